@@ -1,0 +1,90 @@
+#include "base/map.h"
+
+uint64_t hash_bytes(struct slice bytes)
+{
+    uint64_t hash = bytes.size;
+    uint64_t word;
+    for (; bytes.size >= sizeof word; bytes = slice_from(bytes, sizeof word)) {
+        memcpy(&word, bytes.at, sizeof word);
+        hash = hash_number(hash) + word;
+    }
+    word = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        word = word << 8 | (unsigned char)bytes.at[i];
+    return hash_pair(hash, word);
+}
+
+static bool enlarge(struct map *map)
+{
+    struct map larger = {.count = map->count, .capacity = MAX(map->capacity * 2, 64)};
+    larger.slots = malloc(larger.capacity * sizeof *larger.slots);
+    if (!larger.slots)
+        return false;
+    memset(larger.slots, 0xff, larger.capacity * sizeof *larger.slots);
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->slots[i].value != NONE)
+            *map_slot_for(&larger, map->slots[i].key) = map->slots[i];
+    free(map->slots);
+    *map = larger;
+    return true;
+}
+
+bool map_put(struct map *map, uint64_t key, uint32_t value)
+{
+    if (map->count >= map->capacity / 4 * 3 && !enlarge(map))
+        return false;
+    struct map_slot *slot = map_slot_for(map, key);
+    map->count += slot->value == NONE;
+    *slot = (struct map_slot){key, value};
+    return true;
+}
+
+void map_free(struct map *map)
+{
+    free(map->slots);
+    *map = (struct map){0};
+}
+
+/* A string whose hash is taken by another lives under the next free key. */
+static uint32_t locate(const struct names *names, struct slice name, uint64_t *key)
+{
+    for (*key = hash_bytes(name);; ++*key) {
+        uint32_t number = map_get(&names->by_hash, *key);
+        if (number == NONE || slice_equal(names_get(names, number), name))
+            return number;
+    }
+}
+
+uint32_t names_find(const struct names *names, struct slice name)
+{
+    uint64_t key;
+    return locate(names, name, &key);
+}
+
+uint32_t names_add(struct names *names, struct slice name)
+{
+    uint64_t key;
+    uint32_t number = locate(names, name, &key);
+    if (number != NONE)
+        return number;
+    number = (uint32_t)names->ends.count;
+    buffer_add(&names->text, name);
+    buffer_putc(&names->text, '\0');
+    bool added = !names->text.failed && VECTOR_PUSH(&names->ends, names->text.size) &&
+                 map_put(&names->by_hash, key, number);
+    return added ? number : NONE;
+}
+
+struct slice names_get(const struct names *names, uint32_t number)
+{
+    size_t start = number > 0 ? names->ends.items[number - 1] : 0;
+    return (struct slice){names->text.data + start, names->ends.items[number] - start - 1};
+}
+
+void names_free(struct names *names)
+{
+    map_free(&names->by_hash);
+    buffer_free(&names->text);
+    free(names->ends.items);
+    *names = (struct names){0};
+}

@@ -1,0 +1,65 @@
+/* Hash tables: numbers to numbers, and a set of strings. Zeroed ones are empty. */
+#ifndef BASE_MAP_H
+#define BASE_MAP_H
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+/* No value, no position: what a failed lookup gives. */
+#define NONE UINT32_MAX
+
+struct map {
+    struct map_slot {
+        uint64_t key;
+        uint32_t value;
+    } * slots;
+    size_t count, capacity;
+};
+
+static inline uint64_t hash_number(uint64_t number)
+{
+    number = (number ^ (number >> 32)) * UINT64_C(0x9e3779b97f4a7c15);
+    return number ^ (number >> 29);
+}
+
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+    return hash_number(hash_number(hash_number(first)) + second);
+}
+
+uint64_t hash_bytes(struct slice bytes);
+
+/* The slot that holds the key, or the free one where it belongs. The map must have slots. */
+static inline struct map_slot *map_slot_for(const struct map *map, uint64_t key)
+{
+    size_t mask = map->capacity - 1;
+    size_t at = hash_number(key) & mask;
+    while (map->slots[at].value != NONE && map->slots[at].key != key)
+        at = (at + 1) & mask;
+    return &map->slots[at];
+}
+
+static inline uint32_t map_get(const struct map *map, uint64_t key)
+{
+    return map->count > 0 ? map_slot_for(map, key)->value : NONE;
+}
+
+/* Sets or replaces a value, which must not be NONE. False if memory ran out. */
+bool map_put(struct map *map, uint64_t key, uint32_t value);
+void map_free(struct map *map);
+
+/* Distinct strings, numbered from 0 in order of arrival. */
+struct names {
+    struct map by_hash;
+    struct buffer text;
+    VECTOR(size_t) ends;
+};
+
+/* The number of a string, added if it is new. NONE if memory ran out. */
+uint32_t names_add(struct names *names, struct slice name);
+uint32_t names_find(const struct names *names, struct slice name);
+/* Valid until the next addition. A NUL follows it. */
+struct slice names_get(const struct names *names, uint32_t number);
+void names_free(struct names *names);
+
+#endif

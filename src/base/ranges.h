@@ -1,0 +1,47 @@
+/* Intervals of time, and unions of them. */
+#ifndef BASE_RANGES_H
+#define BASE_RANGES_H
+
+#include "base/vector.h"
+
+struct range {
+    int64_t start, end;
+};
+
+#define NO_RANGE ((struct range){INT64_MAX, INT64_MIN})
+
+static inline void range_include(struct range *range, int64_t start, int64_t end)
+{
+    range->start = MIN(range->start, start);
+    range->end = MAX(range->end, end);
+}
+
+/* The length of the part that two ranges share. */
+static inline int64_t range_overlap(struct range a, struct range b)
+{
+    int64_t start = MAX(a.start, b.start);
+    int64_t end = MIN(a.end, b.end);
+    return end > start ? end - start : 0;
+}
+
+typedef VECTOR(struct range) range_list;
+
+/* Functions that return bool return false if memory ran out. */
+
+/* Adds a range, as part of the last one if it starts inside that. */
+static inline bool ranges_add(range_list *list, struct range range)
+{
+    struct range *last = list->count > 0 ? &VECTOR_LAST(list) : NULL;
+    if (!last || range.start < last->start || range.start > last->end)
+        return VECTOR_PUSH(list, range);
+    last->end = MAX(last->end, range.end);
+    return true;
+}
+
+/* Makes a list ordered and disjoint, as the functions below need it. */
+bool ranges_normalize(range_list *list);
+bool ranges_unite(range_list *list, const range_list *other);
+/* How much of a range the list covers. */
+int64_t ranges_cover(const range_list *list, struct range range);
+
+#endif

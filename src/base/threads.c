@@ -1,0 +1,45 @@
+#include "base/threads.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A cgroup v2 quota in whole CPUs, rounded up; 0 if there is none. */
+static long cpu_quota(void)
+{
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (!file)
+        return 0;
+    char line[64];
+    char *rest = fgets(line, sizeof line, file);
+    long quota = rest ? strtol(line, &rest, 10) : 0;
+    long period = rest ? strtol(rest, NULL, 10) : 0;
+    return fclose(file) == 0 && quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
+}
+
+unsigned usable_cpus(void)
+{
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        count = CPU_COUNT(&allowed);
+#endif
+    long quota = cpu_quota();
+    if (quota > 0)
+        count = MIN(count, quota);
+    return (unsigned)MIN(MAX(count, 1), MAX_THREADS);
+}
+
+void team_run(unsigned size, void *(*work)(void *context), void *context)
+{
+    pthread_t helpers[MAX_THREADS];
+    unsigned started = 0;
+    while (started + 1 < MIN(size, MAX_THREADS) &&
+           pthread_create(&helpers[started], NULL, work, context) == 0)
+        started++;
+    work(context);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+}

@@ -1,0 +1,21 @@
+/* Running one function on several threads. */
+#ifndef BASE_THREADS_H
+#define BASE_THREADS_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/common.h"
+
+#define MAX_THREADS 256
+
+/* How many CPUs this process may use, by its affinity mask and its container's quota. */
+unsigned usable_cpus(void);
+
+/*
+ * Calls work(context) on up to `size` threads, the caller's among them, and waits for all.
+ * Threads that cannot be started are done without, so `work` must take its tasks from a queue.
+ */
+void team_run(unsigned size, void *(*work)(void *context), void *context);
+
+#endif

@@ -1,0 +1,87 @@
+#include "io/codec.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#include <stdlib.h>
+
+const char codec_name[] = "ISA-L";
+
+struct inflater {
+    struct inflate_state state;
+};
+
+struct deflater {
+    struct isal_zstream stream;
+    uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
+};
+
+struct inflater *inflater_new(void)
+{
+    struct inflater *inflater = malloc(sizeof *inflater);
+    if (inflater)
+        inflater_reset(inflater);
+    return inflater;
+}
+
+void inflater_reset(struct inflater *inflater)
+{
+    isal_inflate_init(&inflater->state);
+    inflater->state.crc_flag = ISAL_GZIP;
+}
+
+enum inflated inflater_run(struct inflater *inflater, struct flow *flow)
+{
+    struct inflate_state *state = &inflater->state;
+    state->next_in = (uint8_t *)flow->in;
+    state->avail_in = (uint32_t)flow->in_size;
+    state->next_out = (uint8_t *)flow->out;
+    state->avail_out = (uint32_t)flow->out_size;
+    int result = isal_inflate(state);
+    *flow = (struct flow){(char *)state->next_in, (char *)state->next_out, state->avail_in,
+                          state->avail_out};
+    if (result == ISAL_INCORRECT_CHECKSUM)
+        return INFLATED_BAD_CHECKSUM;
+    if (result != ISAL_DECOMP_OK)
+        return INFLATED_CORRUPT;
+    return state->block_state == ISAL_BLOCK_FINISH ? INFLATED_MEMBER : INFLATED_SOME;
+}
+
+void inflater_free(struct inflater *inflater)
+{
+    free(inflater);
+}
+
+struct deflater *deflater_new(void)
+{
+    return calloc(1, sizeof(struct deflater));
+}
+
+bool deflater_run(struct deflater *deflater, struct buffer *text, struct buffer *out)
+{
+    struct isal_zstream *stream = &deflater->stream;
+    /* Text that does not compress is stored, at 5 bytes for every 64 KiB. */
+    size_t room = text->size + text->size / 16 + KIB;
+    isal_deflate_stateless_init(stream);
+    stream->level = 1;
+    stream->level_buf = deflater->tables;
+    stream->level_buf_size = sizeof deflater->tables;
+    stream->flush = FULL_FLUSH;
+    stream->next_in = (uint8_t *)text->data;
+    stream->avail_in = (uint32_t)text->size;
+    stream->next_out = (uint8_t *)buffer_reserve(out, room);
+    stream->avail_out = (uint32_t)room;
+    if (!stream->next_out || isal_deflate_stateless(stream) != COMP_OK)
+        return false;
+    out->size += room - stream->avail_out;
+    return true;
+}
+
+void deflater_free(struct deflater *deflater)
+{
+    free(deflater);
+}
+
+uint32_t codec_crc32(struct slice text)
+{
+    return crc32_gzip_refl(0, (const unsigned char *)text.at, text.size);
+}

@@ -1,0 +1,63 @@
+/* The content of a file or pipe, inflated if it is gzip. */
+#ifndef IO_SOURCE_H
+#define IO_SOURCE_H
+
+#include <sys/stat.h>
+
+#include "io/codec.h"
+#include "io/meter.h"
+
+#define CHANGED_WHILE_READ "it changed while it was being read; wait until its writer has finished"
+
+/* Damage to gzip data does not fail a read: the source gives what it can, and notes it here. */
+struct gzip_damage {
+    bool cut, bad_checksum, corrupt;
+    uint64_t offset;  /* in the file, of the first fault */
+    uint64_t skipped; /* bytes of the file that could not be decoded */
+};
+
+struct source {
+    bool gzip;
+    bool regular;       /* a file that can be read again */
+    struct stat status; /* as it was when opened */
+    struct gzip_damage damage;
+    struct buffer head; /* the first 64 KiB of the content, padded with NULs */
+
+    /* The rest is private. */
+    int fd;
+    struct meter *meter;
+    uint64_t offset;  /* of the next byte to read from the file */
+    size_t head_used; /* how much of the head has been handed out */
+    struct buffer raw;
+    size_t raw_used;
+    struct inflater *inflater;
+    bool in_member;
+    size_t gap; /* NULs still to hand out in place of undecodable data */
+};
+
+/*
+ * Opens a path, or standard input for "-". With `rereadable`, a pipe is first copied to an
+ * unnamed file in $TMPDIR. Call source_close() whatever the result.
+ */
+bool source_open(struct source *source, const char *path, bool rereadable, struct meter *meter,
+                 struct error *error);
+
+/* Appends `size` bytes, or fewer at the end of the content. */
+bool source_read(struct source *source, struct buffer *out, size_t size, struct error *error);
+
+bool source_rewind(struct source *source, struct error *error);
+
+/* Fails if the file has been written to since it was opened. */
+bool source_unchanged(const struct source *source, struct error *error);
+
+/*
+ * Readies an unread source for source_read_at(), by copying its content to an unnamed file if it
+ * is gzip or a pipe. `status.st_size` is then the size of the content.
+ */
+bool source_flatten(struct source *source, struct error *error);
+bool source_read_at(struct source *source, char *out, size_t size, uint64_t offset,
+                    struct error *error);
+
+void source_close(struct source *source);
+
+#endif
