@@ -1,0 +1,307 @@
+#include "json/document.h"
+
+#include "json/elements.h"
+#include "json/mend.h"
+#include "json/number.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct slice member_key(const struct document *document, const struct member *member)
+{
+    return (struct slice){document->header_text.data + member->key, member->value - member->key};
+}
+
+struct slice member_value(const struct document *document, const struct member *member)
+{
+    return (struct slice){document->header_text.data + member->value, member->end - member->value};
+}
+
+struct slice document_get(const struct document *document, const char *key)
+{
+    for (size_t i = document->members.count; i-- > 0;)
+        if (slice_is(without_quotes(member_key(document, &document->members.items[i])), key))
+            return member_value(document, &document->members.items[i]);
+    return EMPTY_SLICE;
+}
+
+void document_free(struct document *document)
+{
+    free(document->members.items);
+    buffer_free(&document->header_text);
+}
+
+static void enter(struct document *document, struct cursor *cursor, const char *opener)
+{
+    document->state = *opener == '[' ? IN_EVENTS : IN_HEADER;
+    document->has_events = document->has_events || *opener == '[';
+    cursor_advance(cursor, opener + 1);
+    cursor->after_item = false;
+    cursor->commas = 0;
+}
+
+void document_close_events(struct document *document, struct cursor *cursor)
+{
+    document->state = document->is_array ? AT_END : IN_HEADER;
+    /* Where the bracket was missing, the comma has been read already. */
+    cursor->commas = *cursor->at == '"';
+}
+
+static enum stop read_start(struct document *document, struct cursor *cursor)
+{
+    struct slice text = slice_between(cursor->at, cursor->view.end);
+    if (cursor->place.offset == 0 && text.size < strlen(BYTE_ORDER_MARK) && !cursor->view.last)
+        return STOP_MORE;
+    if (cursor->place.offset == 0 && slice_starts(text, BYTE_ORDER_MARK)) {
+        cursor_note(cursor, BIT(FLAW_BYTE_ORDER_MARK), cursor->at);
+        cursor_advance(cursor, cursor->at + strlen(BYTE_ORDER_MARK));
+    }
+    int first = cursor_next(cursor);
+    if (needs_more(&cursor->view))
+        return STOP_MORE;
+    if (first != '{' && first != '[')
+        return STOP_END;
+    document->is_array = first == '[';
+    enter(document, cursor, cursor->at);
+    return STOP_NONE;
+}
+
+static void note_spaced_rank(struct document *document, struct slice text)
+{
+    static const char key[] = "\"rank\":";
+    const char *end = text.at + text.size;
+    for (const char *p; !document->has_spaced_rank && (p = slice_find(text, key));) {
+        p += strlen(key);
+        const char *digits = p + strspn(p, " \t");
+        struct slice number = {digits, strspn(digits, "0123456789")};
+        document->has_spaced_rank = digits > p && number_read_whole(number, &document->spaced_rank);
+        document->spaced_rank_follows_events = document->has_events;
+        text = slice_between(p, end);
+    }
+}
+
+/* Whether a valid value really ends where JSON says, as far as the text after it shows. */
+static bool ends_member(struct view *view, const char *value, const char *end)
+{
+    const char *p = past_space(view, end);
+    struct slice key;
+    if (peek(view, p) == '}')
+        return *value != '"' || !is_one_of(peek(view, p + 1), "\",");
+    if (*p == ',') {
+        p = past_space(view, p + 1);
+        return past_key(view, p, &key) || view->starved || is_space(*p) || *p == '\0';
+    }
+    /* A number that the end of the file follows may have lost digits. */
+    return is_space(*p) || (*p == '\0' && (p > end || !is_digit(end[-1])));
+}
+
+/* One release of Kineto put quotes round these, which viewers need as JSON. */
+static void unwrap_quoted_json(struct document *document, struct cursor *cursor,
+                               struct member *member, struct buffer *scratch)
+{
+    struct slice key = without_quotes(member_key(document, member));
+    struct slice value = member_value(document, member);
+    if (value.at[0] != '"' ||
+        !(slice_is(key, "distributedInfo") || slice_is(key, "deviceProperties")))
+        return;
+    scratch->size = 0;
+    json_decode(scratch, without_quotes(value));
+    struct strict parser = {.scanner = cursor->view.scanner};
+    const char *text = buffer_text(scratch);
+    if (is_one_of(*text, "{[") && strict_value(&parser, text) == text + scratch->size) {
+        document->header_text.size = member->value;
+        json_respell(&document->header_text, buffer_slice(scratch), (struct dialect){0});
+        member->end = document->header_text.size;
+    }
+}
+
+struct attempt {
+    struct member member;
+    const char *value;
+    const char *end; /* NULL if the member is beyond mending */
+    const char *fault;
+    uint32_t flaws;
+    bool opens_events;
+    size_t progress; /* how much of an unfinished value was tokens, not whitespace or one string */
+};
+
+static uint32_t add_to_header(struct document *document, struct slice json)
+{
+    return json_respell(&document->header_text, json, (struct dialect){0});
+}
+
+static enum stop parse_value(struct document *document, struct view *view, struct buffer *scratch,
+                             struct attempt *attempt)
+{
+    struct strict parser = {.scanner = view->scanner};
+    attempt->end = strict_value(&parser, attempt->value);
+    if (parser.too_deep)
+        return STOP_TOO_DEEP;
+    if (attempt->end && ends_member(view, attempt->value, attempt->end)) {
+        attempt->flaws |= add_to_header(document, slice_between(attempt->value, attempt->end));
+        return STOP_NONE;
+    }
+    attempt->fault = attempt->end ? attempt->end : parser.stuck;
+    uint32_t flaws;
+    scratch->size = 0;
+    attempt->end = mend_header_value(view, attempt->value, scratch, &flaws);
+    attempt->progress = scratch->size;
+    const char *mended = buffer_text(scratch);
+    if (attempt->end && strict_value(&parser, mended) == mended + scratch->size)
+        attempt->flaws |= flaws | add_to_header(document, buffer_slice(scratch));
+    else
+        attempt->end = NULL;
+    return STOP_NONE;
+}
+
+static enum stop parse_member(struct document *document, struct cursor *cursor,
+                              struct buffer *scratch, struct attempt *attempt)
+{
+    struct member *member = &attempt->member;
+    scratch->size = 0;
+    attempt->value = mend_header_key(&cursor->view, cursor->at, scratch, &attempt->flaws);
+    if (!attempt->value || scratch->failed)
+        return STOP_NONE;
+    attempt->flaws |= add_to_header(document, buffer_slice(scratch));
+    member->value = document->header_text.size;
+    attempt->opens_events = !document->header_text.failed && *attempt->value == '[' &&
+                            slice_is(member_key(document, member), "\"traceEvents\"");
+    enum stop stop =
+        attempt->opens_events ? STOP_NONE : parse_value(document, &cursor->view, scratch, attempt);
+    member->end = document->header_text.size;
+    return stop;
+}
+
+static enum stop read_member(struct document *document, struct cursor *cursor,
+                             struct buffer *scratch)
+{
+    struct attempt attempt = {.member.key = document->header_text.size, .fault = cursor->at};
+    enum stop stop = parse_member(document, cursor, scratch, &attempt);
+    if (scratch->failed || document->header_text.failed)
+        return STOP_NO_MEMORY;
+    if (!stop && needs_more(&cursor->view)) {
+        size_t allowed = MIN(MAX_EVENT_SIZE + 4 * attempt.progress, MAX_HEADER_SIZE);
+        stop = (size_t)(cursor->view.end - cursor->at) > allowed ? STOP_TOO_LARGE : STOP_MORE;
+    }
+    if (stop || !attempt.end)
+        document->header_text.size = attempt.member.key;
+    if (stop)
+        return stop;
+    if (!attempt.end && !attempt.opens_events) {
+        cursor_lose(cursor, cursor->at + 1);
+        return STOP_NONE;
+    }
+
+    cursor_check_commas(cursor, true);
+    cursor_settle_loss(cursor, FLAW_TORN);
+    cursor_note(cursor, attempt.flaws, attempt.fault);
+    if (attempt.opens_events) {
+        enter(document, cursor, attempt.value);
+        return STOP_NONE;
+    }
+    struct slice raw = slice_between(cursor->at, attempt.end);
+    note_spaced_rank(document, raw);
+    document->bracket_after_events |= document->has_events && slice_find(raw, "]");
+    unwrap_quoted_json(document, cursor, &attempt.member, scratch);
+    cursor_advance(cursor, attempt.end);
+    if (!VECTOR_PUSH(&document->members, attempt.member))
+        return STOP_NO_MEMORY;
+    bool fits =
+        document->header_text.size <= MAX_HEADER_SIZE && document->members.count <= MAX_HEADER_KEYS;
+    return fits ? STOP_NONE : STOP_TOO_LARGE;
+}
+
+/* Passes over text up to a key that PyTorch writes, or to an event, if their own key was lost. */
+static enum stop find_header_landmark(struct document *document, struct cursor *cursor)
+{
+    struct view *view = &cursor->view;
+    for (const char *p = cursor->at;; p++) {
+        view->starved = false;
+        bool at_events = peek(view, p) == '{' && at_event(view, p);
+        bool found = at_events || at_header_key(view, p);
+        bool wait = needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE;
+        if (!wait && !found && p < view->end)
+            continue;
+        cursor_lose(cursor, p);
+        if (wait || !found)
+            return wait ? STOP_MORE : STOP_END;
+        cursor->lost = false;
+        if (at_events) {
+            document->state = IN_EVENTS;
+            document->has_events = true;
+        }
+        return STOP_NONE;
+    }
+}
+
+static enum stop read_header(struct document *document, struct cursor *cursor,
+                             struct buffer *scratch)
+{
+    if (cursor->lost)
+        return find_header_landmark(document, cursor);
+    struct view *view = &cursor->view;
+    int first = cursor_next(cursor);
+    if (first == VIEW_END)
+        return view->last ? STOP_END : STOP_MORE;
+    if (first != '}')
+        return read_member(document, cursor, scratch);
+
+    /* A comma shows that the brace was one too many. */
+    bool stray = peek(view, past_space(view, cursor->at + 1)) == ',';
+    if (needs_more(view))
+        return STOP_MORE;
+    if (stray) {
+        cursor_lose(cursor, cursor->at + 1);
+        return STOP_NONE;
+    }
+    cursor_check_commas(cursor, false);
+    cursor_advance(cursor, cursor->at + 1);
+    document->state = AT_END;
+    return STOP_NONE;
+}
+
+static enum stop read_end(struct cursor *cursor)
+{
+    if (!cursor->lost)
+        cursor_advance(cursor, cursor->view.scanner->skip_space(cursor->at));
+    if (cursor->at < cursor->view.end)
+        cursor_lose(cursor, cursor->view.end);
+    return cursor->view.last ? STOP_END : STOP_MORE;
+}
+
+/* Names what was being passed over, or was still open, when the text ended. */
+static void settle_end(const struct document *document, struct cursor *cursor)
+{
+    if (cursor->nuls > 0) {
+        struct place start = {cursor->place.line, cursor->place.offset - cursor->nuls};
+        cursor->flaws[FLAW_NUL_TAIL] = (struct tally){1, cursor->nuls, start};
+        cursor->loss.amount -= cursor->nuls;
+        cursor->loss.count = cursor->loss.amount > 0;
+    }
+    bool open = document->state == IN_HEADER || document->state == IN_EVENTS;
+    if (open && cursor->loss.count == 0)
+        cursor->loss = (struct tally){1, 0, cursor->place};
+    cursor_settle_loss(cursor, open ? FLAW_CUT : FLAW_TRAILING_DATA);
+}
+
+enum stop document_read(struct document *document, struct cursor *cursor, const char *fence,
+                        struct event_list *list)
+{
+    enum stop stop = STOP_NONE;
+    while (!stop) {
+        if (document->state == AT_START)
+            stop = read_start(document, cursor);
+        else if (document->state == IN_HEADER)
+            stop = read_header(document, cursor, &list->scratch);
+        else if (document->state == IN_EVENTS)
+            stop = elements_read(cursor, fence, true, list);
+        else
+            stop = read_end(cursor);
+        if (stop == STOP_CLOSED) {
+            document_close_events(document, cursor);
+            stop = STOP_NONE;
+        }
+    }
+    if (stop == STOP_END)
+        settle_end(document, cursor);
+    return stop;
+}

@@ -1,0 +1,219 @@
+#include "json/elements.h"
+
+#include "json/mend.h"
+
+/* Passes over text up to the next event or the end of the events. */
+static enum stop find_landmark(struct cursor *cursor)
+{
+    struct view *view = &cursor->view;
+    for (const char *p = cursor->at;; p++) {
+        view->starved = false;
+        int byte = peek(view, p);
+        const char *landmark = byte == '}' ? next_event_after(view, p) : NULL;
+        if ((byte == '{' && at_event(view, p)) || (byte == ']' && at_end_of_events(view, p)) ||
+            (byte == '"' && at_header_key(view, p)))
+            landmark = p;
+        if (needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE) {
+            cursor_lose(cursor, p);
+            return STOP_MORE;
+        }
+        if (landmark || byte == VIEW_END) {
+            cursor_lose(cursor, landmark ? landmark : p);
+            cursor->lost = false;
+            return landmark ? STOP_NONE : STOP_END;
+        }
+    }
+}
+
+static bool respell_event(struct cursor *cursor, struct event_list *list, struct event *event,
+                          uint32_t *flaws)
+{
+    /* The event's text may be in the scratch buffer, so the room after the copies is used. */
+    size_t start = list->copies.size;
+    *flaws |=
+        json_respell(&list->copies, (struct slice){event->text, event->size}, cursor->dialect);
+    list->scratch.size = 0;
+    buffer_add(&list->scratch, slice_from(buffer_slice(&list->copies), start));
+    list->copies.size = start;
+    struct strict parser = {.scanner = cursor->view.scanner};
+    return !list->copies.failed && strict_event(&parser, buffer_text(&list->scratch), event);
+}
+
+struct parsed {
+    const char *end;   /* NULL if the text is no whole object */
+    const char *fault; /* the first byte that JSON does not allow */
+    uint32_t flaws;
+};
+
+/* After the strict parser has failed. */
+static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
+                               struct event_list *list, struct event *event, struct parsed *parsed)
+{
+    struct view *view = &cursor->view;
+    bool overlong = (size_t)(view->end - cursor->at) > MAX_EVENT_SIZE;
+    view_stuck(view, parser);
+    parsed->fault = parser->stuck;
+    /* Text that was sound for as long as it lasted needs no mending, and must get none. */
+    if (!view->starved && !parser->too_deep && !at_hole(view, parser->stuck)) {
+        list->scratch.size = 0;
+        parsed->end = mend_event(view, cursor->at, &list->scratch, &parsed->flaws);
+    }
+    if (needs_more(view) && !overlong)
+        return STOP_MORE;
+    if (needs_more(view) || parser->too_deep) {
+        /* An event that is torn inside an array seems to hold all the events after it. */
+        parsed->end = NULL;
+        if (!holds_event(view, cursor->at + 1, parser->too_deep ? parser->stuck : view->end))
+            return parser->too_deep ? STOP_TOO_DEEP : STOP_TOO_LARGE;
+    }
+    if (parsed->end && !strict_event(parser, buffer_text(&list->scratch), event))
+        parsed->end = NULL;
+    return list->scratch.failed ? STOP_NO_MEMORY : STOP_NONE;
+}
+
+static void pass_non_event(struct cursor *cursor, const char *end)
+{
+    bool empty = *cursor->at == '{' && cursor->view.scanner->skip_space(cursor->at + 1) + 1 == end;
+    cursor_check_commas(cursor, true);
+    tally_add(&cursor->flaws[empty ? FLAW_EMPTY_EVENT : FLAW_NOT_AN_EVENT],
+              (struct tally){1, empty ? 0 : (size_t)(end - cursor->at), cursor->place});
+    cursor_advance(cursor, end);
+}
+
+static enum stop read_object(struct cursor *cursor, bool copy, struct event_list *list)
+{
+    if (!VECTOR_RESERVE(&list->events, 1))
+        return STOP_NO_MEMORY;
+    struct event *event = &list->events.items[list->events.count];
+    struct strict parser = {.scanner = cursor->view.scanner};
+    struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
+    size_t newlines = parser.newlines;
+    enum stop stop = parsed.end ? STOP_NONE : parse_damaged(cursor, &parser, list, event, &parsed);
+    if (stop)
+        return stop;
+    if (parsed.end && (size_t)(parsed.end - cursor->at) > MAX_EVENT_SIZE)
+        return STOP_TOO_LARGE;
+    if (parsed.end && parser.needs_respelling && !respell_event(cursor, list, event, &parsed.flaws))
+        return STOP_NO_MEMORY;
+
+    if (!parsed.end || !event_is_string(event, FIELD_PH)) {
+        if (parsed.end && parsed.fault == cursor->at && cursor->loss.count == 0)
+            pass_non_event(cursor, parsed.end);
+        else
+            cursor_lose(cursor, cursor->at + 1);
+        return STOP_NONE;
+    }
+    cursor_check_commas(cursor, true);
+    if (cursor->loss.count > 0)
+        cursor_settle_loss(cursor, FLAW_TORN);
+    if (parsed.flaws)
+        cursor_note(cursor, parsed.flaws, parsed.fault);
+    list->spans += event_phase(event) == 'X';
+    list->events.count++;
+    event->line = cursor->place.line;
+    if (copy || event->text != cursor->at) {
+        buffer_add(&list->copies, (struct slice){event->text, event->size});
+        event->text = NULL;
+    }
+    if (parsed.fault == cursor->at)
+        cursor_move(cursor, parsed.end, newlines);
+    else
+        cursor_advance(cursor, parsed.end);
+    return list->copies.failed ? STOP_NO_MEMORY : STOP_NONE;
+}
+
+static enum stop close_array(struct cursor *cursor, const char *end)
+{
+    cursor_check_commas(cursor, false);
+    cursor_settle_loss(cursor, FLAW_TORN);
+    cursor_advance(cursor, end);
+    return STOP_CLOSED;
+}
+
+/* Whether more events follow a closing bracket, which is then the remains of a torn one. */
+static bool is_stray_bracket(struct view *view, const char *p)
+{
+    p = past_space(view, p + 1);
+    if (peek(view, p) != ',')
+        return *p == '}' && next_event_after(view, p);
+    return at_event(view, past_space(view, p + 1));
+}
+
+/* Anything but an object. */
+static enum stop read_other(struct cursor *cursor)
+{
+    struct view *view = &cursor->view;
+    const char *p = cursor->at;
+    bool closes = *p == ']' && !is_stray_bracket(view, p);
+    bool bracket_is_missing = at_header_key(view, p);
+    const char *end = closes || bracket_is_missing ? NULL : past_value(view, p);
+    bool is_element = end && is_one_of(peek(view, past_space(view, end)), ",]") &&
+                      !(*p == '[' && holds_event(view, p, end));
+    if (needs_more(view))
+        return (size_t)(view->end - p) > MAX_EVENT_SIZE ? STOP_TOO_LARGE : STOP_MORE;
+    if (closes)
+        return close_array(cursor, p + 1);
+    if (bracket_is_missing) {
+        cursor_note(cursor, BIT(FLAW_COMMA), p);
+        return close_array(cursor, p);
+    }
+    if (is_element)
+        pass_non_event(cursor, end);
+    else
+        cursor_lose(cursor, p + 1);
+    return STOP_NONE;
+}
+
+enum stop elements_read(struct cursor *cursor, const char *fence, bool copy,
+                        struct event_list *list)
+{
+    enum stop stop = STOP_NONE;
+    while (!stop) {
+        if (cursor->lost) {
+            stop = find_landmark(cursor);
+            continue;
+        }
+        int first = cursor_next(cursor);
+        if (first == VIEW_END)
+            stop = cursor->view.last ? STOP_END : STOP_MORE;
+        else if (cursor->at == fence && cursor->loss.count == 0)
+            stop = STOP_FENCE;
+        else
+            stop = first == '{' ? read_object(cursor, copy, list) : read_other(cursor);
+    }
+    return stop;
+}
+
+const char *elements_guess_start(struct view view, const char *p)
+{
+    for (; (p = memchr(p, '}', (size_t)(view.end - p))); p++) {
+        const char *start = next_event_after(&view, p);
+        if (start)
+            return start;
+    }
+    return NULL;
+}
+
+void event_list_clear(struct event_list *list)
+{
+    list->events.count = list->copies.size = list->spans = 0;
+}
+
+void event_list_finish(struct event_list *list)
+{
+    const char *next = list->copies.data;
+    for (size_t i = 0; list->copies.size > 0 && i < list->events.count; i++) {
+        struct event *event = &list->events.items[i];
+        if (!event->text) {
+            event->text = next;
+            next += event->size;
+        }
+    }
+}
+
+void event_list_free(struct event_list *list)
+{
+    free(list->events.items);
+    buffer_free(&list->copies);
+    buffer_free(&list->scratch);
+}

@@ -1,0 +1,360 @@
+/*
+ * Each block goes through five stages. Those marked * take the blocks one at a time and in order;
+ * the others work on several at once. A thread does whichever is due, the latest stage first.
+ *
+ *     read* -> guess -> stitch* -> prepare -> commit*
+ *
+ * To guess is to parse from what looks like the first event of the block. To stitch is to parse
+ * what the block before left over. If that arrives at the guessed event, the guess was right;
+ * if not, it is thrown away and the stitching goes on through the whole block.
+ */
+#include "json/reader.h"
+
+#include "base/text.h"
+#include "base/threads.h"
+#include "json/elements.h"
+
+#define BLOCK_SIZE (256 * KIB)
+/* More threads would wait for the stages that run in turn, and each holds a few blocks' worth. */
+#define MOST_THREADS 8
+/* How much of the block past the guessed event stitching gets to look at, before it gets all. */
+#define STITCH_LOOKAHEAD KIB
+
+/* With spare blocks, a fast thread need not wait for a slow one. */
+#define SPARE_BLOCKS 2
+
+enum stage { UNUSED, BUSY, GUESSED, PREPARED };
+
+struct block {
+    struct reader *reader;
+    enum stage stage;
+    struct error error;
+    void *state; /* the consumer's */
+    uint64_t offset;
+    struct buffer text;
+    bool last;
+
+    const char *guess; /* NULL if there is none, or it was wrong */
+    struct cursor guessed_cursor;
+    enum stop guessed_stop;
+    struct event_list guessed, stitched;
+    uint64_t first_span, first_guessed_line;
+    bool ends_reading;
+    struct batch batch;
+};
+
+struct reader {
+    struct source *source;
+    const struct reader_options *options;
+    const struct consumer *consumer;
+    struct reading *reading;
+    struct error *error;
+    size_t block_size;
+
+    /* The lock guards the blocks' stages and these. */
+    pthread_mutex_t lock;
+    pthread_cond_t advanced;
+    struct block *blocks; /* a ring */
+    size_t ring_size;
+    uint64_t read, stitched, committed; /* how many blocks have been */
+    bool exhausted, stitched_last, done;
+
+    /* These belong to the thread that is reading, and to the one that is stitching. */
+    uint64_t bytes_read;
+    struct cursor cursor;
+    struct buffer leftover;
+    size_t wanted; /* the size that `leftover` must reach before it is parsed again */
+    uint64_t spans;
+};
+
+static void read_block(struct block *block)
+{
+    struct reader *reader = block->reader;
+    if (!block->state) {
+        block->state = calloc(1, reader->consumer->state_size);
+        block->text = buffer_aligned(reader->block_size);
+    }
+    block->offset = reader->bytes_read;
+    block->text.size = 0;
+    bool ok = (block->state || fail_memory(&block->error)) &&
+              source_read(reader->source, &block->text, reader->block_size, &block->error);
+    reader->bytes_read += block->text.size;
+    /* The last block is always empty, so that a guess never has to deal with the end. */
+    block->last = !ok || block->text.size == 0;
+}
+
+static void guess(struct block *block)
+{
+    event_list_clear(&block->guessed);
+    event_list_clear(&block->stitched);
+    const char *text = buffer_text(&block->text);
+    struct view view = {.scanner = scanner_chosen(), .end = text + block->text.size};
+    block->guess = block->error.kind ? NULL : elements_guess_start(view, text);
+    if (!block->guess)
+        return;
+    block->guessed_cursor = (struct cursor){
+        .view = view,
+        .dialect = block->reader->options->dialect,
+        .at = block->guess,
+        .place.offset = block->offset + (size_t)(block->guess - text),
+    };
+    block->guessed_stop = elements_read(&block->guessed_cursor, NULL, false, &block->guessed);
+}
+
+/* Parses the leftover text with more appended. `fence` counts back from the end; 0 is none. */
+static enum stop parse_leftover(struct block *block, struct slice more, size_t fence)
+{
+    struct reader *reader = block->reader;
+    struct cursor *cursor = &reader->cursor;
+    buffer_add(&reader->leftover, more);
+    const char *text = buffer_text(&reader->leftover);
+    if (reader->leftover.failed)
+        return STOP_NO_MEMORY;
+    cursor->at = text;
+    cursor->view =
+        (struct view){scanner_chosen(), text + reader->leftover.size, block->last, false};
+    enum stop stop = document_read(&reader->reading->document, cursor,
+                                   fence ? cursor->view.end - fence : NULL, &block->stitched);
+    buffer_drop_front(&reader->leftover, (size_t)(cursor->at - text));
+    return stop;
+}
+
+/* Makes the guessed cursor, whose lines count from the guess, the true one. */
+static enum stop adopt_guess(struct block *block)
+{
+    struct reader *reader = block->reader;
+    struct cursor *guessed = &block->guessed_cursor;
+    uint64_t line = block->first_guessed_line = reader->cursor.place.line;
+    for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++) {
+        guessed->flaws[flaw].first.line += line;
+        tally_add(&reader->cursor.flaws[flaw], guessed->flaws[flaw]);
+        guessed->flaws[flaw] = reader->cursor.flaws[flaw];
+    }
+    guessed->place.line += line;
+    guessed->loss.first.line += line;
+    reader->cursor = *guessed;
+    reader->leftover.size = 0;
+    buffer_add(&reader->leftover, slice_between(guessed->at, guessed->view.end));
+    if (block->guessed_stop != STOP_CLOSED)
+        return block->guessed_stop;
+    document_close_events(&reader->reading->document, &reader->cursor);
+    return STOP_MORE;
+}
+
+static enum stop stitch_block(struct block *block)
+{
+    struct slice rest = buffer_slice(&block->text);
+    if (block->guess) {
+        size_t before = (size_t)(block->guess - rest.at);
+        size_t shown = MIN(before + STITCH_LOOKAHEAD, rest.size);
+        enum stop stop = parse_leftover(block, (struct slice){rest.at, shown}, shown - before);
+        if (stop == STOP_FENCE)
+            return adopt_guess(block);
+        block->guess = NULL;
+        if (stop != STOP_MORE)
+            return stop;
+        rest = slice_from(rest, shown);
+    }
+    return parse_leftover(block, rest, 0);
+}
+
+static bool refuse(struct block *block, enum stop stop)
+{
+    const struct reader *reader = block->reader;
+    struct phrase line = say_number(reader->cursor.place.line);
+    struct phrase offset = say_number(reader->cursor.place.offset);
+    if (stop == STOP_NO_MEMORY)
+        return fail_memory(&block->error);
+    if (stop == STOP_TOO_DEEP)
+        return fail_limit(&block->error,
+                          "JSON is nested deeper than the limit of %d levels (line %s, byte %s)",
+                          MAX_DEPTH, line.text, offset.text);
+    if (reader->reading->document.state == IN_EVENTS)
+        return fail_limit(&block->error,
+                          "one event is larger than the limit of %zu MiB (line %s, byte %s)",
+                          MAX_EVENT_SIZE / MIB, line.text, offset.text);
+    return fail_limit(&block->error,
+                      "the values beside traceEvents are past the limit of %zu MiB for one string, "
+                      "%zu MiB in all, or %d keys (line %s, byte %s)",
+                      MAX_EVENT_SIZE / MIB, MAX_HEADER_SIZE / MIB, MAX_HEADER_KEYS, line.text,
+                      offset.text);
+}
+
+static bool stitch(struct block *block)
+{
+    struct reader *reader = block->reader;
+    enum stop stop = STOP_MORE;
+    if (!block->last && reader->leftover.size + block->text.size < reader->wanted) {
+        buffer_add(&reader->leftover, buffer_slice(&block->text));
+        block->guess = NULL;
+    } else {
+        stop = stitch_block(block);
+        /* Doubling keeps the time linear when one value spans many blocks. */
+        size_t size = reader->leftover.size;
+        reader->wanted = size <= MAX_EVENT_SIZE ? MIN(2 * size, MAX_EVENT_SIZE + 1) : 2 * size;
+    }
+    if (!block->guess)
+        event_list_clear(&block->guessed);
+    block->first_span = reader->spans;
+    reader->spans += block->stitched.spans + block->guessed.spans;
+    block->ends_reading = stop != STOP_MORE;
+    return stop == STOP_MORE || stop == STOP_END || refuse(block, stop);
+}
+
+/* Puts the stitched events, which are few, before the guessed ones. */
+static bool gather(struct block *block, struct batch *batch)
+{
+    event_list_finish(&block->stitched);
+    event_list_finish(&block->guessed);
+    size_t stitched = block->stitched.events.count;
+    size_t guessed = block->guessed.events.count;
+    *batch = (struct batch){block->stitched.events.items, stitched + guessed, block->first_span};
+    if (guessed == 0)
+        return true;
+    if (!VECTOR_RESERVE(&block->guessed.events, stitched))
+        return fail_memory(&block->error);
+    struct event *events = block->guessed.events.items;
+    for (size_t i = 0; i < guessed; i++)
+        events[i].line += block->first_guessed_line;
+    if (stitched > 0) {
+        memmove(events + stitched, events, guessed * sizeof *events);
+        memcpy(events, batch->events, stitched * sizeof *events);
+    }
+    batch->events = events;
+    return true;
+}
+
+/* Lets go of what one very large event needed, or each block of the ring would keep as much. */
+static void shed_memory(struct block *block)
+{
+    if (block->stitched.copies.capacity + block->stitched.scratch.capacity > 8 * BLOCK_SIZE) {
+        event_list_free(&block->stitched);
+        block->stitched = (struct event_list){0};
+    }
+}
+
+/* Each of these three is entered and left with the lock held, and works without it. */
+
+static void read_and_guess(struct reader *reader, struct block *block)
+{
+    block->stage = BUSY;
+    pthread_mutex_unlock(&reader->lock);
+    read_block(block);
+
+    pthread_mutex_lock(&reader->lock);
+    reader->exhausted = block->last;
+    reader->read++;
+    pthread_cond_broadcast(&reader->advanced);
+    pthread_mutex_unlock(&reader->lock);
+    guess(block);
+
+    pthread_mutex_lock(&reader->lock);
+    block->stage = GUESSED;
+}
+
+static void stitch_and_prepare(struct reader *reader, struct block *block)
+{
+    const struct consumer *consumer = reader->consumer;
+    block->stage = BUSY;
+    pthread_mutex_unlock(&reader->lock);
+    bool ok = !block->error.kind && stitch(block);
+
+    pthread_mutex_lock(&reader->lock);
+    reader->stitched_last = !ok || block->ends_reading;
+    reader->stitched++;
+    pthread_cond_broadcast(&reader->advanced);
+    pthread_mutex_unlock(&reader->lock);
+    if (ok && gather(block, &block->batch))
+        consumer->prepare(consumer->context, block->state, &block->batch, &block->error);
+
+    pthread_mutex_lock(&reader->lock);
+    block->stage = PREPARED;
+}
+
+static void commit(struct reader *reader, struct block *block)
+{
+    const struct consumer *consumer = reader->consumer;
+    block->stage = BUSY;
+    pthread_mutex_unlock(&reader->lock);
+    if (block->error.kind ||
+        !consumer->commit(consumer->context, block->state, &block->batch, &block->error))
+        *reader->error = block->error;
+    shed_memory(block);
+
+    pthread_mutex_lock(&reader->lock);
+    block->stage = UNUSED;
+    reader->done = block->error.kind || block->ends_reading;
+    reader->committed++;
+    pthread_cond_broadcast(&reader->advanced);
+}
+
+static void *work(void *context)
+{
+    struct reader *reader = context;
+    pthread_mutex_lock(&reader->lock);
+    while (!reader->done) {
+        struct block *to_commit = &reader->blocks[reader->committed % reader->ring_size];
+        struct block *to_stitch = &reader->blocks[reader->stitched % reader->ring_size];
+        struct block *to_read = &reader->blocks[reader->read % reader->ring_size];
+        if (to_commit->stage == PREPARED)
+            commit(reader, to_commit);
+        else if (to_stitch->stage == GUESSED && !reader->stitched_last)
+            stitch_and_prepare(reader, to_stitch);
+        else if (to_read->stage == UNUSED && !reader->exhausted && !reader->stitched_last)
+            read_and_guess(reader, to_read);
+        else
+            pthread_cond_wait(&reader->advanced, &reader->lock);
+    }
+    pthread_mutex_unlock(&reader->lock);
+    return NULL;
+}
+
+static void free_block(struct block *block)
+{
+    if (block->state)
+        block->reader->consumer->release(block->state);
+    free(block->state);
+    buffer_free(&block->text);
+    event_list_free(&block->guessed);
+    event_list_free(&block->stitched);
+}
+
+bool reader_run(struct source *source, const struct reader_options *options,
+                const struct consumer *consumer, struct reading *reading, struct error *error)
+{
+    size_t likely_size = (size_t)source->status.st_size * (source->gzip ? 16 : 1);
+    bool small = source->regular && !options->block_size && likely_size < 2 * BLOCK_SIZE;
+    unsigned threads = small ? 1 : MIN(options->threads, MOST_THREADS);
+    *reading = (struct reading){0};
+    struct reader reader = {
+        .source = source,
+        .options = options,
+        .consumer = consumer,
+        .reading = reading,
+        .error = error,
+        .block_size = options->block_size ? options->block_size : BLOCK_SIZE,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .advanced = PTHREAD_COND_INITIALIZER,
+        .ring_size = threads > 1 ? threads + SPARE_BLOCKS : 1,
+        .cursor = {.dialect = options->dialect, .place.line = 1},
+    };
+    reader.blocks = calloc(reader.ring_size, sizeof *reader.blocks);
+    if (!reader.blocks)
+        return fail_memory(error);
+    for (size_t i = 0; i < reader.ring_size; i++)
+        reader.blocks[i].reader = &reader;
+    team_run(threads, work, &reader);
+
+    memcpy(reading->flaws, reader.cursor.flaws, sizeof reading->flaws);
+    reading->end = reader.cursor.place;
+    for (size_t i = 0; i < reader.ring_size; i++)
+        free_block(&reader.blocks[i]);
+    free(reader.blocks);
+    buffer_free(&reader.leftover);
+    return !error->kind;
+}
+
+void reading_free(struct reading *reading)
+{
+    document_free(&reading->document);
+}

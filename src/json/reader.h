@@ -1,0 +1,48 @@
+/*
+ * The streaming reader: takes a source in blocks, on several threads, and hands its events to a
+ * consumer in batches. The batches, like every other result, do not depend on the number of
+ * threads. See docs/architecture.md.
+ */
+#ifndef JSON_READER_H
+#define JSON_READER_H
+
+#include "io/source.h"
+#include "json/document.h"
+
+struct batch {
+    const struct event *events;
+    size_t count;
+    uint64_t first_span; /* how many events with phase X came before */
+};
+
+/* `state_size` zeroed bytes pass from prepare to commit, and are then used for another batch. */
+struct consumer {
+    void *context;
+    size_t state_size;
+    /* Called on any thread, for several batches at once. */
+    bool (*prepare)(const void *context, void *state, const struct batch *batch,
+                    struct error *error);
+    /* Called for one batch at a time, in the order of the file. */
+    bool (*commit)(void *context, void *state, const struct batch *batch, struct error *error);
+    void (*release)(void *state);
+};
+
+struct reader_options {
+    unsigned threads;
+    size_t block_size; /* 0 for the default */
+    struct dialect dialect;
+};
+
+/* What was learned about the text. Release it with reading_free(), whatever the result. */
+struct reading {
+    struct document document;
+    struct tally flaws[FLAW_COUNT];
+    struct place end; /* where reading stopped */
+};
+
+bool reader_run(struct source *source, const struct reader_options *options,
+                const struct consumer *consumer, struct reading *reading, struct error *error);
+
+void reading_free(struct reading *reading);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * Loops over long runs of text, in one version for each instruction set.
+ * All of them may read, and `squeeze` may write, up to BUFFER_PADDING bytes past the end.
+ */
+#ifndef JSON_SCANNER_H
+#define JSON_SCANNER_H
+
+#include "base/slice.h"
+
+struct scanner {
+    const char *name;
+    /* The first byte that is not plain (see is_plain), and the first that is not whitespace. */
+    const char *(*skip_plain)(const char *p);
+    const char *(*skip_space)(const char *p);
+    size_t (*count_newlines)(struct slice text);
+    /*
+     * Copies valid JSON without the whitespace between its tokens, and returns the new size. The
+     * text starts outside a string and has no escaped quote.
+     */
+    size_t (*squeeze)(char *out, struct slice text);
+};
+
+/* The versions that this CPU can run, from the portable one to the fastest; then NULL. */
+const struct scanner *const *scanners_available(void);
+
+/* The fastest, unless TRACEFIX_SCANNER names another. */
+const struct scanner *scanner_chosen(void);
+
+#endif
