@@ -1,0 +1,171 @@
+/* What a PyTorch recording lacks, and what to change in the profiling code. */
+#include "base/text.h"
+#include "rules/analysis.h"
+#include "trace/steps.h"
+
+/* One launch in this many may lack its kernel before GPU time counts as wrong. */
+#define TOLERATED_LOSS 20
+#define LONGEST_QUOTE 300
+
+static void check_absent_kernels(struct analysis *analysis, uint64_t launches)
+{
+    struct findings *findings = analysis->findings;
+    const struct index *index = &analysis->index;
+    bool gpu_was_used = launches > 0 || index->works.count > 0 ||
+                        marked(analysis, MARK_NCCL).count > 0 ||
+                        marked(analysis, MARK_LEGACY_GPU).count > 0;
+    const char *cause = "if the job used a GPU, add ProfilerActivity.CUDA to activities";
+    if (analysis->producer == PRODUCER_LEGACY)
+        cause = "only a PyTorch with Kineto records them";
+    else if (launches > 0)
+        cause = "CUPTI failed or was busy with counters: look for its errors in the job's output";
+    else if (gpu_was_used)
+        cause = "the job used a GPU, so check that activities has ProfilerActivity.CUDA and that "
+                "CUPTI loads";
+    struct finding *finding =
+        findings_add(findings, RULE_NO_KERNELS, ONCE, NULL,
+                     "there are no GPU kernels, and so no GPU Summary; %s", cause);
+    if (!gpu_was_used)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static bool is_unanswered(const struct index *index, const struct span *span)
+{
+    return span->kind == KIND_LAUNCH && !(span->flags & (SPAN_HAS_WORK | SPAN_VOID)) &&
+           index->calls.items[span->ref].correlation != 0 &&
+           (index->steps.count == 0 || step_of_call(index, span));
+}
+
+static void check_launches(struct analysis *analysis)
+{
+    struct findings *findings = analysis->findings;
+    const struct index *index = &analysis->index;
+    uint64_t launches = 0;
+    int64_t last_answered = INT64_MIN;
+    struct span_tally missing = {0};
+    struct span_tally trailing = {0};
+    for (size_t i = 0; index->calls.count > 0 && i < index->spans.count; i++) {
+        const struct span *span = &index->spans.items[i];
+        launches += span->kind == KIND_LAUNCH;
+        if (span->kind == KIND_LAUNCH && (span->flags & SPAN_HAS_WORK))
+            last_answered = MAX(last_answered, span->start);
+        else if (is_unanswered(index, span))
+            span_tally_add(&missing, span);
+    }
+    for (size_t i = 0; missing.count > 0 && i < index->spans.count; i++)
+        if (index->spans.items[i].start > last_answered &&
+            is_unanswered(index, &index->spans.items[i]))
+            span_tally_add(&trailing, &index->spans.items[i]);
+
+    bool has_kernels = marked(analysis, MARK_KERNEL).count > 0;
+    if (!has_kernels)
+        check_absent_kernels(analysis, launches);
+    if (has_kernels && last_answered > INT64_MIN && trailing.count * TOLERATED_LOSS >= launches) {
+        findings_add(findings, RULE_KERNELS_STOP_EARLY, placed(analysis, trailing), "launch",
+                     "kernels stop while launches go on, so the GPU looks idle at the end; CUPTI's "
+                     "buffer filled or it "
+                     "failed: record fewer steps");
+        return;
+    }
+    struct finding *finding =
+        findings_add(findings, RULE_LAUNCHES_WITHOUT_KERNELS, placed(analysis, missing), "launch",
+                     "%s of %s have no kernel, so GPU time is too low; look for CUPTI's errors in "
+                     "the job's output",
+                     say_number(missing.count).text, say_count(launches, "launch").text);
+    if (missing.count * TOLERATED_LOSS < launches)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static bool tells_of_loss(const char *line)
+{
+    return strstr(line, "Exceeded max GPU buffer count") ||
+           strstr(line, "CollectTrace stopped by") || strstr(line, "GPU trace is empty") ||
+           strstr(line, "stopped early? = 1");
+}
+
+static void check_log(struct analysis *analysis)
+{
+    static const char *const levels[] = {"ERROR", "WARNING", "INFO"};
+    struct tally lines = {0};
+    struct buffer first = {0};
+    for (size_t level = 0; level < COUNT_OF(levels); level++) {
+        cJSON *log = json_load(document_get(&analysis->reading.document, levels[level]));
+        for (const cJSON *line = log ? log->child : NULL; line; line = line->next)
+            if (cJSON_IsString(line) && (level == 0 || tells_of_loss(line->valuestring)) &&
+                lines.count++ == 0)
+                buffer_add(&first, utf8_prefix(slice_of(line->valuestring), LONGEST_QUOTE));
+        cJSON_Delete(log);
+    }
+    findings_add(analysis->findings, RULE_KINETO_ERROR, lines, "line", "Kineto logged \"%s\"",
+                 buffer_text(&first));
+    buffer_free(&first);
+}
+
+static void check_absent_steps(struct analysis *analysis)
+{
+    const struct index *index = &analysis->index;
+    findings_add(analysis->findings, RULE_NO_STEPS, ONCE, NULL,
+                 "there are no steps, so viewers show one over everything; give the profiler a "
+                 "schedule and call "
+                 "prof.step() after each iteration, or repair with --infer-steps");
+    bool has_host_events = false;
+    VECTOR_EACH (const struct lane, lane, &index->lanes.all)
+        for (size_t i = 0; (lane->kinds & OPERATOR_KINDS) && !has_host_events && i < lane->count;
+             i++)
+            has_host_events = span_is(lane_span(index, lane, i), OPERATOR_KINDS) &&
+                              !(lane_span(index, lane, i)->flags & SPAN_UNSEEN);
+    if (!has_host_events)
+        findings_add(
+            analysis->findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
+            "there is no operator either, so TensorBoard shows a step time of -1.8e19 us; add "
+            "ProfilerActivity.CPU to activities, or repair with --infer-steps");
+}
+
+/* PyTorch's rules ask nothing of another tool's trace, unless the user does. */
+static void check_requirements(struct analysis *analysis)
+{
+    static const enum rule absences[] = {RULE_NO_STEPS, RULE_NO_KERNELS, RULE_NO_DATALOADER};
+    for (size_t i = 0; i < COUNT_OF(absences); i++)
+        if (analysis->options->required[absences[i]])
+            findings_add(analysis->findings, absences[i], ONCE, NULL,
+                         "this was required, but the trace is not PyTorch's; for TensorFlow or "
+                         "JAX, check the xplane");
+}
+
+void check_recording(struct analysis *analysis)
+{
+    struct findings *findings = analysis->findings;
+    const struct index *index = &analysis->index;
+    if (!is_pytorch(analysis)) {
+        check_requirements(analysis);
+        return;
+    }
+    if (analysis->producer == PRODUCER_LEGACY)
+        findings_add(findings, RULE_NO_KINETO, ONCE, NULL,
+                     "recorded without Kineto, which PyTorch needs to record kernels even on a "
+                     "GPU; no repair brings them "
+                     "back: use a build where torch.autograd.kineto_available() is True, with "
+                     "torch.profiler.profile");
+    if (index->steps.count == 0)
+        check_absent_steps(analysis);
+    check_launches(analysis);
+    if (marked(analysis, MARK_DATALOADER).count == 0)
+        findings_add(findings, RULE_NO_DATALOADER, ONCE, NULL,
+                     "there are no DataLoader calls, so its time is 0; to measure input, iterate a "
+                     "torch.utils.data.DataLoader inside the profiled loop");
+    check_log(analysis);
+    findings_add(findings, RULE_RECOMPILE, marked(analysis, MARK_COMPILATION), "event",
+                 "torch.compile compiled inside the window, which counts as step time; warm up for "
+                 "longer, or see "
+                 "TORCH_LOGS=recompiles");
+    if (marked(analysis, MARK_KERNEL).count > 0 &&
+        cJSON_GetArraySize(analysis->header.devices) == 0)
+        findings_add(findings, RULE_NO_DEVICE_PROPERTIES, ONCE, NULL,
+                     "the header has no deviceProperties, so the GPU Summary lacks the GPU's name "
+                     "and memory");
+    size_t dropped = index->steps.count - steps_kept_by_plugin(index);
+    findings_add(
+        findings, RULE_STEPS_DROPPED, (struct tally){.count = dropped}, NULL,
+        "TensorBoard's Overview will drop the last %s, for launching too little on the GPU",
+        say_count(dropped, "step").text);
+}

@@ -1,0 +1,164 @@
+/* Steps that mislead. */
+#include "trace/steps.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "rules/analysis.h"
+
+#define SLOW_FACTOR 3
+/* Not ranges such as the DataLoader's: the fetch that ends a loop falls in the empty step. */
+#define WORKING_KINDS (BIT(KIND_OPERATOR) | BIT(KIND_LAUNCH) | COLLECTIVE_KINDS)
+
+static bool is_working(const struct span *span)
+{
+    return span_is(span, WORKING_KINDS) &&
+           (span->kind != KIND_OPERATOR || !(span->flags & SPAN_UNSEEN));
+}
+
+/* Goes from step to step rather than from span to span, since one span settles each step. */
+static void find_work_on_lane(struct index *index, const struct lane *lane)
+{
+    const struct step *end = index->steps.items + index->steps.count;
+    for (size_t i = 0; i < lane->count; i++) {
+        const struct span *span = lane_span(index, lane, i);
+        struct step *step = is_working(span) ? step_before(index, span->start) : NULL;
+        if (!step)
+            continue;
+        if (span->start <= step_span(index, step)->end) {
+            step->has_any_work = true;
+            step->has_own_work |= step_span(index, step)->lane == span->lane;
+        }
+        if (step + 1 == end)
+            break;
+        i = lane_count_until(index, lane, step_span(index, step + 1)->start - 1) - 1;
+    }
+}
+
+/* Work on other threads may be a prefetcher's, unless the loop's own thread never does any. */
+static size_t mark_busy_steps(struct index *index)
+{
+    VECTOR_EACH (const struct lane, lane, &index->lanes.all)
+        if (lane->kinds & WORKING_KINDS)
+            find_work_on_lane(index, lane);
+    size_t own = 0;
+    size_t any = 0;
+    VECTOR_EACH (const struct step, step, &index->steps) {
+        own += step->has_own_work;
+        any += step->has_any_work;
+    }
+    VECTOR_EACH (struct step, step, &index->steps)
+        step->has_own_work = own > 0 ? step->has_own_work : step->has_any_work;
+    return any;
+}
+
+/* Takes the steps from a position on out of the plugin's sight, and out of later rules'. */
+static void hide_steps_from(struct index *index, size_t position)
+{
+    for (size_t i = position; i < index->steps.count; i++)
+        span_set(step_span(index, &index->steps.items[i]), SPAN_RECAST | SPAN_UNSEEN, true);
+    index->steps.count = position;
+}
+
+static struct tally tally_steps_from(const struct analysis *analysis, size_t position)
+{
+    const struct index *index = &analysis->index;
+    struct span_tally tally = {0};
+    for (size_t i = position; i < index->steps.count; i++)
+        span_tally_add(&tally, step_span(index, &index->steps.items[i]));
+    return placed(analysis, tally);
+}
+
+static void check_empty_steps(struct analysis *analysis)
+{
+    struct index *index = &analysis->index;
+    struct findings *findings = analysis->findings;
+    bool any_busy = mark_busy_steps(index) > 0;
+    size_t kept = index->steps.count;
+    while (any_busy && !index->steps.items[kept - 1].has_own_work)
+        kept--;
+    if (findings_add(
+            findings, RULE_EMPTY_LAST_STEP, tally_steps_from(analysis, kept), "step",
+            "the last step holds no operator, so TensorBoard's average step will be too short"))
+        hide_steps_from(index, kept);
+
+    struct span_tally empty = {0};
+    VECTOR_EACH (const struct step, step, &index->steps)
+        if (!step->has_own_work)
+            span_tally_add(&empty, step_span(index, step));
+    struct finding *finding =
+        findings_add(findings, RULE_EMPTY_STEP, placed(analysis, empty), "step",
+                     "%s; call prof.step() once after each iteration's work",
+                     any_busy ? "a step holds no operator, which lowers the average"
+                              : "no step holds an operator");
+    if (finding && !any_busy)
+        finding->shown.severity = TRACEFIX_WARNING;
+}
+
+void check_zero_length_steps(struct analysis *analysis)
+{
+    struct index *index = &analysis->index;
+    if (index->steps.count == 0)
+        return;
+    VECTOR_EACH (const struct step, step, &index->steps)
+        if (step_span(index, step)->end > step_span(index, step)->start)
+            return;
+    bool has_operators = false;
+    VECTOR_EACH (const struct span, span, &index->spans)
+        has_operators |= span->kind == KIND_OPERATOR &&
+                         !(span->flags & (SPAN_VOID | SPAN_UNSEEN)) && span->end > span->start;
+    struct finding *finding =
+        findings_add(analysis->findings, RULE_ZERO_LENGTH_STEPS, tally_steps_from(analysis, 0),
+                     "step", "every step lasts 0 us, and TensorBoard divides by that");
+    finding_set_fixable(finding, has_operators);
+    if (finding && has_operators)
+        hide_steps_from(index, 0);
+}
+
+struct length {
+    int64_t duration;
+    const struct step *step;
+};
+
+static int by_duration(const void *first, const void *second)
+{
+    const struct length *a = first;
+    const struct length *b = second;
+    return a->duration != b->duration ? COMPARE(a->duration, b->duration)
+                                      : COMPARE(b->step, a->step);
+}
+
+static bool check_slow_steps(struct analysis *analysis)
+{
+    const struct index *index = &analysis->index;
+    VECTOR(struct length) lengths = {0};
+    if (!VECTOR_RESERVE(&lengths, index->steps.count))
+        return fail_memory(analysis->error);
+    VECTOR_EACH (const struct step, step, &index->steps)
+        if (step->has_own_work)
+            lengths.items[lengths.count++] =
+                (struct length){step_span(index, step)->end - step_span(index, step)->start, step};
+    VECTOR_SORT(&lengths, by_duration);
+    if (lengths.count > 1) {
+        int64_t median = lengths.items[(lengths.count - 1) / 2].duration;
+        struct length slowest = VECTOR_LAST(&lengths);
+        struct span_tally slow = {0};
+        VECTOR_EACH (const struct length, length, &lengths)
+            if (length->duration / SLOW_FACTOR > median)
+                span_tally_add(&slow, step_span(index, length->step));
+        findings_add(analysis->findings, RULE_SLOW_STEP, placed(analysis, slow), "step",
+                     "step %" PRId64 " took %s against a median of %s, which skews the average",
+                     slowest.step->number, say_time((double)slowest.duration).text,
+                     say_time((double)median).text);
+    }
+    free(lengths.items);
+    return true;
+}
+
+bool check_steps(struct analysis *analysis)
+{
+    if (analysis->index.steps.count == 0)
+        return true;
+    check_empty_steps(analysis);
+    return check_slow_steps(analysis);
+}

@@ -1,0 +1,55 @@
+/* The rows of a trace: one lane for each pair of pid and tid. */
+#ifndef TRACE_LANES_H
+#define TRACE_LANES_H
+
+#include "base/error.h"
+#include "base/map.h"
+#include "json/event.h"
+
+#define LANE_BITS 18
+#define MAX_LANES (1U << LANE_BITS)
+
+/*
+ * A pid or tid as one number. 7, 7.0 and "7" are all 7; any other text is a hash of it, which lies
+ * above every number that is kept as it is.
+ */
+struct lane_key {
+    int64_t pid, tid;
+};
+
+#define FIRST_HASHED_ID (INT64_C(1) << 62)
+
+static inline bool lane_key_equal(struct lane_key a, struct lane_key b)
+{
+    return a.pid == b.pid && a.tid == b.tid;
+}
+
+struct lane {
+    struct lane_key key;
+    uint32_t pid_text, tid_text; /* as written, in `texts`; empty if missing */
+    uint32_t name;               /* the inside of its thread_name, in `texts`; or NONE */
+    uint32_t origin;             /* the lane that its spans were moved from, or NONE */
+    uint32_t capacity;           /* how many spans it has, void ones too */
+    uint32_t first, count;       /* its part of the index's order */
+    uint32_t kinds;              /* BIT(kind) for each kind of span that it has */
+    int64_t new_pid, new_tid;    /* what a repair writes instead, or 0 */
+};
+
+struct lanes {
+    VECTOR(struct lane) all;
+    struct map by_key;
+    struct names texts;
+};
+
+struct lane_key lane_key_of(const struct event *event);
+uint32_t lanes_find(const struct lanes *lanes, struct lane_key key);
+
+/* These two return the lane's number, or NONE after setting the error. */
+uint32_t lanes_find_or_add(struct lanes *lanes, struct lane_key key, const struct event *event,
+                           struct error *error);
+/* A lane of the same process for spans that do not fit their own. It has no tid yet. */
+uint32_t lanes_add_sibling(struct lanes *lanes, uint32_t origin, struct error *error);
+
+void lanes_free(struct lanes *lanes);
+
+#endif
