@@ -1,0 +1,75 @@
+#include "xplane/pager.h"
+
+#define PAGE_BYTES (128 * KIB)
+
+struct slice pager_view(struct pager *pager, uint64_t offset, size_t size)
+{
+    struct buffer *page = &pager->page;
+    if (offset < pager->page_offset || offset + size > pager->page_offset + page->size) {
+        size_t wanted = (size_t)MIN(MAX(size, PAGE_BYTES), pager_whole_file(pager).end - offset);
+        page->size = 0;
+        pager->page_offset = offset;
+        if (!buffer_reserve(page, wanted))
+            fail_memory(pager->error);
+        if (pager->error->kind ||
+            !source_read_at(pager->source, page->data, wanted, offset, pager->error))
+            return EMPTY_SLICE;
+        page->size = wanted;
+    }
+    return size > 0 ? (struct slice){page->data + (offset - pager->page_offset), size}
+                    : EMPTY_SLICE;
+}
+
+static void count(struct tally *tally, struct region region)
+{
+    tally_add(tally, (struct tally){1, region.end - region.at, {.offset = region.at}});
+}
+
+static bool is_nul_tail(struct pager *pager, struct region region)
+{
+    while (region.at < region.end && region.end == pager_whole_file(pager).end) {
+        struct slice bytes =
+            pager_view(pager, region.at, (size_t)MIN(region.end - region.at, PAGE_BYTES));
+        if (bytes.size == 0 || bytes.at[0] != '\0' ||
+            memcmp(bytes.at, bytes.at + 1, bytes.size - 1) != 0)
+            return false;
+        region.at += bytes.size;
+    }
+    return region.at == region.end;
+}
+
+bool pager_next(struct pager *pager, struct region *message, struct paged_field *field)
+{
+    if (message->at == message->end || pager->error->kind)
+        return false;
+    struct slice head =
+        pager_view(pager, message->at, (size_t)MIN(message->end - message->at, PROTO_HEAD_SIZE));
+    size_t shown = head.size;
+    if (!proto_head(&head, &field->head)) {
+        count(is_nul_tail(pager, *message) ? &pager->damage.nul_tail : &pager->damage.lost,
+              *message);
+        return false;
+    }
+    uint64_t body = message->at + shown - head.size;
+    uint64_t length = field->head.type == WIRE_BYTES ? field->head.value : 0;
+    field->cut = length > message->end - body;
+    field->body = (struct region){body, field->cut ? message->end : body + length};
+    field->whole = (struct region){message->at, field->body.end};
+    message->at = field->body.end;
+    if (field->cut)
+        count(&pager->damage.lost, (struct region){message->end, message->end});
+    return true;
+}
+
+bool pager_load(struct pager *pager, const struct schema *schema, struct paged_field *field)
+{
+    enum soundness soundness = field->cut ? PROTO_MALFORMED : PROTO_SOUND;
+    if (!field->cut && field->head.type == WIRE_BYTES && field->head.value <= MAX_LOADED_FIELD) {
+        field->head.bytes = pager_view(pager, field->body.at, (size_t)field->head.value);
+        soundness = proto_check(schema, field->head.number, field->head.bytes);
+    }
+    if (soundness != PROTO_SOUND)
+        count(soundness == PROTO_BAD_TEXT ? &pager->damage.bad_text : &pager->damage.lost,
+              field->whole);
+    return soundness != PROTO_MALFORMED && !pager->error->kind;
+}

@@ -1,0 +1,132 @@
+#include "xplane/proto.h"
+
+#include "base/text.h"
+
+#define LARGEST_FIELD_NUMBER ((1U << 29) - 1)
+
+static ALWAYS_INLINE bool take_varint(struct slice *in, uint64_t *value)
+{
+    *value = 0;
+    for (size_t i = 0; i < MIN(in->size, 10); i++) {
+        *value |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
+        if (!(in->at[i] & 0x80)) {
+            *in = slice_from(*in, i + 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_fixed(struct slice *in, size_t size, uint64_t *value)
+{
+    if (in->size < size)
+        return false;
+    *value = 0;
+    for (size_t i = 0; i < size; i++)
+        *value |= (uint64_t)(unsigned char)in->at[i] << 8 * i;
+    *in = slice_from(*in, size);
+    return true;
+}
+
+bool proto_head(struct slice *in, struct proto_field *field)
+{
+    struct slice rest = *in;
+    uint64_t tag;
+    if (!take_varint(&rest, &tag) || tag >> 3 == 0 || tag >> 3 > LARGEST_FIELD_NUMBER)
+        return false;
+    *field = (struct proto_field){(uint32_t)(tag >> 3), (enum wire_type)(tag & 7), 0, EMPTY_SLICE};
+    bool ok = field->type == WIRE_VARINT || field->type == WIRE_BYTES
+                  ? take_varint(&rest, &field->value)
+              : field->type == WIRE_FIXED64
+                  ? take_fixed(&rest, 8, &field->value)
+                  : field->type == WIRE_FIXED32 && take_fixed(&rest, 4, &field->value);
+    if (ok)
+        *in = rest;
+    return ok;
+}
+
+bool proto_next(struct slice *in, struct proto_field *field)
+{
+    struct slice rest = *in;
+    if (!proto_head(&rest, field) || (field->type == WIRE_BYTES && field->value > rest.size))
+        return false;
+    if (field->type == WIRE_BYTES)
+        field->bytes = (struct slice){rest.at, (size_t)field->value};
+    *in = slice_from(rest, field->bytes.size);
+    return true;
+}
+
+struct proto_field proto_get(struct slice message, uint32_t number)
+{
+    struct proto_field found = {.bytes = EMPTY_SLICE};
+    for (struct proto_field field; proto_next(&message, &field);)
+        if (field.number == number)
+            found = field;
+    return found;
+}
+
+static void put_varint(struct buffer *out, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        buffer_putc(out, (char)(value | 0x80));
+    buffer_putc(out, (char)value);
+}
+
+void proto_put_varint(struct buffer *out, uint32_t number, uint64_t value)
+{
+    put_varint(out, number << 3 | WIRE_VARINT);
+    put_varint(out, value);
+}
+
+void proto_put_length(struct buffer *out, uint32_t number, uint64_t length)
+{
+    put_varint(out, number << 3 | WIRE_BYTES);
+    put_varint(out, length);
+}
+
+void proto_put_bytes(struct buffer *out, uint32_t number, struct slice bytes)
+{
+    proto_put_length(out, number, bytes.size);
+    buffer_add(out, bytes);
+}
+
+enum soundness proto_check(const struct schema *schema, uint32_t number, struct slice bytes)
+{
+    if (number >= SCHEMA_FIELDS)
+        return PROTO_SOUND;
+    if (schema->strings & BIT(number))
+        return utf8_valid(bytes) ? PROTO_SOUND : PROTO_BAD_TEXT;
+    if (!schema->messages[number])
+        return PROTO_SOUND;
+    enum soundness worst = PROTO_SOUND;
+    for (struct proto_field field; proto_next(&bytes, &field);) {
+        enum soundness inner =
+            field.bytes.size > 0 ? proto_check(schema->messages[number], field.number, field.bytes)
+                                 : PROTO_SOUND;
+        worst = MAX(worst, inner);
+    }
+    return bytes.size > 0 ? PROTO_MALFORMED : worst;
+}
+
+void proto_put_mended(struct buffer *out, const struct schema *schema, uint32_t number,
+                      struct slice bytes)
+{
+    if (proto_check(schema, number, bytes) == PROTO_SOUND) {
+        proto_put_bytes(out, number, bytes);
+        return;
+    }
+    struct buffer mended = {0};
+    struct proto_field field;
+    if (schema->strings & BIT(number))
+        utf8_mend(&mended, bytes);
+    for (const char *start = bytes.at; schema->messages[number] && proto_next(&bytes, &field);
+         start = bytes.at) {
+        if (field.type == WIRE_BYTES)
+            proto_put_mended(&mended, schema->messages[number], field.number, field.bytes);
+        else
+            buffer_add(&mended, slice_between(start, bytes.at));
+    }
+    proto_put_bytes(out, number, buffer_slice(&mended));
+    out->failed = out->failed || mended.failed;
+    buffer_free(&mended);
+}

@@ -1,0 +1,254 @@
+#include "xplane/timeline.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "xplane/legacy.h"
+#include "xplane/xspace.h"
+#include "json/number.h"
+#include "json/spell.h"
+
+#define CHUNK (256 * KIB)
+#define HOST_PID 701
+#define PICOSECOND_DECIMALS 6
+
+struct timeline {
+    struct sink *sink;
+    struct error *error;
+    struct piece piece;
+    bool has_events;
+    uint32_t pid, tid;
+
+    uint64_t base_ns;
+    uint32_t other_planes, lines;
+    bool has_host, skips_line;
+};
+
+static struct buffer *begin_event(struct timeline *timeline, const char *phase)
+{
+    struct buffer *out = &timeline->piece.text;
+    buffer_puts(out, timeline->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    timeline->has_events = true;
+    buffer_puts(out, phase);
+    buffer_puts(out, "\",\"pid\":");
+    number_write(out, timeline->pid, 0);
+    return out;
+}
+
+static bool end_event(struct timeline *timeline, const char *closers)
+{
+    buffer_puts(&timeline->piece.text, closers);
+    return timeline->piece.text.size < CHUNK ||
+           sink_write(timeline->sink, &timeline->piece, timeline->error);
+}
+
+/* Names and ranks the current process or, with "thread", its current thread. */
+static bool describe(struct timeline *timeline, const char *what, struct slice name, uint32_t rank)
+{
+    struct phrase tid =
+        what[0] == 't' ? say(",\"tid\":%" PRIu32, timeline->tid) : (struct phrase){""};
+    struct buffer *out = begin_event(timeline, "M");
+    buffer_printf(out, "%s,\"name\":\"%s_name\",\"args\":{\"name\":", tid.text, what);
+    json_write_string(out, name.size > 0 ? name : slice_of("unnamed"));
+    buffer_puts(out, "}}");
+    buffer_printf(begin_event(timeline, "M"),
+                  "%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32, tid.text, what,
+                  rank);
+    return end_event(timeline, "}}");
+}
+
+/* Writes a span up to where the members of its args go. */
+static struct buffer *begin_span(struct timeline *timeline, struct slice name, uint64_t start_ps,
+                                 uint64_t duration_ps)
+{
+    struct buffer *out = begin_event(timeline, "X");
+    buffer_puts(out, ",\"tid\":");
+    number_write(out, timeline->tid, 0);
+    buffer_puts(out, ",\"ts\":");
+    number_write(out, (int64_t)start_ps, PICOSECOND_DECIMALS);
+    buffer_puts(out, ",\"dur\":");
+    number_write(out, MAX((int64_t)duration_ps, 1), PICOSECOND_DECIMALS);
+    buffer_puts(out, ",\"name\":");
+    json_write_string(out, name);
+    buffer_puts(out, ",\"args\":{");
+    return out;
+}
+
+static void add_arg(struct buffer *out, struct slice key, struct slice value)
+{
+    if (!slice_ends(buffer_slice(out), "{"))
+        buffer_putc(out, ',');
+    json_write_string(out, key);
+    buffer_putc(out, ':');
+    json_write_string(out, value);
+}
+
+static void begin_trace(struct timeline *timeline, struct slice record)
+{
+    buffer_printf(&timeline->piece.text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
+    if (timeline->base_ns > 0)
+        buffer_printf(&timeline->piece.text, "\"baseTimeNanoseconds\":%" PRIu64 ",",
+                      timeline->base_ns);
+    buffer_puts(&timeline->piece.text, "\"traceEvents\":[");
+}
+
+static bool end_trace(struct timeline *timeline)
+{
+    buffer_puts(&timeline->piece.text, "\n]}\n");
+    bool ok =
+        !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
+    piece_free(&timeline->piece);
+    return ok;
+}
+
+static bool visit_plane(void *context, const struct xplane *plane)
+{
+    struct timeline *timeline = context;
+    bool is_host = is_host_plane(plane) && !timeline->has_host;
+    timeline->has_host |= is_host;
+    timeline->lines = 0;
+    timeline->pid = is_host ? HOST_PID
+                    : is_device_plane(plane) && plane->id + 1 < HOST_PID
+                        ? (uint32_t)plane->id + 1
+                        : HOST_PID + ++timeline->other_planes;
+    return true;
+}
+
+static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
+{
+    struct timeline *timeline = context;
+    timeline->tid = (uint32_t)(line->display_id ? line->display_id : line->id);
+    timeline->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
+    if (timeline->lines++ == 0 &&
+        !describe(timeline, "process", buffer_slice(&plane->name), timeline->pid))
+        return false;
+    struct slice name =
+        buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
+    return timeline->skips_line || describe(timeline, "thread", name, timeline->lines);
+}
+
+/* Events that exist to connect others, or to feed the memory tool. */
+static bool is_internal_event(struct slice name)
+{
+    static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
+                                         "MapAndBatch", "ParseExample",       NULL};
+    static const char *const others[] = {"MemoryAllocation", "MemoryDeallocation",
+                                         "ParallelInterleaveInitializeInput", NULL};
+    if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
+        return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
+    return slice_index(name, others) >= 0;
+}
+
+static struct phrase number_text(const struct proto_field *value)
+{
+    double real;
+    memcpy(&real, &value->value, sizeof real);
+    if (value->number == STAT_DOUBLE)
+        return say("%g", real);
+    return value->number == STAT_INT ? say("%" PRId64, (int64_t)value->value)
+                                     : say("%" PRIu64, value->value);
+}
+
+static void add_stats(struct buffer *out, const struct xplane *plane, struct slice message,
+                      uint32_t number)
+{
+    static const char *const hidden[] = {"_pt",   "_p",         "_ct",       "_c", "_r",
+                                         "flops", "program_id", "symbol_id", NULL};
+    for (struct xstat stat; xstat_next(&message, number, &stat);) {
+        struct slice key = metadata_name(&plane->stats, stat.id);
+        if (key.size == 0 || stat.value.number == 0 || slice_index(key, hidden) >= 0)
+            continue;
+        if (stat.value.number == STAT_STRING || stat.value.number == STAT_REF)
+            add_arg(out, key, xstat_text(plane, &stat));
+        else
+            add_arg(out, key,
+                    slice_of(stat.value.type == WIRE_BYTES ? "<opaque bytes>"
+                                                           : number_text(&stat.value).text));
+    }
+}
+
+static struct slice step_name_of(const struct xplane *plane, struct slice message)
+{
+    for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);)
+        if (slice_is(metadata_name(&plane->stats, stat.id), "step_name"))
+            return xstat_text(plane, &stat);
+    return EMPTY_SLICE;
+}
+
+static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
+                        const struct xevent *event)
+{
+    struct timeline *timeline = context;
+    struct slice name = metadata_name(&plane->events, event->metadata_id);
+    if (timeline->skips_line || is_internal_event(name))
+        return true;
+    struct phrase placeholder;
+    if (name.size == 0) {
+        placeholder = say("unknown event %" PRIu64, event->metadata_id);
+        name = slice_of(placeholder.text);
+    }
+    struct slice metadata = metadata_message(&plane->events, event->metadata_id);
+    struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
+    struct slice shown = step_name_of(plane, event->message);
+    if (shown.size == 0)
+        shown = display_name.size > 0 ? display_name : name;
+
+    uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
+    struct buffer *out = begin_span(timeline, shown, start_ps, event->duration_ps);
+    if (display_name.size > 0)
+        add_arg(out, slice_of("long_name"), name);
+    add_stats(out, plane, metadata, METADATA_STAT);
+    add_stats(out, plane, event->message, EVENT_STAT);
+    return end_event(timeline, "}}");
+}
+
+bool timeline_from_xspace(struct pager *pager, const struct survey *survey, struct slice record,
+                          struct sink *sink)
+{
+    struct timeline timeline = {.sink = sink, .error = pager->error, .base_ns = survey->base_ns};
+    struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
+    begin_trace(&timeline, record);
+    xspace_walk(pager, &visitor);
+    return end_trace(&timeline);
+}
+
+static bool convert_device(struct timeline *timeline, struct slice entry)
+{
+    struct slice device = proto_get(entry, ENTRY_VALUE).bytes;
+    timeline->pid = (uint32_t)proto_get(entry, ENTRY_KEY).value;
+    bool ok = describe(timeline, "process", proto_get(device, DEVICE_NAME).bytes, timeline->pid);
+    for (struct proto_field field; ok && proto_next(&device, &field);) {
+        if (field.number != DEVICE_RESOURCE)
+            continue;
+        struct slice resource = proto_get(field.bytes, ENTRY_VALUE).bytes;
+        timeline->tid = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
+        ok = describe(timeline, "thread", proto_get(resource, RESOURCE_NAME).bytes, timeline->tid);
+    }
+    return ok;
+}
+
+static bool convert_event(struct timeline *timeline, struct slice event)
+{
+    timeline->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
+    timeline->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
+    struct buffer *out = begin_span(timeline, proto_get(event, OLD_EVENT_NAME).bytes,
+                                    proto_get(event, OLD_EVENT_START).value,
+                                    proto_get(event, OLD_EVENT_DURATION).value);
+    for (struct proto_field field; proto_next(&event, &field);)
+        if (field.number == OLD_EVENT_ARG)
+            add_arg(out, proto_get(field.bytes, ENTRY_KEY).bytes,
+                    proto_get(field.bytes, ENTRY_VALUE).bytes);
+    return end_event(timeline, "}}");
+}
+
+bool timeline_from_legacy(struct pager *pager, struct slice record, struct sink *sink)
+{
+    struct timeline timeline = {.sink = sink, .error = pager->error};
+    struct region trace = pager_whole_file(pager);
+    begin_trace(&timeline, record);
+    bool ok = true;
+    for (struct proto_field field; ok && legacy_next(pager, &trace, &field);)
+        ok =
+            (field.number == TRACE_DEVICE ? convert_device : convert_event)(&timeline, field.bytes);
+    return end_trace(&timeline);
+}
