@@ -1,0 +1,26 @@
+/* The "tracefix" member that opens every JSON output, and says what was done to it. */
+#ifndef REPAIR_RECORD_H
+#define REPAIR_RECORD_H
+
+#include "rules/analysis.h"
+
+/* Whether a finding's fix changes the content, rather than a name or a place. */
+bool record_lists(const struct finding *finding);
+
+/*
+ * Writes the member, with its key. `earlier` is the value of the
+ * input's own record, or empty.
+ */
+void record_write(struct buffer *out, const struct findings *findings, enum producer producer,
+                  struct slice earlier);
+
+struct record {
+    bool found;      /* the file is an output of tracefix */
+    bool is_current; /* this version would make it in the same way, with these options */
+    bool is_part;    /* --split made it */
+    enum target target;
+};
+
+struct record record_read(const char *path, const struct tracefix_options *options);
+
+#endif

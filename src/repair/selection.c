@@ -1,0 +1,102 @@
+#include "repair/selection.h"
+
+/* How far to look for the first kernel under an annotation on the GPU's row. */
+#define LOOK_AHEAD 16
+
+bool selection_of_all(struct selection *selection)
+{
+    return VECTOR_PUSH(&selection->windows, (struct window){{INT64_MIN, INT64_MAX}, INT64_MAX});
+}
+
+bool selection_of_steps(const struct analysis *analysis, struct selection *selection)
+{
+    const struct tracefix_options *options = analysis->options;
+    const struct index *index = &analysis->index;
+    int64_t tail = INT64_MIN;
+    for (size_t i = 0; i < index->steps.count; i++) {
+        const struct step *step = &index->steps.items[i];
+        const struct span *span = step_span(index, step);
+        if (options->has_steps &&
+            (step->number < options->first_step || step->number > options->last_step))
+            continue;
+        struct window window = {{span->start, i + 1 < index->steps.count
+                                                  ? step_span(index, step + 1)->start
+                                                  : span->end + 1},
+                                0};
+        window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);
+        if (!VECTOR_PUSH(&selection->windows, window))
+            return false;
+    }
+    if (!options->has_steps && selection->windows.count > 0) {
+        selection->windows.items[0].host.start = INT64_MIN;
+        VECTOR_LAST(&selection->windows).host.end = VECTOR_LAST(&selection->windows).tail =
+            INT64_MAX;
+    }
+    return true;
+}
+
+void selection_join(struct selection *selection, struct window_run run, size_t slot)
+{
+    struct window joined = selection->windows.items[run.end - 1];
+    joined.host.start = selection->windows.items[run.first].host.start;
+    selection->windows.items[slot] = joined;
+}
+
+enum edge { START, END, TAIL };
+
+/* How many windows have this edge at or before a time. */
+static size_t count_until(const struct selection *selection, enum edge edge, int64_t time)
+{
+    size_t low = 0;
+    for (size_t high = selection->windows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct window *window = &selection->windows.items[middle];
+        if ((edge == START ? window->host.start
+             : edge == END ? window->host.end
+                           : window->tail) <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The GPU work that an event is, or is about: a flow's end, or an annotation over kernels. */
+static const struct span *work_of(const struct index *index, const struct event *event,
+                                  const struct facts *facts, const struct span *span)
+{
+    if (span && span->kind != KIND_GPU_ANNOTATION)
+        return span_is(span, WORK_KINDS) ? span : NULL;
+    uint32_t number = lanes_find(&index->lanes, lane_key_of(event));
+    const struct lane *lane = number == NONE ? NULL : index_lane(index, number);
+    if (!lane || !(lane->kinds & WORK_KINDS))
+        return NULL;
+    size_t first = lane_count_until(index, lane, facts->start - 1);
+    for (size_t i = first; i < MIN(lane->count, first + LOOK_AHEAD); i++) {
+        const struct span *work = lane_span(index, lane, i);
+        if (span_is(work, WORK_KINDS) && work->start <= (span ? span->end : facts->start))
+            return work;
+    }
+    return NULL;
+}
+
+struct window_run selection_place(const struct selection *selection,
+                                  const struct analysis *analysis, const struct event *event,
+                                  const struct facts *facts, const struct span *span)
+{
+    const struct index *index = &analysis->index;
+    if (!facts->timed || facts->kind == KIND_CAPTURE || (facts->marks & BIT(MARK_WINDOW)))
+        return (struct window_run){0, selection->windows.count};
+
+    const struct span *work = work_of(index, event, facts, span);
+    uint32_t launch = work ? index->works.items[work->ref].launch : NONE;
+    int64_t anchor = launch != NONE ? index->spans.items[launch].start : facts->start;
+    struct window_run run = {count_until(selection, END, anchor),
+                             count_until(selection, START, anchor)};
+    if (!span || span_is(span, BIT(KIND_STEP) | BIT(KIND_GPU_ANNOTATION)))
+        return run;
+    run.first = MIN(run.first, count_until(selection, TAIL, span->start));
+    if (!work)
+        run.end = MAX(run.end, count_until(selection, START, span->end - 1));
+    return run;
+}
