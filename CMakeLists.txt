@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.16)
+
+file(STRINGS include/tracefix/tracefix.h version REGEX "define TRACEFIX_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(tracefix VERSION ${version} LANGUAGES C
+        DESCRIPTION "Check, repair and summarise profiler traces of PyTorch, TensorFlow and JAX")
+
+include(GNUInstallDirs)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+option(BUILD_TESTING "Build the tests, where cmocka is found" ON)
+option(TRACEFIX_ISAL "Use ISA-L for gzip, where it is found" ON)
+option(TRACEFIX_PORTABLE "Use no vector instructions" OFF)
+option(TRACEFIX_STATIC "Link the program statically" OFF)
+option(TRACEFIX_WERROR "Make warnings errors" OFF)
+option(TRACEFIX_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+option(TRACEFIX_VIEWER_TESTS "Add the tests that run real viewers (label: viewer)" OFF)
+set(TRACEFIX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 $<$<BOOL:${TRACEFIX_PORTABLE}>:TRACEFIX_PORTABLE>)
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual
+  -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+  $<$<BOOL:${TRACEFIX_WERROR}>:-Werror>)
+if(TRACEFIX_SANITIZE)
+  add_compile_options(-fsanitize=${TRACEFIX_SANITIZE} -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=${TRACEFIX_SANITIZE})
+endif()
+if(TRACEFIX_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+include(scripts/cmake/dependencies.cmake)
+
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/codec_[a-z]*\\.c)$")
+add_library(tracefix_objects OBJECT ${library_sources} src/io/codec_${codec}.c)
+set_target_properties(tracefix_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(tracefix_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+target_include_directories(tracefix_objects PUBLIC include src)
+target_include_directories(tracefix_objects SYSTEM PUBLIC ${dependency_headers})
+target_link_libraries(tracefix_objects PUBLIC ${dependency_libraries})
+
+file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(tracefix ${program_sources})
+target_link_libraries(tracefix PRIVATE tracefix_objects $<$<BOOL:${TRACEFIX_STATIC}>:-static>)
+
+include(scripts/cmake/install.cmake)
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,27 @@
+# Sets `codec`, `dependency_headers` and `dependency_libraries`.
+if(TRACEFIX_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+find_path(CJSON_INCLUDE_DIR cjson/cJSON.h)
+find_library(CJSON_LIBRARY cjson)
+if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
+  message(FATAL_ERROR "cJSON was not found. Install libcjson-dev, or let scripts/run do it; "
+                      "for a static build, use scripts/build-static.")
+endif()
+set(codec zlib)
+set(dependency_headers ${CJSON_INCLUDE_DIR} ${ZLIB_INCLUDE_DIRS})
+set(dependency_libraries ${CJSON_LIBRARY} ${ZLIB_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT} m)
+
+if(TRACEFIX_ISAL)
+  find_path(ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
+  find_library(ISAL_LIBRARY isal)
+  if(ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
+    set(codec isal)
+    list(APPEND dependency_headers ${ISAL_INCLUDE_DIR})
+    list(PREPEND dependency_libraries ${ISAL_LIBRARY})
+  endif()
+endif()
+message(STATUS "tracefix: gzip through ${codec}")

@@ -1,0 +1,33 @@
+/* The command line, and messages on standard error. */
+#ifndef CLI_ARGUMENTS_H
+#define CLI_ARGUMENTS_H
+
+#include <tracefix/tracefix.h>
+
+#include "cli/commands.h"
+
+#define EXIT_USAGE 2
+
+enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+struct arguments {
+    enum command command; /* COMMAND_COUNT if there is none */
+    struct tracefix_options *options;
+    const char *const *operands;
+    size_t operand_count;
+    enum tracefix_format format;
+    enum color color;
+    bool markdown, quiet, merge, help, version;
+    bool trace_to_stdout; /* so the report must go to standard error */
+};
+
+/* Needs `options` set, and reorders argv. On wrong usage it says why, and returns false. */
+bool parse_arguments(int argc, char **argv, struct arguments *arguments);
+
+/* Prints "tracefix: ...", made printable. Returns false. */
+bool complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
+bool is_capable_terminal(FILE *stream);
+bool uses_color(const struct arguments *arguments, FILE *stream);
+
+#endif

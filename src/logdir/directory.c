@@ -1,0 +1,223 @@
+#include "logdir/directory.h"
+
+#include "base/text.h"
+#include "logdir/layout.h"
+#include "trace/naming.h"
+#include "xplane/marker.h"
+
+struct stock {
+    struct tree *tree;
+    const struct directory *directory;
+    struct layout layout;
+    uint64_t counts[FILE_DOUBTFUL + 1];
+    uint64_t foreign;
+    const char *first_foreign;
+};
+
+static enum target target_of(const struct tree *tree)
+{
+    return tree->report->findings.target;
+}
+
+static bool is_for_tensorboard(const struct tree *tree)
+{
+    return target_of(tree) == TARGET_UNSET || target_of(tree) == TARGET_TENSORBOARD;
+}
+
+/* Reads no more than the first block, so that a checkpoint or a data set costs nothing. */
+static enum sort_of_file look_inside(struct stock *stock, const char *path, const char *name)
+{
+    struct error error = {0};
+    struct source source;
+    enum sort_of_file sort = FILE_IRRELEVANT;
+    const char *description = NULL;
+    if (!source_open(&source, path, false, NULL, &error))
+        findings_add_at(&stock->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path), 1,
+                        "%s", error.message);
+    else if (sniff(buffer_slice(&source.head), name, &description) == FORM_TF_TRACE)
+        sort = FILE_OLD_TRACE;
+    else if (sniff_json_trace(buffer_slice(&source.head)))
+        sort = FILE_TRACE;
+    else if ((slice_ends(slice_of(name), ".json") || slice_ends(slice_of(name), ".gz")) &&
+             stock->foreign++ == 0)
+        stock->first_foreign = name;
+    source_close(&source);
+    return sort;
+}
+
+static char *output_directory(const struct stock *stock, bool misplaced)
+{
+    struct slice logdir = slice_of(stock->tree->logdir);
+    if (!misplaced || !is_for_tensorboard(stock->tree))
+        return path_join(logdir, stock->directory->relative);
+    /* What lay deeper than a session keeps its path, as the name of one. */
+    struct slice below = stock->layout.below;
+    struct slice session = below.size > strlen(SESSIONS "/")
+                               ? slice_from(below, strlen(SESSIONS "/"))
+                               : slice_of(FALLBACK_SESSION);
+    char *relative = string_printf("%.*s%s" SESSIONS "/%.*s", SLICE_ARGS(stock->layout.run),
+                                   stock->layout.run.size ? "/" : "", SLICE_ARGS(session));
+    for (size_t i = 0; relative && i < session.size; i++)
+        if (session.at[i] == '/')
+            relative[strlen(relative) - session.size + i] = '_';
+    char *path = relative ? path_join(logdir, relative) : NULL;
+    free(relative);
+    return path;
+}
+
+/* The xplane from which a capture's JSON was made. Sets nothing if there is none. */
+static bool find_xplane(const struct stock *stock, const char *json, char **xplane)
+{
+    const char *found = NULL;
+    VECTOR_EACH (const struct listed_file, file, &stock->directory->files) {
+        /* JAX's perfetto_trace.json.gz names no host. */
+        if (slice_ends(slice_of(file->name), XPLANE_SUFFIX) && file->size > 0 &&
+            (slice_equal(name_stem(file->name), name_stem(json)) ||
+             slice_starts(slice_of(json), "perfetto_trace")))
+            found = file->name;
+    }
+    return !found || (*xplane = path_join(slice_of(stock->directory->path), found));
+}
+
+/* Whether a repair has any use for a file of this sort. */
+static bool is_worth_repairing(const struct tree *tree, enum sort_of_file sort,
+                               const struct entry *entry)
+{
+    if (entry->role == ROLE_COMPANION)
+        return is_for_tensorboard(tree) && !tree->report->findings.options->in_place;
+    return sort == FILE_TRACE || is_for_tensorboard(tree) || !entry->xplane;
+}
+
+static bool add_file(struct stock *stock, const struct listed_file *file)
+{
+    struct tree *tree = stock->tree;
+    struct entry entry = {.path = path_join(slice_of(stock->directory->path), file->name),
+                          .size = file->size,
+                          .in_directory = true,
+                          .logdir = tree->logdir};
+    enum sort_of_file sort = sort_of(file->name, stock->layout.is_session);
+    if (entry.path && sort == FILE_DOUBTFUL)
+        sort = look_inside(stock, entry.path, file->name);
+    stock->counts[sort]++;
+    entry.role = sort == FILE_TRACE                              ? ROLE_TRACE
+                 : sort == FILE_XPLANE || sort == FILE_OLD_TRACE ? ROLE_CAPTURE
+                 : sort == FILE_CAPTURE_JSON                     ? ROLE_CAPTURE_JSON
+                                                                 : ROLE_COMPANION;
+    entry.misplaced = entry.role == ROLE_CAPTURE && !stock->layout.is_session;
+    bool ok =
+        entry.path && (sort != FILE_CAPTURE_JSON || find_xplane(stock, file->name, &entry.xplane));
+    bool wanted = sort != FILE_IRRELEVANT &&
+                  (target_of(tree) != TARGET_HTA || sort == FILE_TRACE) &&
+                  (tree->report->command == TRACEFIX_REPAIR ? is_worth_repairing(tree, sort, &entry)
+                                                            : entry.role != ROLE_COMPANION);
+    if (!ok || !wanted) {
+        free(entry.path);
+        free(entry.xplane);
+        return ok;
+    }
+    entry.directory = output_directory(stock, entry.misplaced);
+    return inventory_add(tree->inventory, entry);
+}
+
+/* Counts a run's event files, and says whether one of them is readable. */
+static bool has_readable_events(const char *run, uint64_t *count)
+{
+    string_list names = {0};
+    bool readable = false;
+    directory_list(run, &names);
+    VECTOR_EACH (char *, name, &names) {
+        char *path = strstr(*name, "tfevents") ? path_join(slice_of(run), *name) : NULL;
+        *count += path != NULL;
+        readable = readable || (path && event_file_is_readable(path));
+        free(path);
+    }
+    string_list_free(&names);
+    return readable;
+}
+
+static bool check_marker(struct stock *stock, const char *run, const char *relative)
+{
+    struct tree *tree = stock->tree;
+    struct findings *findings = &tree->report->findings;
+    uint64_t event_files = 0;
+    if (!tree->too_deep && has_readable_events(run, &event_files))
+        return true;
+    /* TensorBoard does not need one in the logdir itself, but the output may get a parent. */
+    enum rule rule = event_files > 0 ? RULE_USELESS_EVENT_FILE : RULE_RUN_INVISIBLE;
+    if (*relative && stock->layout.is_session)
+        findings_add_at(
+            findings, rule, slice_of(run), 1, "%s",
+            event_files > 0
+                ? "no event file here is readable, so under --load_fast TensorBoard sees no run"
+                : "there is no event file here, so TensorBoard sees no run, and profile plugins "
+                  "before 2.19.5 miss its captures");
+    return !findings_want(findings, rule) || (!*relative && findings->options->in_place) ||
+           string_list_add(&tree->inventory->unmarked_runs,
+                           path_join(slice_of(tree->logdir), relative));
+}
+
+static bool check_run(struct stock *stock)
+{
+    struct tree *tree = stock->tree;
+    if (names_find(&tree->runs, stock->layout.run) != NONE)
+        return true;
+    char *relative = strndup(stock->layout.run.at, stock->layout.run.size);
+    char *run = relative ? path_join(slice_of(tree->root), relative) : NULL;
+    bool ok = run && names_add(&tree->runs, stock->layout.run) != NONE &&
+              check_marker(stock, run, relative);
+    if (ok &&
+        (stock->directory->through_link || (tree->runs.ends.count == 1 && strchr(tree->root, '['))))
+        findings_add_at(&tree->report->findings, RULE_AWKWARD_PATH, slice_of(run), 1,
+                        "today's profile plugin may miss a run %s; give it the real, absolute path",
+                        stock->directory->through_link ? "behind a symbolic link"
+                                                       : "with a [ in its path");
+    free(relative);
+    free(run);
+    return ok;
+}
+
+static void check_session(struct stock *stock)
+{
+    struct findings *findings = &stock->tree->report->findings;
+    struct slice path = slice_of(stock->directory->path);
+    const uint64_t *counts = stock->counts;
+    uint64_t old = counts[FILE_OLD_TRACE] + counts[FILE_CAPTURE_JSON];
+    findings_add_at(findings, RULE_RIEGELI, path, counts[FILE_RIEGELI],
+                    "a Riegeli capture needs xprof 2.23 or later, and is not checked");
+    if (counts[FILE_XPLANE] + counts[FILE_RIEGELI] > 0)
+        return;
+    findings_add_at(
+        findings, RULE_OLD_FORMAT, path, old,
+        "there is no xplane here, only a .trace or JSON, which today's plugin ignores and the old "
+        "trace viewer "
+        "cannot show in today's browsers; `tracefix repair --for perfetto` converts it");
+    if (old + counts[FILE_TRACE] == 0 && !stock->directory->has_subdirectories)
+        findings_add_at(findings, RULE_EMPTY_SESSION, path, 1,
+                        "this capture's directory holds no capture; capture again, and stop the "
+                        "profiler before the job ends");
+}
+
+bool directory_take_stock(struct tree *tree, const struct directory *directory)
+{
+    struct findings *findings = &tree->report->findings;
+    struct stock stock = {tree, directory, layout_of(slice_of(directory->relative)), {0}, 0, NULL};
+    VECTOR_EACH (const struct listed_file, file, &directory->files)
+        if (!add_file(&stock, file))
+            return false;
+
+    uint64_t captures = stock.counts[FILE_XPLANE] + stock.counts[FILE_OLD_TRACE];
+    if (stock.layout.is_session)
+        check_session(&stock);
+    else
+        findings_add_at(findings, RULE_MISPLACED_CAPTURE, slice_of(directory->path), captures,
+                        "%s here, but the plugin looks only in RUN/" SESSIONS "/SESSION/",
+                        say_count(captures, "capture").text);
+    if (stock.counts[FILE_TRACE] > 0 && stock.first_foreign)
+        finding_set_fixable(
+            findings_add_at(findings, RULE_FOREIGN_JSON, slice_of(directory->path), stock.foreign,
+                            "HTA would load %s beside the traces as a trace, such as %s",
+                            say_count(stock.foreign, "other file").text, stock.first_foreign),
+            !findings->options->in_place);
+    return captures + stock.counts[FILE_CAPTURE_JSON] + stock.counts[FILE_RIEGELI] == 0 ||
+           check_run(&stock);
+}

@@ -1,0 +1,32 @@
+/* The files of one directory of a logdir, for walk.c. */
+#ifndef LOGDIR_DIRECTORY_H
+#define LOGDIR_DIRECTORY_H
+
+#include "logdir/inventory.h"
+
+struct tree {
+    struct inventory *inventory;
+    struct tracefix_report *report;
+    const char *root;   /* as it was given */
+    const char *logdir; /* the root of the output */
+    bool too_deep;      /* the root lies below its run */
+    struct names runs;  /* of TensorFlow, that have been seen */
+};
+
+struct listed_file {
+    const char *name;
+    uint64_t size;
+};
+
+struct directory {
+    const char *path;
+    const char *relative; /* to the output's root; "" for the root itself */
+    bool through_link;
+    bool has_subdirectories;
+    VECTOR(struct listed_file) files;
+};
+
+/* Adds the files that matter, and the findings about the directory. False if memory ran out. */
+bool directory_take_stock(struct tree *tree, const struct directory *directory);
+
+#endif

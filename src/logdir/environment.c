@@ -1,0 +1,166 @@
+/* Is it the viewer? Versions come from the names of *.dist-info directories; no Python is run. */
+#include "base/text.h"
+#include "logdir/across.h"
+
+#define VERSION(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
+
+enum package { TENSORBOARD, TORCH_PLUGIN, PROFILE_PLUGIN, XPROF, PACKAGE_COUNT };
+
+struct installed {
+    struct {
+        bool found;
+        long version;
+        struct phrase text;
+    } packages[PACKAGE_COUNT];
+};
+
+static long parse_version(const char *text)
+{
+    long parts[3] = {0};
+    for (size_t i = 0; i < COUNT_OF(parts) && is_digit(*text); i++) {
+        char *end;
+        long part = strtol(text, &end, 10);
+        parts[i] = MIN(part, 999);
+        text = end + (*end == '.');
+    }
+    return VERSION(parts[0], parts[1], parts[2]);
+}
+
+static void note_package(struct installed *installed, const char *entry)
+{
+    static const struct {
+        const char *name;
+        enum package package;
+    } names[] = {
+        {"tensorboard", TENSORBOARD},
+        {"tb_nightly", TENSORBOARD},
+        {"torch_tb_profiler", TORCH_PLUGIN},
+        {"tensorboard_plugin_profile", PROFILE_PLUGIN},
+        {"tbp_nightly", PROFILE_PLUGIN},
+        {"xprof", XPROF},
+        {"xprof_nightly", XPROF},
+    };
+    struct slice version = slice_of(entry);
+    struct slice name;
+    if (!(slice_strip(&version, ".dist-info") || slice_strip(&version, ".egg-info")) ||
+        !slice_split(&version, '-', &name))
+        return;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (slice_is_any_case(name, names[i].name) &&
+            parse_version(version.at) >= installed->packages[names[i].package].version) {
+            installed->packages[names[i].package].found = true;
+            installed->packages[names[i].package].version = parse_version(version.at);
+            installed->packages[names[i].package].text = say("%.*s", SLICE_ARGS(version));
+        }
+    }
+}
+
+/* Goes down through lib/python3.x/site-packages and its kin, from whichever level it is given. */
+static void search(struct installed *installed, const char *directory, int depth)
+{
+    static const char *const ways[] = {"lib",           "lib64",         "Lib",
+                                       "site-packages", "dist-packages", NULL};
+    string_list names = {0};
+    directory_list(directory, &names);
+    VECTOR_EACH (char *, name, &names) {
+        note_package(installed, *name);
+        bool leads_on = slice_index(slice_of(*name), ways) >= 0 ||
+                        (slice_starts(slice_of(*name), "python") && is_digit((*name)[6]));
+        char *below = depth < 3 && leads_on ? path_join(slice_of(directory), *name) : NULL;
+        if (below)
+            search(installed, below, depth + 1);
+        free(below);
+    }
+    string_list_free(&names);
+}
+
+static void check_missing(struct tracefix_report *report, const struct installed *installed,
+                          bool pytorch, bool tensorflow)
+{
+    struct findings *findings = &report->findings;
+    struct slice env = slice_of(report->env);
+    bool has_tensorboard = installed->packages[TENSORBOARD].found;
+    bool has_xprof = installed->packages[XPROF].found; /* which also runs without TensorBoard */
+    const char *missing[] = {
+        !has_tensorboard && (pytorch || !has_xprof) ? " tensorboard" : "",
+        pytorch && !installed->packages[TORCH_PLUGIN].found ? " torch-tb-profiler" : "",
+        tensorflow && !installed->packages[PROFILE_PLUGIN].found && !has_xprof
+            ? " tensorboard-plugin-profile"
+            : "",
+    };
+    bool any = *missing[0] || *missing[1] || *missing[2];
+    struct finding *finding = findings_add_at(
+        findings, RULE_PLUGIN_MISSING, env, any,
+        "%s is not installed here, so these profiles cannot be shown; run `pip install%s%s%s`",
+        *missing[0] ? "TensorBoard" : "a plugin", missing[0], missing[1], missing[2]);
+    /* The active environment may be only for training, with the viewer somewhere else. */
+    if (!has_tensorboard && !findings->options->env)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static bool is_before(const struct installed *installed, enum package package, long version)
+{
+    return installed->packages[package].found && installed->packages[package].version < version;
+}
+
+static void check_versions(struct tracefix_report *report, const struct installed *installed,
+                           bool pytorch, bool tensorflow)
+{
+    struct findings *findings = &report->findings;
+    struct slice env = slice_of(report->env);
+    const char *tensorboard = installed->packages[TENSORBOARD].text.text;
+    findings_add_at(findings, RULE_OLD_TENSORBOARD, env,
+                    is_before(installed, TENSORBOARD, VERSION(2, 2, 0)),
+                    "TensorBoard %s has a trace viewer that is blank in Firefox, Safari, and "
+                    "Chrome from 80; run `pip install -U tensorboard`",
+                    tensorboard);
+    findings_add_at(findings, RULE_OLD_PROFILE_PLUGIN, env,
+                    (tensorflow || !pytorch) &&
+                        is_before(installed, PROFILE_PLUGIN, VERSION(2, 5, 0)) &&
+                        installed->packages[TENSORBOARD].version >= VERSION(2, 5, 0),
+                    "tensorboard-plugin-profile %s shows an empty tab with TensorBoard %s; start "
+                    "it with --load_fast=false, or run "
+                    "`pip install -U tensorboard-plugin-profile`",
+                    installed->packages[PROFILE_PLUGIN].text.text, tensorboard);
+    findings_add_at(findings, RULE_OLD_TORCH_PLUGIN, env,
+                    (pytorch || !tensorflow) &&
+                        is_before(installed, TORCH_PLUGIN, VERSION(0, 4, 3)),
+                    "torch-tb-profiler %s misreads what PyTorch writes today; run `pip install -U "
+                    "torch-tb-profiler`",
+                    installed->packages[TORCH_PLUGIN].text.text);
+}
+
+void check_environment(struct tracefix_report *report)
+{
+    const char *given = report->findings.options->env;
+    const char *const candidates[] = {given, getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX")};
+    const char *env = NULL;
+    for (size_t i = 0; !env && i < COUNT_OF(candidates); i++)
+        env = candidates[i] && *candidates[i] ? candidates[i] : NULL;
+    if (!env || !path_is_directory(env)) {
+        if (given)
+            report_add_failure(
+                report, given,
+                "there is no such directory; --env takes a virtual or conda environment");
+        return;
+    }
+    if (report->env != env) {
+        free(report->env);
+        report->env = strdup(env);
+    }
+    if (!report->env) {
+        report->findings.failed = true;
+        return;
+    }
+
+    struct installed installed = {0};
+    search(&installed, env, 0);
+    bool pytorch = false;
+    bool tensorflow = false;
+    VECTOR_EACH (const struct file_report, file, &report->files) {
+        pytorch = pytorch || file_is_pytorch(file);
+        tensorflow = tensorflow || file->producer == PRODUCER_TENSORFLOW;
+    }
+    check_missing(report, &installed, pytorch, tensorflow);
+    check_versions(report, &installed, pytorch, tensorflow);
+}

@@ -1,0 +1,241 @@
+#include "report/digest.h"
+
+const char *const run_headings[RUN_COLUMNS] = {"Files",   "Ranks",      "Steps",
+                                               "Kernels", "DataLoader", "Verdict"};
+
+void describe_file(const struct file_report *file, struct buffer *out)
+{
+    static const char *const producers[] = {
+        [PRODUCER_OTHER] = "a JSON trace of another tool",
+        [PRODUCER_KINETO] = "PyTorch",
+        [PRODUCER_LEGACY] = "PyTorch without Kineto",
+        [PRODUCER_TENSORFLOW] = "TensorFlow or JAX",
+    };
+    static const char *const forms[FORM_TF_TRACE + 1] = {[FORM_ARRAY] = " (bare array)",
+                                                         [FORM_XPLANE] = " (xplane)",
+                                                         [FORM_TF_TRACE] = " (old .trace)"};
+    const struct tracefix_file *shown = &file->shown;
+    if (shown->events == 0) {
+        buffer_puts(out, file->outcome == OUTCOME_UP_TO_DATE ? "not read again" : "no events");
+        return;
+    }
+    buffer_printf(out, "%s%s, %s", producers[file->producer],
+                  forms[file->form] ? forms[file->form] : "",
+                  say_count(shown->events, "event").text);
+    if (file->producer != PRODUCER_OTHER)
+        buffer_printf(out, ", %s, %s, %s", say_count(shown->steps, "step").text,
+                      say_count(shown->kernels, "kernel").text,
+                      say_count(shown->dataloader,
+                                file_is_pytorch(file) ? "DataLoader call" : "tf.data event")
+                          .text);
+    if (shown->rank >= 0)
+        buffer_printf(out, ", rank %lld", (long long)shown->rank);
+}
+
+bool finding_is_relevant(const struct tracefix_report *report, const struct file_report *file,
+                         const struct finding *finding)
+{
+    if (report->command != TRACEFIX_SUMMARY || finding_fails(report, file, finding))
+        return true;
+    /* A summary needs no viewer, but rests on what was recorded and what could be read of it. */
+    const char *blame = tracefix_rule(finding->rule)->blame;
+    if (strcmp(blame, "file") == 0)
+        return finding->rule == RULE_TRUNCATED || finding->rule == RULE_TORN_EVENT ||
+               finding->rule == RULE_TRUNCATED_XPLANE || !finding->shown.fixable;
+    bool skews = finding->rule == RULE_EMPTY_STEP || finding->rule == RULE_SLOW_STEP ||
+                 finding->rule == RULE_RECOMPILE;
+    return strcmp(blame, "recording") == 0 && (skews || finding->shown.severity > TRACEFIX_NOTE);
+}
+
+const char *finding_label(const struct finding *finding)
+{
+    return finding->shown.fixed ? "fixed" : severity_names[finding->shown.severity];
+}
+
+static void count_list(const struct tracefix_report *report, const struct file_report *file,
+                       struct counts *counts)
+{
+    VECTOR_EACH (const struct finding, finding,
+                 file ? &file->findings.all : &report->findings.all) {
+        if (!finding_is_relevant(report, file, finding))
+            continue;
+        if (finding->shown.fixed) {
+            counts->fixed++;
+            continue;
+        }
+        counts->by_severity[finding->shown.severity]++;
+        if (finding->shown.severity > TRACEFIX_NOTE) {
+            counts->fixable += finding->shown.fixable;
+            counts->viewer_to_blame += strcmp(tracefix_rule(finding->rule)->blame, "viewer") == 0;
+        }
+    }
+}
+
+struct counts count_findings(const struct tracefix_report *report)
+{
+    struct counts counts = {0};
+    count_list(report, NULL, &counts);
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        count_list(report, file, &counts);
+    return counts;
+}
+
+struct phrase say_counts(struct counts counts, const char *otherwise)
+{
+    uint64_t errors = counts.by_severity[TRACEFIX_ERROR];
+    uint64_t warnings = counts.by_severity[TRACEFIX_WARNING];
+    if (errors > 0 && warnings > 0)
+        return say("%s, %s", say_count(errors, "error").text, say_count(warnings, "warning").text);
+    return errors > 0     ? say_count(errors, "error")
+           : warnings > 0 ? say_count(warnings, "warning")
+                          : say("%s", otherwise);
+}
+
+static struct phrase say_range(uint64_t least, uint64_t most)
+{
+    if (least >= most)
+        return least == most ? say_number(most) : say("-");
+    return say("%s-%s", say_number(least).text, say_number(most).text);
+}
+
+/* Whether a finding about a directory concerns a run: it is the run, or the run's TensorBoard run.
+ */
+static bool concerns(const struct finding *finding, const struct run *run)
+{
+    if (!*finding->path || !slice_starts(run->path, finding->path))
+        return false;
+    struct slice rest = slice_from(run->path, strlen(finding->path));
+    return rest.size == 0 || slice_starts(rest, "/plugins/profile/");
+}
+
+void run_cells(const struct tracefix_report *report, const struct run *run,
+               struct phrase cells[RUN_COLUMNS])
+{
+    uint64_t ranks[] = {UINT64_MAX, 0};
+    uint64_t steps[] = {UINT64_MAX, 0};
+    uint64_t kernels = 0;
+    uint64_t dataloader = 0;
+    struct counts counts = {0};
+    bool failed = false;
+    for (const struct file_report *file = run->files; file < run->files + run->count; file++) {
+        count_list(report, file, &counts);
+        failed = failed || file->failure;
+        if (file->shown.events == 0 || file->producer == PRODUCER_OTHER)
+            continue;
+        if (file->shown.rank >= 0) {
+            ranks[0] = MIN(ranks[0], (uint64_t)file->shown.rank);
+            ranks[1] = MAX(ranks[1], (uint64_t)file->shown.rank);
+        }
+        steps[0] = MIN(steps[0], file->shown.steps);
+        steps[1] = MAX(steps[1], file->shown.steps);
+        kernels += file->shown.kernels;
+        dataloader += file->shown.dataloader;
+    }
+    VECTOR_EACH (const struct finding, finding, &report->findings.all)
+        if (!finding->shown.fixed && concerns(finding, run) &&
+            finding_is_relevant(report, NULL, finding))
+            counts.by_severity[finding->shown.severity]++;
+    bool any_read = steps[0] <= steps[1];
+    cells[0] = say_number(run->count);
+    cells[1] = say_range(ranks[0], ranks[1]);
+    cells[2] = say_range(steps[0], steps[1]);
+    cells[3] = any_read ? say_number(kernels) : say("-");
+    cells[4] = any_read ? say_number(dataloader) : say("-");
+    cells[5] = say_counts(counts, failed ? "failed" : counts.fixed > 0 ? "fixed" : "ok");
+}
+
+const struct file_report *run_slowest(const struct run *run)
+{
+    const struct file_report *slowest = NULL;
+    size_t summaries = 0;
+    for (const struct file_report *file = run->files; file < run->files + run->count; file++) {
+        summaries += file->summary.kept > 0;
+        if (!slowest || file->summary.average[METRIC_STEP] > slowest->summary.average[METRIC_STEP])
+            slowest = file;
+    }
+    return summaries > 1 ? slowest : NULL;
+}
+
+/* What is unsolved comes first, the worst of it foremost. */
+static int urgency(const struct finding *finding)
+{
+    return finding->rule == RULE_NO_KINETO ? 4
+           : finding->shown.fixed          ? -1
+                                           : (int)finding->shown.severity;
+}
+
+static bool add_to_groups(group_list *groups, const char *path, const struct finding *finding)
+{
+    struct group *group = NULL;
+    VECTOR_EACH (struct group, candidate, groups) {
+        const struct finding *first = candidate->examples[0].finding;
+        if (first->rule == finding->rule && urgency(first) == urgency(finding) &&
+            candidate->is_of_files == !finding->path)
+            group = candidate;
+    }
+    if (!group && !VECTOR_PUSH(groups, (struct group){.is_of_files = !finding->path}))
+        return false;
+    if (!group)
+        group = &VECTOR_LAST(groups);
+    if (group->count < GROUP_EXAMPLES)
+        group->examples[group->count] = (struct example){path, finding};
+    group->count++;
+    return true;
+}
+
+static int by_urgency(const void *first, const void *second)
+{
+    const struct finding *a = ((const struct group *)first)->examples[0].finding;
+    const struct finding *b = ((const struct group *)second)->examples[0].finding;
+    if (urgency(a) != urgency(b))
+        return COMPARE(urgency(b), urgency(a));
+    return a->rule != b->rule ? COMPARE(a->rule, b->rule) : COMPARE(!a->path, !b->path);
+}
+
+bool group_findings(const struct tracefix_report *report, bool failing_only, group_list *groups)
+{
+    bool (*wanted)(const struct tracefix_report *, const struct file_report *,
+                   const struct finding *) = failing_only ? finding_fails : finding_is_relevant;
+    bool ok = true;
+    VECTOR_EACH (const struct finding, finding, &report->findings.all)
+        ok =
+            ok && (!wanted(report, NULL, finding) || add_to_groups(groups, finding->path, finding));
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        VECTOR_EACH (const struct finding, finding, &file->findings.all)
+            ok = ok &&
+                 (!wanted(report, file, finding) || add_to_groups(groups, file->path, finding));
+    if (ok)
+        VECTOR_SORT(groups, by_urgency);
+    return ok;
+}
+
+struct phrase say_share(double share)
+{
+    return share < 0 ? say("-") : say("%.1f%%", 100 * share);
+}
+
+double share_of(const double *metrics, enum metric metric)
+{
+    return metrics[METRIC_STEP] > 0 ? MIN(MAX(metrics[metric] / metrics[METRIC_STEP], 0), 1) : 0;
+}
+
+struct phrase say_change(const struct tracefix_report *report, const double *average,
+                         enum metric metric)
+{
+    return say("%+.1f%%", 100 * (average[metric] - report->baseline[metric]) /
+                              MAX(report->baseline[METRIC_STEP], 1));
+}
+
+void explain_difference(const struct summary *summary, struct buffer *out)
+{
+    size_t dropped = summary->steps.count - summary->kept;
+    buffer_puts(out, "TensorBoard");
+    if (summary->has_unknown_collectives)
+        buffer_puts(out, " does not count all_to_all, send, recv, barrier or unlinked NCCL kernels "
+                         "as communication");
+    if (dropped > 0)
+        buffer_printf(out, "%s drops the last %s for launching too little on the GPU",
+                      summary->has_unknown_collectives ? ", and" : "",
+                      say_count(dropped, "step").text);
+    buffer_puts(out, "; the true figures include them.");
+}

@@ -1,0 +1,66 @@
+/* What the formats for people say in common: headlines, the table of runs, grouped findings. */
+#ifndef REPORT_DIGEST_H
+#define REPORT_DIGEST_H
+
+#include "base/text.h"
+#include "report/model.h"
+
+/* "PyTorch, 434 events, 3 steps, no kernels, 3 DataLoader calls" */
+void describe_file(const struct file_report *file, struct buffer *out);
+
+/* Whether a finding is worth a reader's time in this kind of report. */
+bool finding_is_relevant(const struct tracefix_report *report, const struct file_report *file,
+                         const struct finding *finding);
+
+/* "fixed", or its severity. */
+const char *finding_label(const struct finding *finding);
+
+struct counts {
+    uint64_t by_severity[TRACEFIX_ERROR + 1]; /* of those that are not fixed */
+    uint64_t fixed;
+    uint64_t fixable, viewer_to_blame; /* of the errors and warnings */
+};
+
+struct counts count_findings(const struct tracefix_report *report);
+/* "1 error, 2 warnings", or `otherwise`. */
+struct phrase say_counts(struct counts counts, const char *otherwise);
+
+enum { RUN_COLUMNS = 6 };
+extern const char *const run_headings[RUN_COLUMNS];
+
+/* A run's row of the table, after its path. The last cell is the verdict. */
+void run_cells(const struct tracefix_report *report, const struct run *run,
+               struct phrase cells[RUN_COLUMNS]);
+
+/* The file of a run with the longest average step, or NULL unless two have summaries. */
+const struct file_report *run_slowest(const struct run *run);
+
+#define GROUP_EXAMPLES 3
+
+/* The findings of one rule and label, across files or across directories. */
+struct group {
+    uint64_t count;
+    bool is_of_files;
+    struct example {
+        const char *path;
+        const struct finding *finding;
+    } examples[GROUP_EXAMPLES];
+};
+
+typedef VECTOR(struct group) group_list;
+
+/* In the order of a report. False if memory ran out. */
+bool group_findings(const struct tracefix_report *report, bool failing_only, group_list *groups);
+
+/* "47%", or "-" for a share that is not known. */
+struct phrase say_share(double share);
+/* The share of its step that a metric takes. */
+double share_of(const double *metrics, enum metric metric);
+/* "+12.5%" of the baseline's step. */
+struct phrase say_change(const struct tracefix_report *report, const double *average,
+                         enum metric metric);
+
+/* Why the true average differs from the plugin's. */
+void explain_difference(const struct summary *summary, struct buffer *out);
+
+#endif

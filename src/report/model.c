@@ -1,0 +1,126 @@
+#include "report/model.h"
+
+const char *const role_names[] = {"trace", "capture", "capture-json", "companion", NULL};
+const char *const outcome_names[] = {"none",      "written",  "planned", "up-to-date",
+                                     "unchanged", "left-out", NULL};
+
+void file_report_publish(struct file_report *file)
+{
+    file->shown.path = file->path;
+    file->shown.format = form_names[file->form];
+    file->shown.producer = producer_names[file->producer];
+    file->shown.output = file->outputs.count > 0 ? file->outputs.items[0] : NULL;
+}
+
+void file_report_free(struct file_report *file)
+{
+    free(file->path);
+    free(file->failure);
+    free(file->original);
+    free(file->viewer_path);
+    findings_free(&file->findings);
+    summary_free(&file->summary);
+    string_list_free(&file->outputs);
+}
+
+void tracefix_report_free(struct tracefix_report *report)
+{
+    if (!report)
+        return;
+    VECTOR_EACH (struct file_report, file, &report->files)
+        file_report_free(file);
+    free(report->files.items);
+    findings_free(&report->findings);
+    string_list_free(&report->failures);
+    string_list_free(&report->directories);
+    free(report->env);
+    free(report);
+}
+
+void report_add_failure(struct tracefix_report *report, const char *path, const char *cause)
+{
+    if (!string_list_add(&report->failures,
+                         path ? string_printf("%s: %s", path, cause) : strdup(cause)))
+        report->findings.failed = true;
+}
+
+bool finding_fails(const struct tracefix_report *report, const struct file_report *file,
+                   const struct finding *finding)
+{
+    if (finding->shown.fixed || (file && file->outcome == OUTCOME_LEFT_OUT))
+        return false;
+    /* A summary is of what a repair would give, and asks nothing of any viewer. */
+    if (report->command == TRACEFIX_SUMMARY && finding->rule != RULE_OVER_BUDGET &&
+        finding->rule != RULE_REGRESSION &&
+        (file ? file->usable || file->role == ROLE_CAPTURE_JSON : finding->rule != RULE_NO_PROFILE))
+        return false;
+    return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);
+}
+
+enum tracefix_status tracefix_report_status(const struct tracefix_report *report)
+{
+    bool fails = false;
+    VECTOR_EACH (const struct finding, finding, &report->findings.all)
+        fails = fails || finding_fails(report, NULL, finding);
+    VECTOR_EACH (const struct file_report, file, &report->files) {
+        /* Even if the reason is a rule that was ignored. */
+        fails = fails || (report->command == TRACEFIX_REPAIR && file->outcome == OUTCOME_NONE);
+        VECTOR_EACH (const struct finding, finding, &file->findings.all)
+            fails = fails || finding_fails(report, file, finding);
+    }
+    return report->failures.count > 0 ? TRACEFIX_FAILED
+           : fails                    ? TRACEFIX_FOUND_ERRORS
+                                      : TRACEFIX_PASSED;
+}
+
+bool report_next_run(const struct tracefix_report *report, struct run *run)
+{
+    size_t first = run->files ? (size_t)(run->files - report->files.items) + run->count : 0;
+    if (first == report->files.count)
+        return false;
+    *run = (struct run){path_parent(slice_of(report->files.items[first].path)),
+                        &report->files.items[first], 1};
+    while (first + run->count < report->files.count &&
+           slice_equal(path_parent(slice_of(run->files[run->count].path)), run->path))
+        run->count++;
+    return true;
+}
+
+bool report_average(const struct tracefix_report *report, double average[METRIC_COUNT])
+{
+    size_t count = 0;
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        count += file->summary.kept > 0;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        average[metric] = 0;
+        VECTOR_EACH (const struct file_report, file, &report->files)
+            average[metric] += file->summary.average[metric] / (double)MAX(count, 1);
+    }
+    return count > 0;
+}
+
+const struct tracefix_file *tracefix_report_file(const struct tracefix_report *report, size_t i)
+{
+    return i < report->files.count ? &report->files.items[i].shown : NULL;
+}
+
+static const struct tracefix_finding *finding_at(const struct findings *findings, size_t i)
+{
+    return i < findings->all.count ? &findings->all.items[i].shown : NULL;
+}
+
+const struct tracefix_finding *tracefix_file_finding(const struct tracefix_file *file, size_t i)
+{
+    return finding_at(&((const struct file_report *)file)->findings, i);
+}
+
+const struct tracefix_finding *tracefix_report_finding(const struct tracefix_report *report,
+                                                       size_t i)
+{
+    return finding_at(&report->findings, i);
+}
+
+const char *tracefix_report_failure(const struct tracefix_report *report, size_t i)
+{
+    return i < report->failures.count ? report->failures.items[i] : NULL;
+}

@@ -1,0 +1,103 @@
+/* The result of a run, which every format renders. */
+#ifndef REPORT_MODEL_H
+#define REPORT_MODEL_H
+
+#include "io/files.h"
+#include "summary/summary.h"
+#include "trace/sniff.h"
+
+enum role {
+    ROLE_TRACE,        /* given by name, or found in a directory and taken for a JSON trace */
+    ROLE_CAPTURE,      /* an xplane or a .trace */
+    ROLE_CAPTURE_JSON, /* the trace.json.gz of a capture */
+    ROLE_COMPANION,    /* an event file or a ready-made tool: copied by a repair, never reported */
+};
+
+enum outcome {
+    OUTCOME_NONE,
+    OUTCOME_WRITTEN,
+    OUTCOME_PLANNED, /* by a dry run */
+    OUTCOME_UP_TO_DATE,
+    OUTCOME_UNCHANGED, /* in place, with nothing to fix */
+    OUTCOME_LEFT_OUT,  /* a host that would spoil its capture */
+};
+
+/* The words of the JSON report, then NULL. */
+extern const char *const role_names[];
+extern const char *const outcome_names[];
+
+struct file_report {
+    struct tracefix_file shown; /* first, so that a pointer to it leads here */
+    char *path;
+    size_t order; /* among the files of all shards */
+    enum role role;
+    enum form form;
+    enum producer producer;
+    bool usable;
+    bool in_directory; /* it was found by walking one */
+    struct findings findings;
+    struct summary summary;
+    char *failure; /* why it could not be read or written, or NULL */
+
+    /* What the rules across files go by. */
+    int64_t world_size, first_step, last_step;
+    uint64_t collectives;
+    bool has_nccl, has_gloo, blanks_tools;
+    uint64_t fingerprint; /* of the recording: the same before and after a repair */
+
+    enum outcome outcome;
+    string_list outputs;
+    char *original;    /* the name that --in-place gave the input, or NULL */
+    char *viewer_path; /* what to give a viewer to see them, or NULL */
+};
+
+struct tracefix_report {
+    enum tracefix_command command;
+    bool strict;
+    bool by_run; /* files are compared, and shown by directory */
+    VECTOR(struct file_report) files;
+    struct findings findings;
+    string_list failures;
+    string_list directories; /* that were given */
+    char *env;               /* the environment that was checked, or NULL */
+
+    /* With more than one shard, rules across files wait for the merge, which needs these. */
+    unsigned shard, shards;
+    size_t files_in_all_shards;
+    bool ignored[RULE_COUNT];
+    bool ignore_fixable;
+
+    bool has_baseline;
+    double baseline[METRIC_COUNT];
+};
+
+/* Fills in `shown` from the other fields. */
+void file_report_publish(struct file_report *file);
+void file_report_free(struct file_report *file);
+
+static inline bool file_is_pytorch(const struct file_report *file)
+{
+    return file->producer == PRODUCER_KINETO || file->producer == PRODUCER_LEGACY;
+}
+
+/* Adds "path: cause". If memory runs out, the report's findings are marked as failed. */
+void report_add_failure(struct tracefix_report *report, const char *path, const char *cause);
+
+/* Whether a finding makes the run fail. `file` is NULL for one about a directory. */
+bool finding_fails(const struct tracefix_report *report, const struct file_report *file,
+                   const struct finding *finding);
+
+/* The files of one directory, which follow each other in a report. */
+struct run {
+    struct slice path;
+    const struct file_report *files;
+    size_t count;
+};
+
+/* Moves on to the next run; start with a zeroed one. False after the last. */
+bool report_next_run(const struct tracefix_report *report, struct run *run);
+
+/* The mean of the files' average steps. False if no file has a summary. */
+bool report_average(const struct tracefix_report *report, double average[METRIC_COUNT]);
+
+#endif

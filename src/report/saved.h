@@ -1,0 +1,18 @@
+/* Reading JSON reports back: the shards of a scan, and summaries that serve as a baseline. */
+#ifndef REPORT_SAVED_H
+#define REPORT_SAVED_H
+
+#include "report/model.h"
+
+#define MAX_SAVED_REPORT_SIZE (512 * MIB)
+
+/* Whether a file starts like a JSON report, rather than like a trace. */
+bool is_saved_report(const char *path);
+
+/*
+ * Fills a zeroed report. Of a summary it restores only the average step, and sets `kept` to 1.
+ * Free the report whatever the result.
+ */
+bool saved_report_load(const char *path, struct tracefix_report *report, struct error *error);
+
+#endif

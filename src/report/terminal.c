@@ -1,0 +1,95 @@
+#include "report/terminal.h"
+
+#include "base/text.h"
+
+/* Returns how many columns the text takes. */
+static size_t paint(struct buffer *out, const char *color, struct slice text)
+{
+    if (*color && text.size > 0)
+        buffer_printf(out, "\x1b[%sm", color);
+    size_t start = out->size;
+    text_printable(out, text);
+    size_t width = utf8_count(slice_from(buffer_slice(out), start));
+    if (*color && text.size > 0)
+        buffer_puts(out, "\x1b[0m");
+    return width;
+}
+
+void put_buffer(struct terminal *terminal, const char *color, struct buffer *text)
+{
+    paint(terminal->out, terminal->color ? color : PLAIN, buffer_slice(text));
+    terminal->out->failed |= text->failed;
+    buffer_free(text);
+}
+
+void put(struct terminal *terminal, const char *color, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    put_buffer(terminal, color, &text);
+}
+
+void put_line(struct terminal *terminal, const char *color, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    put_buffer(terminal, color, &text);
+    end_line(terminal);
+}
+
+void end_line(struct terminal *terminal)
+{
+    while (slice_ends(buffer_slice(terminal->out), " "))
+        terminal->out->size--;
+    buffer_putc(terminal->out, '\n');
+}
+
+void table_extend(struct table *table, const char *color, struct slice text)
+{
+    if (table->text.failed)
+        return;
+    struct cell *cell = &VECTOR_LAST(&table->cells);
+    size_t *widest = &table->widths[(table->cells.count - 1) % strlen(table->alignment)];
+    cell->width += paint(&table->text, table->color ? color : PLAIN, text);
+    cell->end = table->text.size;
+    *widest = MAX(*widest, cell->width);
+}
+
+void table_cell(struct table *table, const char *color, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    table->text.failed |= text.failed || !VECTOR_PUSH(&table->cells, (struct cell){0});
+    table_extend(table, color, buffer_slice(&text));
+    buffer_free(&text);
+}
+
+void put_table(struct terminal *terminal, struct table *table, size_t indent)
+{
+    struct buffer *out = terminal->out;
+    size_t columns = strlen(table->alignment);
+    out->failed |= table->text.failed;
+    for (size_t i = 0, start = 0; !out->failed && i < table->cells.count;
+         start = table->cells.items[i++].end) {
+        size_t column = i % columns;
+        size_t padding = table->widths[column] - table->cells.items[i].width;
+        bool right = table->alignment[column] == 'r';
+        buffer_repeat(out, " ", (column == 0 ? indent : 2) + (right ? padding : 0));
+        buffer_add(out, (struct slice){buffer_slice(&table->text).at + start,
+                                       table->cells.items[i].end - start});
+        buffer_repeat(out, " ", right ? 0 : padding);
+        if (column + 1 == columns)
+            end_line(terminal);
+    }
+    buffer_free(&table->text);
+    free(table->cells.items);
+}

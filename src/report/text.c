@@ -1,0 +1,261 @@
+#include "report/digest.h"
+#include "report/formats.h"
+#include "report/terminal.h"
+
+/* Past this many files, a command that names them all is no longer worth printing. */
+#define MOST_PATHS_IN_COMMAND 4
+
+static const char *color_of(const struct finding *finding)
+{
+    static const char *const colors[] = {
+        [TRACEFIX_NOTE] = CYAN, [TRACEFIX_WARNING] = YELLOW, [TRACEFIX_ERROR] = RED};
+    return finding->shown.fixed ? GREEN : colors[finding->shown.severity];
+}
+
+static bool is_shown(const struct terminal *terminal, const struct file_report *file,
+                     const struct finding *finding)
+{
+    return (terminal->quiet ? finding_fails : finding_is_relevant)(terminal->report, file, finding);
+}
+
+static void put_outcome(struct terminal *terminal, const struct file_report *file)
+{
+    static const char *const verbs[] = {[OUTCOME_WRITTEN] = "wrote",
+                                        [OUTCOME_PLANNED] = "would write",
+                                        [OUTCOME_UP_TO_DATE] = "up to date:"};
+    if (file->outcome == OUTCOME_UNCHANGED)
+        put_line(terminal, PLAIN, "  nothing to fix; left as it is");
+    else if (file->outputs.count == 0)
+        put_line(terminal, PLAIN, "  nothing was written");
+    VECTOR_EACH (char *, output, &file->outputs)
+        put_line(terminal, PLAIN, "  %s %s", verbs[file->outcome], *output);
+    if (file->original)
+        put_line(terminal, PLAIN, "  kept the original as %s", file->original);
+}
+
+static void put_file(struct terminal *terminal, const struct file_report *file)
+{
+    struct table table = {"lll", .color = terminal->color};
+    VECTOR_EACH (const struct finding, finding, &file->findings.all) {
+        if (is_shown(terminal, file, finding)) {
+            table_cell(&table, color_of(finding), "%s", finding_label(finding));
+            table_cell(&table, BOLD, "%s", finding->shown.rule);
+            table_cell(&table, PLAIN, "%s", finding->message);
+        }
+    }
+    if (table.cells.count > 0 || !(terminal->quiet || file->failure)) {
+        struct buffer description = {0};
+        describe_file(file, &description);
+        put(terminal, BOLD, "%s: ", file->path);
+        put_buffer(terminal, PLAIN, &description);
+        end_line(terminal);
+    }
+    put_table(terminal, &table, 2);
+    if (terminal->quiet || file->failure)
+        return;
+    if (terminal->report->command == TRACEFIX_SUMMARY && file->summary.kept > 0)
+        put_summary(terminal, file);
+    if (terminal->report->command == TRACEFIX_REPAIR)
+        put_outcome(terminal, file);
+}
+
+static void put_runs(struct terminal *terminal)
+{
+    struct table table = {"lrrrrrl", .color = terminal->color};
+    table_cell(&table, BOLD, "Run");
+    for (size_t column = 0; column < RUN_COLUMNS; column++)
+        table_cell(&table, BOLD, "%s", run_headings[column]);
+    for (struct run run = {0}; report_next_run(terminal->report, &run);) {
+        struct phrase cells[RUN_COLUMNS];
+        run_cells(terminal->report, &run, cells);
+        table_cell(&table, PLAIN, "%.*s", SLICE_ARGS(run.path));
+        for (size_t column = 0; column < RUN_COLUMNS; column++) {
+            const char *cell = cells[column].text;
+            bool is_verdict = column + 1 == RUN_COLUMNS;
+            table_cell(&table,
+                       !is_verdict                                       ? PLAIN
+                       : strstr(cell, "error") || strstr(cell, "failed") ? RED
+                       : strstr(cell, "warning")                         ? YELLOW
+                                                                         : GREEN,
+                       "%s", cell);
+        }
+    }
+    put_table(terminal, &table, 0);
+    end_line(terminal);
+}
+
+static void put_group(struct terminal *terminal, const struct group *group)
+{
+    const struct finding *first = group->examples[0].finding;
+    put(terminal, color_of(first), "%s", finding_label(first));
+    put(terminal, BOLD, "  %s", first->shown.rule);
+    if (group->count > 1)
+        put(terminal, PLAIN, "  in %s",
+            say_count(group->count, group->is_of_files ? "file" : "place").text);
+    end_line(terminal);
+    /* Which files are broken matters. For the rest, one example says it all. */
+    bool each =
+        !group->is_of_files || (first->shown.severity == TRACEFIX_ERROR && !first->shown.fixed);
+    size_t shown = each ? MIN(group->count, GROUP_EXAMPLES) : 1;
+    for (size_t i = 0; i < shown; i++) {
+        put(terminal, DIM, "  %s%s: ", !each && group->count > 1 ? "such as " : "",
+            group->examples[i].path);
+        put_line(terminal, PLAIN, "%s", group->examples[i].finding->message);
+    }
+    if (each && group->count > shown)
+        put_line(terminal, DIM, "  and %s more; --format json lists all",
+                 say_number(group->count - shown).text);
+}
+
+static void put_groups(struct terminal *terminal, bool with_files)
+{
+    group_list groups = {0};
+    terminal->out->failed |= !group_findings(terminal->report, terminal->quiet, &groups);
+    bool any = false;
+    VECTOR_EACH (const struct group, group, &groups) {
+        if (with_files || !group->is_of_files) {
+            put_group(terminal, group);
+            any = true;
+        }
+    }
+    if (any && with_files && !terminal->quiet)
+        end_line(terminal);
+    free(groups.items);
+}
+
+static void add_repair_command(const struct tracefix_report *report, struct buffer *out)
+{
+    buffer_puts(out, "`tracefix repair");
+    if (report->findings.target != TARGET_UNSET)
+        buffer_printf(out, " --for %s", target_names[report->findings.target]);
+    size_t named = report->directories.count;
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        named += !file->in_directory;
+    for (size_t i = 0;
+         named <= MOST_PATHS_IN_COMMAND && i < report->directories.count + report->files.count;
+         i++) {
+        const struct file_report *file = i < report->directories.count
+                                             ? NULL
+                                             : &report->files.items[i - report->directories.count];
+        if (!file || !file->in_directory) {
+            buffer_putc(out, ' ');
+            text_shell_word(out, file ? file->path : report->directories.items[i]);
+        }
+    }
+    buffer_putc(out, '`');
+}
+
+static void put_all_sound(struct terminal *terminal)
+{
+    put_line(terminal, GREEN, "No errors or warnings: the files are sound.");
+    if (!terminal->report->by_run || terminal->report->shards > 1)
+        return;
+    put_line(terminal, PLAIN, "If the viewer still shows nothing, it is to blame:");
+    if (!terminal->report->env)
+        put_line(terminal, PLAIN,
+                 "  --env DIR checks the TensorBoard and plugins in a Python environment.");
+    put_line(terminal, PLAIN,
+             "  TensorBoard needs the internet for its charts, and spins forever without it.");
+    put_line(terminal, PLAIN,
+             "  `tracefix repair --for perfetto` and `tracefix summary` do without TensorBoard.");
+}
+
+static void put_check_verdict(struct terminal *terminal, struct counts counts)
+{
+    uint64_t problems = counts.by_severity[TRACEFIX_ERROR] + counts.by_severity[TRACEFIX_WARNING];
+    if (problems == 0) {
+        if (terminal->report->failures.count == 0)
+            put_all_sound(terminal);
+        return;
+    }
+    struct buffer line = {0};
+    buffer_puts(&line, say_counts(counts, "").text);
+    if (counts.viewer_to_blame == problems)
+        buffer_puts(&line, ", with the viewer to blame and not the file");
+    if (counts.fixable > 0) {
+        buffer_puts(&line, "; ");
+        add_repair_command(terminal->report, &line);
+        buffer_printf(&line, " fixes %s",
+                      counts.fixable < problems ? say_number(counts.fixable).text
+                      : problems > 1            ? "them"
+                                                : "it");
+    }
+    if (counts.fixable < problems)
+        buffer_printf(&line, "; `tracefix explain RULE` says what to do%s",
+                      counts.fixable > 0 ? " about the rest" : "");
+    put_buffer(terminal, PLAIN, &line);
+    end_line(terminal);
+}
+
+static void put_viewer_command(struct terminal *terminal, const struct file_report *file)
+{
+    static const char *const commands[] = {
+        [TARGET_TENSORBOARD] = "Open it with: tensorboard --logdir ",
+        [TARGET_PERFETTO] = "Open it at https://ui.perfetto.dev, with \"Open trace file\": ",
+        [TARGET_HTA] =
+            "Open it with: python -i -c 'import sys; from hta.trace_analysis import TraceAnalysis; "
+            "analysis = TraceAnalysis(trace_dir=sys.argv[1])' ",
+    };
+    buffer_puts(terminal->out, commands[file->findings.target]);
+    text_shell_word(terminal->out, file->viewer_path);
+    buffer_putc(terminal->out, '\n');
+}
+
+static void put_repair_verdict(struct terminal *terminal, struct counts counts)
+{
+    const struct tracefix_report *report = terminal->report;
+    uint64_t outcomes[OUTCOME_LEFT_OUT + 1] = {0};
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        outcomes[file->outcome]++;
+    static const char *const words[] = {"not written", "written",   "to write",
+                                        "up to date",  "unchanged", "left out"};
+    const char *separator = "Files: ";
+    for (size_t i = 1; report->by_run && i <= COUNT_OF(outcomes); i++) {
+        size_t outcome = i % COUNT_OF(outcomes);
+        if (outcomes[outcome] > 0) {
+            put(terminal, PLAIN, "%s%s %s", separator, say_number(outcomes[outcome]).text,
+                words[outcome]);
+            separator = ", ";
+        }
+    }
+    if (*separator == ',')
+        end_line(terminal);
+    if (outcomes[OUTCOME_WRITTEN] + outcomes[OUTCOME_PLANNED] > 0)
+        put_line(terminal, PLAIN, "%s %s; %s that a repair cannot cure",
+                 say_number(counts.fixed).text, outcomes[OUTCOME_PLANNED] > 0 ? "to fix" : "fixed",
+                 say_counts(counts, "nothing is left").text);
+
+    const struct file_report *last[TARGET_UNSET] = {0};
+    size_t printed = 0;
+    VECTOR_EACH (const struct file_report, file, &report->files) {
+        if (!file->viewer_path || file->outcome == OUTCOME_PLANNED)
+            continue;
+        const struct file_report **before = &last[file->findings.target];
+        if ((!*before || strcmp((*before)->viewer_path, file->viewer_path) != 0) &&
+            printed++ < MOST_PATHS_IN_COMMAND)
+            put_viewer_command(terminal, file);
+        *before = file;
+    }
+}
+
+void render_text(const struct tracefix_report *report, unsigned style, struct buffer *out)
+{
+    struct terminal terminal = {report, out, style & TRACEFIX_COLOR, style & TRACEFIX_QUIET};
+    bool is_summary = report->command == TRACEFIX_SUMMARY;
+    if (!report->by_run) {
+        VECTOR_EACH (const struct file_report, file, &report->files)
+            put_file(&terminal, file);
+    } else if (is_summary) {
+        for (struct run run = {0}; !terminal.quiet && report_next_run(report, &run);)
+            put_ranks(&terminal, &run);
+    } else if (!terminal.quiet && report->files.count > 0) {
+        put_runs(&terminal);
+    }
+    if (report->has_baseline && !terminal.quiet)
+        put_baseline(&terminal);
+    put_groups(&terminal, report->by_run);
+    if (terminal.quiet || is_summary)
+        return;
+    (report->command == TRACEFIX_REPAIR ? put_repair_verdict
+                                        : put_check_verdict)(&terminal, count_findings(report));
+}

@@ -1,0 +1,226 @@
+/* tracefix_run(): from paths to an inventory, through the files in parallel, to a report. */
+#include "run/run.h"
+
+#include "base/threads.h"
+#include "io/codec.h"
+#include "logdir/across.h"
+#include "trace/naming.h"
+
+const char *tracefix_version(void)
+{
+    return TRACEFIX_VERSION;
+}
+
+const char *tracefix_codec(void)
+{
+    return codec_name;
+}
+
+struct queue {
+    struct job *job;
+    struct tracefix_report *report;
+    VECTOR(const struct entry *) entries; /* beside the report's files */
+    atomic_size_t next;
+    unsigned threads;
+    uint64_t bytes;
+};
+
+static void process(struct queue *queue, const struct entry *entry, struct file_report *file)
+{
+    /* A file gets its share of the threads, so that one large trace among small ones uses all. */
+    double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
+    struct subject subject = subject_of(queue->job, entry, file);
+    subject.threads = (unsigned)(share * (queue->threads - 1) + 1.5);
+    bool ok = meter_advance(&queue->job->meter, 0, &subject.error) &&
+              (queue->job->command == TRACEFIX_REPAIR ? subject_repair(&subject)
+                                                      : subject_examine(&subject));
+    subject_close(&subject);
+    findings_finish(&file->findings);
+    if (!ok || file->findings.failed) {
+        fail_memory(&subject.error);
+        file->failure = strdup(subject.error.message);
+        file->findings.failed = !file->failure;
+    }
+}
+
+static void *work(void *context)
+{
+    struct queue *queue = context;
+    for (size_t i; (i = queue->next++) < queue->entries.count;)
+        process(queue, queue->entries.items[i], &queue->report->files.items[i]);
+    return NULL;
+}
+
+static bool is_in_shard(const struct tracefix_options *options, const struct entry *entry,
+                        size_t position)
+{
+    /* In place, other shards rename files while this one lists them, so positions will not do. */
+    uint64_t key = options->in_place ? hash_bytes(name_stem(path_name(entry->path))) : position;
+    return key % options->shards == options->shard;
+}
+
+static bool enqueue(struct queue *queue, const struct inventory *inventory)
+{
+    const struct tracefix_options *options = queue->job->options;
+    struct tracefix_report *report = queue->report;
+    for (size_t i = 0; i < inventory->entries.count; i++) {
+        const struct entry *entry = &inventory->entries.items[i];
+        if (!is_in_shard(options, entry, i))
+            continue;
+        struct file_report file = {
+            .shown.rank = -1,
+            .order = i,
+            .role = entry->role,
+            .in_directory = entry->in_directory,
+            .findings = {.options = options, .target = options->target},
+            .world_size = -1,
+            .first_step = -1,
+            .last_step = -1,
+        };
+        if (!VECTOR_PUSH(&queue->entries, entry) || !VECTOR_PUSH(&report->files, file) ||
+            !(VECTOR_LAST(&report->files).path = strdup(entry->path)))
+            return false;
+        queue->bytes += entry->role == ROLE_COMPANION ? 0 : entry->size;
+    }
+    report->files_in_all_shards = inventory->entries.count;
+    return true;
+}
+
+/* Moves the files' failures to the report, and takes companions out of it. */
+static void collect(struct tracefix_report *report)
+{
+    size_t kept = 0;
+    VECTOR_EACH (struct file_report, file, &report->files) {
+        report->findings.failed |= file->findings.failed;
+        if (file->failure)
+            report_add_failure(report, file->path, file->failure);
+        if (file->role == ROLE_COMPANION)
+            file_report_free(file);
+        else
+            report->files.items[kept++] = *file;
+    }
+    report->files.count = kept;
+}
+
+static bool process_all(struct job *job, const struct inventory *inventory,
+                        struct tracefix_report *report)
+{
+    const struct tracefix_options *options = job->options;
+    struct queue queue = {job, report,
+                          .threads = options->jobs > 0 ? options->jobs : usable_cpus()};
+    bool ok = enqueue(&queue, inventory);
+    bool repairs = job->command == TRACEFIX_REPAIR;
+    uint64_t passes = 1U + (repairs && !options->dry_run) + (repairs && options_select(options));
+    job->meter.total = queue.bytes * passes;
+    if (ok) {
+        team_run((unsigned)MIN(queue.threads, queue.entries.count), work, &queue);
+        collect(report);
+    }
+    free(queue.entries.items);
+    return ok;
+}
+
+static bool take_inventory(const char *const *paths, size_t count, struct inventory *inventory,
+                           struct tracefix_report *report)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = strcmp(paths[i], "-") != 0 && path_is_directory(paths[i])
+                 ? inventory_add_directory(inventory, paths[i], report)
+                 : inventory_add_file(inventory, paths[i], report);
+    report->by_run =
+        report->command == TRACEFIX_SCAN || report->directories.count > 0 || report->shards > 1;
+    /* Every shard walks the whole tree, but only one speaks for it. */
+    if (report->shard > 0)
+        findings_free(&report->findings);
+    return ok;
+}
+
+static bool run_on_files(struct job *job, const char *const *paths, size_t count,
+                         struct tracefix_report *report)
+{
+    struct inventory inventory = {0};
+    bool repairs = job->command == TRACEFIX_REPAIR;
+    bool ok = take_inventory(paths, count, &inventory, report) &&
+              (!repairs || inventory_find_clashes(&inventory));
+    bool proceeds = ok && (!repairs || repair_may_start(&inventory, report));
+    ok = ok && (!proceeds || process_all(job, &inventory, report));
+    if (ok && proceeds && report->by_run && report->shards == 1)
+        check_across_files(report);
+    if (ok && proceeds && repairs)
+        repair_finish(job, &inventory, report);
+    inventory_free(&inventory);
+    return ok;
+}
+
+static int by_rank(const void *first, const void *second)
+{
+    const struct file_report *a = first;
+    const struct file_report *b = second;
+    return a->shown.rank != b->shown.rank ? COMPARE(a->shown.rank, b->shown.rank)
+                                          : COMPARE(a->order, b->order);
+}
+
+/* Names put rank 10 before rank 2. */
+static void order_ranks(struct tracefix_report *report)
+{
+    for (struct run run = {0}; report_next_run(report, &run);)
+        qsort(report->files.items + (run.files - report->files.items), run.count, sizeof *run.files,
+              by_rank);
+}
+
+static bool run_command(struct job *job, struct tracefix_options *options, const char *const *paths,
+                        size_t count, struct tracefix_report *report)
+{
+    bool checks = job->command != TRACEFIX_REPAIR && job->command != TRACEFIX_SUMMARY;
+    if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
+                                       : !run_on_files(job, paths, count, report))
+        return false;
+    if (checks && report->shards == 1 && (report->by_run || options->env))
+        check_environment(report);
+    else if (options->env && !(report->env = strdup(options->env)))
+        return false;
+    if (job->command == TRACEFIX_SUMMARY && options->baseline)
+        compare_with_baseline(report);
+    if (report->by_run && report->shards == 1)
+        order_ranks(report);
+    findings_finish(&report->findings);
+    VECTOR_EACH (struct file_report, file, &report->files)
+        file_report_publish(file);
+    return !report->findings.failed;
+}
+
+struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,
+                                     size_t count, const struct tracefix_options *given)
+{
+    struct tracefix_report *report = calloc(1, sizeof *report);
+    if (!report)
+        return NULL;
+    /* A shallow copy, which the command and a merge's shards adjust. */
+    struct tracefix_options options = {0};
+    memcpy(&options, given, offsetof(struct tracefix_options, cancelled));
+    options.summary |= command == TRACEFIX_SUMMARY;
+    struct job job = {
+        .command = command,
+        .options = &options,
+        .meter = {given->show_progress, given->progress_context, &given->cancelled,
+                  PTHREAD_MUTEX_INITIALIZER, 0, 0},
+        .setup_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    report->command = command == TRACEFIX_MERGE ? TRACEFIX_SCAN : command;
+    report->strict = options.strict;
+    report->findings = (struct findings){.options = &options, .target = options.target};
+    report->shard = options.shard;
+    report->shards = options.shards;
+    report->ignore_fixable = options.ignore_fixable;
+    memcpy(report->ignored, options.ignored, sizeof report->ignored);
+
+    bool ok = run_command(&job, &options, paths, count, report);
+    report->findings.options = NULL;
+    VECTOR_EACH (struct file_report, file, &report->files)
+        file->findings.options = NULL;
+    if (ok)
+        return report;
+    tracefix_report_free(report);
+    return NULL;
+}

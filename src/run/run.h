@@ -1,0 +1,24 @@
+/* The stages of tracefix_run() that concern all files together. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "run/subject.h"
+
+/* Whether the options and the inputs fit together. If not, the report says why (repair.c). */
+bool repair_may_start(const struct inventory *inventory, struct tracefix_report *report);
+
+/* Does what is left when all files are written: event files, and hosts that are left out. */
+void repair_finish(struct job *job, const struct inventory *inventory,
+                   struct tracefix_report *report);
+
+/*
+ * Fills the report from saved ones, and applies the rules across files. The options gain those
+ * that the shards were scanned with. False if memory ran out (merge.c).
+ */
+bool merge_shards(const char *const *paths, size_t count, struct tracefix_options *options,
+                  struct tracefix_report *report);
+
+/* --baseline (baseline.c). */
+void compare_with_baseline(struct tracefix_report *report);
+
+#endif

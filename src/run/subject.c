@@ -1,0 +1,266 @@
+#include "run/subject.h"
+
+#include "rules/damage.h"
+#include "trace/naming.h"
+
+struct subject subject_of(struct job *job, const struct entry *entry, struct file_report *file)
+{
+    struct subject subject = {.job = job, .entry = entry, .file = file, .threads = 1};
+    if (strcmp(entry->path, "-") != 0 && stat(entry->path, &subject.status) != 0)
+        subject.status = (struct stat){0};
+    return subject;
+}
+
+/* NULL for input that has no name of its own. */
+static const char *name_of(const struct subject *subject)
+{
+    const char *path = subject->entry->path;
+    bool is_descriptor =
+        slice_starts(slice_of(path), "/dev/fd/") || strcmp(path, "/dev/stdin") == 0;
+    return S_ISREG(subject->status.st_mode) && !is_descriptor ? path_name(path) : NULL;
+}
+
+struct finding *check_file_name(struct subject *subject, const char *path, bool gzip)
+{
+    struct findings *findings = &subject->file->findings;
+    const char *name = path_name(path);
+    struct slice rest = slice_of(name);
+    bool in_scan = subject->entry->in_directory || subject->job->command == TRACEFIX_SCAN;
+    if (in_scan && slice_strip(&rest, ".tmp"))
+        return findings_add(
+            findings, RULE_LEFTOVER_TMP, ONCE, NULL,
+            "the export is still running or was killed, and no viewer loads a .tmp file");
+    bool for_hta = findings->target == TARGET_HTA;
+    if (for_hta ? name_fits(name, gzip ? "" : ".json", gzip) : name_fits(name, PLUGIN_SUFFIX, gzip))
+        return NULL;
+    struct finding *finding = findings_add(findings, RULE_FILE_NAME, ONCE, NULL,
+                                           "%s will not load it as %s: the name must end in %s%s",
+                                           for_hta ? "HTA" : "TensorBoard", name,
+                                           for_hta ? ".json" : PLUGIN_SUFFIX, gzip ? ".gz" : "");
+    if (finding && in_scan)
+        finding->shown.severity = TRACEFIX_WARNING;
+    return finding;
+}
+
+static void check_capture_name(struct subject *subject, const char *name)
+{
+    struct findings *findings = &subject->file->findings;
+    bool gzip = subject->source.gzip;
+    if (name_fits(name, XPLANE_SUFFIX, gzip && slice_ends(slice_of(name), ".gz")) &&
+        name_stem(name).size > 0)
+        return;
+    struct finding *finding = findings_add(
+        findings, RULE_CAPTURE_NAME, ONCE, NULL,
+        "the plugin will not load it as %s: the name must be HOST" XPLANE_SUFFIX, name);
+    finding_set_fixable(finding, subject->capture.usable);
+    if (!subject->entry->in_directory)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static void enter_trace(struct subject *subject)
+{
+    const struct analysis *analysis = &subject->analysis;
+    const struct index *index = &analysis->index;
+    struct file_report *file = subject->file;
+    file->form = index->events == 0 && !analysis->reading.document.has_events ? FORM_UNKNOWN
+                 : analysis->reading.document.is_array                        ? FORM_ARRAY
+                                                                              : FORM_OBJECT;
+    file->producer = analysis->producer;
+    file->usable = analysis->usable;
+    file->shown.events = index->events;
+    file->shown.rank = analysis->rank;
+    if (!is_pytorch(analysis))
+        return;
+    file->shown.steps = analysis->step_count;
+    file->shown.kernels = marked(analysis, MARK_KERNEL).count;
+    file->shown.dataloader = marked(analysis, MARK_DATALOADER).count;
+    file->world_size = analysis->header.world_size;
+    if (analysis->step_count > 0) {
+        file->first_step = analysis->step_numbers.start;
+        file->last_step = analysis->step_numbers.end;
+    }
+    file->has_nccl = marked(analysis, MARK_NCCL).count > 0;
+    file->has_gloo = marked(analysis, MARK_GLOO).count > 0;
+    file->collectives = marked(analysis, MARK_NCCL).count + marked(analysis, MARK_GLOO).count;
+    uint64_t base = (uint64_t)analysis->header.base;
+    uint64_t when =
+        hash_pair(base + (uint64_t)analysis->starts.start, base + (uint64_t)analysis->starts.end);
+    file->fingerprint = hash_pair(hash_pair(when, (uint64_t)analysis->header.rank),
+                                  hash_pair(file->collectives, file->shown.kernels));
+}
+
+static struct analysis new_analysis(struct subject *subject, struct findings *findings)
+{
+    return (struct analysis){.options = findings->options,
+                             .source = &subject->source,
+                             .name = name_of(subject),
+                             .findings = findings,
+                             .error = &subject->error,
+                             .threads = subject->threads};
+}
+
+static bool summarize(struct subject *subject)
+{
+    struct file_report *file = subject->file;
+    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&subject->analysis))
+        return summarize_trace(&subject->analysis, &file->summary) || fail_memory(&subject->error);
+    /* The figures are the plugin's, so they need the index as the plugin's rules leave it. */
+    struct findings unreported = {.options = subject->job->options, .target = TARGET_TENSORBOARD};
+    struct analysis analysis = new_analysis(subject, &unreported);
+    bool ok = source_rewind(&subject->source, &subject->error) && analysis_run(&analysis) &&
+              (!analysis.usable || summarize_trace(&analysis, &file->summary) ||
+               fail_memory(&subject->error));
+    analysis_free(&analysis);
+    findings_free(&unreported);
+    return ok;
+}
+
+static bool is_not_about_the_cap(const struct finding *finding)
+{
+    return finding->rule != RULE_CAPPED_JSON;
+}
+
+/* A capture's JSON is a by-product: all that matters is whether it is whole. */
+static void judge_capture_json(struct subject *subject)
+{
+    struct findings *findings = &subject->file->findings;
+    const struct finding *worst = NULL;
+    VECTOR_EACH (const struct finding, finding, &findings->all)
+        if (!worst && finding->shown.severity == TRACEFIX_ERROR &&
+            finding->rule != RULE_NO_EVENTS &&
+            strcmp(tracefix_rule(finding->rule)->blame, "file") == 0)
+            worst = finding;
+    char *cause = worst ? strdup(worst->message) : NULL;
+    findings->failed |= worst && !cause;
+    findings_remove_if(findings, is_not_about_the_cap);
+    bool has_xplane = subject->entry->xplane;
+    finding_set_fixable(findings_get(findings, RULE_CAPPED_JSON), has_xplane);
+    struct finding *finding =
+        cause ? findings_add(findings, RULE_DAMAGED_TRACE_JSON, ONCE, NULL, "%s", cause) : NULL;
+    finding_set_fixable(finding, has_xplane || subject->file->usable);
+    if (has_xplane)
+        finding_soften(findings, finding, TRACEFIX_WARNING);
+    free(cause);
+}
+
+static bool examine_json(struct subject *subject)
+{
+    struct file_report *file = subject->file;
+    struct analysis *analysis = &subject->analysis;
+    *analysis = new_analysis(subject, &file->findings);
+    if (!analysis_run(analysis))
+        return false;
+    enter_trace(subject);
+    if (!analysis->usable || file->role == ROLE_CAPTURE_JSON)
+        return true;
+    if (subject->job->command != TRACEFIX_REPAIR)
+        check_size(analysis, analysis->reading.end.offset);
+    if (analysis->name && !subject->job->options->output)
+        check_file_name(subject, analysis->name, subject->source.gzip);
+    return !options_need_summary(subject->job->options) || summarize(subject);
+}
+
+static bool examine_protobuf(struct subject *subject)
+{
+    struct file_report *file = subject->file;
+    struct capture *capture = &subject->capture;
+    const struct survey *survey = &capture->survey;
+    *capture = (struct capture){subject->job->options, &file->findings, file->form == FORM_TF_TRACE,
+                                .pager = {&subject->source, &subject->error}};
+    if (!capture_run(capture))
+        return false;
+    file->producer = PRODUCER_TENSORFLOW;
+    file->usable = capture->usable;
+    file->blanks_tools = capture->blanks_tools;
+    file->shown.events = survey->events;
+    file->shown.steps = survey->steps.count;
+    file->shown.kernels = survey->kernels;
+    file->shown.dataloader = survey->iterators;
+    if (file->form == FORM_XPLANE && name_of(subject) && !subject->job->options->output)
+        check_capture_name(subject, name_of(subject));
+    if (!options_need_summary(subject->job->options) || survey->events == 0 ||
+        findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
+        return true;
+    file->usable |= subject->job->command == TRACEFIX_SUMMARY;
+    return summarize_capture(&capture->survey, &file->summary) || fail_memory(&subject->error);
+}
+
+static void report_empty(struct subject *subject)
+{
+    struct file_report *file = subject->file;
+    finding_set_fixable(check_gzip(&file->findings, &subject->source), false);
+    file->blanks_tools = file->form == FORM_XPLANE;
+    file->producer = file->blanks_tools ? PRODUCER_TENSORFLOW : PRODUCER_OTHER;
+    if (file->form != FORM_XPLANE)
+        file->form = FORM_UNKNOWN;
+    findings_add(
+        &file->findings, RULE_EMPTY_FILE, ONCE, NULL,
+        "%s is empty%s, and nothing can be recovered; copy it again, or record fewer steps",
+        subject->source.gzip ? "the gzip stream" : "the file",
+        file->blanks_tools ? " (\"Could not find host XPlane for tf data stats\")" : "");
+}
+
+static bool examine_content(struct subject *subject)
+{
+    struct file_report *file = subject->file;
+    struct slice head = buffer_slice(&subject->source.head);
+    const char *description = NULL;
+    file->form = sniff(head, path_name(file->path), &description);
+    if (head.size == 0) {
+        report_empty(subject);
+        return true;
+    }
+    if (is_protobuf(file))
+        return examine_protobuf(subject);
+    if (file->form == FORM_OBJECT && !(description = sniff_other_json(head)))
+        return examine_json(subject);
+
+    file->form = FORM_UNKNOWN;
+    if (description) {
+        findings_add(&file->findings, RULE_NOT_A_TRACE, ONCE, NULL, "this is %s", description);
+        return true;
+    }
+    size_t offset = strspn(head.at, " \t\r\n");
+    struct place place = {1 + scanner_chosen()->count_newlines((struct slice){head.at, offset}),
+                          offset};
+    findings_add(
+        &file->findings, RULE_INVALID_JSON, (struct tally){1, 0, place}, NULL,
+        "this is neither JSON nor any other kind of trace: expected { or [ at line %llu, byte %zu",
+        (unsigned long long)place.line, offset);
+    return true;
+}
+
+bool subject_examine(struct subject *subject)
+{
+    const struct tracefix_options *options = subject->job->options;
+    struct file_report *file = subject->file;
+    bool rereads = subject->job->command == TRACEFIX_REPAIR ||
+                   (options_need_summary(options) && options->target != TARGET_UNSET);
+    subject->is_open = true;
+    if (!source_open(&subject->source, subject->entry->path, rereads, &subject->job->meter,
+                     &subject->error))
+        return false;
+    if (file->role == ROLE_CAPTURE_JSON)
+        file->findings.target = TARGET_PERFETTO;
+    if (!examine_content(subject)) {
+        if (subject->error.kind != ERROR_LIMIT)
+            return false;
+        file->usable = false;
+        findings_free(&file->findings);
+        findings_add(&file->findings, RULE_PAST_LIMIT, ONCE, NULL, "%s", subject->error.message);
+        subject->error = (struct error){0};
+    }
+    if (file->role == ROLE_CAPTURE_JSON)
+        judge_capture_json(subject);
+    else
+        check_budgets(&file->summary, &file->findings);
+    return true;
+}
+
+void subject_close(struct subject *subject)
+{
+    analysis_free(&subject->analysis);
+    capture_free(&subject->capture);
+    if (subject->is_open)
+        source_close(&subject->source);
+}

@@ -1,0 +1,30 @@
+#ifndef TESTS_FUZZ_H
+#define TESTS_FUZZ_H
+
+#include <stdio.h>
+
+#include "../unit/support.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static inline void expect(bool condition, const char *promise)
+{
+    if (!condition) {
+        (void)fprintf(stderr, "broken promise: %s\n", promise);
+        abort();
+    }
+}
+
+/* Summarises the input, and renders the report in every format. */
+static inline void summarize(struct slice input, struct settings settings)
+{
+    struct result result = run_on(TRACEFIX_SUMMARY, input, settings);
+    for (enum tracefix_format format = TRACEFIX_TEXT; format <= TRACEFIX_JUNIT; format++) {
+        char *text = tracefix_report_render(result.report, format, 0);
+        expect(text && !strchr(text, '\x1b'), "a report holds no control sequence");
+        free(text);
+    }
+    result_free(&result);
+}
+
+#endif
