@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "io/files.h"
 
 static char directory[64];
 
@@ -51,7 +52,7 @@ static struct tracefix_options *options_from(struct settings settings, const cha
     options->jobs = 1;
     for (struct slice rest = slice_of(settings.options ? settings.options : ""), value, name;
          slice_split(&rest, ' ', &value);) {
-        slice_split(&value, '=', &name);
+        require(slice_split(&value, '=', &name), "option");
         require(!tracefix_options_set(options, say("%.*s", SLICE_ARGS(name)).text,
                                       say("%.*s", SLICE_ARGS(value)).text),
                 "option");
