@@ -220,10 +220,13 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
     }
     if (*separator == ',')
         end_line(terminal);
-    if (outcomes[OUTCOME_WRITTEN] + outcomes[OUTCOME_PLANNED] > 0)
-        put_line(terminal, PLAIN, "%s %s; %s that a repair cannot cure",
-                 say_number(counts.fixed).text, outcomes[OUTCOME_PLANNED] > 0 ? "to fix" : "fixed",
-                 say_counts(counts, "nothing is left").text);
+    if (outcomes[OUTCOME_WRITTEN] + outcomes[OUTCOME_PLANNED] > 0) {
+        struct phrase left = say_counts(counts, "");
+        put_line(terminal, PLAIN, "%s %s; %s%s",
+                 counts.fixed > 0 ? say_number(counts.fixed).text : "Nothing",
+                 outcomes[OUTCOME_PLANNED] > 0 || counts.fixed == 0 ? "to fix" : "fixed", left.text,
+                 *left.text ? " that a repair cannot cure" : "no errors or warnings left");
+    }
 
     const struct file_report *last[TARGET_UNSET] = {0};
     size_t printed = 0;

@@ -8,14 +8,15 @@
 /* So many U+FFFD among a malformed file's first bytes were put there by a text decoder. */
 #define TELLING_REPLACEMENTS 8
 
-static bool was_copied_as_text(struct slice head)
+static bool was_copied_as_text(struct slice head, bool is_malformed)
 {
+    /* An xplane starts with the byte that text mode takes for a line feed. */
     if (slice_starts(head, "\r\n"))
         return true;
     int count = 0;
     for (const char *found; (found = slice_find(head, REPLACEMENT_CHARACTER)); count++)
         head = slice_from(head, (size_t)(found - head.at) + 1);
-    return count >= TELLING_REPLACEMENTS;
+    return is_malformed && count >= TELLING_REPLACEMENTS;
 }
 
 static void check_damage(struct capture *capture)
@@ -26,7 +27,7 @@ static void check_damage(struct capture *capture)
     const struct source *source = capture->pager.source;
     capture->is_damaged = damage->lost.count + damage->bad_text.count + damage->nul_tail.count > 0;
     capture->edits.name_the_unnamed = capture->is_damaged;
-    if (damage->lost.count > 0 && was_copied_as_text(buffer_slice(&source->head))) {
+    if (was_copied_as_text(buffer_slice(&source->head), damage->lost.count > 0)) {
         findings_add(
             findings, RULE_TEXT_MODE_DAMAGE, ONCE, NULL,
             "the file was copied as text, which cannot be undone; copy it again in binary mode");

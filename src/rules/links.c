@@ -170,10 +170,11 @@ bool mend_links(struct analysis *analysis)
     free(linker.open.items);
     free(linker.just_ended.items);
 
+    struct phrase work = say("%s of %s GPU events", say_number(linker.work).text,
+                             say_number(analysis->index.works.count).text);
     findings_add(findings, RULE_KERNELS_UNLINKED, placed(analysis, linker.calls), "call",
-                 "TensorBoard will credit runtime calls to no operator or the wrong one, and with "
-                 "them %s of %s GPU events",
-                 say_number(linker.work).text, say_number(analysis->index.works.count).text);
+                 "TensorBoard will credit %s to no operator, or to the wrong one",
+                 linker.work > 0 ? work.text : "runtime calls");
     findings_add(findings, RULE_COLLECTIVE_UNLINKED, placed(analysis, linker.collectives), "launch",
                  "TensorBoard will count NCCL kernels as compute instead of communication");
     return ok || fail_memory(analysis->error);

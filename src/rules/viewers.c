@@ -109,6 +109,20 @@ void check_size(struct analysis *analysis, uint64_t size)
     buffer_free(&flags);
 }
 
+static void check_first_event(struct analysis *analysis)
+{
+    struct findings *findings = analysis->findings;
+    const struct index *index = &analysis->index;
+    bool may_lose_it = !index->starts_with_metadata && (marked(analysis, MARK_NO_START).count > 0 ||
+                                                        findings_get(findings, RULE_STRAY_TIME) ||
+                                                        options_select(analysis->options));
+    if (index->starts_with_call || (may_lose_it && index->calls.count > 0))
+        findings_add(findings, RULE_LAUNCH_FIRST, ONCE, NULL,
+                     "%s a launch, whose kernel HTA will not link",
+                     index->starts_with_call ? "the first event is"
+                                             : "once events are left out, the first may be");
+}
+
 void check_target(struct analysis *analysis)
 {
     struct findings *findings = analysis->findings;
@@ -125,9 +139,7 @@ void check_target(struct analysis *analysis)
     if (marked(analysis, MARK_HAS_ARGS).count == 0)
         findings_add(findings, RULE_NO_ARGS, ONCE, NULL,
                      "no event has args, and HTA fails on that");
-    if (index->starts_with_call)
-        findings_add(findings, RULE_LAUNCH_FIRST, ONCE, NULL,
-                     "the first event is a launch, whose kernel HTA will not link");
+    check_first_event(analysis);
     if (!is_pytorch(analysis) && (index->spans.count == 1000000 || index->spans.count == 5000000))
         finding_set_fixable(
             findings_add(

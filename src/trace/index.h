@@ -99,7 +99,7 @@ struct index {
 
     VECTOR(struct day) days;
     int64_t window_end; /* the time of Kineto's last event, or INT64_MIN */
-    bool starts_with_call;
+    bool starts_with_call, starts_with_metadata;
     struct names wide_ids, wide_flow_ids, kernel_names, categories;
     int64_t largest_flow_id;
     uint64_t category_bytes[MAX_CATEGORIES + 1]; /* the last is for any beyond the limit */

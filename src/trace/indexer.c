@@ -267,8 +267,10 @@ static bool add_event(struct indexer *indexer, const struct event *event, struct
     if (lane == NONE || !count_category(indexer, event, entry->category_key) ||
         (facts->timed && !count_day(indexer, facts->start, event->line)))
         return false;
-    if (index->events++ == 0)
+    if (index->events++ == 0) {
         index->starts_with_call = BIT(facts->kind) & CALL_KINDS;
+        index->starts_with_metadata = facts->phase == 'M';
+    }
     if (facts->phase == 'X')
         return add_span(indexer, event, entry, lane, error);
     if (facts->marks & BIT(MARK_WIDE_FLOW_ID))

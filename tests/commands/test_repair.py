@@ -1,0 +1,241 @@
+"""What a repair does to the events, and where it puts them."""
+
+import json
+import shlex
+import zlib
+from decimal import Decimal
+
+from support import FIXTURES, Case, content_of, events_named, load, rules_of
+from support.traces import (
+    LOADER,
+    annotation,
+    kernel,
+    launch,
+    operator,
+    span,
+    step,
+    text,
+    trace,
+    with_raw,
+)
+
+DATALOADER = FIXTURES / "pytorch/dataloader.pt.trace.json"
+JSON_FIXTURES = [
+    path
+    for directory in ("pytorch", "damaged", "other")
+    for path in sorted((FIXTURES / directory).rglob("*.json*"))
+]
+
+
+class Repairing(Case):
+    def fixed(self, content, *options):
+        return self.repaired(self.write("t.json", content), *options)
+
+
+class Cures(Repairing):
+    def test_every_fixture_gives_one_member_that_a_second_repair_leaves_alone(self):
+        for path in JSON_FIXTURES:
+            for target in ("tensorboard", "perfetto", "hta"):
+                with self.subTest(path=path.name, target=target):
+                    once = self.repaired(path, "--for", target, "-o", "once.json.gz")
+                    twice = self.repaired(once, "--for", target, "-o", "twice.json.gz")
+                    inflater = zlib.decompressobj(31)
+                    self.assertEqual(inflater.decompress(once.read_bytes()), content_of(twice))
+                    self.assertEqual((inflater.eof, inflater.unused_data), (True, b""))
+                    self.assertEqual(list(load(once))[-1], "traceEvents")
+                    [file] = self.report("check", "--for", target, once, status=0)["files"]
+                    left = {f["rule"] for f in file["findings"] if f["fixable"]}
+                    self.assertLessEqual(left, {"file-name"})
+
+    def test_check_predicts_repair(self):
+        for path in JSON_FIXTURES:
+            [checked] = self.report("check", path)["files"]
+            [repaired] = self.report("repair", "--out-dir", path.name, path)["files"]
+            self.assertEqual(
+                [(f["rule"], f["count"], f["fixable"]) for f in checked["findings"]],
+                [(f["rule"], f["count"], f["fixed"]) for f in repaired["findings"]],
+            )
+
+    def test_untouched_values_are_copied_as_written(self):
+        values = b'[1712195495505828.904,1790857026000000000,1E+2,-0.10,"a\\u0000b"]'
+        self.assertIn(values, content_of(self.fixed(with_raw(values))))
+
+    def test_only_the_ranges_that_help_become_operators(self):
+        output = self.fixed(
+            trace(
+                annotation(LOADER, 3700, 50),
+                annotation(LOADER, 3700, 50, tid=101),
+                annotation("Optimizer.step#SGD.step", 1900, 105),
+                annotation("my range", 3800, 50),
+            )
+        )
+        categories = [event["cat"] for event in load(output)["traceEvents"][-4:]]
+        self.assertEqual(categories, ["cpu_op", *["user_annotation"] * 3])
+
+    def test_a_kernel_is_linked_to_the_innermost_operator(self):
+        inner = operator("aten::inner", 3325, 20, 777)
+        output = self.fixed(trace(inner, launch(3330, 7000, 7000), kernel(3900, 5, 7000, 7000)))
+        self.assertEqual([e["args"]["External id"] for e in load(output)["traceEvents"][-3:]], [777] * 3)
+
+    def test_a_renamed_collective_keeps_its_name_in_args(self):
+        [event] = events_named(self.fixed(trace(span("nccl:_all_gather_base", 3700, 9))), "nccl")
+        self.assertEqual(event["name"], "nccl:all_gather")
+        self.assertEqual(event["args"]["original name"], "nccl:_all_gather_base")
+
+    def test_epoch_times_move_into_the_base_without_loss(self):
+        content = text(trace(*step(1, 1712195495505828), steps=[])).replace(b"5828,", b"5828.904,")
+        repaired = load(self.fixed(content))
+        base = repaired["baseTimeNanoseconds"]
+        self.assertEqual(base % (7889238 * 10**9), 0)
+        self.assertEqual(repaired["traceEvents"][1]["ts"] * 1000 + base, 1712195495505828904)
+
+    def test_an_ignored_rule_is_not_fixed(self):
+        output = self.repaired(DATALOADER, "--ignore", "dataloader-hidden")
+        self.assertEqual({e["cat"] for e in events_named(output, LOADER)}, {"user_annotation"})
+        self.assertNotIn("dataloader-hidden", load(output)["tracefix"]["fixes"])
+        self.assertIn("annotation-hidden", load(output)["tracefix"]["fixes"])
+
+    def test_an_unclosed_call_ends_with_its_caller(self):
+        calls = [
+            span(name, ts, dur, "python_function", {"Python id": number, "Python parent id": number - 1})
+            for name, ts, dur, number in (("outer", 3700, 10, 1), ("inner", 3704, 900, 2))
+        ]
+        self.assertEqual(events_named(self.fixed(trace(*calls)), "inner")[0]["dur"], 6)
+
+
+class Targets(Repairing):
+    def test_perfetto_moves_a_crossing_span_with_its_flow(self):
+        flow = {"ph": "s", "id": 1, "cat": "fwdbwd", "name": "flow", "pid": 100, "tid": 100, "ts": 3650}
+        output = self.fixed(trace(annotation("mine", 3500, 200), flow), "--for", "perfetto")
+        [moved] = events_named(output, "mine")
+        self.assertNotEqual(moved["tid"], 100)
+        self.assertEqual([moved["ts"], moved["dur"], moved["cat"]], [3500, 200, "user_annotation"])
+        self.assertEqual(events_named(output, "flow")[0]["tid"], moved["tid"])
+
+    def test_perfetto_gets_flow_ids_that_a_double_holds(self):
+        flows = [
+            {"ph": ph, "id": 2**60 + i, "cat": "c", "name": "flow", "pid": 100, "tid": 100, "ts": 1001}
+            for i in (0, 1)
+            for ph in "sf"
+        ]
+        ids = [e["id"] for e in events_named(self.fixed(trace(*flows), "--for", "perfetto"), "flow")]
+        self.assertTrue(ids[0] == ids[1] != ids[2] == ids[3] and max(ids) < 2**53, ids)
+
+    def test_hta_finds_the_rank_first_wherever_it_came_from(self):
+        decoy = span("aten::add", 3700, 1, args={"rank": 9})
+        late = {**trace(decoy, rank=None), "distributedInfo": {"backend": "nccl", "rank": 2}}
+        for name, content, options, rank in (
+            ("a.json", late, (), 2),
+            ("b.json", late, ("--rank", 5), 5),
+            ("rank3.json", trace(decoy, rank=None), (), 3),
+            ("job-rank-4.json", trace(decoy, rank=None), (), 4),
+        ):
+            output = self.repaired(self.write(name, content), "--for", "hta", *options)
+            self.assertRegex(content_of(output).decode(), rf'(?s)^((?!"rank":).)*"rank": {rank}\b')
+
+    def test_hta_gets_a_directory_of_nothing_but_traces(self):
+        self.copy("pytorch/two-ranks", "logs")
+        self.write("logs/config.json", {"lr": 1})
+        self.tracefix("repair", "--for", "hta", "logs")
+        self.assertEqual(self.files("repaired/logs"), self.files("logs")[1:])
+
+    def test_traces_of_other_tools_pass_through_intact(self):
+        others = sorted((FIXTURES / "other").glob("*.json*"))
+        self.assertGreaterEqual(len(others), 4)
+        for path in others:
+            with self.subTest(path.name):
+                report = self.report("check", "--strict", path, status=0)
+                self.assertEqual(report["files"][0]["target"], "perfetto")
+                self.assertLessEqual(rules_of(report), {"empty-event"})
+                before, after = load(path), load(self.repaired(path))
+                del after["tracefix"]
+                self.assertEqual(after, {**before, "traceEvents": [*filter(None, before["traceEvents"])]})
+
+
+class InferredSteps(Repairing):
+    def steps(self, *without, more=()):
+        output = self.fixed(trace(*more, without=("ProfilerStep", *without)), "--infer-steps")
+        steps = events_named(output, "ProfilerStep#")
+        self.assertTrue(all(event["args"]["inferred"] for event in steps))
+        return [(event["name"][-1], event["ts"], event["ts"] + event["dur"]) for event in steps]
+
+    def test_from_the_dataloader(self):
+        self.assertEqual(self.steps(), [("0", 1010, 2010), ("1", 2010, 3010), ("2", 3010, 3600)])
+
+    def test_from_the_optimizer(self):
+        ranges = [annotation("Optimizer.step#SGD.step", 1000 * i + 900, 50) for i in (1, 2, 3)]
+        expected = [("0", 1300, 1950), ("1", 1950, 2950), ("2", 2950, 3950)]
+        self.assertEqual(self.steps("enumerate", more=ranges), expected)
+
+    def test_else_one_over_everything(self):
+        self.assertEqual(self.steps("enumerate"), [("0", 1300, 3800)])
+
+
+class Selection(Repairing):
+    def test_steps_keep_the_work_that_they_launched_and_all_metadata(self):
+        late = [launch(2330, 203, 7000), kernel(3850, 20, 203, 7000, "late")]
+        flows = [
+            {"ph": "s", "id": 7000, "cat": "ac2g", "name": "ac2g", "pid": 100, "tid": 100, "ts": 2330},
+            {"ph": "f", "id": 7000, "cat": "ac2g", "name": "ac2g", "pid": 0, "tid": 7, "ts": 3850},
+        ]
+        for number, kept in ((2, 1), (1, 0)):
+            output = self.fixed(trace(*late, *flows), "--steps", number)
+            names = [event["name"] for event in load(output)["traceEvents"]]
+            self.assertEqual([n for n in names if "Step" in n], [f"ProfilerStep#{number}"])
+            self.assertEqual([names.count(n) for n in ("process_name", "late", "ac2g")], [1, kept, 2 * kept])
+
+    def test_drop(self):
+        path = FIXTURES / "pytorch/with-stack.pt.trace.json.gz"
+        before = [event.get("cat") for event in load(path)["traceEvents"]]
+        after = load(self.repaired(path, "--drop", "python_function,fwdbwd"))["traceEvents"]
+        self.assertEqual(len(after), len(before) - before.count("python_function") - before.count("fwdbwd"))
+        self.assertNotIn("python_function", {event.get("cat") for event in after})
+
+    def test_split_packs_whole_steps_into_spans_of_one_worker(self):
+        self.write("w.json", trace(steps=range(1, 21)))
+        parts = self.report("repair", "--split", "4kB", "w.json")["files"][0]["outputs"]
+        self.assertEqual(parts[:2], [f"repaired/w.00{i}.pt.trace.json.gz" for i in (1, 2)])
+        self.assertLessEqual(max(len(content_of(self / part)) for part in parts), 4000)
+        events = [event for part in parts for event in load(self / part)["traceEvents"][1:]]
+        self.assertEqual(events, trace(steps=range(1, 21))["traceEvents"][1:])
+        self.tracefix("scan", "--strict", "repaired")
+
+    def test_parts_of_an_earlier_split_do_not_linger(self):
+        self.write("w.json", trace(steps=range(1, 21)))
+        for options in (("--split", "4kB"), ("--split", "9kB"), ()):
+            outputs = self.report("repair", *options, "--out-dir", "o", "w.json")["files"][0]["outputs"]
+            self.assertEqual([f"o/{name}" for name in self.files("o")], outputs)
+
+
+class Outputs(Repairing):
+    def test_the_default_place_and_the_command_that_opens_it(self):
+        out = self.tracefix("repair", self.write("run.JSON", trace())).out
+        self.assertEqual(self.files("repaired"), [".gitignore", "run.pt.trace.json.gz"])
+        self.assertTrue(out.endswith("tensorboard --logdir repaired\n"), out)
+
+    def test_the_printed_command_quotes_its_path(self):
+        directory = "it's $(here); really"
+        out = self.tracefix("repair", "--out-dir", directory, DATALOADER).out
+        self.assertEqual(shlex.split(out.splitlines()[-1])[-2:], ["--logdir", directory])
+
+    def test_an_output_is_taken_literally(self):
+        self.assertEqual(self.repaired(DATALOADER, "-o", "a/plain").read_bytes()[:1], b"{")
+        self.assertEqual(self.repaired(DATALOADER, "-o", "a/b.GZ").read_bytes()[:2], b"\x1f\x8b")
+
+    def test_from_a_pipe_to_a_pipe(self):
+        done = self.tracefix("repair", "-", "-o", "-", given=DATALOADER.read_bytes())
+        self.assertEqual(len(json.loads(done.data, parse_float=Decimal)["traceEvents"]), 434)
+        self.assertIn("dataloader-hidden", done.err)
+        self.assertEqual(self.files(), [])
+
+    def test_a_dry_run_writes_nothing(self):
+        self.assertIn("would write", self.tracefix("repair", "--dry-run", DATALOADER).out)
+        self.assertEqual(list(self.directory.iterdir()), [])
+
+    def test_threads_change_nothing(self):
+        self.write("t.json", text(trace(steps=range(1, 3000))).replace(b'"aten::mm', b'"aten::"mm"'))
+        results = {
+            (self.tracefix("repair", "-j", jobs, "t.json").out, (self / "repaired/t.pt.trace.json.gz").read_bytes())
+            for jobs in (1, 2, 7)
+        }
+        self.assertEqual(len(results), 1)

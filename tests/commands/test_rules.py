@@ -1,0 +1,480 @@
+"""Every rule has a case that fires and a near miss that does not, and keeps its word on fixes."""
+
+import gzip
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from support import FIXTURES, Case, captures, findings_of, rules_of
+from support.captures import MARKER, SESSION, SOUND, gpu, host, plane
+from support.traces import (
+    LOADER,
+    annotation,
+    kernel,
+    launch,
+    operator,
+    span,
+    step,
+    text,
+    trace,
+    with_raw,
+)
+
+NAME = "logs/w.pt.trace.json"
+XPLANE = f"logs/{SESSION}/node7.xplane.pb"
+HTA = ("--for", "hta")
+PERFETTO = ("--for", "perfetto")
+GOOD = text(trace())
+PACKED = gzip.compress(GOOD)
+DAY = 86400 * 10**6
+EPOCH = 1_700_000_000_000_000
+
+
+@dataclass
+class Scene:
+    """Files, and the command that is run on them."""
+
+    files: dict
+    options: tuple = ()
+    command: str = "scan"
+    path: str = "logs"
+    repair_options: tuple = ()
+
+
+def one(content, *options, command="check", name=NAME):
+    return Scene({name: content}, options, command, name)
+
+
+def ranks(*contents):
+    return Scene({f"logs/w{i}.pt.trace.json": content for i, content in enumerate(contents)})
+
+
+def session(content=SOUND, **others):
+    return Scene({XPLANE: content, **{f"logs/{SESSION}/{k}": v for k, v in others.items()}})
+
+
+def capture_json(content):
+    return session(**{"node7.trace.json.gz": gzip.compress(content, 1)})
+
+
+def spans_of_another_tool(count):
+    event = b'{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":0}'
+    return b'{"traceEvents":[' + b",".join([event] * count) + b"]}"
+
+
+def padded(size):
+    """Members of gzip may be joined, so that hundreds of MB take a moment to make."""
+    return gzip.compress(GOOD[:-1]) + gzip.compress(b" " * 10**7) * (size // 10**7) + gzip.compress(b"}")
+
+
+def environment(files, **versions):
+    packages = "env/lib/python3.11/site-packages"
+    installed = {f"{packages}/{k}-{v}.dist-info/METADATA": "" for k, v in versions.items()}
+    return Scene({**files, **installed}, ("--env", "env"))
+
+
+def without_key(key):
+    return {k: v for k, v in span("aten::add", 3700, 10).items() if k != key}
+
+
+def python_call(ts, dur, number, parent):
+    args = {"Python id": number, "Python parent id": parent}
+    return span(f"f{number}", ts, dur, "python_function", args)
+
+
+def window_end(ts):
+    return {"ph": "i", "name": "Record Window End", "s": "g", "pid": "", "tid": "", "ts": ts}
+
+
+def all_reduce(linked_to, name="nccl:all_reduce"):
+    return [
+        operator("record_param_comms", 3700, 100, 900),
+        operator(name, 3710, 80, 901),
+        launch(3720, linked_to, 7000),
+        kernel(3850, 50, linked_to, 7000, "ncclDevKernel_AllReduce"),
+    ]
+
+
+def extra_launches(count, first, answered_last):
+    calls = [launch(first + 11 * i, 303, 8000 + i) for i in range(count)]
+    return [*calls, *([kernel(3900, 5, 303, 8000 + count - 1)] if answered_last else [])]
+
+
+def of_length(durations):
+    return [
+        event
+        for i, duration in enumerate(durations)
+        for event in (span(f"ProfilerStep#{i}", 10**4 * i, duration), span("aten::mm", 10**4 * i, 5))
+    ]
+
+
+def nested(depth):
+    return with_raw(b"[" * depth + b"]" * depth)
+
+
+LEGACY = (FIXTURES / "pytorch/no-kineto.pt.trace.json").read_bytes()
+OLD_TRACE = next((FIXTURES / "tensorflow/tf114-keras-fit").rglob("*.trace")).read_bytes()
+NO_STEPS = trace(without="ProfilerStep")
+RUN = f"logs/run/{SESSION}/node7.xplane.pb"
+TORCH = {NAME: GOOD}
+TENSORFLOW = {XPLANE: SOUND}
+
+# For each rule: what fires it, and what nearly does.
+CASES = {
+    "no-kineto": (one(LEGACY), one(trace()["traceEvents"])),
+    "no-steps": (one(NO_STEPS), one(trace(steps=[1]))),
+    "no-kernels": (one(trace(without="gemm")), one(trace(steps=[1]))),
+    "no-dataloader": (
+        one(trace(span("enumerate(Loader)", 1010, 5), without="enumerate")),
+        one(trace(span("enumerate(DataPipe)#Batcher", 1010, 5), without="enumerate")),
+    ),
+    "launches-without-kernels": (
+        one(trace(*extra_launches(5, 3330, True))),
+        one(trace(*extra_launches(1, 3330, True))),
+    ),
+    "kernels-stop-early": (
+        one(trace(*extra_launches(5, 3330, False))),
+        one(trace(*extra_launches(5, 3330, True))),
+    ),
+    "kineto-error": (one(trace(ERROR=["CUPTI_ERROR_UNKNOWN"])), one(trace(WARNING=["slow"]))),
+    "no-host-events": (one(trace(kernel(1, 5, 1, 1), steps=[])), one(NO_STEPS)),
+    "empty-step": (
+        one(trace(step(2)[0], steps=[1, 3])),
+        one(trace(step(2)[0], step(2)[2], steps=[1, 3])),
+    ),
+    "slow-step": (
+        one(trace(*of_length([100, 100, 400]), steps=[])),
+        one(trace(*of_length([100, 100, 290]), steps=[])),
+    ),
+    "recompile": (
+        one(trace(span("entire_frame_compile", 3700, 50))),
+        one(trace(span("Torch-Compiled Region: 0/0", 3700, 50))),
+    ),
+    "no-device-properties": (
+        one(trace(deviceProperties=[])),
+        one(trace(deviceProperties=[], without="gemm")),
+    ),
+    "empty-file": (one(gzip.compress(b"")), one(b"[]")),
+    "not-a-trace": (one({"schema": "1.0", "nodes": []}), one(trace(schema="1.0", nodes=[]))),
+    "invalid-json": (one(b'{"traceEvents": [{"ph": "X", "na'), one(GOOD[:-100])),
+    "no-events": (one({"traceEvents": []}), one(trace(steps=[]))),
+    "past-limit": (one(nested(511)), one(nested(510))),
+    "gzip-damaged": (one(PACKED[:-20]), one(gzip.compress(GOOD[:99]) + gzip.compress(GOOD[99:]))),
+    "gzip-checksum": (one(PACKED[:-8] + bytes(4) + PACKED[-4:]), one(PACKED + bytes(512))),
+    "truncated": (one(GOOD[:-1]), one(GOOD + b"\r\n")),
+    "torn-event": (
+        one(with_raw(b'"aten::a' + text(span("aten::b", 3701, 1)) + b",{", "name")),
+        one(with_raw(text(text(span("aten::b", 3701, 1)).decode()), "name")),
+    ),
+    "nul-tail": (one(GOOD + bytes(100)), one(with_raw(b'"\\u0000\\u0000"'))),
+    "trailing-data": (one(GOOD + b"rest"), one(GOOD + b" \n\t")),
+    "bare-quote": (one(with_raw(b'"a "b" c"', "name")), one(with_raw(b'"a \\"b\\" c"', "name"))),
+    "control-byte": (one(with_raw(b'"a\nb"')), one(with_raw(b'"a\\nb\x7f"'))),
+    "invalid-utf8": (one(with_raw(b'"caf\xe9"')), one(with_raw('"café"'.encode()))),
+    "bare-backslash": (one(with_raw(b'"C:\\Users"')), one(with_raw(b'"C:\\\\Users"'))),
+    "non-finite-number": (one(with_raw(b"-inf")), one(with_raw(b'"inf"'))),
+    "bare-word": (one(with_raw(b"0x7f00")), one(with_raw(b"true"))),
+    "decimal-comma": (one(with_raw(b"1,5")), one(with_raw(b"[1,5]"))),
+    "broken-member": (one(with_raw(b"")), one(with_raw(b'""'))),
+    "bad-comma": (one(with_raw(b"[1,2,]")), one(with_raw(b'"1,2,]"'))),
+    "byte-order-mark": (
+        one(b"\xef\xbb\xbf" + GOOD, *PERFETTO),
+        one(with_raw(b'"\xef\xbb\xbf"'), *PERFETTO),
+    ),
+    "surrogate-escape": (
+        one(with_raw(b'"\\ud83d\\ude00"', "name"), *PERFETTO),
+        one(with_raw(b'"\\u00e9\\\\ud83d"', "name"), *PERFETTO),
+    ),
+    "bare-array": (one(trace()["traceEvents"]), one(trace()["traceEvents"], *PERFETTO)),
+    "empty-event": (one(trace({})), one(with_raw(b"{}"))),
+    "not-an-event": (one(trace(7)), one(trace({"ph": "?", "name": "odd"}))),
+    "missing-name": (one(trace(without_key("name"))), one(trace(span("", 3700, 10)))),
+    "missing-category": (one(trace(without_key("cat"))), one(trace(window_end(4000)))),
+    "missing-time": (one(trace(without_key("dur"))), one(trace(span("aten::add", 3700, 0)))),
+    "quoted-number": (one(trace(span("aten::add", "3700", 10))), one(with_raw(b'"3700"'))),
+    "bad-args": (one(trace(span("aten::add", 3700, 10, args=[1]))), one(trace(without_key("args")))),
+    "bad-thread-id": (
+        one(trace(span("aten::add", 3700, 10, tid="main"))),
+        one(trace(span("aten::add", 3700, 10, tid="100"))),
+    ),
+    "bad-step-name": (
+        one(trace(span("ProfilerStep#last", 3700, 10))),
+        one(trace(span("MyProfilerStep#last", 3700, 10))),
+    ),
+    "zero-length-steps": (
+        one(trace(*of_length([0, 0]), steps=[])),
+        one(trace(*of_length([9, 0]), steps=[])),
+    ),
+    "bad-kernel-argument": (
+        one(trace(kernel(3900, 5, 0, 0, **{"blocks per SM": "many"}))),
+        one(trace(kernel(3900, 5, 0, 0, **{"blocks per SM": None}))),
+    ),
+    "no-args": (
+        one({"traceEvents": [without_key("args")]}, *HTA),
+        one({"traceEvents": [without_key("args"), span("aten::mm", 1, 1)]}, *HTA),
+    ),
+    "file-name": (one(PACKED), one(PACKED, name=NAME + ".gz")),
+    "too-large": (one(padded(500_000_000)), one(padded(490_000_000))),
+    "stray-time": (
+        one(trace(span("aten::add", DAY + 4000, 10))),
+        one(trace(span("aten::add", DAY, 10))),
+    ),
+    "bad-duration": (one(trace(span("aten::add", 3700, -1))), one(trace(span("aten::add", 3700, 0)))),
+    "unclosed-call": (
+        one(trace(python_call(3700, 10, 1, None), python_call(3705, 50, 2, 1))),
+        one(trace(python_call(3700, 10, 1, None), python_call(3705, 5, 2, 1))),
+    ),
+    "epoch-time": (
+        one(trace(*step(1, EPOCH + 0.5), steps=[])),
+        one(trace(*step(1, EPOCH), steps=[])),
+    ),
+    "negative-time": (
+        one(trace(*step(1, -1), steps=[]), *PERFETTO),
+        one(trace(*step(1, 0), steps=[]), *PERFETTO),
+    ),
+    "rounded-child": (one(trace(span("aten::t", 3590, 11))), one(trace(span("aten::t", 3590, 10)))),
+    "crossing-operator": (
+        one(trace(span("aten::copy_", 1900, 105))),
+        one(trace(span("aten::copy_", 1900, 100))),
+    ),
+    "overlapping-spans": (
+        one(trace(annotation("mine", 3500, 200)), *PERFETTO),
+        one(trace(annotation("mine", 3600, 200)), *PERFETTO),
+    ),
+    "wide-id": (
+        one(trace(span("aten::add", 3700, 10, tid=2**32)), *PERFETTO),
+        one(trace(span("aten::add", 3700, 10, tid=2**32 - 1)), *PERFETTO),
+    ),
+    "outlasts-capture": (
+        one(trace(window_end(4000), kernel(3900, 5000, 0, 0))),
+        one(trace(window_end(4000), kernel(3900, 200, 0, 0))),
+    ),
+    "kernel-covers-kernels": (
+        one(trace(kernel(2900, 1000, 0, 9000))),
+        one(trace({**kernel(2900, 1000, 0, 9000), "tid": 8})),
+    ),
+    "merged-ranks": (
+        one(trace(*({**event, "pid": 200} for event in step(1)))),
+        one(trace(span("aten::add", 1300, 10, pid=200))),
+    ),
+    "sub-microsecond": (
+        one(trace(kernel(3900.25, 0.5, 0, 0)), *HTA),
+        one(trace(kernel(3900.75, 0.5, 0, 0)), *HTA),
+    ),
+    "dataloader-hidden": (
+        one(trace(annotation(LOADER, 3700, 50))),
+        one(trace(annotation(LOADER, 3700, 50, tid=101))),
+    ),
+    "annotation-hidden": (
+        one(trace(annotation("Optimizer.step#SGD.step", 3700, 50))),
+        one(trace(annotation("my range", 3700, 50))),
+    ),
+    "range-left-hidden": (
+        one(trace(annotation("Optimizer.step#SGD.step", 1900, 105))),
+        one(trace(annotation("Optimizer.step#SGD.step", 1900, 100))),
+    ),
+    "runtime-hidden": (
+        one(trace(span("cudaMalloc", 3700, 5, "cuda_runtime"))),
+        one(trace(span("cudaMalloc", 3700, 5, "runtime"))),
+    ),
+    "kernels-unlinked": (
+        one(trace(launch(3330, 7000, 7000), kernel(3900, 5, 7000, 7000))),
+        one(trace(launch(3330, 303, 7000), kernel(3900, 5, 303, 7000))),
+    ),
+    "collective-unlinked": (one(trace(*all_reduce(900))), one(trace(*all_reduce(901)))),
+    "collective-name": (
+        one(trace(*all_reduce(901, "nccl:_all_gather_base"))),
+        one(trace(*all_reduce(901, "nccl:all_to_all"))),
+    ),
+    "collective-unknown": (
+        one(trace(*all_reduce(901, "nccl:all_to_all"))),
+        one(trace(*all_reduce(901, "nccl:_all_gather_base"))),
+    ),
+    "gpu-annotation-copy": (
+        one(trace(span("ProfilerStep#1", 1400, 400, "gpu_user_annotation", pid=0, tid=7))),
+        one(trace(span("my range", 1400, 400, "gpu_user_annotation", pid=0, tid=7))),
+    ),
+    "empty-last-step": (one(trace(*step(4)[:2])), one(trace(*step(4)[:3]))),
+    "steps-dropped": (one(trace(*step(4)[:3])), one(trace(*step(4)))),
+    "memory-spans": (
+        one(trace(span("[memory]", 3700, 200, "cpu_instant_event"))),
+        one(trace({"ph": "i", "name": "[memory]", "s": "t", "pid": 100, "tid": 100, "ts": 3700})),
+    ),
+    "events-not-last": (one({**trace(), "INFO": ["late"]}), one({**trace(), "traceName": "late"})),
+    "missing-device": (one(trace(kernel(3900, 5, 0, 0, device=None))), one(trace())),
+    "new-categories": (
+        one(trace(kernel(3900, 5, 0, 0, cat="kernel"))),
+        one(trace(kernel(3900, 5, 0, 0, cat="kernel")), *HTA),
+    ),
+    "rank-unreadable": (
+        one(text(trace(rank=1)).replace(b'"rank": ', b'"rank":'), *HTA),
+        one(trace(rank=1), *HTA),
+    ),
+    "no-rank": (one(trace(rank=None), *HTA), one(trace(rank=None), *HTA, name="logs/rank-3.json")),
+    "launch-first": (
+        one({"traceEvents": step(1)[3:]}, *HTA),
+        one({"traceEvents": step(1)[2:]}, *HTA),
+    ),
+    "inferred-steps": (
+        one(NO_STEPS, "--infer-steps", command="repair"),
+        one(trace(), "--infer-steps", command="repair"),
+    ),
+    "rank-set": (one(trace(), "--rank", "1"), one(trace(), "--rank", "0")),
+    "left-out": (
+        one(trace(), "--steps", "2-3", command="repair"),
+        one(trace(), "--steps", "1-3", command="repair"),
+    ),
+    "no-such-steps": (
+        one(trace(), "--steps", "4-9", command="repair"),
+        one(trace(), "--steps", "3-9", command="repair"),
+    ),
+    "over-budget": (one(trace(), "--max", "dataloader=19%"), one(trace(), "--max", "dataloader=21%")),
+    "regression": tuple(
+        Scene(
+            {NAME: trace(*of_length([length]), steps=[]), "old": trace(*of_length([100]), steps=[])},
+            ("--baseline", "old"),
+            "summary",
+        )
+        for length in (106, 104)
+    ),
+    "no-profile": (Scene({"logs/config.json": {"lr": 1}}), Scene({"logs/a/b/run.json": GOOD})),
+    "unreadable-entry": (
+        Scene({**TORCH, "logs/latest": Path("gone")}),
+        Scene({**TORCH, "logs/notes": "", "logs/latest": Path("notes")}),
+    ),
+    "symlink-loop": (
+        Scene({**TORCH, "logs/a/up": Path("..")}),
+        Scene({**TORCH, "logs/a/notes": "", "logs/b": Path("a")}),
+    ),
+    "leftover-tmp": (Scene({NAME + ".tmp": GOOD[:-99]}), Scene({**TORCH, "logs/notes.tmp": "a"})),
+    "copy-beside-original": (ranks(trace(), trace()), ranks(trace(), trace(rank=1))),
+    "duplicate-rank": (
+        ranks(trace(), trace(steps=[4, 5])),
+        Scene({"logs/w.1.pt.trace.json": trace(), "logs/w.2.pt.trace.json": trace(steps=[4, 5])}),
+    ),
+    "missing-ranks": (
+        ranks(trace(world=3), trace(rank=2, world=3)),
+        ranks(trace(world=2), trace(rank=1, world=2)),
+    ),
+    "steps-differ": (ranks(trace(), trace(rank=1, steps=[2, 3, 4])), ranks(trace(), trace(rank=1))),
+    "collectives-differ": (
+        ranks(trace(*all_reduce(901)), trace(rank=1)),
+        ranks(trace(*all_reduce(901)), trace(*all_reduce(901), rank=1)),
+    ),
+    "foreign-json": (
+        Scene({**TORCH, "logs/config.json": {"lr": 1}}, HTA),
+        Scene({**TORCH, "logs/below/config.json": {"lr": 1}}, HTA),
+    ),
+    "logdir-too-deep": (
+        Scene(TENSORFLOW, path=f"logs/{SESSION}"),
+        Scene({"logs/plugins/w.pt.trace.json": GOOD}, path="logs/plugins"),
+    ),
+    "misplaced-capture": (Scene({"logs/plugins/profile/node7.xplane.pb": SOUND}), session()),
+    "run-invisible": (Scene({RUN: SOUND}), session()),
+    "useless-event-file": (
+        Scene({RUN: SOUND, "logs/run/events.out.tfevents.1": b""}),
+        Scene({RUN: SOUND, "logs/run/events.out.tfevents.1": b"", "logs/run/a.tfevents": MARKER}),
+    ),
+    "capture-name": (
+        Scene({f"logs/{SESSION}/xplane.pb": SOUND}),
+        Scene({f"logs/{SESSION}/a.b.xplane.pb": SOUND}),
+    ),
+    "compressed-xplane": (session(gzip.compress(SOUND)), capture_json(spans_of_another_tool(1))),
+    "empty-session": (
+        Scene({**TENSORFLOW, "logs/plugins/profile/two/kernel_stats.pb": b""}),
+        session(**{"node7.kernel_stats.pb": b"", "cache_version.txt": "1"}),
+    ),
+    "oversized-xplane": (session(2**31), session(2**31 - 1)),
+    "truncated-xplane": (session(SOUND[:-40]), session(host())),
+    "text-mode-damage": (session(b"\r" + SOUND), session(SOUND + captures.field(4, "\ufffd" * 9))),
+    "no-host-plane": (session(host("Host Threads")), session(plane("/host:CPU", []) + gpu())),
+    "bad-host": (session(**{"b.xplane.pb": b""}), session(**{"b.xplane.pb": host()})),
+    "profiler-error": (
+        session(SOUND + captures.field(2, "libcupti not found")),
+        session(SOUND + captures.field(3, "dropped 3 events")),
+    ),
+    "profiler-warning": (session(SOUND + captures.field(3, "dropped 3 events")), session()),
+    "step-num-without-root": (
+        Scene({XPLANE: host(other=1)}, repair_options=("--infer-steps",)),
+        session(host(_r=1)),
+    ),
+    "ungrouped-steps": (session(host(_r=1)), session()),
+    "capped-json": (
+        capture_json(spans_of_another_tool(10**6)),
+        capture_json(spans_of_another_tool(10**6 - 1)),
+    ),
+    "damaged-trace-json": (
+        capture_json(spans_of_another_tool(9)[:-9]),
+        capture_json(spans_of_another_tool(9)[:-2] + b",{}]}"),
+    ),
+    "old-format": (
+        Scene({f"logs/{SESSION}/local.trace": OLD_TRACE}),
+        session(**{"local.trace": OLD_TRACE}),
+    ),
+    "awkward-path": (
+        Scene({f"logs[1]/{SESSION}/a.xplane.pb": SOUND}, path="logs[1]"),
+        Scene({f"logs(1)/{SESSION}/a.xplane.pb": SOUND}, path="logs(1)"),
+    ),
+    "riegeli": (Scene({f"logs/{SESSION}/a.xplane.riegeli": b"?"}), session()),
+    "plugin-missing": (
+        environment(TENSORFLOW, tensorboard="2.20.0", torch_tb_profiler="0.4.3"),
+        environment(TORCH, tensorboard="2.20.0", torch_tb_profiler="0.4.3"),
+    ),
+    "old-tensorboard": (
+        environment(TENSORFLOW, tensorboard="2.1.1"),
+        environment(TENSORFLOW, tensorboard="2.10.0", tensorboard_data_server="0.6.1"),
+    ),
+    "old-profile-plugin": (
+        environment(TENSORFLOW, tensorboard="2.5.0", tensorboard_plugin_profile="2.4.0"),
+        environment(TENSORFLOW, tensorboard="2.4.1", tensorboard_plugin_profile="2.4.0"),
+    ),
+    "old-torch-plugin": (
+        environment(TORCH, tensorboard="2.20.0", torch_tb_profiler="0.4.1"),
+        environment(TORCH, tensorboard="2.20.0", torch_tb_profiler="0.4.3"),
+    ),
+}
+
+
+class Rules(Case):
+    def write_sparse_xplane(self, name, size):
+        """A sound xplane of this size: the rest is a field that no reader knows, and a hole."""
+        head_size = 1 + 5
+        self.write(name, SOUND + bytes([15 << 3 | 2]) + captures.varint(size - len(SOUND) - head_size))
+        os.truncate(self / name, size)
+
+    def play(self, scene):
+        for path in self.directory.iterdir():
+            (shutil.rmtree if path.is_dir() else os.unlink)(path)
+        for name, content in scene.files.items():
+            (self.write_sparse_xplane if isinstance(content, int) else self.write)(name, content)
+        return self.report(scene.command, *scene.options, scene.path)
+
+    def assert_cured(self, rule, scene):
+        options = [*scene.options, *scene.repair_options]
+        self.report("repair", *options, "--out-dir", "out", scene.path)
+        outputs = "out/logs" if scene.command == "scan" else "out"
+        self.assertNotIn(rule, rules_of(self.report("check", *scene.options, outputs, status=0)))
+
+    def test_every_rule_has_its_cases(self):
+        listed = [line.split()[0] for line in self.tracefix("explain").out.splitlines()[1:]]
+        self.assertEqual(list(CASES), listed)
+
+    def test_the_plain_cases_are_clean(self):
+        for target in ("tensorboard", "perfetto", "hta"):
+            self.assertEqual(findings_of(self.play(one(trace(), "--for", target))), [])
+        self.assertEqual(findings_of(self.play(session())), [])
+
+    def test_each_fires_and_what_is_called_fixable_is_cured(self):
+        for rule, (scene, _) in CASES.items():
+            with self.subTest(rule):
+                report = self.play(scene)
+                self.assertIn(rule, rules_of(report))
+                fixable = any(f["fixable"] for f in findings_of(report) if f["rule"] == rule)
+                if (fixable or scene.repair_options) and scene.command != "repair":
+                    self.assert_cured(rule, scene)
+
+    def test_no_near_miss_fires(self):
+        for rule, (_, scene) in CASES.items():
+            with self.subTest(rule):
+                self.assertNotIn(rule, rules_of(self.play(scene)))

@@ -1,0 +1,103 @@
+"""The figures of a summary, and the budgets and baselines that rest on them."""
+
+from support import FIXTURES, Case
+from support.captures import SOUND
+from support.traces import kernel, launch, operator, step, text, trace
+
+PARTS = ("Kernel", "Memcpy", "Memset", "Communication", "Runtime", "DataLoader", "CpuOp", "Other")
+
+
+def breakdown(**parts):
+    return {**dict.fromkeys(PARTS, 0), **parts, "Total": sum(parts.values())}
+
+
+def slower(rank=0):
+    """Its last kernel runs 300 us past the last step."""
+    return trace(launch(3330, 303, 7000), kernel(3800, 500, 303, 7000), rank=rank)
+
+
+class Figures(Case):
+    def summary(self, content):
+        return self.report("summary", self.write("t", content), status=0)["files"][0]
+
+    def test_each_instant_counts_once(self):
+        file = self.summary(trace())
+        expected = breakdown(Kernel=400, Runtime=10, DataLoader=200, CpuOp=90, Other=300)
+        self.assertEqual(file["breakdown"], expected)
+        self.assertEqual([s["breakdown"] for s in file["step_breakdowns"]], [expected] * 3)
+        self.assertNotIn("true_breakdown", file)
+        self.assertIn("40% of the step is kernels", file["bound"])
+
+    def test_the_gpu(self):
+        file = self.summary(trace())
+        figures = {"utilization": 0.4, "sm_efficiency": 0.2, "occupancy": 0.25}
+        self.assertEqual(file["devices"], [{"device": "GPU 0", "name": "Test GPU", "memory": 2**34, **figures}])
+        self.assertEqual(file["top_kernels"], [{"name": "gemm", "calls": 3, "time": 1200}])
+
+    def test_a_step_ends_with_its_gpu_work(self):
+        totals = [s["breakdown"]["Total"] for s in self.summary(slower())["step_breakdowns"]]
+        self.assertEqual(totals, [1000, 1000, 1300])
+
+    def test_the_true_figure_stands_beside_the_plugins(self):
+        send = [operator("nccl:send", 1700, 30, 9), launch(1710, 9, 7000), kernel(1850, 100, 9, 7000, "ncclSend")]
+        file = self.summary(trace(*send, steps=[1]))
+        self.assertEqual([file["breakdown"][k] for k in ("Kernel", "Communication")], [500, 0])
+        self.assertEqual([file["true_breakdown"][k] for k in ("Kernel", "Communication")], [400, 100])
+        self.assertRegex(self.tracefix("summary", "t").out, "(?s)truly 100 us.*TensorBoard does not count")
+
+    def test_a_step_that_the_plugin_drops(self):
+        file = self.summary(trace(*step(4)[:3]))
+        self.assertEqual([s["dropped"] for s in file["step_breakdowns"]], [False] * 3 + [True])
+        self.assertEqual([file[k]["Kernel"] for k in ("breakdown", "true_breakdown")], [400, 300])
+
+    def test_a_damaged_trace_needs_no_repair_first(self):
+        damaged = text(trace()).replace(b"aten::mm", b'aten::"mm"')[:-3]
+        self.assertEqual(self.summary(damaged)["breakdown"], self.summary(trace())["breakdown"])
+
+    def test_a_repair_changes_no_figure(self):
+        for path in sorted((FIXTURES / "pytorch").glob("*.json*")):
+            before, after = self.report("summary", path, self.repaired(path))["files"]
+            self.assertEqual(after["step_breakdowns"], before["step_breakdowns"], path.name)
+
+    def test_an_xplane(self):
+        file = self.summary(SOUND)
+        self.assertEqual([file[k] for k in ("steps", "device_busy", "input_wait")], [2, 500, 250])
+        self.assertEqual(file["breakdown"], breakdown(Kernel=500, DataLoader=250, Other=250))
+
+    def test_the_slowest_rank_is_marked(self):
+        for rank in range(12):
+            self.write(f"logs/w{rank}.pt.trace.json", slower(rank) if rank == 10 else trace(rank=rank))
+        rows = [line for line in self.tracefix("summary", "logs").out.splitlines() if ".json  " in line]
+        self.assertEqual([int(row.split()[0]) for row in rows], list(range(12)))
+        self.assertEqual([i for i, row in enumerate(rows) if "slowest" in row], [10])
+
+
+class Gates(Case):
+    def test_budgets_go_by_the_median_step(self):
+        self.write("t", slower())
+        for option, passes, fails in (
+            ("--max", "step=1ms", "step=999us"),
+            ("--max", "dataloader=20%", "dataloader=19.9%"),
+            ("--max", "dataloader=0.2ms,cpu=10%", "dataloader=0.2ms,cpu=8%"),
+            ("--min", "gpu=40%", "gpu=41%"),
+        ):
+            self.tracefix("check", option, passes, "t")
+            self.assertIn("over-budget", self.tracefix("check", option, fails, "t", status=1).out)
+
+    def test_a_budget_needs_a_known_name_and_a_unit(self):
+        for budget in ("step=250", "step=10%", "speed=1ms", "step", "step=-1ms"):
+            self.assertIn("--max", self.tracefix("check", "--max", budget, "t", status=2).err)
+
+    def test_a_baseline_is_a_trace_or_a_saved_summary(self):
+        self.write("new", slower())
+        self.write("saved", self.tracefix("summary", "--format", "json", self.write("old", trace())).data)
+        for old in ("old", "saved"):
+            out = self.tracefix("summary", "--baseline", old, "new", status=1).out
+            self.assertRegex(out, r"Step +1.00 ms +1.10 ms +\+10.0%")
+            self.tracefix("summary", "--baseline", old, "--tolerance", "20%", "new")
+            self.tracefix("summary", "--baseline", old, "--tolerance", "0", "old")
+
+    def test_a_baseline_without_figures_is_refused(self):
+        self.write("saved", self.tracefix("check", "--format", "json", self.write("t", trace())).data)
+        for old in ("saved", "gone"):
+            self.assertIn(old, self.tracefix("summary", "--baseline", old, "t", status=2).err)

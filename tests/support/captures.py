@@ -1,0 +1,58 @@
+"""Small xplanes, made to measure. The field numbers are those of XLA's xplane.proto."""
+
+from . import FIXTURES
+
+SESSION = "plugins/profile/one"
+MARKER = next((FIXTURES / "tensorflow/tf26-steps").glob("*profile-empty")).read_bytes()
+
+
+def varint(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+
+def field(number, value):
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    data = value.encode() if isinstance(value, str) else value
+    return varint(number << 3 | 2) + varint(len(data)) + data
+
+
+def names(number, table):
+    entries = (field(1, i) + field(2, field(1, i) + field(2, name)) for name, i in table.items())
+    return b"".join(field(number, entry) for entry in entries)
+
+
+def plane(name, events):
+    """Events are (name, start, duration, stats), with times in microseconds."""
+    event_ids, stat_ids = {}, {}
+    line = field(1, 1) + field(2, "main")
+    for event, start, duration, stats in events:
+        body = field(1, event_ids.setdefault(event, len(event_ids) + 1))
+        body += field(2, start * 10**6) + field(3, duration * 10**6)
+        for key, value in stats.items():
+            stat = field(1, stat_ids.setdefault(key, len(stat_ids) + 1))
+            body += field(4, stat + field(4 if isinstance(value, int) else 5, value))
+        line += field(4, body)
+    return field(1, field(2, name) + field(3, line) + names(4, event_ids) + names(5, stat_ids))
+
+
+def host(name="/host:CPU", **marks):
+    """Two steps of 1,000 us, each with a wait of 250 for tf.data."""
+    events = []
+    for number in (0, 1):
+        start = 1000 * number
+        stats = {"step_num": number, **(marks or {"_r": 1, "group_id": number})}
+        events += [
+            ("train", start, 1000, stats),
+            ("IteratorGetNextOp::DoCompute", start, 250, {}),
+            ("Iterator::Batch", start + 10, 200, {}),
+        ]
+    return plane(name, events)
+
+
+def gpu(kernels=2):
+    events = [("gemm", 1000 * i + 400, 500, {"kernel_details": "regs:32"}) for i in range(kernels)]
+    return plane("/device:GPU:0", events)
+
+
+SOUND = host() + gpu() + field(4, "node7")
