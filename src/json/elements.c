@@ -2,6 +2,8 @@
 
 #include "json/mend.h"
 
+#define LONGEST_CUT_EVENT (64 * KIB)
+
 /* Passes over text up to the next event or the end of the events. */
 static enum stop find_landmark(struct cursor *cursor)
 {
@@ -43,6 +45,7 @@ struct parsed {
     const char *end;   /* NULL if the text is no whole object */
     const char *fault; /* the first byte that JSON does not allow */
     uint32_t flaws;
+    bool gave_out; /* at the fault, the file ends or a hole starts */
 };
 
 /* After the strict parser has failed. */
@@ -54,7 +57,8 @@ static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
     view_stuck(view, parser);
     parsed->fault = parser->stuck;
     /* Text that was sound for as long as it lasted needs no mending, and must get none. */
-    if (!view->starved && !parser->too_deep && !at_hole(view, parser->stuck)) {
+    parsed->gave_out = view->starved || at_hole(view, parser->stuck);
+    if (!parsed->gave_out && !parser->too_deep) {
         list->scratch.size = 0;
         parsed->end = mend_event(view, cursor->at, &list->scratch, &parsed->flaws);
     }
@@ -69,6 +73,24 @@ static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
     if (parsed->end && !strict_event(parser, buffer_text(&list->scratch), event))
         parsed->end = NULL;
     return list->scratch.failed ? STOP_NO_MEMORY : STOP_NONE;
+}
+
+/*
+ * Whether an event that is sound up to `end`, where the text gives out, was merely cut. Objects in
+ * it are then its own, however much they look like events. If it was torn inside an array instead,
+ * the events after it seem to be that array's, but they go on for long or end as a trace's do.
+ */
+static bool was_cut(struct view *view, const char *start, const char *end)
+{
+    if ((size_t)(end - start) > LONGEST_CUT_EVENT)
+        return false;
+    for (const char *p = start; p < end; p++) {
+        const char *next = *p == '}' ? past_space(view, p + 1) : p;
+        if (next > p && *next == ']' &&
+            (at_end_of_events(view, next) || past_space(view, next + 1) == end))
+            return false;
+    }
+    return true;
 }
 
 static void pass_non_event(struct cursor *cursor, const char *end)
@@ -99,10 +121,13 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     if (!parsed.end || !event_is_string(event, FIELD_PH)) {
         if (parsed.end && parsed.fault == cursor->at && cursor->loss.count == 0)
             pass_non_event(cursor, parsed.end);
+        else if (parsed.gave_out && was_cut(&cursor->view, cursor->at, parsed.fault))
+            cursor_lose(cursor, parsed.fault);
         else
             cursor_lose(cursor, cursor->at + 1);
         return STOP_NONE;
     }
+
     cursor_check_commas(cursor, true);
     if (cursor->loss.count > 0)
         cursor_settle_loss(cursor, FLAW_TORN);

@@ -40,7 +40,7 @@ static const char *mend_broken_key(struct mender *mender, const char *p, struct 
         /* Not the colons of aten::mm or C:\dir. */
         int next = byte == ':' ? peek(view, colon + 1) : 0;
         if (is_space(next) || is_digit(next) || is_one_of(next, "\"[{-") ||
-            (byte == ':' && colon[-1] == '"')) {
+            (byte == ':' && colon > p && colon[-1] == '"')) {
             *key = trimmed(p, colon, "\"' ");
             return key->size > 0 ? colon + 1 : NULL;
         }

@@ -187,7 +187,12 @@ static void edit_lane(struct editor *editor, const struct facts *facts, const st
         number_write(set_field(editor, FIELD_PID), lane->new_pid, 0);
     if (lane->new_tid)
         number_write(set_field(editor, FIELD_TID), lane->new_tid, 0);
-    if (span && (span->flags & SPAN_MOVED) && !event_has(editor->event, ARG_ORIGINAL_TID))
+    if (!span || !(span->flags & SPAN_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
+        return;
+    int64_t home_tid = index_lane(index, lane->origin)->new_tid;
+    if (home_tid)
+        number_write(set_field(editor, ARG_ORIGINAL_TID), home_tid, 0);
+    else
         keep_original(editor, field_keys[ARG_ORIGINAL_TID], FIELD_TID);
 }
 

@@ -192,9 +192,9 @@ static void put_viewer_command(struct terminal *terminal, const struct file_repo
     static const char *const commands[] = {
         [TARGET_TENSORBOARD] = "Open it with: tensorboard --logdir ",
         [TARGET_PERFETTO] = "Open it at https://ui.perfetto.dev, with \"Open trace file\": ",
-        [TARGET_HTA] =
-            "Open it with: python -i -c 'import sys; from hta.trace_analysis import TraceAnalysis; "
-            "analysis = TraceAnalysis(trace_dir=sys.argv[1])' ",
+        [TARGET_HTA] = ("Open it with: python -i -c 'import sys; from hta.trace_analysis import "
+                        "TraceAnalysis; "
+                        "analysis = TraceAnalysis(trace_dir=sys.argv[1])' "),
     };
     buffer_puts(terminal->out, commands[file->findings.target]);
     text_shell_word(terminal->out, file->viewer_path);

@@ -16,15 +16,14 @@ static void identify(struct analysis *analysis)
         analysis->findings->target = is_pytorch(analysis) ? TARGET_TENSORBOARD : TARGET_PERFETTO;
 }
 
-/* Counts the distinct steps, and those that another process has too. */
-static bool count_steps(struct analysis *analysis, struct span_tally *colliding)
+/* Counts the distinct steps, and tallies those that another process has too. */
+static bool count_steps(const struct analysis *analysis, uint64_t *count,
+                        struct span_tally *colliding)
 {
     const struct index *index = &analysis->index;
     struct map lanes_by_number = {0};
     bool ok = true;
-    analysis->step_numbers = NO_RANGE;
     VECTOR_EACH (const struct step, step, &index->steps) {
-        range_include(&analysis->step_numbers, step->number, step->number);
         const struct span *span = step_span(index, step);
         uint32_t lane = map_get(&lanes_by_number, (uint64_t)step->number);
         if (lane == NONE)
@@ -32,17 +31,27 @@ static bool count_steps(struct analysis *analysis, struct span_tally *colliding)
         else if (index_lane(index, lane)->key.pid != index_lane(index, span->lane)->key.pid)
             span_tally_add(colliding, span);
     }
-    analysis->step_count = lanes_by_number.count;
+    *count = lanes_by_number.count;
     map_free(&lanes_by_number);
     return ok || fail_memory(analysis->error);
+}
+
+/* The steps as the file has them, before any is hidden or inferred. */
+static bool note_steps(struct analysis *analysis)
+{
+    analysis->step_numbers = NO_RANGE;
+    VECTOR_EACH (const struct step, step, &analysis->index.steps)
+        range_include(&analysis->step_numbers, step->number, step->number);
+    return count_steps(analysis, &analysis->step_count, &(struct span_tally){0});
 }
 
 static bool join(struct analysis *analysis)
 {
     struct span_tally colliding = {0};
-    if (!count_steps(analysis, &colliding) ||
+    if (!count_steps(analysis, &(uint64_t){0}, &colliding) ||
         !launches_join(&analysis->index, &colliding, analysis->error))
         return false;
+    steps_attach_work(&analysis->index);
     analysis->is_merged = colliding.count > 0;
     findings_add(analysis->findings, RULE_MERGED_RANKS, placed(analysis, colliding), "collision",
                  "several ranks were merged into this file, and viewers will mix up their steps "
@@ -61,12 +70,11 @@ static bool apply_rules(struct analysis *analysis)
     check_syntax(analysis);
     check_fields(analysis);
     if (!steps_sort(index, analysis->error) ||
-        !index_sort(index, analysis->threads, analysis->error) || !join(analysis))
+        !index_sort(index, analysis->threads, analysis->error) || !note_steps(analysis))
         return false;
     check_zero_length_steps(analysis);
-    if (!infer_steps(analysis) || !check_steps(analysis))
+    if (!infer_steps(analysis) || !check_steps(analysis) || !join(analysis))
         return false;
-    steps_attach_work(index);
     if (!mend_nesting(analysis) || !assign_lanes(analysis) || !mend_links(analysis))
         return false;
     check_times(analysis);

@@ -138,7 +138,8 @@ static enum verdict resolve_for_plugin(struct sweep *sweep, struct span *outer, 
 {
     struct analysis *analysis = sweep->analysis;
     bool whole = marked(analysis, MARK_FRACTION).count == 0;
-    if (wants(analysis, RULE_ROUNDED_CHILD)) {
+    bool are_steps = outer->kind == KIND_STEP && inner->kind == KIND_STEP;
+    if (wants(analysis, RULE_ROUNDED_CHILD) && !(whole && are_steps)) {
         int64_t overshoot = inner->end - outer->end;
         if (whole && overshoot == MICROSECOND)
             return trim(sweep, inner, outer->end);

@@ -89,7 +89,7 @@ static void check_log(struct analysis *analysis)
     struct tally lines = {0};
     struct buffer first = {0};
     for (size_t level = 0; level < COUNT_OF(levels); level++) {
-        cJSON *log = json_load(document_get(&analysis->reading.document, levels[level]));
+        cJSON *log = header_load(&analysis->reading.document, levels[level]);
         for (const cJSON *line = log ? log->child : NULL; line; line = line->next)
             if (cJSON_IsString(line) && (level == 0 || tells_of_loss(line->valuestring)) &&
                 lines.count++ == 0)

@@ -27,7 +27,8 @@ static void find_work_on_lane(struct index *index, const struct lane *lane)
             continue;
         if (span->start <= step_span(index, step)->end) {
             step->has_any_work = true;
-            step->has_own_work |= step_span(index, step)->lane == span->lane;
+            step->has_own_work |=
+                lane_key_equal(index_lane(index, step_span(index, step)->lane)->home, lane->home);
         }
         if (step + 1 == end)
             break;
@@ -69,6 +70,14 @@ static struct tally tally_steps_from(const struct analysis *analysis, size_t pos
     return placed(analysis, tally);
 }
 
+static bool any_step_lasts(const struct index *index, size_t count)
+{
+    for (const struct step *step = index->steps.items; count-- > 0; step++)
+        if (step_span(index, step)->end > step_span(index, step)->start)
+            return true;
+    return false;
+}
+
 static void check_empty_steps(struct analysis *analysis)
 {
     struct index *index = &analysis->index;
@@ -77,7 +86,8 @@ static void check_empty_steps(struct analysis *analysis)
     size_t kept = index->steps.count;
     while (any_busy && !index->steps.items[kept - 1].has_own_work)
         kept--;
-    if (findings_add(
+    if (any_step_lasts(index, kept) &&
+        findings_add(
             findings, RULE_EMPTY_LAST_STEP, tally_steps_from(analysis, kept), "step",
             "the last step holds no operator, so TensorBoard's average step will be too short"))
         hide_steps_from(index, kept);
@@ -98,11 +108,8 @@ static void check_empty_steps(struct analysis *analysis)
 void check_zero_length_steps(struct analysis *analysis)
 {
     struct index *index = &analysis->index;
-    if (index->steps.count == 0)
+    if (index->steps.count == 0 || any_step_lasts(index, index->steps.count))
         return;
-    VECTOR_EACH (const struct step, step, &index->steps)
-        if (step_span(index, step)->end > step_span(index, step)->start)
-            return;
     bool has_operators = false;
     VECTOR_EACH (const struct span, span, &index->spans)
         has_operators |= span->kind == KIND_OPERATOR &&

@@ -109,14 +109,20 @@ void check_size(struct analysis *analysis, uint64_t size)
     buffer_free(&flags);
 }
 
-static void check_first_event(struct analysis *analysis)
+/* Both faults can also arise from a repair, when it leaves events out. */
+static void check_for_hta(struct analysis *analysis)
 {
     struct findings *findings = analysis->findings;
     const struct index *index = &analysis->index;
-    bool may_lose_it = !index->starts_with_metadata && (marked(analysis, MARK_NO_START).count > 0 ||
-                                                        findings_get(findings, RULE_STRAY_TIME) ||
-                                                        options_select(analysis->options));
-    if (index->starts_with_call || (may_lose_it && index->calls.count > 0))
+    const struct finding *strays = findings_get(findings, RULE_STRAY_TIME);
+    uint64_t lost = marked(analysis, MARK_NO_START).count + (strays ? strays->shown.count : 0);
+    if (marked(analysis, MARK_HAS_ARGS).count <= lost)
+        findings_add(findings, RULE_NO_ARGS, ONCE, NULL, "no event %s args, and HTA fails on that",
+                     lost > 0 ? "may be left that has" : "has");
+
+    bool may_lose_first =
+        !index->starts_with_metadata && (lost > 0 || options_select(analysis->options));
+    if (index->starts_with_call || (may_lose_first && index->calls.count > 0))
         findings_add(findings, RULE_LAUNCH_FIRST, ONCE, NULL,
                      "%s a launch, whose kernel HTA will not link",
                      index->starts_with_call ? "the first event is"
@@ -136,10 +142,7 @@ void check_target(struct analysis *analysis)
         findings_add(findings, RULE_EVENTS_NOT_LAST, ONCE, NULL,
                      "an array follows the events, so TensorBoard's Trace view will break or lose "
                      "its GPU counters");
-    if (marked(analysis, MARK_HAS_ARGS).count == 0)
-        findings_add(findings, RULE_NO_ARGS, ONCE, NULL,
-                     "no event has args, and HTA fails on that");
-    check_first_event(analysis);
+    check_for_hta(analysis);
     if (!is_pytorch(analysis) && (index->spans.count == 1000000 || index->spans.count == 5000000))
         finding_set_fixable(
             findings_add(

@@ -18,6 +18,9 @@ struct header {
 void header_read(struct header *header, const struct document *document);
 void header_free(struct header *header);
 
+/* The value of a key beside traceEvents, to cJSON_Delete(). NULL if there is none. */
+cJSON *header_load(const struct document *document, const char *key);
+
 /* Parses JSON with cJSON, safely on any thread. NULL if it is empty or invalid. */
 cJSON *json_load(struct slice text);
 

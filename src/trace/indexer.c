@@ -232,6 +232,8 @@ static bool add_span(struct indexer *indexer, const struct event *event, struct 
     span->kind = facts->kind % 32U;
     span->flags = flags % 512U;
     index_lane(index, lane)->capacity++;
+    if (flags & SPAN_ASIDE)
+        index_lane(index, lane)->home = lane_home_of(event);
     return true;
 }
 

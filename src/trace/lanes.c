@@ -17,6 +17,11 @@ struct lane_key lane_key_of(const struct event *event)
     return (struct lane_key){id_of(event, FIELD_PID), id_of(event, FIELD_TID)};
 }
 
+struct lane_key lane_home_of(const struct event *event)
+{
+    return (struct lane_key){id_of(event, FIELD_PID), id_of(event, ARG_ORIGINAL_TID)};
+}
+
 /* A lane whose hash is taken by another lives under the next free one. */
 static uint32_t locate(const struct lanes *lanes, struct lane_key key, uint64_t *hash)
 {
@@ -50,7 +55,7 @@ uint32_t lanes_find_or_add(struct lanes *lanes, struct lane_key key, const struc
     uint32_t number = locate(lanes, key, &hash);
     if (number != NONE)
         return number;
-    struct lane lane = {.key = key, .name = NONE, .origin = NONE};
+    struct lane lane = {.key = key, .home = key, .name = NONE, .origin = NONE};
     lane.pid_text = names_add(&lanes->texts, event_value(event, FIELD_PID));
     lane.tid_text = names_add(&lanes->texts, event_value(event, FIELD_TID));
     number = append(lanes, lane, error);

@@ -26,6 +26,7 @@ static inline bool lane_key_equal(struct lane_key a, struct lane_key b)
 
 struct lane {
     struct lane_key key;
+    struct lane_key home; /* the same, unless an earlier repair moved its spans here from there */
     uint32_t pid_text, tid_text; /* as written, in `texts`; empty if missing */
     uint32_t name;               /* the inside of its thread_name, in `texts`; or NONE */
     uint32_t origin;             /* the lane that its spans were moved from, or NONE */
@@ -42,6 +43,8 @@ struct lanes {
 };
 
 struct lane_key lane_key_of(const struct event *event);
+/* The key of the lane that a span with an "original tid" was moved from. */
+struct lane_key lane_home_of(const struct event *event);
 uint32_t lanes_find(const struct lanes *lanes, struct lane_key key);
 
 /* These two return the lane's number, or NONE after setting the error. */

@@ -1,0 +1,118 @@
+"""Other people's traces and the figures that real viewers gave for them, from TRACEFIX_CORPUS."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from support import TRACEFIX, Case, findings_of, load
+from support.viewers import temporal_breakdown
+
+CORPUS = Path(os.environ["TRACEFIX_CORPUS"])
+TRACES = CORPUS / "traces"
+LOGDIRS = CORPUS / "logdirs"
+
+# In these, the GPU is still at work on one step when the next begins.
+LAGGING = [
+    TRACES / f"public/{name}.json.gz"
+    for name in ("epoch-fractional-ts", "recsys-dataloader-2022", "resnet50-healthy-2021")
+]
+
+
+def cases(*manifests):
+    listed = (case for name in manifests for case in json.loads((TRACES / f"{name}.json").read_text()))
+    return [case for case in listed if not case.get("refused")]
+
+
+def shown_by_plugin(*paths):
+    python = subprocess.check_output([CORPUS / "oracle/viewer-python"], text=True).strip()
+    output = subprocess.check_output([python, CORPUS / "oracle/viewer_report.py", *paths])
+    return [json.loads(line) for line in output.splitlines()]
+
+
+class PyTorch(Case):
+    def assert_close(self, ours, theirs):
+        for part, time in theirs.items():
+            self.assertAlmostEqual(ours[part], time, delta=max(1, time / 50), msg=part)
+
+    def test_the_manifests(self):
+        for name in ("real", "ordinary", "damaged"):
+            with self.subTest(name):
+                command = [sys.executable, CORPUS / "oracle/verify.py", TRACEFIX, TRACES / f"{name}.json"]
+                print(name, end=": ", flush=True)
+                subprocess.run(command, check=True)
+
+    def test_a_healthy_trace_has_no_warning(self):
+        self.tracefix("check", "--strict", TRACES / "public/resnet50-healthy-2021.json.gz")
+
+    def test_what_strict_rejects_after_a_repair_was_named_as_incurable(self):
+        for case in cases("real", "ordinary"):
+            with self.subTest(case["file"]):
+                before = findings_of(self.report("repair", TRACES / case["file"], "-o", "w.pt.trace.json"))
+                after = findings_of(self.report("check", "w.pt.trace.json"))
+                incurable = {f["rule"] for f in before if not f["fixed"]}
+                self.assertLessEqual({f["rule"] for f in after if f["severity"] != "note"}, incurable)
+
+    def test_a_summary_is_within_two_percent_of_the_plugin(self):
+        # The plugin's figures for a trace without host events mean nothing.
+        paths = [TRACES / case["file"] for case in cases("real", "ordinary") if "viewer" in case]
+        outputs = [self.repaired(path, "-o", f"{i}.pt.trace.json") for i, path in enumerate(paths)]
+        for path, shown in zip(paths, shown_by_plugin(*outputs), strict=True):
+            with self.subTest(path.name):
+                [file] = self.report("summary", path, status=0)["files"]
+                self.assert_close(file["breakdown"], shown["breakdown"])
+                kept = [str(s["step"]) for s in file["step_breakdowns"] if not s["dropped"]]
+                self.assertEqual(kept, shown["steps"])
+                self.assertEqual(len(file["devices"]), len(shown["gpu_utilization"]))
+                for device in file["devices"]:
+                    theirs = shown["gpu_utilization"][device["device"].split()[1]]
+                    self.assertAlmostEqual(device["utilization"], theirs, delta=1e-5 + theirs / 50)
+
+    def test_the_plugin_shows_a_kept_step_unchanged(self):
+        expected = {}
+        for case in cases("real", "ordinary"):
+            path = TRACES / case["file"]
+            [file] = self.report("summary", path)["files"]
+            for step in file["step_breakdowns"][:3] if file["steps"] > 1 and path not in LAGGING else []:
+                name = f"{len(expected)}.{path.name}.{step['step']}.pt.trace.json"
+                expected[self.repaired(path, "--steps", step["step"], "-o", name)] = step["breakdown"]
+        for shown in shown_by_plugin(*expected):
+            with self.subTest(Path(shown["file"]).name):
+                self.assert_close(shown["breakdown"], expected[Path(shown["file"])])
+
+    def test_where_the_gpu_lags_only_the_first_kept_step_changes(self):
+        for path in LAGGING:
+            steps = self.report("summary", path)["files"][0]["step_breakdowns"][:3][-2:]
+            output = self.repaired(path, "--steps", f"{steps[0]['step']}-{steps[1]['step']}")
+            [file] = self.report("summary", output)["files"]
+            self.assertEqual(file["step_breakdowns"][1]["breakdown"], steps[1]["breakdown"])
+
+    def test_hta_gives_the_same_temporal_breakdown_after_a_repair(self):
+        for name in ("ddp-nccl-2024", "recsys-nccl-2023"):
+            self.write(f"{name}/t.json.gz", TRACES / f"public/{name}.json.gz")
+            self.tracefix("repair", "--for", "hta", name)
+            self.assertEqual(temporal_breakdown(self / "repaired" / name), temporal_breakdown(self / name))
+
+    def test_memory_on_a_gigabyte(self):
+        tile = [sys.executable, CORPUS / "tools/tile_trace.py", TRACES / "public/ddp-nccl-2024.json.gz"]
+        events = int(subprocess.check_output([*tile, "1000", self / "big.json"]))
+        for command in ("check", "repair"):
+            self.assertLess(self.peak_memory(command, "big.json", status=0), 2**25 + 40 * events)
+
+
+class TensorFlow(Case):
+    def test_every_figure_of_the_truth(self):
+        for truth in json.loads((LOGDIRS / "truth.json").read_text()):
+            path = LOGDIRS / truth.pop("file")
+            with self.subTest(path):
+                [file] = self.report("check", path)["files"]
+                outputs = self.report("repair", "--for", "perfetto", path)["files"][0]["outputs"]
+                events = [event for output in outputs for event in load(self / output)["traceEvents"]]
+                file["timeline_events"] = sum(event["ph"] == "X" for event in events)
+                self.assertEqual({key: file[key] for key in truth}, truth)
+
+    def test_only_the_unhealthy_logdirs_fail(self):
+        logdirs = [path for path in LOGDIRS.iterdir() if path.is_dir()]
+        failing = {path.name for path in logdirs if self.tracefix("scan", path, status=None).returncode}
+        self.assertEqual(failing, {"jax_host0", "tf219_host0", "public_tpu_text_mode_damage"})
