@@ -22,30 +22,19 @@ static bool changes_anything(const struct analysis *analysis)
     return analysis->options->split > 0;
 }
 
-/* Writes distributedInfo with `"rank": N`, space and all, since HTA finds it by that pattern. */
-static void write_distributed_info(const struct analysis *analysis, struct buffer *out)
+/* Writes the object with `"rank": N`, space and all, since HTA finds it by that pattern. */
+static void write_with_rank(const struct analysis *analysis, struct slice info, struct buffer *out)
 {
-    struct slice info = document_get(&analysis->reading.document, "distributedInfo");
     struct dialect dialect = output_dialect(analysis);
-    if (info.size > 0 && (analysis->rank < 0 || info.at[0] != '{')) {
-        buffer_puts(out, analysis->rank < 0 ? ",\"distributedInfo\":"
-                                            : ",\"original distributedInfo\":");
-        json_respell(out, info, dialect);
-    }
-    if (analysis->rank < 0)
-        return;
-
     /* As the args of an event, the parser finds the rank in it. */
     struct buffer wrapped = {0};
     struct strict parser = {.scanner = scanner_chosen()};
     struct event event;
-    buffer_printf(&wrapped, "{\"args\":%.*s}",
-                  SLICE_ARGS(info.at[0] == '{' ? info : slice_of("{}")));
+    buffer_printf(&wrapped, "{\"args\":%.*s}", SLICE_ARGS(info));
     if (strict_event(&parser, buffer_text(&wrapped), &event)) {
         struct slice members = event_value(&event, FIELD_ARGS);
         struct slice rank = event_has(&event, ARG_RANK) ? event_value(&event, ARG_RANK)
                                                         : (struct slice){members.at + 1, 0};
-        buffer_puts(out, ",\"distributedInfo\":");
         json_respell(out, slice_between(members.at, rank.at), dialect);
         buffer_printf(out, "%s %" PRId64 "%s", rank.size ? "" : "\"rank\":", analysis->rank,
                       rank.size || members.size == 2 ? "" : ",");
@@ -53,6 +42,21 @@ static void write_distributed_info(const struct analysis *analysis, struct buffe
     }
     out->failed = out->failed || wrapped.failed;
     buffer_free(&wrapped);
+}
+
+static void write_distributed_info(const struct analysis *analysis, struct buffer *out)
+{
+    struct slice info = document_get(&analysis->reading.document, "distributedInfo");
+    if (analysis->rank < 0 && info.size == 0)
+        return;
+    buffer_puts(out, ",\"distributedInfo\":");
+    if (analysis->rank >= 0) {
+        write_with_rank(analysis, info.at[0] == '{' ? info : slice_of("{}"), out);
+        if (info.size == 0 || info.at[0] == '{')
+            return;
+        buffer_puts(out, ",\"original distributedInfo\":");
+    }
+    json_respell(out, info, output_dialect(analysis));
 }
 
 void write_header(const struct analysis *analysis, struct buffer *out)

@@ -269,10 +269,14 @@ static void add_baseline(struct buffer *out, const struct tracefix_report *repor
 
 void render_html(const struct tracefix_report *report, struct buffer *out)
 {
+    /* A summary is read for its figures, and a scan for its findings. */
+    bool figures_first = report->command == TRACEFIX_SUMMARY;
     buffer_puts(out, head);
     page_text(out, "<h1>tracefix report</h1>\n<p class=\"soft\">@; @</p>\n",
               say_count(report->files.count, "file").text,
-              say_counts(count_findings(report), "no errors or warnings").text);
+              say_counts(count_findings(report),
+                         figures_first ? "figures as after a repair" : "no errors or warnings")
+                  .text);
     VECTOR_EACH (char *, failure, &report->failures)
         page_text(out, "<p class=\"error\">@</p>\n", *failure);
     if (report->by_run && report->files.count > 0)
@@ -280,8 +284,6 @@ void render_html(const struct tracefix_report *report, struct buffer *out)
     if (report->has_baseline)
         add_baseline(out, report);
 
-    /* A summary is read for its figures, and a scan for its findings. */
-    bool figures_first = report->command == TRACEFIX_SUMMARY;
     for (struct run run = {0}; figures_first && report_next_run(report, &run);)
         add_run(out, &run);
     group_list groups = {0};

@@ -172,9 +172,12 @@ bool mend_links(struct analysis *analysis)
 
     struct phrase work = say("%s of %s GPU events", say_number(linker.work).text,
                              say_number(analysis->index.works.count).text);
-    findings_add(findings, RULE_KERNELS_UNLINKED, placed(analysis, linker.calls), "call",
-                 "TensorBoard will credit %s to no operator, or to the wrong one",
-                 linker.work > 0 ? work.text : "runtime calls");
+    struct finding *finding =
+        findings_add(findings, RULE_KERNELS_UNLINKED, placed(analysis, linker.calls), "call",
+                     "TensorBoard will credit %s to no operator, or to the wrong one",
+                     linker.work > 0 ? work.text : "runtime calls");
+    if (linker.work == 0)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
     findings_add(findings, RULE_COLLECTIVE_UNLINKED, placed(analysis, linker.collectives), "launch",
                  "TensorBoard will count NCCL kernels as compute instead of communication");
     return ok || fail_memory(analysis->error);

@@ -98,7 +98,7 @@ static void check_cut(struct analysis *analysis)
         "%s from ts %.0f%s",
         say_number(cut.first.line).text, say_number(cut.first.offset).text,
         say_count(cut.amount, "byte").text, say_count(analysis->index.events, "whole event").text,
-        say_time((double)saved.end - (double)saved.start).text, (double)saved.start / MICROSECOND,
+        say_time((double)(saved.end - saved.start)).text, (double)saved.start / MICROSECOND,
         lost_with_tail(analysis));
     /* The trace format lets a writer leave a bare array open, and Perfetto accepts that. */
     if (analysis->reading.document.is_array && cut.amount == 0 && !is_pytorch(analysis) &&

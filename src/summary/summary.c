@@ -9,7 +9,7 @@ const char *const metric_labels[METRIC_COUNT] = {"Kernel",  "Memcpy",     "Memse
 
 bool summary_add_step(struct summary *summary, range_list *times, int64_t number, struct range time)
 {
-    struct step_summary step = {number, {[METRIC_STEP] = (double)time.end - (double)time.start}};
+    struct step_summary step = {number, {[METRIC_STEP] = (double)(time.end - time.start)}};
     return VECTOR_PUSH(&summary->steps, step) && VECTOR_PUSH(times, time);
 }
 
@@ -56,7 +56,7 @@ struct device_summary *summary_add_device(struct summary *summary, const range_l
                                           const char *label, const range_list *busy)
 {
     struct range window = summary_window(summary, times);
-    double length = (double)window.end - (double)window.start;
+    double length = (double)(window.end - window.start);
     struct device_summary device = {.memory = -1, .sm_efficiency = -1, .occupancy = -1};
     device.utilization = length > 0 ? (double)ranges_cover(busy, window) / length : 0;
     for (size_t i = 0; i < times->count; i++)
@@ -77,7 +77,7 @@ void summary_finish(struct summary *summary)
 void summary_verdict(const struct summary *summary, struct buffer *out)
 {
     static const char *const verdicts[PART_COUNT] = {
-        [PART_KERNEL] = "kernels on the device; only faster or fewer kernels will shorten it",
+        [PART_KERNEL] = "kernels on the device; look for slow ones, or try mixed precision",
         [PART_MEMCPY] = "memory copies; try pin_memory=True and non_blocking=True",
         [PART_MEMSET] = "memsets on the device",
         [PART_COMMUNICATION] =

@@ -38,6 +38,10 @@ class Figures(Case):
         totals = [s["breakdown"]["Total"] for s in self.summary(slower())["step_breakdowns"]]
         self.assertEqual(totals, [1000, 1000, 1300])
 
+    def test_times_from_1970_lose_no_nanosecond(self):
+        content = trace(*step(1, 1712195495505828), steps=[])
+        self.assertEqual(self.summary(content)["breakdown"], self.summary(trace())["breakdown"])
+
     def test_the_true_figure_stands_beside_the_plugins(self):
         send = [operator("nccl:send", 1700, 30, 9), launch(1710, 9, 7000), kernel(1850, 100, 9, 7000, "ncclSend")]
         file = self.summary(trace(*send, steps=[1]))
