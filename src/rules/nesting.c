@@ -129,7 +129,10 @@ static int steadiness(const struct span *span)
 static enum verdict resolve_for_perfetto(struct sweep *sweep, struct span *outer,
                                          struct span *inner)
 {
-    bool outer_gives_way = steadiness(outer) < steadiness(inner);
+    /* Of equals the shorter moves, since the longer is likelier to have children. */
+    bool outer_gives_way = steadiness(outer) != steadiness(inner)
+                               ? steadiness(outer) < steadiness(inner)
+                               : outer->end - outer->start < inner->end - inner->start;
     move(sweep, outer_gives_way ? outer : inner);
     return outer_gives_way ? DROP_OUTER : DROP_INNER;
 }

@@ -144,12 +144,26 @@ class Targets(Repairing):
         self.assertGreaterEqual(len(others), 4)
         for path in others:
             with self.subTest(path.name):
-                report = self.report("check", "--strict", path, status=0)
+                # JAX's step annotations really do cross its Python frames.
+                overlap = ("--ignore", "overlapping-spans") if "jax" in path.name else ()
+                report = self.report("check", "--strict", *overlap, path, status=0)
                 self.assertEqual(report["files"][0]["target"], "perfetto")
                 self.assertLessEqual(rules_of(report), {"empty-event"})
-                before, after = load(path), load(self.repaired(path))
+                before, after = load(path), load(self.repaired(path, *overlap))
                 del after["tracefix"]
                 self.assertEqual(after, {**before, "traceEvents": [*filter(None, before["traceEvents"])]})
+
+
+    def test_of_jax_only_the_frames_that_cross_a_step_change_lane(self):
+        path = FIXTURES / "other/jax.json.gz"
+        before, after = (
+            [e for e in load(each)["traceEvents"] if e.get("ph") == "X"]
+            for each in (path, self.repaired(path))
+        )
+        moved = [(old, new) for old, new in zip(before, after, strict=True) if old != new]
+        self.assertEqual([old["name"] for old, _ in moved], ["$profiler.py:385 __init__"] * 5)
+        for old, new in moved:
+            self.assertEqual(new, {**old, "tid": new["tid"], "args": {"original tid": old["tid"]}})
 
 
 class InferredSteps(Repairing):
