@@ -1,4 +1,4 @@
-# Sets `codec`, `dependency_headers` and `dependency_libraries`.
+# Sets `codec`, `dependency_headers`, `dependency_libraries` and pkg-config's `dependency_modules`.
 if(TRACEFIX_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
@@ -12,6 +12,7 @@ if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
                       "for a static build, use scripts/build-static.")
 endif()
 set(codec zlib)
+set(dependency_modules "libcjson zlib")
 set(dependency_headers ${CJSON_INCLUDE_DIR} ${ZLIB_INCLUDE_DIRS})
 set(dependency_libraries ${CJSON_LIBRARY} ${ZLIB_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT} m)
 
@@ -20,6 +21,7 @@ if(TRACEFIX_ISAL)
   find_library(ISAL_LIBRARY isal)
   if(ISAL_INCLUDE_DIR AND ISAL_LIBRARY)
     set(codec isal)
+    string(APPEND dependency_modules " libisal")
     list(APPEND dependency_headers ${ISAL_INCLUDE_DIR})
     list(PREPEND dependency_libraries ${ISAL_LIBRARY})
   endif()

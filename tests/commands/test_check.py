@@ -21,7 +21,9 @@ class Counting(Case):
         [file] = self.report("check", DATALOADER, status=0)["files"]
         self.assertEqual(counts(file), ["object", 434, 3, 0, 3])
         [hidden] = [f for f in file["findings"] if f["rule"] == "dataloader-hidden"]
-        self.assertEqual([hidden[k] for k in ("severity", "count", "fixable")], ["warning", 3, True])
+        self.assertEqual(
+            [hidden[k] for k in ("severity", "count", "fixable")], ["warning", 3, True]
+        )
         lines = DATALOADER.read_text().splitlines()
         self.assertIn("enumerate(DataLoader)", "".join(lines[hidden["line"] :][:3]))
 
@@ -29,7 +31,9 @@ class Counting(Case):
         for operator, kernel in (("Operator", "Kernel"), ("user_annotation", "kernel")):
             spelt = text(trace()).replace(b"cpu_op", operator.encode())
             path = self.write("t.json", spelt.replace(b'"Kernel"', f'"{kernel}"'.encode()))
-            self.assertEqual(counts(self.report("check", path)["files"][0]), ["object", 16, 3, 3, 3])
+            self.assertEqual(
+                counts(self.report("check", path)["files"][0]), ["object", 16, 3, 3, 3]
+            )
 
     def test_copies_of_steps_on_the_gpu_are_not_counted(self):
         copy = span("ProfilerStep#9", 1400, 400, "gpu_user_annotation", pid=0, tid=7)
@@ -82,7 +86,9 @@ class Steering(Case):
     def test_no_kernels_is_a_warning_only_if_a_gpu_was_used(self):
         for without, severity in ((("gemm",), "warning"), (("gemm", "cuda"), "note")):
             found = findings_of(self.report("check", self.write("t", trace(without=without))))
-            self.assertEqual([f["severity"] for f in found if f["rule"] == "no-kernels"], [severity])
+            self.assertEqual(
+                [f["severity"] for f in found if f["rule"] == "no-kernels"], [severity]
+            )
 
     def test_the_flags_that_too_large_suggests_follow_the_content(self):
         frame = json.dumps(span("f" * 10**6, 1001, 1, "python_function")).encode()
@@ -121,13 +127,21 @@ class BadInput(Case):
     def test_a_directory_without_traces(self):
         self.write("logs/notes.txt", "")
         for command in ("check", "scan", "repair", "summary"):
-            self.assertIn("logs: no profile was found", self.tracefix(command, "logs", status=1).out)
+            self.assertIn(
+                "logs: no profile was found", self.tracefix(command, "logs", status=1).out
+            )
         self.assertEqual(self.files(), ["logs/notes.txt"])
 
     def test_a_cut_says_what_was_lost_and_saved(self):
         content = trace(span("gloo:all_reduce", 3700, 5), rank=None)
         whole = text({**content, "distributedInfo": {"rank": 3}})
-        out = self.tracefix("check", self.write("t", whole[: whole.rindex(b"gloo") + 50]), status=1).out
-        self.assertRegex(out, r"\d+ bytes of a partial item lost, 16 whole events saved, covering 3.00 ms")
-        out = self.tracefix("check", self.write("t", whole[: whole.rindex(b'"rank"')]), status=1).out
+        out = self.tracefix(
+            "check", self.write("t", whole[: whole.rindex(b"gloo") + 50]), status=1
+        ).out
+        self.assertRegex(
+            out, r"\d+ bytes of a partial item lost, 16 whole events saved, covering 3.00 ms"
+        )
+        out = self.tracefix(
+            "check", self.write("t", whole[: whole.rindex(b'"rank"')]), status=1
+        ).out
         self.assertIn("the rank and base time went with the tail", out)

@@ -49,7 +49,9 @@ class Formats(Case):
 
     def test_github(self):
         for options, level, status in (((), "warning", 0), (("--strict",), "error", 1)):
-            lines = self.tracefix("check", "--format", "github", *options, NAME, status=status).out.splitlines()
+            lines = self.tracefix(
+                "check", "--format", "github", *options, NAME, status=status
+            ).out.splitlines()
             self.assertEqual(len(lines), 2)
             for line in lines:
                 self.assertRegex(line, rf"^::{level} file=[^:,]+(,line=\d+)?,title=[a-z-]+::.")
@@ -76,7 +78,9 @@ class Formats(Case):
     def test_quiet_prints_only_what_fails(self):
         self.assertEqual(self.tracefix("check", "--quiet", NAME).out, "")
         self.assertEqual(self.tracefix("repair", "-q", NAME).out, "")
-        self.assertIn("dataloader-hidden", self.tracefix("check", "-q", "--strict", NAME, status=1).out)
+        self.assertIn(
+            "dataloader-hidden", self.tracefix("check", "-q", "--strict", NAME, status=1).out
+        )
 
 
 class Terminals(Case):

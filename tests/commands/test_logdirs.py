@@ -48,7 +48,10 @@ class Scanning(Logdir):
 
     def test_missing_ranks_are_listed(self):
         self.write_a_mess()
-        self.assertIn("2 of 9 ranks have no usable trace here: 3-4", self.tracefix("scan", "logs", status=1).out)
+        self.assertIn(
+            "2 of 9 ranks have no usable trace here: 3-4",
+            self.tracefix("scan", "logs", status=1).out,
+        )
 
     def test_a_name_that_the_plugin_skips_is_a_warning_only_in_a_scan(self):
         path = self.write("logs/run.json", trace())
@@ -99,7 +102,9 @@ class Repairing(Logdir):
         self.write_a_mess()
         before = {(self / "logs" / name).read_bytes() for name in self.files("logs")}
         self.outcomes("--in-place")
-        self.assertLess(before, {(self / "logs" / name).read_bytes() for name in self.files("logs")})
+        self.assertLess(
+            before, {(self / "logs" / name).read_bytes() for name in self.files("logs")}
+        )
         report = self.report("scan", "logs", status=0)
         self.assertEqual([f["rule"] for f in findings_of(report) if f["fixable"]], [])
         self.assertEqual(set(self.outcomes("--in-place").values()), {"unchanged"})
@@ -109,7 +114,9 @@ class Repairing(Logdir):
         self.outcomes()
         self.write_ranks([1], 9, "logs/torch")
         outcomes = self.outcomes()
-        self.assertEqual([name for name in outcomes if outcomes[name] == "written"], ["w1.pt.trace.json"])
+        self.assertEqual(
+            [name for name in outcomes if outcomes[name] == "written"], ["w1.pt.trace.json"]
+        )
         self.assertEqual(self.outcomes("--steps", 1)["w2.pt.trace.json"], "written")
 
     def test_one_bad_file_does_not_stop_the_rest(self):
@@ -121,7 +128,9 @@ class Repairing(Logdir):
         self.copy("tensorflow/tf219-keras-fit", "logs")
         self.outcomes()
         for name in self.files("logs"):
-            self.assertEqual((self / "repaired/logs" / name).read_bytes(), (self / "logs" / name).read_bytes())
+            self.assertEqual(
+                (self / "repaired/logs" / name).read_bytes(), (self / "logs" / name).read_bytes()
+            )
 
     def test_keras_gets_its_steps_without_harm_to_the_original(self):
         self.copy("tensorflow/tf219-keras-fit", "logs")
@@ -169,14 +178,18 @@ class Shards(Logdir):
         command = ["parallel", "--will-cite", "-q", "--results", "{}.out", TRACEFIX, *arguments]
         command += ["--format", "json", "--shard", f"{{}}/{count}", "logs", ":::"]
         command += map(str, range(1, count + 1))
-        subprocess.run(command, cwd=self.directory, env=ENVIRONMENT, capture_output=True, check=False)
+        subprocess.run(
+            command, cwd=self.directory, env=ENVIRONMENT, capture_output=True, check=False
+        )
         return [f"{shard}.out" for shard in range(1, count + 1)]
 
     def test_a_merge_gives_what_one_scan_gives(self):
         self.write_a_mess()
         options = ("--ignore", "new-categories", "--strict")
         whole = self.report("scan", *options, "logs", status=1)
-        self.assertLess({"missing-ranks", "steps-differ", "bad-host", "run-invisible"}, rules_of(whole))
+        self.assertLess(
+            {"missing-ranks", "steps-differ", "bad-host", "run-invisible"}, rules_of(whole)
+        )
         for count in (1, 3, 20):
             reports = self.parallel(count, "scan", *options)[::-1]
             self.assertEqual(self.report("scan", "--merge", *reports, status=1), whole)
@@ -186,19 +199,27 @@ class Shards(Logdir):
     def test_a_missing_or_repeated_shard_is_refused(self):
         self.write_ranks(range(4), 4)
         first, second, _ = self.parallel(3, "scan")
-        self.assertIn("3/3 is missing", self.tracefix("scan", "--merge", first, second, status=2).err)
+        self.assertIn(
+            "3/3 is missing", self.tracefix("scan", "--merge", first, second, status=2).err
+        )
         self.assertIn("twice", self.tracefix("scan", "--merge", first, first, status=2).err)
-        self.assertIn("a trace", self.tracefix("scan", "--merge", "logs/w0.pt.trace.json", status=2).err)
+        self.assertIn(
+            "a trace", self.tracefix("scan", "--merge", "logs/w0.pt.trace.json", status=2).err
+        )
 
     def test_shards_of_a_repair_write_what_one_repair_writes(self):
         self.write_a_mess()
         self.outcomes("--out-dir", "whole")
         reports = self.parallel(5, "repair", "--out-dir", "shared")
         self.assertEqual(self.files("shared"), self.files("whole"))
-        self.assertEqual([json.loads((self / name).read_text())["failures"] for name in reports], [[]] * 5)
+        self.assertEqual(
+            [json.loads((self / name).read_text())["failures"] for name in reports], [[]] * 5
+        )
 
     def test_shards_of_a_repair_in_place(self):
         self.write_ranks(range(40), 40)
         reports = self.parallel(5, "repair", "--in-place")
-        self.assertEqual([json.loads((self / name).read_text())["failures"] for name in reports], [[]] * 5)
+        self.assertEqual(
+            [json.loads((self / name).read_text())["failures"] for name in reports], [[]] * 5
+        )
         self.assertEqual(len(self.report("scan", "--strict", "logs", status=0)["files"]), 40)

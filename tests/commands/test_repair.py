@@ -75,7 +75,9 @@ class Cures(Repairing):
     def test_a_kernel_is_linked_to_the_innermost_operator(self):
         inner = operator("aten::inner", 3325, 20, 777)
         output = self.fixed(trace(inner, launch(3330, 7000, 7000), kernel(3900, 5, 7000, 7000)))
-        self.assertEqual([e["args"]["External id"] for e in load(output)["traceEvents"][-3:]], [777] * 3)
+        self.assertEqual(
+            [e["args"]["External id"] for e in load(output)["traceEvents"][-3:]], [777] * 3
+        )
 
     def test_a_renamed_collective_keeps_its_name_in_args(self):
         [event] = events_named(self.fixed(trace(span("nccl:_all_gather_base", 3700, 9))), "nccl")
@@ -97,7 +99,13 @@ class Cures(Repairing):
 
     def test_an_unclosed_call_ends_with_its_caller(self):
         calls = [
-            span(name, ts, dur, "python_function", {"Python id": number, "Python parent id": number - 1})
+            span(
+                name,
+                ts,
+                dur,
+                "python_function",
+                {"Python id": number, "Python parent id": number - 1},
+            )
             for name, ts, dur, number in (("outer", 3700, 10, 1), ("inner", 3704, 900, 2))
         ]
         self.assertEqual(events_named(self.fixed(trace(*calls)), "inner")[0]["dur"], 6)
@@ -105,7 +113,15 @@ class Cures(Repairing):
 
 class Targets(Repairing):
     def test_perfetto_moves_a_crossing_span_with_its_flow(self):
-        flow = {"ph": "s", "id": 1, "cat": "fwdbwd", "name": "flow", "pid": 100, "tid": 100, "ts": 3650}
+        flow = {
+            "ph": "s",
+            "id": 1,
+            "cat": "fwdbwd",
+            "name": "flow",
+            "pid": 100,
+            "tid": 100,
+            "ts": 3650,
+        }
         output = self.fixed(trace(annotation("mine", 3500, 200), flow), "--for", "perfetto")
         [moved] = events_named(output, "mine")
         self.assertNotEqual(moved["tid"], 100)
@@ -114,11 +130,21 @@ class Targets(Repairing):
 
     def test_perfetto_gets_flow_ids_that_a_double_holds(self):
         flows = [
-            {"ph": ph, "id": 2**60 + i, "cat": "c", "name": "flow", "pid": 100, "tid": 100, "ts": 1001}
+            {
+                "ph": ph,
+                "id": 2**60 + i,
+                "cat": "c",
+                "name": "flow",
+                "pid": 100,
+                "tid": 100,
+                "ts": 1001,
+            }
             for i in (0, 1)
             for ph in "sf"
         ]
-        ids = [e["id"] for e in events_named(self.fixed(trace(*flows), "--for", "perfetto"), "flow")]
+        ids = [
+            e["id"] for e in events_named(self.fixed(trace(*flows), "--for", "perfetto"), "flow")
+        ]
         self.assertTrue(ids[0] == ids[1] != ids[2] == ids[3] and max(ids) < 2**53, ids)
 
     def test_hta_finds_the_rank_first_wherever_it_came_from(self):
@@ -151,8 +177,9 @@ class Targets(Repairing):
                 self.assertLessEqual(rules_of(report), {"empty-event"})
                 before, after = load(path), load(self.repaired(path, *overlap))
                 del after["tracefix"]
-                self.assertEqual(after, {**before, "traceEvents": [*filter(None, before["traceEvents"])]})
-
+                self.assertEqual(
+                    after, {**before, "traceEvents": [*filter(None, before["traceEvents"])]}
+                )
 
     def test_of_jax_only_the_frames_that_cross_a_step_change_lane(self):
         path = FIXTURES / "other/jax.json.gz"
@@ -189,20 +216,32 @@ class Selection(Repairing):
     def test_steps_keep_the_work_that_they_launched_and_all_metadata(self):
         late = [launch(2330, 203, 7000), kernel(3850, 20, 203, 7000, "late")]
         flows = [
-            {"ph": "s", "id": 7000, "cat": "ac2g", "name": "ac2g", "pid": 100, "tid": 100, "ts": 2330},
+            {
+                "ph": "s",
+                "id": 7000,
+                "cat": "ac2g",
+                "name": "ac2g",
+                "pid": 100,
+                "tid": 100,
+                "ts": 2330,
+            },
             {"ph": "f", "id": 7000, "cat": "ac2g", "name": "ac2g", "pid": 0, "tid": 7, "ts": 3850},
         ]
         for number, kept in ((2, 1), (1, 0)):
             output = self.fixed(trace(*late, *flows), "--steps", number)
             names = [event["name"] for event in load(output)["traceEvents"]]
             self.assertEqual([n for n in names if "Step" in n], [f"ProfilerStep#{number}"])
-            self.assertEqual([names.count(n) for n in ("process_name", "late", "ac2g")], [1, kept, 2 * kept])
+            self.assertEqual(
+                [names.count(n) for n in ("process_name", "late", "ac2g")], [1, kept, 2 * kept]
+            )
 
     def test_drop(self):
         path = FIXTURES / "pytorch/with-stack.pt.trace.json.gz"
         before = [event.get("cat") for event in load(path)["traceEvents"]]
         after = load(self.repaired(path, "--drop", "python_function,fwdbwd"))["traceEvents"]
-        self.assertEqual(len(after), len(before) - before.count("python_function") - before.count("fwdbwd"))
+        self.assertEqual(
+            len(after), len(before) - before.count("python_function") - before.count("fwdbwd")
+        )
         self.assertNotIn("python_function", {event.get("cat") for event in after})
 
     def test_split_packs_whole_steps_into_spans_of_one_worker(self):
@@ -217,7 +256,9 @@ class Selection(Repairing):
     def test_parts_of_an_earlier_split_do_not_linger(self):
         self.write("w.json", trace(steps=range(1, 21)))
         for options in (("--split", "4kB"), ("--split", "9kB"), ()):
-            outputs = self.report("repair", *options, "--out-dir", "o", "w.json")["files"][0]["outputs"]
+            outputs = self.report("repair", *options, "--out-dir", "o", "w.json")["files"][0][
+                "outputs"
+            ]
             self.assertEqual([f"o/{name}" for name in self.files("o")], outputs)
 
 
@@ -247,9 +288,14 @@ class Outputs(Repairing):
         self.assertEqual(list(self.directory.iterdir()), [])
 
     def test_threads_change_nothing(self):
-        self.write("t.json", text(trace(steps=range(1, 3000))).replace(b'"aten::mm', b'"aten::"mm"'))
+        self.write(
+            "t.json", text(trace(steps=range(1, 3000))).replace(b'"aten::mm', b'"aten::"mm"')
+        )
         results = {
-            (self.tracefix("repair", "-j", jobs, "t.json").out, (self / "repaired/t.pt.trace.json.gz").read_bytes())
+            (
+                self.tracefix("repair", "-j", jobs, "t.json").out,
+                (self / "repaired/t.pt.trace.json.gz").read_bytes(),
+            )
             for jobs in (1, 2, 7)
         }
         self.assertEqual(len(results), 1)

@@ -65,7 +65,11 @@ def spans_of_another_tool(count):
 
 def padded(size):
     """Members of gzip may be joined, so that hundreds of MB take a moment to make."""
-    return gzip.compress(GOOD[:-1]) + gzip.compress(b" " * 10**7) * (size // 10**7) + gzip.compress(b"}")
+    return (
+        gzip.compress(GOOD[:-1])
+        + gzip.compress(b" " * 10**7) * (size // 10**7)
+        + gzip.compress(b"}")
+    )
 
 
 def environment(files, **versions):
@@ -105,7 +109,10 @@ def of_length(durations):
     return [
         event
         for i, duration in enumerate(durations)
-        for event in (span(f"ProfilerStep#{i}", 10**4 * i, duration), span("aten::mm", 10**4 * i, 5))
+        for event in (
+            span(f"ProfilerStep#{i}", 10**4 * i, duration),
+            span("aten::mm", 10**4 * i, 5),
+        )
     ]
 
 
@@ -193,7 +200,10 @@ CASES = {
     "missing-category": (one(trace(without_key("cat"))), one(trace(window_end(4000)))),
     "missing-time": (one(trace(without_key("dur"))), one(trace(span("aten::add", 3700, 0)))),
     "quoted-number": (one(trace(span("aten::add", "3700", 10))), one(with_raw(b'"3700"'))),
-    "bad-args": (one(trace(span("aten::add", 3700, 10, args=[1]))), one(trace(without_key("args")))),
+    "bad-args": (
+        one(trace(span("aten::add", 3700, 10, args=[1]))),
+        one(trace(without_key("args"))),
+    ),
     "bad-thread-id": (
         one(trace(span("aten::add", 3700, 10, tid="main"))),
         one(trace(span("aten::add", 3700, 10, tid="100"))),
@@ -220,7 +230,10 @@ CASES = {
         one(trace(span("aten::add", DAY + 4000, 10))),
         one(trace(span("aten::add", DAY, 10))),
     ),
-    "bad-duration": (one(trace(span("aten::add", 3700, -1))), one(trace(span("aten::add", 3700, 0)))),
+    "bad-duration": (
+        one(trace(span("aten::add", 3700, -1))),
+        one(trace(span("aten::add", 3700, 0))),
+    ),
     "unclosed-call": (
         one(trace(python_call(3700, 10, 1, None), python_call(3705, 50, 2, 1))),
         one(trace(python_call(3700, 10, 1, None), python_call(3705, 5, 2, 1))),
@@ -329,10 +342,16 @@ CASES = {
         one(trace(), "--steps", "4-9", command="repair"),
         one(trace(), "--steps", "3-9", command="repair"),
     ),
-    "over-budget": (one(trace(), "--max", "dataloader=19%"), one(trace(), "--max", "dataloader=21%")),
+    "over-budget": (
+        one(trace(), "--max", "dataloader=19%"),
+        one(trace(), "--max", "dataloader=21%"),
+    ),
     "regression": tuple(
         Scene(
-            {NAME: trace(*of_length([length]), steps=[]), "old": trace(*of_length([100]), steps=[])},
+            {
+                NAME: trace(*of_length([length]), steps=[]),
+                "old": trace(*of_length([100]), steps=[]),
+            },
             ("--baseline", "old"),
             "summary",
         )
@@ -440,7 +459,9 @@ class Rules(Case):
     def write_sparse_xplane(self, name, size):
         """A sound xplane of this size: the rest is a field that no reader knows, and a hole."""
         head_size = 1 + 5
-        self.write(name, SOUND + bytes([15 << 3 | 2]) + captures.varint(size - len(SOUND) - head_size))
+        self.write(
+            name, SOUND + bytes([15 << 3 | 2]) + captures.varint(size - len(SOUND) - head_size)
+        )
         os.truncate(self / name, size)
 
     def play(self, scene):

@@ -73,9 +73,13 @@ class Replacing(Case):
 class Failing(Case):
     def test_a_full_disk(self):
         self.write("w.json", DATALOADER)
-        self.assertIn("No space", self.tracefix("repair", "w.json", "-o", "/dev/full", status=2).err)
+        self.assertIn(
+            "No space", self.tracefix("repair", "w.json", "-o", "/dev/full", status=2).err
+        )
         with open("/dev/full", "wb") as full:
-            self.assertIn("standard output", self.tracefix("check", "w.json", stdout=full, status=2).err)
+            self.assertIn(
+                "standard output", self.tracefix("check", "w.json", stdout=full, status=2).err
+            )
 
     def test_a_limit_on_the_size_of_files(self):
         self.write("w.json", DATALOADER)
@@ -119,7 +123,9 @@ class Interrupting(Case):
             process.send_signal(signal.SIGCONT)
             self.assertEqual(process.wait(), -number)
             hidden_may_stay = number == signal.SIGKILL
-            left = [name for name in self.files() if not (hidden_may_stay and name.endswith(".partial"))]
+            left = [
+                name for name in self.files() if not (hidden_may_stay and name.endswith(".partial"))
+            ]
             self.assertEqual(left, ["w.json"])
             self.assertEqual((self / "w.json").read_bytes(), content)
 

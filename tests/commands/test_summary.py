@@ -31,7 +31,9 @@ class Figures(Case):
     def test_the_gpu(self):
         file = self.summary(trace())
         figures = {"utilization": 0.4, "sm_efficiency": 0.2, "occupancy": 0.25}
-        self.assertEqual(file["devices"], [{"device": "GPU 0", "name": "Test GPU", "memory": 2**34, **figures}])
+        self.assertEqual(
+            file["devices"], [{"device": "GPU 0", "name": "Test GPU", "memory": 2**34, **figures}]
+        )
         self.assertEqual(file["top_kernels"], [{"name": "gemm", "calls": 3, "time": 1200}])
 
     def test_a_step_ends_with_its_gpu_work(self):
@@ -43,11 +45,19 @@ class Figures(Case):
         self.assertEqual(self.summary(content)["breakdown"], self.summary(trace())["breakdown"])
 
     def test_the_true_figure_stands_beside_the_plugins(self):
-        send = [operator("nccl:send", 1700, 30, 9), launch(1710, 9, 7000), kernel(1850, 100, 9, 7000, "ncclSend")]
+        send = [
+            operator("nccl:send", 1700, 30, 9),
+            launch(1710, 9, 7000),
+            kernel(1850, 100, 9, 7000, "ncclSend"),
+        ]
         file = self.summary(trace(*send, steps=[1]))
         self.assertEqual([file["breakdown"][k] for k in ("Kernel", "Communication")], [500, 0])
-        self.assertEqual([file["true_breakdown"][k] for k in ("Kernel", "Communication")], [400, 100])
-        self.assertRegex(self.tracefix("summary", "t").out, "(?s)truly 100 us.*TensorBoard does not count")
+        self.assertEqual(
+            [file["true_breakdown"][k] for k in ("Kernel", "Communication")], [400, 100]
+        )
+        self.assertRegex(
+            self.tracefix("summary", "t").out, "(?s)truly 100 us.*TensorBoard does not count"
+        )
 
     def test_a_step_that_the_plugin_drops(self):
         file = self.summary(trace(*step(4)[:3]))
@@ -70,8 +80,12 @@ class Figures(Case):
 
     def test_the_slowest_rank_is_marked(self):
         for rank in range(12):
-            self.write(f"logs/w{rank}.pt.trace.json", slower(rank) if rank == 10 else trace(rank=rank))
-        rows = [line for line in self.tracefix("summary", "logs").out.splitlines() if ".json  " in line]
+            self.write(
+                f"logs/w{rank}.pt.trace.json", slower(rank) if rank == 10 else trace(rank=rank)
+            )
+        rows = [
+            line for line in self.tracefix("summary", "logs").out.splitlines() if ".json  " in line
+        ]
         self.assertEqual([int(row.split()[0]) for row in rows], list(range(12)))
         self.assertEqual([i for i, row in enumerate(rows) if "slowest" in row], [10])
 
@@ -94,7 +108,9 @@ class Gates(Case):
 
     def test_a_baseline_is_a_trace_or_a_saved_summary(self):
         self.write("new", slower())
-        self.write("saved", self.tracefix("summary", "--format", "json", self.write("old", trace())).data)
+        self.write(
+            "saved", self.tracefix("summary", "--format", "json", self.write("old", trace())).data
+        )
         for old in ("old", "saved"):
             out = self.tracefix("summary", "--baseline", old, "new", status=1).out
             self.assertRegex(out, r"Step +1.00 ms +1.10 ms +\+10.0%")
@@ -102,6 +118,8 @@ class Gates(Case):
             self.tracefix("summary", "--baseline", old, "--tolerance", "0", "old")
 
     def test_a_baseline_without_figures_is_refused(self):
-        self.write("saved", self.tracefix("check", "--format", "json", self.write("t", trace())).data)
+        self.write(
+            "saved", self.tracefix("check", "--format", "json", self.write("t", trace())).data
+        )
         for old in ("saved", "gone"):
             self.assertIn(old, self.tracefix("summary", "--baseline", old, "t", status=2).err)

@@ -38,7 +38,9 @@ class Variants(Case):
     def result(self, data, name="w.pt.trace.json", env=None):
         self.write(name, data)
         [file] = self.report("summary", name, env=env)["files"]
-        findings = {(f["rule"], f["count"]) for f in file.pop("findings") if f["rule"] != "file-name"}
+        findings = {
+            (f["rule"], f["count"]) for f in file.pop("findings") if f["rule"] != "file-name"
+        }
         self.tracefix("repair", name, env=env)
         repaired = load(self / "repaired/w.pt.trace.json.gz")
         return {**file, "path": None}, findings, repaired

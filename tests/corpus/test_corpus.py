@@ -21,7 +21,9 @@ LAGGING = [
 
 
 def cases(*manifests):
-    listed = (case for name in manifests for case in json.loads((TRACES / f"{name}.json").read_text()))
+    listed = (
+        case for name in manifests for case in json.loads((TRACES / f"{name}.json").read_text())
+    )
     return [case for case in listed if not case.get("refused")]
 
 
@@ -39,7 +41,12 @@ class PyTorch(Case):
     def test_the_manifests(self):
         for name in ("real", "ordinary", "damaged"):
             with self.subTest(name):
-                command = [sys.executable, CORPUS / "oracle/verify.py", TRACEFIX, TRACES / f"{name}.json"]
+                command = [
+                    sys.executable,
+                    CORPUS / "oracle/verify.py",
+                    TRACEFIX,
+                    TRACES / f"{name}.json",
+                ]
                 print(name, end=": ", flush=True)
                 subprocess.run(command, check=True)
 
@@ -49,10 +56,14 @@ class PyTorch(Case):
     def test_what_strict_rejects_after_a_repair_was_named_as_incurable(self):
         for case in cases("real", "ordinary"):
             with self.subTest(case["file"]):
-                before = findings_of(self.report("repair", TRACES / case["file"], "-o", "w.pt.trace.json"))
+                before = findings_of(
+                    self.report("repair", TRACES / case["file"], "-o", "w.pt.trace.json")
+                )
                 after = findings_of(self.report("check", "w.pt.trace.json"))
                 incurable = {f["rule"] for f in before if not f["fixed"]}
-                self.assertLessEqual({f["rule"] for f in after if f["severity"] != "note"}, incurable)
+                self.assertLessEqual(
+                    {f["rule"] for f in after if f["severity"] != "note"}, incurable
+                )
 
     def test_a_summary_is_within_two_percent_of_the_plugin(self):
         # The plugin's figures for a trace without host events mean nothing.
@@ -74,9 +85,13 @@ class PyTorch(Case):
         for case in cases("real", "ordinary"):
             path = TRACES / case["file"]
             [file] = self.report("summary", path)["files"]
-            for step in file["step_breakdowns"][:3] if file["steps"] > 1 and path not in LAGGING else []:
+            for step in (
+                file["step_breakdowns"][:3] if file["steps"] > 1 and path not in LAGGING else []
+            ):
                 name = f"{len(expected)}.{path.name}.{step['step']}.pt.trace.json"
-                expected[self.repaired(path, "--steps", step["step"], "-o", name)] = step["breakdown"]
+                expected[self.repaired(path, "--steps", step["step"], "-o", name)] = step[
+                    "breakdown"
+                ]
         for shown in shown_by_plugin(*expected):
             with self.subTest(Path(shown["file"]).name):
                 self.assert_close(shown["breakdown"], expected[Path(shown["file"])])
@@ -92,10 +107,16 @@ class PyTorch(Case):
         for name in ("ddp-nccl-2024", "recsys-nccl-2023"):
             self.write(f"{name}/t.json.gz", TRACES / f"public/{name}.json.gz")
             self.tracefix("repair", "--for", "hta", name)
-            self.assertEqual(temporal_breakdown(self / "repaired" / name), temporal_breakdown(self / name))
+            self.assertEqual(
+                temporal_breakdown(self / "repaired" / name), temporal_breakdown(self / name)
+            )
 
     def test_memory_on_a_gigabyte(self):
-        tile = [sys.executable, CORPUS / "tools/tile_trace.py", TRACES / "public/ddp-nccl-2024.json.gz"]
+        tile = [
+            sys.executable,
+            CORPUS / "tools/tile_trace.py",
+            TRACES / "public/ddp-nccl-2024.json.gz",
+        ]
         events = int(subprocess.check_output([*tile, "1000", self / "big.json"]))
         for command in ("check", "repair"):
             self.assertLess(self.peak_memory(command, "big.json", status=0), 2**25 + 40 * events)
@@ -108,11 +129,15 @@ class TensorFlow(Case):
             with self.subTest(path):
                 [file] = self.report("check", path)["files"]
                 outputs = self.report("repair", "--for", "perfetto", path)["files"][0]["outputs"]
-                events = [event for output in outputs for event in load(self / output)["traceEvents"]]
+                events = [
+                    event for output in outputs for event in load(self / output)["traceEvents"]
+                ]
                 file["timeline_events"] = sum(event["ph"] == "X" for event in events)
                 self.assertEqual({key: file[key] for key in truth}, truth)
 
     def test_only_the_unhealthy_logdirs_fail(self):
         logdirs = [path for path in LOGDIRS.iterdir() if path.is_dir()]
-        failing = {path.name for path in logdirs if self.tracefix("scan", path, status=None).returncode}
+        failing = {
+            path.name for path in logdirs if self.tracefix("scan", path, status=None).returncode
+        }
         self.assertEqual(failing, {"jax_host0", "tf219_host0", "public_tpu_text_mode_damage"})

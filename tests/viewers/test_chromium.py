@@ -13,15 +13,25 @@ MARKUP = "<img src=x onerror=document.write('run')><script>document.write('run')
 
 class Chromium(Case):
     def browse(self, *options):
-        command = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--window-size=1100,1700"]
+        command = [
+            "chromium",
+            "--headless",
+            "--no-sandbox",
+            "--disable-gpu",
+            "--window-size=1100,1700",
+        ]
         command += ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
         command += [f"--user-data-dir={self / 'profile'}", *options, (self / "page.html").as_uri()]
-        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+        return subprocess.run(
+            command, capture_output=True, text=True, check=True, timeout=120
+        ).stdout
 
     def render(self, command, ranks):
         for rank in range(ranks):
             late = kernel(3800, 100 + rank * 37 % 900, 303, 7000, MARKUP + "</script>")
-            content = trace(launch(3330, 303, 7000), late, annotation(LOADER, 3700, 50), rank=rank, world=ranks)
+            content = trace(
+                launch(3330, 303, 7000), late, annotation(LOADER, 3700, 50), rank=rank, world=ranks
+            )
             self.write(f"logs/{MARKUP if rank == 1 else rank}.pt.trace.json", content)
         self.write("page.html", self.tracefix(command, "--format", "html", "logs").data)
         pictures = []

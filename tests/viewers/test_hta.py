@@ -17,7 +17,9 @@ class Hta(Case):
         for rank in (0, 1):
             self.write(f"sound/{rank}.json", sound(rank))
             # Minified, so that HTA finds no rank, and then cut short.
-            self.write(f"logs/{rank}.json", json.dumps(json.loads(sound(rank)), separators=",:")[:-2])
+            self.write(
+                f"logs/{rank}.json", json.dumps(json.loads(sound(rank)), separators=",:")[:-2]
+            )
         self.tracefix("repair", "--for", "hta", "logs")
         after = temporal_breakdown(self / "repaired/logs")
         self.assertEqual([row["rank"] for row in after], [0, 1])

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# Bash completion for tracefix.
+
+_tracefix_options() {
+  local traces='--jobs --format --color --quiet --help'
+  local checks='--for --require --strict --ignore --ignore-fixable --max --min --env --shard'
+  case $1 in
+    check) echo "$checks --rank $traces" ;;
+    scan) echo "$checks --merge $traces" ;;
+    summary) echo "--max --min --infer-steps --baseline --tolerance $traces" ;;
+    explain) echo '--format --color --help' ;;
+    repair)
+      echo '--for --ignore --output --out-dir --in-place --dry-run --infer-steps --rank --steps'
+      echo "--drop --split --shard $traces"
+      ;;
+  esac
+}
+
+_tracefix_rules() {
+  "$1" explain 2>/dev/null | awk 'NR > 1 && /^[a-z]/ { print $1 }'
+}
+
+# Where it offers nothing, bash completes file names.
+_tracefix() {
+  local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices='' head=''
+  [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
+  case $COMP_CWORD:$command:$previous:$word in
+    1:*) choices='check repair scan summary explain --help --version' ;;
+    *:--for:*) choices='tensorboard perfetto hta' ;;
+    *:--color:*) choices='auto always never' ;;
+    *:explain:--format:*) choices='text markdown' ;;
+    *:--format:*) choices='text json html github junit' ;;
+    *:--require:*) choices='steps kernels dataloader' ;;
+    *:--ignore:*) choices=$(_tracefix_rules "$program") ;;
+    *:*:*:-*) choices=$(_tracefix_options "$command") ;;
+    *:explain:*) choices=$(_tracefix_rules "$program") ;;
+  esac
+  [[ $word != *,* ]] || head=${word%,*},
+  mapfile -t COMPREPLY < <(compgen -P "$head" -W "$choices" -- "${word##*,}")
+}
+
+complete -o default -F _tracefix tracefix
