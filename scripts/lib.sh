@@ -51,33 +51,18 @@ build() {
   quietly cmake --build "$directory" --target "$target" --parallel "$(nproc)"
 }
 
-# debian_source PACKAGE: prints a directory with Debian's source of a package, fetched once.
-debian_source() {
-  local directory=$cache/source
-  if [ ! -d "$directory/$1" ]; then
-    need dpkg-dev
-    say "fetching the source of $1"
-    mkdir -p "$directory/lists/partial" "$directory/parts"
-    # The machine's own package sources, as source sources, in a state directory of our own.
-    local file options=(-o "Dir::Etc::SourceList=/dev/null" -o "Dir::Etc::SourceParts=$directory/parts"
-      -o "Dir::State::Lists=$directory/lists" -o "Dir::Cache=$directory")
-    for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
-      [ ! -f "$file" ] ||
-        sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"$directory/parts/${file##*/}"
-    done
-    quietly apt-get "${options[@]}" update
-    (cd "$directory" && quietly apt-get "${options[@]}" source "$1" && mv "$1"-*/ "$1")
-  fi
-  echo "$directory/$1"
-}
-
-# archive COMPILER ARCHIVE ARGUMENT...: compiles C files into a static library.
-archive() {
-  local compiler=$1 output=$2 objects
-  shift 2
-  [ ! -f "$output" ] || return 0
-  objects=$(mktemp -d)
-  mkdir -p "${output%/*}"
-  (cd "$objects" && quietly "$compiler" -O2 -c "$@" && ar rcs "$output" ./*.o)
-  rm -r "$objects"
+# apt_into DIRECTORY APT_ARGUMENT...: runs apt-get in a directory that also holds its package
+# lists, so that sources and other architectures can be fetched without changing the machine's.
+apt_into() {
+  local directory=$1 file
+  shift
+  mkdir -p "$directory/lists/partial" "$directory/parts"
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*; do
+    [ ! -f "$file" ] ||
+      sed -E 's/^deb (.*)/&\ndeb-src \1/; s/^Types:.*/Types: deb deb-src/' "$file" \
+        >"$directory/parts/${file##*/}"
+  done
+  (cd "$directory" && quietly apt-get -o Dir::Etc::SourceList=/dev/null \
+    -o "Dir::Etc::SourceParts=$directory/parts" -o "Dir::State::Lists=$directory/lists" \
+    -o "Dir::Cache=$directory" "$@")
 }

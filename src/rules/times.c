@@ -26,8 +26,7 @@ static struct range main_cluster(const struct index *index)
             count = 0;
         }
         range_include(&run, day->starts.start, day->starts.end);
-        /* 0 is what a writer puts for a time that it does not know, so many of them prove nothing.
-         */
+        /* Writers put 0 for a time that they do not know, so many of them prove nothing. */
         count += day->starts.start == 0 && day->starts.end == 0 ? 1 : day->count;
         if (count >= best_count) {
             best = run;
@@ -86,6 +85,8 @@ static void rebase(struct analysis *analysis)
 {
     struct findings *findings = analysis->findings;
     int64_t first = analysis->starts.start;
+    if (first > analysis->starts.end)
+        return; /* only metadata, which has no times */
     int64_t base = analysis->header.base;
     int64_t to_grid = (base + first) / BASE_GRID * BASE_GRID - base;
     if (first > EXACT_IN_DOUBLE && base + first > 0 && base + first < NUMBER_LIMIT &&
