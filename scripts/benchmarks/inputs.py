@@ -1,0 +1,84 @@
+"""Large traces of several shapes, each written to the path that it is given."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CORPUS = Path(os.environ.get("TRACEFIX_CORPUS", ROOT.parent / "shared"))
+CUDA_TRACE = CORPUS / "traces/public/ddp-nccl-2024.json.gz"
+
+
+def tiled(path: Path, megabytes: float, source: Path = CUDA_TRACE) -> Path:
+    """A real trace, repeated later in time and with fresh ids."""
+    tool = CORPUS / "tools/tile_trace.py"
+    if not tool.exists():
+        sys.exit(f"{tool} is missing; give a trace of your own, or set TRACEFIX_CORPUS")
+    command = [sys.executable, str(tool), str(source), str(megabytes), str(path)]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return path
+
+
+def with_stack(path: Path, megabytes: float) -> Path:
+    return tiled(path, megabytes, ROOT / "fixtures/pytorch/with-stack.pt.trace.json.gz")
+
+
+def damaged(path: Path, megabytes: float) -> Path:
+    """Every event has a bare quote in its name."""
+    sound = tiled(path.with_suffix(".sound"), megabytes)
+    with path.open("wb") as out:
+        subprocess.run(["sed", 's/"name": "/&a"b /', sound], check=True, stdout=out)
+    sound.unlink()
+    return path
+
+
+def bare_array(path: Path, megabytes: float) -> Path:
+    """Operators as PyTorch without Kineto writes them, all on one line."""
+    event = (
+        '{"name": "aten::add", "ph": "X", "ts": %d, "dur": 7, "tid": 1, '
+        '"pid": "CPU functions", "args": {}}'
+    )
+    with path.open("w") as out:
+        for i in range(int(megabytes * 1e6) // len(event % 10**7)):
+            out.write(", " if i else "[")
+            out.write(event % (10 * i))
+        out.write("]")
+    return path
+
+
+def varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+
+def field(number: int, value: int | bytes) -> bytes:
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
+
+
+def xplane(path: Path, megabytes: float) -> Path:
+    """A host plane of many threads. The field numbers are those of XLA's xplane.proto."""
+    stat = field(4, field(1, 1) + field(4, 123456))
+    events = b"".join(
+        field(4, field(1, 1) + field(2, i * 10**7) + field(3, 7 * 10**6) + stat)
+        for i in range(100_000)
+    )
+    threads = range(1, int(megabytes * 1e6) // len(events) + 1)
+    lines = b"".join(field(3, field(1, thread) + events) for thread in threads)
+    names = b"".join(
+        field(table, field(1, 1) + field(2, field(1, 1) + field(2, name)))
+        for table, name in ((4, b"MatMul"), (5, b"bytes"))
+    )
+    path.write_bytes(field(1, field(2, b"/host:CPU") + lines + names))
+    return path
+
+
+def ranks(directory: Path, count: int) -> Path:
+    """A logdir with a trace of about 1 MB for each rank."""
+    directory.mkdir()
+    text = with_stack(directory / "rank0.pt.trace.json", 1).read_bytes()
+    for rank in range(count):
+        header = b'{"distributedInfo": {"rank": %d, "world_size": %d},' % (rank, count)
+        (directory / f"rank{rank}.pt.trace.json").write_bytes(text.replace(b"{", header, 1))
+    return directory

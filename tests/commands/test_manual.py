@@ -1,0 +1,123 @@
+"""The command line's manners, and that the manual and the completions agree with the program."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import unittest
+
+from support import FIXTURES, ROOT, TRACEFIX, Case
+
+COMMANDS = ("check", "repair", "scan", "summary", "explain")
+PAGES = [ROOT / "README.md", FIXTURES / "README.md", *(ROOT / "docs").glob("*.md")]
+COMPLETIONS = ROOT / "scripts/completions"
+OPTION = r"--[a-z][a-z-]*"
+
+
+class Manual(Case):
+    def options(self, *command):
+        listed = self.tracefix(*command, "--help").out
+        return set(re.findall(rf"(?m)^  (?:-., |    )({OPTION})", listed))
+
+    def rules(self):
+        return re.findall(r"(?m)^## (.*)", (ROOT / "docs/rules.md").read_text())
+
+
+class Manners(Case):
+    def test_the_version_is_the_headers(self):
+        header = (ROOT / "include/tracefix/tracefix.h").read_text()
+        [version] = re.findall(r'define TRACEFIX_VERSION "(.*)"', header)
+        self.assertEqual(self.tracefix("--version").out.split()[:2], ["tracefix", version])
+
+    def test_wrong_usage_says_what_is_wrong(self):
+        for line, message in {
+            "": "Usage:",
+            "chekc x": "did you mean 'check'?",
+            "check --strcit x": "did you mean '--strict'?",
+            "check --ignore no-step x": "did you mean 'no-steps'?",
+            "explain bare-aray": "did you mean 'bare-array'?",
+            "check": "needs a path",
+            "check x --for": "needs a value",
+            "check --in-place x": "does not take --in-place",
+            "check --format yaml x": "not 'yaml'",
+        }.items():
+            with self.subTest(line):
+                done = self.tracefix(*line.split(), status=2)
+                self.assertIn(message, done.err)
+                self.assertEqual(done.out, "")
+
+    def test_nothing_is_suggested_for_a_word_that_is_like_nothing(self):
+        self.assertNotIn("did you mean", self.tracefix("xyzzy", status=2).err)
+
+
+class Pages(Manual):
+    def test_the_page_of_rules_is_the_table_of_rules(self):
+        written = self.tracefix("explain", "--format", "markdown").out
+        self.assertEqual((ROOT / "docs/rules.md").read_text(), written)
+
+    def test_the_man_page_gives_each_command_its_options(self):
+        page = (ROOT / "docs/tracefix.1").read_text().replace("\\-", "-")
+        entries = re.findall(rf"(?m)^\.TP\n.*?({OPTION})\\fR[^(\n]*(?:\((.*)\))?$", page)
+        self.assertEqual({option for option, _ in entries}, self.options())
+        for command in COMMANDS:
+            self.assertIn(f".B {command}\n", page)
+            documented = {option for option, takers in entries if command in takers}
+            self.assertEqual(documented, self.options(command), command)
+
+    def test_every_console_example_is_what_the_program_prints(self):
+        shutil.copytree(FIXTURES / "pytorch", self.directory, dirs_exist_ok=True)
+        text = "".join(page.read_text() for page in PAGES)
+        blocks = "".join(re.findall(r"(?s)```console\n(.*?)```", text))
+        examples = re.findall(r"(?ms)^\$ tracefix (.*?)\n(.*?)(?=^\$ |\Z)", blocks)
+        self.assertGreaterEqual(len(examples), 3)
+        for line, shown in examples:
+            self.assertEqual(self.tracefix(*shlex.split(line), status=None).out, shown)
+
+    def test_every_link_leads_somewhere(self):
+        for page in PAGES:
+            for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
+                with self.subTest(page=page.name, link=f"{name}#{anchor}"):
+                    headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
+                    self.assertIn(anchor, ["", *(h.lower().replace(" ", "-") for h in headings)])
+
+    def test_every_field_of_a_report_is_described(self):
+        page = (ROOT / "docs/json-report.md").read_text()
+        for command in ("check", "repair", "summary"):
+            report = self.report(command, FIXTURES / "pytorch/made-up-gpu.pt.trace.json")
+            for key in re.findall(r'"(\w+)":', json.dumps(report)):
+                self.assertIn(f"`{key}`", page)
+
+
+class Completions(Manual):
+    def bash(self, *words):
+        script = """. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            _tracefix "$1" "${@: -1}" "${@: -2:1}"; printf '%s\\n' "${COMPREPLY[@]}" """
+        command = ["bash", "-c", script, COMPLETIONS / "tracefix.bash", TRACEFIX, *words]
+        return subprocess.check_output(command, text=True).split()
+
+    def zsh(self, *words):
+        """What the function hands to zsh's own completers."""
+        script = """_arguments() print -l -- "$@"; _describe() print -l -- "${(@P)2}"
+            words=("$@"); CURRENT=$#; . $0"""
+        command = ["zsh", "-fc", script, COMPLETIONS / "_tracefix", "tracefix", *words]
+        return subprocess.check_output(command, text=True)
+
+    def test_bash_offers_the_commands_and_their_options(self):
+        self.assertEqual(self.bash(""), [*COMMANDS, "--help", "--version"])
+        for command in COMMANDS:
+            self.assertEqual(set(self.bash(command, "--")), self.options(command), command)
+
+    def test_bash_offers_values_and_leaves_paths_to_the_shell(self):
+        self.assertEqual(self.bash("explain", ""), self.rules())
+        self.assertEqual(self.bash("check", "--for", "p"), ["perfetto"])
+        self.assertEqual(self.bash("check", "--for", "=", "h"), ["hta"])
+        self.assertEqual(self.bash("check", "--ignore", "x,bare-a"), ["x,bare-array"])
+        self.assertEqual(self.bash("check", "--strict", ""), [])
+
+    @unittest.skipUnless(shutil.which("zsh"), "needs zsh")
+    def test_zsh_offers_the_commands_and_their_options(self):
+        self.assertEqual(re.findall(r"(?m)^([a-z]+):", self.zsh("")), [*COMMANDS])
+        for command in COMMANDS:
+            offered = set(re.findall(rf"({OPTION})=?\[", self.zsh(command, "--")))
+            self.assertEqual(offered, self.options(command), command)
