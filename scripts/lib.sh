@@ -2,7 +2,6 @@
 # What the other scripts share. Messages go to standard error.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/tracefix
 
 say() {
   echo "tracefix: $*" >&2

@@ -264,31 +264,46 @@ static bool mend_for_plugin(struct analysis *analysis)
 
 static bool sweep_all(struct sweep *sweep)
 {
+    bool changed = false;
+    VECTOR_EACH (const struct lane, lane, &sweep->analysis->index.lanes.all) {
+        if (!sweep_lane(sweep, lane))
+            return false;
+        changed = changed || sweep->changed;
+    }
+    sweep->changed = changed;
+    return true;
+}
+
+static bool close_calls(struct analysis *analysis)
+{
+    struct sweep sweep = {analysis, PYTHON_KINDS, .resolve = resolve_python, .changed = true};
     bool ok = true;
-    VECTOR_EACH (const struct lane, lane, &sweep->analysis->index.lanes.all)
-        ok = ok && sweep_lane(sweep, lane);
-    free(sweep->stack.items);
+    /* A span that has become much shorter may no longer be the outer of two with one start. */
+    for (int round = 0; ok && sweep.changed && round < MAX_ROUNDS; round++)
+        ok = sweep_all(&sweep) &&
+             (!sweep.changed || index_sort(&analysis->index, analysis->threads, analysis->error));
+    free(sweep.stack.items);
+    findings_add(analysis->findings, RULE_UNCLOSED_CALL, placed(analysis, sweep.trimmed), "call",
+                 "a Python call was never closed, and outlasts its caller");
+    return ok;
+}
+
+static bool mend_for_perfetto(struct analysis *analysis)
+{
+    struct sweep sweep = {analysis, UINT32_MAX, .resolve = resolve_for_perfetto};
+    bool ok = sweep_all(&sweep);
+    free(sweep.stack.items);
+    findings_add(
+        analysis->findings, RULE_OVERLAPPING_SPANS, placed(analysis, sweep.moved), "span",
+        "a span partly overlaps another of its thread, and Perfetto will drop or misplace it");
     return ok;
 }
 
 bool mend_nesting(struct analysis *analysis)
 {
-    struct sweep python = {analysis, PYTHON_KINDS, .resolve = resolve_python};
-    if (wants(analysis, RULE_UNCLOSED_CALL) && !sweep_all(&python))
-        return false;
-    /* A span that has become much shorter may no longer be the outer of two with one start. */
-    if (findings_add(analysis->findings, RULE_UNCLOSED_CALL, placed(analysis, python.trimmed),
-                     "call", "a Python call was never closed, and outlasts its caller") &&
-        !index_sort(&analysis->index, analysis->threads, analysis->error))
+    if (wants(analysis, RULE_UNCLOSED_CALL) && !close_calls(analysis))
         return false;
     if (analysis->findings->target == TARGET_TENSORBOARD)
         return mend_for_plugin(analysis);
-
-    struct sweep all = {analysis, UINT32_MAX, .resolve = resolve_for_perfetto};
-    if (wants(analysis, RULE_OVERLAPPING_SPANS) && !sweep_all(&all))
-        return false;
-    findings_add(
-        analysis->findings, RULE_OVERLAPPING_SPANS, placed(analysis, all.moved), "span",
-        "a span partly overlaps another of its thread, and Perfetto will drop or misplace it");
-    return true;
+    return !wants(analysis, RULE_OVERLAPPING_SPANS) || mend_for_perfetto(analysis);
 }
