@@ -31,10 +31,10 @@ typedef VECTOR(struct range) range_list;
 /* Adds a range, as part of the last one if it starts inside that. */
 static inline bool ranges_add(range_list *list, struct range range)
 {
-    struct range *last = list->count > 0 ? &VECTOR_LAST(list) : NULL;
-    if (!last || range.start < last->start || range.start > last->end)
+    if (list->count == 0 || range.start < VECTOR_LAST(list).start ||
+        range.start > VECTOR_LAST(list).end)
         return VECTOR_PUSH(list, range);
-    last->end = MAX(last->end, range.end);
+    VECTOR_LAST(list).end = MAX(VECTOR_LAST(list).end, range.end);
     return true;
 }
 

@@ -18,10 +18,12 @@
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Makes room for `more` items. False if memory ran out, and then nothing has changed. */
+/* Items may well be pointers. NOLINTBEGIN(bugprone-sizeof-expression) */
 #define VECTOR_RESERVE(vector, more)                                              \
     ((vector)->capacity - (vector)->count >= (more) ||                            \
      vector_grow(&(vector)->items, &(vector)->capacity, (vector)->count + (more), \
                  sizeof *(vector)->items))
+/* NOLINTEND(bugprone-sizeof-expression) */
 
 /* Appends an item. False if memory ran out. */
 #define VECTOR_PUSH(vector, ...) \

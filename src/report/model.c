@@ -75,14 +75,15 @@ enum tracefix_status tracefix_report_status(const struct tracefix_report *report
 
 bool report_next_run(const struct tracefix_report *report, struct run *run)
 {
-    size_t first = run->files ? (size_t)(run->files - report->files.items) + run->count : 0;
-    if (first == report->files.count)
+    const struct file_report *files = report->files.items;
+    size_t first = run->files ? (size_t)(run->files - files) + run->count : 0;
+    if (!files || first == report->files.count)
         return false;
-    *run = (struct run){path_parent(slice_of(report->files.items[first].path)),
-                        &report->files.items[first], 1};
-    while (first + run->count < report->files.count &&
-           slice_equal(path_parent(slice_of(run->files[run->count].path)), run->path))
-        run->count++;
+    struct slice path = path_parent(slice_of(files[first].path));
+    size_t end = first + 1;
+    while (end < report->files.count && slice_equal(path_parent(slice_of(files[end].path)), path))
+        end++;
+    *run = (struct run){path, files + first, end - first};
     return true;
 }
 

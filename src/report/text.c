@@ -20,15 +20,15 @@ static bool is_shown(const struct terminal *terminal, const struct file_report *
 
 static void put_outcome(struct terminal *terminal, const struct file_report *file)
 {
-    static const char *const verbs[] = {[OUTCOME_WRITTEN] = "wrote",
-                                        [OUTCOME_PLANNED] = "would write",
-                                        [OUTCOME_UP_TO_DATE] = "up to date:"};
+    const char *verb = file->outcome == OUTCOME_PLANNED      ? "would write"
+                       : file->outcome == OUTCOME_UP_TO_DATE ? "up to date:"
+                                                             : "wrote";
     if (file->outcome == OUTCOME_UNCHANGED)
         put_line(terminal, PLAIN, "  nothing to fix; left as it is");
     else if (file->outputs.count == 0)
         put_line(terminal, PLAIN, "  nothing was written");
     VECTOR_EACH (char *, output, &file->outputs)
-        put_line(terminal, PLAIN, "  %s %s", verbs[file->outcome], *output);
+        put_line(terminal, PLAIN, "  %s %s", verb, *output);
     if (file->original)
         put_line(terminal, PLAIN, "  kept the original as %s", file->original);
 }

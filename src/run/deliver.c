@@ -85,7 +85,7 @@ static bool write_trace(struct subject *subject, const struct selection *selecti
                         uint64_t *largest)
 {
     size_t count = selection->windows.count;
-    struct sink *sinks = calloc(count, sizeof *sinks);
+    struct sink *sinks = calloc(MAX(count, 1), sizeof *sinks);
     if (!sinks)
         return fail_memory(&subject->error);
     bool ok = true;

@@ -110,9 +110,10 @@ static bool prepare_directory(struct subject *subject, const char *path)
             ? options->target != TARGET_HTA && options->target != TARGET_PERFETTO
             : is_protobuf(subject->file) && target == TARGET_TENSORBOARD;
     char *marked = marked_directory(subject);
+    if (!marked)
+        return fail_memory(error);
     pthread_mutex_lock(&subject->job->setup_lock);
-    bool ok = (marked || fail_memory(error)) &&
-              (!is_own_tree || options->out_dir ||
+    bool ok = (!is_own_tree || options->out_dir ||
                create_with(DEFAULT_OUT_DIR, ".gitignore", "*\n", error)) &&
               (!is_own_tree || !may_hold_captures ||
                create_with(marked, OWNERSHIP_MARK, OWNERSHIP_NOTICE, error)) &&

@@ -191,31 +191,31 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
 }
 
 struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,
-                                     size_t count, const struct tracefix_options *given)
+                                     size_t count, const struct tracefix_options *options)
 {
     struct tracefix_report *report = calloc(1, sizeof *report);
     if (!report)
         return NULL;
     /* A shallow copy, which the command and a merge's shards adjust. */
-    struct tracefix_options options = {0};
-    memcpy(&options, given, offsetof(struct tracefix_options, cancelled));
-    options.summary |= command == TRACEFIX_SUMMARY;
+    struct tracefix_options own = {0};
+    memcpy(&own, options, offsetof(struct tracefix_options, cancelled));
+    own.summary |= command == TRACEFIX_SUMMARY;
     struct job job = {
         .command = command,
-        .options = &options,
-        .meter = {given->show_progress, given->progress_context, &given->cancelled,
+        .options = &own,
+        .meter = {options->show_progress, options->progress_context, &options->cancelled,
                   PTHREAD_MUTEX_INITIALIZER, 0, 0},
         .setup_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     report->command = command == TRACEFIX_MERGE ? TRACEFIX_SCAN : command;
-    report->strict = options.strict;
-    report->findings = (struct findings){.options = &options, .target = options.target};
-    report->shard = options.shard;
-    report->shards = options.shards;
-    report->ignore_fixable = options.ignore_fixable;
-    memcpy(report->ignored, options.ignored, sizeof report->ignored);
+    report->strict = own.strict;
+    report->findings = (struct findings){.options = &own, .target = own.target};
+    report->shard = own.shard;
+    report->shards = own.shards;
+    report->ignore_fixable = own.ignore_fixable;
+    memcpy(report->ignored, own.ignored, sizeof report->ignored);
 
-    bool ok = run_command(&job, &options, paths, count, report);
+    bool ok = run_command(&job, &own, paths, count, report);
     report->findings.options = NULL;
     VECTOR_EACH (struct file_report, file, &report->files)
         file->findings.options = NULL;

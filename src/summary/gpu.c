@@ -67,7 +67,7 @@ static bool add_gpu(const struct analysis *analysis, const range_list *times, in
 {
     const struct index *index = &analysis->index;
     range_list busy = {0};
-    uint32_t *by_end = malloc(kernels->count * sizeof *by_end);
+    uint32_t *by_end = calloc(kernels->count, sizeof *by_end);
     bool ok =
         by_end && sort_positions(kernels->items, kernels->count, starts_before, index->spans.items);
     for (size_t i = 0; ok && i < kernels->count; i++) {

@@ -97,12 +97,8 @@ static void release(void *state)
 static bool count_day(struct indexer *indexer, int64_t start, uint64_t line)
 {
     struct index *index = indexer->index;
-    struct day *day = index->days.count > 0 ? &index->days.items[indexer->day] : NULL;
-    if (day && start >= day->starts.start && start <= day->starts.end) {
-        day->count++;
-        return true;
-    }
-    if (!day || start / DAY != day->starts.start / DAY) {
+    if (index->days.count == 0 ||
+        start / DAY != index->days.items[indexer->day].starts.start / DAY) {
         indexer->day = map_get(&indexer->day_numbers, (uint64_t)(start / DAY));
         if (indexer->day == NONE) {
             indexer->day = (uint32_t)index->days.count;
@@ -110,8 +106,8 @@ static bool count_day(struct indexer *indexer, int64_t start, uint64_t line)
                 !map_put(&indexer->day_numbers, (uint64_t)(start / DAY), indexer->day))
                 return false;
         }
-        day = &index->days.items[indexer->day];
     }
+    struct day *day = &index->days.items[indexer->day];
     range_include(&day->starts, start, start);
     day->count++;
     return true;

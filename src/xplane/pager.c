@@ -16,8 +16,7 @@ struct slice pager_view(struct pager *pager, uint64_t offset, size_t size)
             return EMPTY_SLICE;
         page->size = wanted;
     }
-    return size > 0 ? (struct slice){page->data + (offset - pager->page_offset), size}
-                    : EMPTY_SLICE;
+    return (struct slice){buffer_slice(page).at + (offset - pager->page_offset), size};
 }
 
 static void count(struct tally *tally, struct region region)
