@@ -287,12 +287,11 @@ static void check_for_profiles(struct tracefix_report *report, const char *direc
     VECTOR_EACH (const struct finding, finding, &report->findings.all)
         if (finding->rule == RULE_RIEGELI && lies_in(finding->path, directory))
             return;
-    findings_add_at(
-        &report->findings, RULE_NO_PROFILE, slice_of(directory), 1,
-        "no profile was found: looked in this directory and all below it, but for hidden ones, for "
-        "*.pt.trace.json[.gz], other JSON traces, and plugins/profile/*/*.xplane.pb or *.trace; "
-        "check that the "
-        "profiler was stopped, that the run reached the profiled steps, and where it writes");
+    findings_add_at(&report->findings, RULE_NO_PROFILE, slice_of(directory), 1,
+                    "no profile was found: looked in this directory and all below it, but for "
+                    "hidden ones, for *.pt.trace.json[.gz], other JSON traces, and "
+                    "plugins/profile/*/*.xplane.pb or *.trace; check that the profiler was "
+                    "stopped, that the run reached the profiled steps, and where it writes");
 }
 
 void check_across_files(struct tracefix_report *report)

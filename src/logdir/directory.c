@@ -186,11 +186,10 @@ static void check_session(struct stock *stock)
                     "a Riegeli capture needs xprof 2.23 or later, and is not checked");
     if (counts[FILE_XPLANE] + counts[FILE_RIEGELI] > 0)
         return;
-    findings_add_at(
-        findings, RULE_OLD_FORMAT, path, old,
-        "there is no xplane here, only a .trace or JSON, which today's plugin ignores and the old "
-        "trace viewer "
-        "cannot show in today's browsers; `tracefix repair --for perfetto` converts it");
+    findings_add_at(findings, RULE_OLD_FORMAT, path, old,
+                    "there is no xplane here, only a .trace or JSON, which today's plugin ignores "
+                    "and the old trace viewer cannot show in today's browsers; `tracefix repair "
+                    "--for perfetto` converts it");
     if (old + counts[FILE_TRACE] == 0 && !stock->directory->has_subdirectories)
         findings_add_at(findings, RULE_EMPTY_SESSION, path, 1,
                         "this capture's directory holds no capture; capture again, and stop the "

@@ -119,8 +119,7 @@ static void check_versions(struct tracefix_report *report, const struct installe
                         is_before(installed, PROFILE_PLUGIN, VERSION(2, 5, 0)) &&
                         installed->packages[TENSORBOARD].version >= VERSION(2, 5, 0),
                     "tensorboard-plugin-profile %s shows an empty tab with TensorBoard %s; start "
-                    "it with --load_fast=false, or run "
-                    "`pip install -U tensorboard-plugin-profile`",
+                    "it with --load_fast=false, or run `pip install -U tensorboard-plugin-profile`",
                     installed->packages[PROFILE_PLUGIN].text.text, tensorboard);
     findings_add_at(findings, RULE_OLD_TORCH_PLUGIN, env,
                     (pytorch || !tensorflow) &&

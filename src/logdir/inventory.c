@@ -60,10 +60,9 @@ static bool claim_name(struct claims *claims, struct entry *entry)
         return false;
     if (number == claims->owners.count)
         return VECTOR_PUSH(&claims->owners, entry);
-    entry->clash = string_printf(
-        "its output would have the same name as that of %s; rename one, or repair them into "
-        "different directories",
-        claims->owners.items[number]->path);
+    entry->clash = string_printf("its output would have the same name as that of %s; rename one, "
+                                 "or repair them into different directories",
+                                 claims->owners.items[number]->path);
     return entry->clash;
 }
 

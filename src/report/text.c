@@ -193,8 +193,7 @@ static void put_viewer_command(struct terminal *terminal, const struct file_repo
         [TARGET_TENSORBOARD] = "Open it with: tensorboard --logdir ",
         [TARGET_PERFETTO] = "Open it at https://ui.perfetto.dev, with \"Open trace file\": ",
         [TARGET_HTA] = ("Open it with: python -i -c 'import sys; from hta.trace_analysis import "
-                        "TraceAnalysis; "
-                        "analysis = TraceAnalysis(trace_dir=sys.argv[1])' "),
+                        "TraceAnalysis; analysis = TraceAnalysis(trace_dir=sys.argv[1])' "),
     };
     buffer_puts(terminal->out, commands[file->findings.target]);
     text_shell_word(terminal->out, file->viewer_path);
@@ -225,7 +224,7 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
         put_line(terminal, PLAIN, "%s %s; %s%s",
                  counts.fixed > 0 ? say_number(counts.fixed).text : "Nothing",
                  outcomes[OUTCOME_PLANNED] > 0 || counts.fixed == 0 ? "to fix" : "fixed", left.text,
-                 *left.text ? " that a repair cannot cure" : "no errors or warnings left");
+                 *left.text ? " left" : "no errors or warnings left");
     }
 
     const struct file_report *last[TARGET_UNSET] = {0};

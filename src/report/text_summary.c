@@ -42,6 +42,8 @@ static void put_average(struct terminal *terminal, const struct summary *summary
     struct table table = {differs ? "lrrlr" : "lrrl", .color = terminal->color};
     for (size_t row = 0; row <= PART_COUNT; row++) {
         enum metric metric = row == 0 ? METRIC_STEP : (enum metric)(row - 1);
+        if (!summary_measures(summary, metric))
+            continue;
         const char *emphasis = row == 0 ? BOLD : summary->average[metric] > 0 ? PLAIN : DIM;
         table_cell(&table, emphasis, "%s", row == 0 ? "Average step" : metric_labels[metric]);
         table_cell(&table, emphasis, "%s", say_time(summary->average[metric]).text);

@@ -41,8 +41,7 @@ static void check_damage(struct capture *capture)
         findings_add(
             findings, RULE_TRUNCATED_XPLANE, (struct tally){1, 0, damage->lost.first}, NULL,
             "the file is cut short or malformed at byte %s: %s can be saved, %s of them without a "
-            "name; "
-            "copy it again if you can",
+            "name; copy it again if you can",
             say_number(damage->lost.first.offset).text,
             say_count(survey->events, "whole event").text, say_number(survey->unnamed_events).text);
     else if (survey->events == 0)
@@ -63,7 +62,7 @@ static void check_steps_of_capture(struct capture *capture)
                          "older need");
         return;
     }
-    struct tally rootless = {.count = survey->is_grouped ? 0 : survey->rootless_steps};
+    struct tally rootless = {.count = survey->is_grouped ? 0 : survey->rootless_steps.count};
     struct finding *finding =
         findings_add(findings, RULE_STEP_NUM_WITHOUT_ROOT, rootless, "event",
                      "events have step_num but no _r=1, so the Profile tab says \"No step marker "
@@ -75,8 +74,7 @@ static void check_steps_of_capture(struct capture *capture)
     finding = findings_add(
         findings, RULE_NO_STEPS, ONCE, NULL,
         "there are no steps, so the Profile tab says \"No step marker observed\", though the trace "
-        "viewer "
-        "works; wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, _r=1) or "
+        "viewer works; wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, _r=1) or "
         "jax.profiler.StepTraceAnnotation");
     /* A viewer may still derive steps from the devices. */
     if (survey->has_devices || capture->is_legacy)

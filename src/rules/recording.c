@@ -63,8 +63,7 @@ static void check_launches(struct analysis *analysis)
     if (has_kernels && last_answered > INT64_MIN && trailing.count * TOLERATED_LOSS >= launches) {
         findings_add(findings, RULE_KERNELS_STOP_EARLY, placed(analysis, trailing), "launch",
                      "kernels stop while launches go on, so the GPU looks idle at the end; CUPTI's "
-                     "buffer filled or it "
-                     "failed: record fewer steps");
+                     "buffer filled or it failed: record fewer steps");
         return;
     }
     struct finding *finding =
@@ -104,10 +103,10 @@ static void check_log(struct analysis *analysis)
 static void check_absent_steps(struct analysis *analysis)
 {
     const struct index *index = &analysis->index;
-    findings_add(analysis->findings, RULE_NO_STEPS, ONCE, NULL,
-                 "there are no steps, so viewers show one over everything; give the profiler a "
-                 "schedule and call "
-                 "prof.step() after each iteration, or repair with --infer-steps");
+    findings_add(
+        analysis->findings, RULE_NO_STEPS, ONCE, NULL,
+        "there are no steps, so viewers show one over everything; give the profiler a schedule and "
+        "call prof.step() after each iteration, or repair with --infer-steps");
     bool has_host_events = false;
     VECTOR_EACH (const struct lane, lane, &index->lanes.all)
         for (size_t i = 0; (lane->kinds & OPERATOR_KINDS) && !has_host_events && i < lane->count;
@@ -115,10 +114,9 @@ static void check_absent_steps(struct analysis *analysis)
             has_host_events = span_is(lane_span(index, lane, i), OPERATOR_KINDS) &&
                               !(lane_span(index, lane, i)->flags & SPAN_UNSEEN);
     if (!has_host_events)
-        findings_add(
-            analysis->findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
-            "there is no operator either, so TensorBoard shows a step time of -1.8e19 us; add "
-            "ProfilerActivity.CPU to activities, or repair with --infer-steps");
+        findings_add(analysis->findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
+                     "there is no operator either, so TensorBoard shows a step time of -1.8e19 us; "
+                     "add ProfilerActivity.CPU to activities, or repair with --infer-steps");
 }
 
 /* PyTorch's rules ask nothing of another tool's trace, unless the user does. */
@@ -143,9 +141,8 @@ void check_recording(struct analysis *analysis)
     if (analysis->producer == PRODUCER_LEGACY)
         findings_add(findings, RULE_NO_KINETO, ONCE, NULL,
                      "recorded without Kineto, which PyTorch needs to record kernels even on a "
-                     "GPU; no repair brings them "
-                     "back: use a build where torch.autograd.kineto_available() is True, with "
-                     "torch.profiler.profile");
+                     "GPU; no repair brings them back: use a build where "
+                     "torch.autograd.kineto_available() is True, with torch.profiler.profile");
     if (index->steps.count == 0)
         check_absent_steps(analysis);
     check_launches(analysis);
@@ -156,8 +153,7 @@ void check_recording(struct analysis *analysis)
     check_log(analysis);
     findings_add(findings, RULE_RECOMPILE, marked(analysis, MARK_COMPILATION), "event",
                  "torch.compile compiled inside the window, which counts as step time; warm up for "
-                 "longer, or see "
-                 "TORCH_LOGS=recompiles");
+                 "longer, or see TORCH_LOGS=recompiles");
     if (marked(analysis, MARK_KERNEL).count > 0 &&
         cJSON_GetArraySize(analysis->header.devices) == 0)
         findings_add(findings, RULE_NO_DEVICE_PROPERTIES, ONCE, NULL,

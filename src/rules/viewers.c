@@ -144,12 +144,10 @@ void check_target(struct analysis *analysis)
                      "its GPU counters");
     check_for_hta(analysis);
     if (!is_pytorch(analysis) && (index->spans.count == 1000000 || index->spans.count == 5000000))
-        finding_set_fixable(
-            findings_add(
-                findings, RULE_CAPPED_JSON, ONCE, NULL,
-                "exactly %s suggest TensorFlow's or JAX's cap; `tracefix repair --for perfetto` on "
-                "the xplane gives all of them",
-                say_count(index->spans.count, "span").text),
-            false);
+        finding_set_fixable(findings_add(findings, RULE_CAPPED_JSON, ONCE, NULL,
+                                         "exactly %s suggest TensorFlow's or JAX's cap; `tracefix "
+                                         "repair --for perfetto` on the xplane gives all of them",
+                                         say_count(index->spans.count, "span").text),
+                            false);
     check_rank(analysis);
 }

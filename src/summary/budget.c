@@ -32,7 +32,7 @@ void check_budgets(const struct summary *summary, struct findings *findings)
     VECTOR_EACH (const struct budget, budget, &findings->options->budgets) {
         const char *name = metric_names[budget->metric];
         double median = 0;
-        if (summary->kept == 0)
+        if (summary->kept == 0 || !summary_measures(summary, budget->metric))
             findings_add(findings, RULE_OVER_BUDGET, ONCE, NULL,
                          "%s cannot be measured in this file", name);
         else if (!median_of(summary, budget, &median))

@@ -25,8 +25,11 @@ bool summarize_capture(struct survey *survey, struct summary *summary)
                        : part == PART_DATALOADER ? &survey->input_waits
                                                  : &none;
 
-    bool ok = survey->steps.count > 0 || summary_add_step(summary, &times, 0, survey->extent);
-    VECTOR_EACH (const struct capture_step, step, &survey->steps)
+    /* Keras 3 numbers its steps in a way that the viewer misses, but they are steps all the same.
+     */
+    const step_list *steps = survey->steps.count > 0 ? &survey->steps : &survey->rootless_steps;
+    bool ok = steps->count > 0 || summary_add_step(summary, &times, 0, survey->extent);
+    VECTOR_EACH (const struct capture_step, step, steps)
         ok = ok && summary_add_step(summary, &times, step->number, step->time);
     summary->kept = summary->steps.count;
     ok = ok && add_devices(survey, &times, &any_busy, summary) &&

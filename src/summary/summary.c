@@ -92,11 +92,14 @@ void summary_verdict(const struct summary *summary, struct buffer *out)
     enum metric largest = 0;
     for (enum metric part = 1; part < PART_COUNT; part++)
         largest = average[part] > average[largest] ? part : largest;
+    bool on_host = largest == PART_OTHER && !summary_measures(summary, PART_CPU);
     if (average[METRIC_STEP] <= 0)
         buffer_puts(out, "The step has no length");
     else
         buffer_printf(out, "%.0f%% of the step is %s",
-                      100 * average[largest] / average[METRIC_STEP], verdicts[largest]);
+                      100 * average[largest] / average[METRIC_STEP],
+                      on_host ? "on the host, with no device busy and no wait for tf.data"
+                              : verdicts[largest]);
 }
 
 void summary_free(struct summary *summary)

@@ -34,8 +34,8 @@ struct summary {
     /* Of all steps, with every collective counted as communication. */
     double true_average[METRIC_COUNT];
     bool has_unknown_collectives;
-    double
-        input_wait; /* for a capture: the average wait for tf.data, even while a device is busy */
+    /* For a capture: the average wait for tf.data, even while a device is busy. */
+    double input_wait;
     VECTOR(struct device_summary) devices;
     VECTOR(struct kernel_summary) kernels; /* those with the most time, in that order */
     double kernel_time;                    /* of all kernels */
@@ -53,6 +53,13 @@ void summary_free(struct summary *summary);
 static inline bool summary_differs_from_plugin(const struct summary *summary)
 {
     return summary->has_unknown_collectives || summary->kept < summary->steps.count;
+}
+
+/* In a capture, only device time and the wait for input are told from the rest. */
+static inline bool summary_measures(const struct summary *summary, enum metric metric)
+{
+    return summary->input_wait < 0 || metric == PART_KERNEL || metric == PART_DATALOADER ||
+           metric >= PART_OTHER;
 }
 
 /* One line on what bounds the step. */

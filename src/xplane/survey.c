@@ -8,8 +8,6 @@
 #define EPOCH_THRESHOLD_NS (UINT64_C(1) << 52)
 #define LONGEST_REMARK 300
 
-typedef VECTOR(struct capture_step) step_list;
-
 /* Steps that grouping has numbered, with every event of one group merged. */
 struct groups {
     struct map positions;
@@ -22,7 +20,7 @@ struct surveyor {
     bool with_times;
     bool on_host, on_gpu, on_device; /* the plane being walked */
     bool is_steps_line, is_work_line;
-    step_list roots;
+    step_list roots, rootless;
     struct groups host_groups, device_groups;
 };
 
@@ -149,7 +147,9 @@ static bool note_host_event(struct surveyor *surveyor, struct slice name,
 {
     struct survey *survey = surveyor->survey;
     survey->iterators += slice_starts(name, "Iterator::");
-    survey->rootless_steps += traits->has_step_num && !traits->is_root && !is_runner(name);
+    if (traits->has_step_num && !traits->is_root && !is_runner(name) &&
+        !VECTOR_PUSH(&surveyor->rootless, step))
+        return false;
     bool named_as_step = (slice_starts(name, "train") || slice_starts(name, "test") ||
                           slice_starts(name, "TraceContext")) &&
                          !slice_find(name, "/");
@@ -230,22 +230,28 @@ static int outermost_first(const void *first, const void *second)
                                       : COMPARE(a->number, b->number);
 }
 
+/* Appends steps to `ordered` by their start, and numbers those that have no number. */
+static bool order_steps(step_list *steps, bool outermost_only, step_list *ordered)
+{
+    VECTOR_SORT(steps, outermost_first);
+    VECTOR_EACH (struct capture_step, step, steps) {
+        bool nested = ordered->count > 0 && step->time.end <= VECTOR_LAST(ordered).time.end;
+        if (step->number < 0)
+            step->number = (int64_t)ordered->count;
+        if (!(nested && outermost_only) && !VECTOR_PUSH(ordered, *step))
+            return false;
+    }
+    return true;
+}
+
 static bool choose_steps(struct surveyor *surveyor)
 {
     struct survey *survey = surveyor->survey;
     step_list *chosen = surveyor->device_groups.steps.count > 0 ? &surveyor->device_groups.steps
                         : survey->is_grouped                    ? &surveyor->host_groups.steps
                                                                 : &surveyor->roots;
-    VECTOR_SORT(chosen, outermost_first);
-    VECTOR_EACH (struct capture_step, step, chosen) {
-        bool nested = chosen == &surveyor->roots && survey->steps.count > 0 &&
-                      step->time.end <= VECTOR_LAST(&survey->steps).time.end;
-        if (step->number < 0)
-            step->number = (int64_t)survey->steps.count;
-        if (!nested && !VECTOR_PUSH(&survey->steps, *step))
-            return false;
-    }
-    return true;
+    return order_steps(chosen, chosen == &surveyor->roots, &survey->steps) &&
+           order_steps(&surveyor->rootless, true, &survey->rootless_steps);
 }
 
 bool survey_xspace(struct pager *pager, bool with_times, struct survey *survey)
@@ -257,6 +263,7 @@ bool survey_xspace(struct pager *pager, bool with_times, struct survey *survey)
         xspace_walk(pager, &visitor) && (choose_steps(&surveyor) || fail_memory(pager->error));
     survey->damage = pager->damage;
     free(surveyor.roots.items);
+    free(surveyor.rootless.items);
     free(surveyor.host_groups.steps.items);
     free(surveyor.device_groups.steps.items);
     map_free(&surveyor.host_groups.positions);
@@ -301,6 +308,7 @@ void survey_free(struct survey *survey)
     free(survey->planes.items);
     free(survey->devices.items);
     free(survey->steps.items);
+    free(survey->rootless_steps.items);
     free(survey->input_waits.items);
     buffer_free(&survey->errors.first);
     buffer_free(&survey->warnings.first);

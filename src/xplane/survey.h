@@ -20,6 +20,8 @@ struct capture_step {
     struct range time;
 };
 
+typedef VECTOR(struct capture_step) step_list;
+
 struct capture_device {
     char *name;
     range_list busy;
@@ -33,13 +35,13 @@ struct remark {
 struct survey {
     uint64_t events, kernels, iterators, gpu_events;
     uint64_t unnamed_events;
-    uint64_t rootless_steps; /* events with step_num, but no "_r" */
     bool has_host, has_old_host, has_gpu, has_devices, is_grouped;
     uint64_t base_ns; /* what is taken off every line's timestamp, so that picoseconds fit */
     struct remark errors, warnings, hostname;
     struct proto_damage damage;
     VECTOR(struct plane_notes) planes;
-    VECTOR(struct capture_step) steps; /* the devices' if they have any, else the host's */
+    step_list steps;          /* the devices' if they have any, else the host's */
+    step_list rootless_steps; /* the outermost events that have step_num, but no "_r" */
 
     /* Only if times were asked for. */
     VECTOR(struct capture_device) devices;

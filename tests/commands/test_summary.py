@@ -1,7 +1,7 @@
 """The figures of a summary, and the budgets and baselines that rest on them."""
 
 from support import FIXTURES, Case
-from support.captures import SOUND
+from support.captures import SOUND, host
 from support.traces import kernel, launch, operator, step, text, trace
 
 PARTS = ("Kernel", "Memcpy", "Memset", "Communication", "Runtime", "DataLoader", "CpuOp", "Other")
@@ -77,6 +77,11 @@ class Figures(Case):
         file = self.summary(SOUND)
         self.assertEqual([file[k] for k in ("steps", "device_busy", "input_wait")], [2, 500, 250])
         self.assertEqual(file["breakdown"], breakdown(Kernel=500, DataLoader=250, Other=250))
+
+    def test_steps_that_only_lack_their_root_mark_are_measured(self):
+        file = self.summary(host(iter_num=0))
+        self.assertEqual(file["breakdown"], breakdown(DataLoader=250, Other=750))
+        self.assertIn("75% of the step is on the host", file["bound"])
 
     def test_the_slowest_rank_is_marked(self):
         for rank in range(12):
