@@ -31,6 +31,8 @@ add_compile_options(
 if(TRACEFIX_SANITIZE)
   add_compile_options(-fsanitize=${TRACEFIX_SANITIZE} -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=${TRACEFIX_SANITIZE})
+  # Clang does not unroll loops that it has instrumented, and warns where the code asks it to.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 if(TRACEFIX_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

@@ -171,6 +171,14 @@ static const char *new_category(const struct editor *editor, const struct facts 
     return NULL;
 }
 
+static void edit_id(struct editor *editor, enum field field, int64_t new_id, struct slice spelling)
+{
+    if (new_id)
+        number_write(set_field(editor, field), new_id, 0);
+    else if (spelling.size > 0)
+        json_respell(set_field(editor, field), spelling, (struct dialect){0});
+}
+
 static void edit_lane(struct editor *editor, const struct facts *facts, const struct span *span)
 {
     const struct index *index = &editor->analysis->index;
@@ -183,10 +191,12 @@ static void edit_lane(struct editor *editor, const struct facts *facts, const st
         number = attached ? attached->lane : number;
     }
     const struct lane *lane = index_lane(index, number);
-    if (lane->new_pid)
-        number_write(set_field(editor, FIELD_PID), lane->new_pid, 0);
-    if (lane->new_tid)
-        number_write(set_field(editor, FIELD_TID), lane->new_tid, 0);
+    bool respell = lane_has_mixed_spelling(lane) && editor->analysis->fixing[RULE_MIXED_ID];
+    const struct names *texts = &index->lanes.texts;
+    edit_id(editor, FIELD_PID, lane->new_pid,
+            respell ? names_get(texts, lane->pid_text) : EMPTY_SLICE);
+    edit_id(editor, FIELD_TID, lane->new_tid,
+            respell ? names_get(texts, lane->tid_text) : EMPTY_SLICE);
     if (!span || !(span->flags & SPAN_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
         return;
     int64_t home_tid = index_lane(index, lane->origin)->new_tid;

@@ -162,8 +162,20 @@ static bool number_lanes(struct analysis *analysis)
     return ok;
 }
 
+static void check_spellings(struct analysis *analysis)
+{
+    struct tally mixed = {0};
+    VECTOR_EACH (const struct lane, lane, &analysis->index.lanes.all)
+        mixed.count += lane_has_mixed_spelling(lane);
+    if (findings_add(analysis->findings, RULE_MIXED_ID, mixed, "thread",
+                     "a pid or tid is a number in some events and a string in others, so Perfetto "
+                     "will split the thread and lose its flows"))
+        analysis->has_new_ids = true;
+}
+
 bool assign_lanes(struct analysis *analysis)
 {
+    check_spellings(analysis);
     return ((!analysis->has_moves || place_moved_spans(analysis)) && number_lanes(analysis)) ||
            fail_memory(analysis->error);
 }

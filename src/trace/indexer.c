@@ -22,6 +22,7 @@ struct entry {
     struct lane_key lane;
     uint64_t category_key;
     uint32_t id, correlation;
+    unsigned spelling;
 };
 
 struct prepared {
@@ -55,6 +56,7 @@ static void prepare_entry(const struct event *event, struct entry *entry, struct
     struct facts *facts = &entry->facts;
     facts_of(event, facts);
     entry->lane = lane_key_of(event);
+    entry->spelling = lane_spelling_of(event);
     /* Kineto's categories are told apart by their place in a table, which spares hashing them. */
     bool is_kinetos = facts->category && facts->category->name;
     entry->category_key =
@@ -265,6 +267,7 @@ static bool add_event(struct indexer *indexer, const struct event *event, struct
     if (lane == NONE || !count_category(indexer, event, entry->category_key) ||
         (facts->timed && !count_day(indexer, facts->start, event->line)))
         return false;
+    index_lane(index, lane)->spellings |= BIT(entry->spelling);
     if (index->events++ == 0) {
         index->starts_with_call = BIT(facts->kind) & CALL_KINDS;
         index->starts_with_metadata = facts->phase == 'M';

@@ -33,6 +33,7 @@ struct lane {
     uint32_t capacity;           /* how many spans it has, void ones too */
     uint32_t first, count;       /* its part of the index's order */
     uint32_t kinds;              /* BIT(kind) for each kind of span that it has */
+    uint32_t spellings;          /* BIT(lane_spelling_of(event)) for each of its events */
     int64_t new_pid, new_tid;    /* what a repair writes instead, or 0 */
 };
 
@@ -41,6 +42,17 @@ struct lanes {
     struct map by_key;
     struct names texts;
 };
+
+/* Which of an event's pid and tid are strings, as a number from 0 to 3. */
+static inline unsigned lane_spelling_of(const struct event *event)
+{
+    return event_is_string(event, FIELD_PID) + 2U * event_is_string(event, FIELD_TID);
+}
+
+static inline bool lane_has_mixed_spelling(const struct lane *lane)
+{
+    return lane->spellings & (lane->spellings - 1);
+}
 
 struct lane_key lane_key_of(const struct event *event);
 /* The key of the lane that a span with an "original tid" was moved from. */

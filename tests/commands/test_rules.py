@@ -259,6 +259,10 @@ CASES = {
         one(trace(span("aten::add", 3700, 10, tid=2**32)), *PERFETTO),
         one(trace(span("aten::add", 3700, 10, tid=2**32 - 1)), *PERFETTO),
     ),
+    "mixed-id": (
+        one(trace(span("aten::add", 3700, 10, tid="100")), *PERFETTO),
+        one(trace(span("aten::add", 3700, 10, tid="101")), *PERFETTO),
+    ),
     "outlasts-capture": (
         one(trace(window_end(4000), kernel(3900, 5000, 0, 0))),
         one(trace(window_end(4000), kernel(3900, 200, 0, 0))),

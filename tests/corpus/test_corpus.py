@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from support import TRACEFIX, Case, findings_of, load
+from support.perfetto import imported
 from support.viewers import temporal_breakdown
 
 CORPUS = Path(os.environ["TRACEFIX_CORPUS"])
@@ -110,6 +111,15 @@ class PyTorch(Case):
             self.assertEqual(
                 temporal_breakdown(self / "repaired" / name), temporal_breakdown(self / name)
             )
+
+    def test_perfetto_imports_every_span_of_a_repair_without_an_error(self):
+        for case in cases("real", "ordinary"):
+            with self.subTest(case["file"]):
+                output = self.repaired(TRACES / case["file"], "--for", "perfetto", "-o", "p.json")
+                shown = imported(output)
+                self.assertEqual(shown["errors"], {})
+                spans = sum(event["ph"] == "X" for event in load(output)["traceEvents"])
+                self.assertGreaterEqual(shown["slices"], spans)
 
     def test_memory_on_a_gigabyte(self):
         tile = [
