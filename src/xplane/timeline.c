@@ -10,7 +10,15 @@
 
 #define CHUNK (256 * KIB)
 #define HOST_PID 701
-#define PICOSECOND_DECIMALS 6
+/* The ids of threads for spans that partly overlap others start above Linux's own. */
+#define FIRST_SIBLING_TID 2000000000
+#define MAX_TIERS 16
+
+/* A line's own thread, or one of its siblings. */
+struct tier {
+    uint32_t tid;
+    range_list open; /* the spans around the latest, outermost first */
+};
 
 struct timeline {
     struct sink *sink;
@@ -22,6 +30,9 @@ struct timeline {
     uint64_t base_ns;
     uint32_t other_planes, lines;
     bool has_host, skips_line;
+    struct tier tiers[MAX_TIERS];
+    size_t tier_count; /* of the current line */
+    uint32_t siblings;
 };
 
 static struct buffer *begin_event(struct timeline *timeline, const char *phase)
@@ -57,17 +68,26 @@ static bool describe(struct timeline *timeline, const char *what, struct slice n
     return end_event(timeline, "}}");
 }
 
+/* Perfetto would round start and duration apart, and so make neighbours overlap. */
+static struct range in_nanoseconds(uint64_t start_ps, uint64_t duration_ps)
+{
+    int64_t start = (int64_t)(start_ps + 500) / 1000;
+    return (struct range){start, MAX(start, (int64_t)(start_ps + duration_ps + 500) / 1000)};
+}
+
 /* Writes a span up to where the members of its args go. */
-static struct buffer *begin_span(struct timeline *timeline, struct slice name, uint64_t start_ps,
-                                 uint64_t duration_ps)
+static struct buffer *begin_span(struct timeline *timeline, struct slice name, struct range time)
 {
     struct buffer *out = begin_event(timeline, "X");
     buffer_puts(out, ",\"tid\":");
     number_write(out, timeline->tid, 0);
     buffer_puts(out, ",\"ts\":");
-    number_write(out, (int64_t)start_ps, PICOSECOND_DECIMALS);
+    number_write(out, time.start, 3);
     buffer_puts(out, ",\"dur\":");
-    number_write(out, MAX((int64_t)duration_ps, 1), PICOSECOND_DECIMALS);
+    if (time.end > time.start)
+        number_write(out, time.end - time.start, 3);
+    else
+        buffer_puts(out, "0.000001"); /* as TensorFlow writes an instant */
     buffer_puts(out, ",\"name\":");
     json_write_string(out, name);
     buffer_puts(out, ",\"args\":{");
@@ -98,6 +118,8 @@ static bool end_trace(struct timeline *timeline)
     bool ok =
         !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
     piece_free(&timeline->piece);
+    for (size_t i = 0; i < MAX_TIERS; i++)
+        free(timeline->tiers[i].open.items);
     return ok;
 }
 
@@ -114,17 +136,56 @@ static bool visit_plane(void *context, const struct xplane *plane)
     return true;
 }
 
+static struct slice name_of_line(const struct xline *line)
+{
+    return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
+}
+
+static void add_tier(struct timeline *timeline, uint32_t tid)
+{
+    struct tier *tier = &timeline->tiers[timeline->tier_count++];
+    tier->tid = timeline->tid = tid;
+    tier->open.count = 0;
+}
+
 static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
 {
     struct timeline *timeline = context;
-    timeline->tid = (uint32_t)(line->display_id ? line->display_id : line->id);
+    timeline->tier_count = 0;
+    add_tier(timeline, (uint32_t)(line->display_id ? line->display_id : line->id));
     timeline->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
     if (timeline->lines++ == 0 &&
         !describe(timeline, "process", buffer_slice(&plane->name), timeline->pid))
         return false;
-    struct slice name =
-        buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
-    return timeline->skips_line || describe(timeline, "thread", name, timeline->lines);
+    return timeline->skips_line ||
+           describe(timeline, "thread", name_of_line(line), timeline->lines);
+}
+
+static bool crosses(range_list *open, struct range time)
+{
+    while (open->count > 0 && VECTOR_LAST(open).end <= time.start)
+        open->count--;
+    return open->count > 0 && VECTOR_LAST(open).start < time.start &&
+           VECTOR_LAST(open).end < time.end;
+}
+
+/* Picks the first tier in which a span nests, since Perfetto drops one that partly overlaps. */
+static bool choose_thread(struct timeline *timeline, const struct xline *line, struct range time)
+{
+    struct tier *tier = timeline->tiers;
+    while (tier < timeline->tiers + MAX_TIERS - 1 && crosses(&tier->open, time)) {
+        if (++tier < timeline->tiers + timeline->tier_count)
+            continue;
+        add_tier(timeline, FIRST_SIBLING_TID + timeline->siblings++);
+        struct phrase name =
+            say("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
+        if (!describe(timeline, "thread", slice_of(name.text), timeline->lines))
+            return false;
+    }
+    timeline->tid = tier->tid;
+    /* Lines are in order of start, but for a span that is not, the stack must not grow. */
+    bool in_order = tier->open.count == 0 || VECTOR_LAST(&tier->open).start <= time.start;
+    return !in_order || VECTOR_PUSH(&tier->open, time) || fail_memory(timeline->error);
 }
 
 /* Events that exist to connect others, or to feed the memory tool. */
@@ -194,7 +255,12 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         shown = display_name.size > 0 ? display_name : name;
 
     uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
-    struct buffer *out = begin_span(timeline, shown, start_ps, event->duration_ps);
+    struct range time = in_nanoseconds(start_ps, event->duration_ps);
+    if (!choose_thread(timeline, line, time))
+        return false;
+    struct buffer *out = begin_span(timeline, shown, time);
+    if (timeline->tid != timeline->tiers[0].tid)
+        buffer_printf(out, "\"original tid\":%" PRIu32, timeline->tiers[0].tid);
     if (display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
     add_stats(out, plane, metadata, METADATA_STAT);
@@ -231,9 +297,9 @@ static bool convert_event(struct timeline *timeline, struct slice event)
 {
     timeline->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
     timeline->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
-    struct buffer *out = begin_span(timeline, proto_get(event, OLD_EVENT_NAME).bytes,
-                                    proto_get(event, OLD_EVENT_START).value,
-                                    proto_get(event, OLD_EVENT_DURATION).value);
+    struct range time = in_nanoseconds(proto_get(event, OLD_EVENT_START).value,
+                                       proto_get(event, OLD_EVENT_DURATION).value);
+    struct buffer *out = begin_span(timeline, proto_get(event, OLD_EVENT_NAME).bytes, time);
     for (struct proto_field field; proto_next(&event, &field);)
         if (field.number == OLD_EVENT_ARG)
             add_arg(out, proto_get(field.bytes, ENTRY_KEY).bytes,

@@ -1,6 +1,7 @@
 /*
  * A capture as a JSON trace, by the rules of TensorFlow's own converter but without its cap on
- * events. `record` is the first member of the trace's object.
+ * events. Times are rounded to nanoseconds, and a span that partly overlaps an earlier one of its
+ * line gets a sibling thread. `record` is the first member of the trace's object.
  */
 #ifndef XPLANE_TIMELINE_H
 #define XPLANE_TIMELINE_H

@@ -159,13 +159,22 @@ class Repairing(Logdir):
 class Converting(Case):
     def spans(self, path):
         events = (event for event in load(path)["traceEvents"] if event.get("ph") == "X")
-        return sorted((e["name"], e["tid"], round(e["ts"], 4), round(e["dur"], 4)) for e in events)
+        return sorted(
+            (
+                e["name"],
+                e.get("args", {}).get("original tid", e["tid"]),
+                round(e["ts"], 4),
+                round(e["dur"], 4),
+            )
+            for e in events
+        )
 
     def test_it_agrees_with_the_converters_of_tensorflow_and_jax(self):
         for name in ("tf26-steps", "jax-steps"):
             [xplane] = (FIXTURES / "tensorflow" / name).rglob("vm.xplane.pb")
             ours = self.repaired(xplane, "--for", "perfetto")
             self.assertEqual(self.spans(ours), self.spans(xplane.with_name("vm.trace.json.gz")))
+            self.tracefix("check", "--strict", ours)
 
     def test_an_old_trace(self):
         self.tracefix("repair", "--for", "perfetto", FIXTURES / "tensorflow/tf114-keras-fit")
