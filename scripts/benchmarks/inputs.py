@@ -1,6 +1,8 @@
 """Large traces of several shapes, each written to the path that it is given."""
 
+import gzip
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,18 +12,33 @@ CORPUS = Path(os.environ.get("TRACEFIX_CORPUS", ROOT.parent / "shared"))
 CUDA_TRACE = CORPUS / "traces/public/ddp-nccl-2024.json.gz"
 
 
-def tiled(path: Path, megabytes: float, source: Path = CUDA_TRACE) -> Path:
-    """A real trace, repeated later in time and with fresh ids."""
+def tiled(path: Path, megabytes: float) -> Path:
+    """A real CUDA trace, repeated later in time and with fresh ids."""
     tool = CORPUS / "tools/tile_trace.py"
     if not tool.exists():
         sys.exit(f"{tool} is missing; give a trace of your own, or set TRACEFIX_CORPUS")
-    command = [sys.executable, str(tool), str(source), str(megabytes), str(path)]
+    command = [sys.executable, str(tool), str(CUDA_TRACE), str(megabytes), str(path)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     return path
 
 
 def with_stack(path: Path, megabytes: float) -> Path:
-    return tiled(path, megabytes, ROOT / "fixtures/pytorch/with-stack.pt.trace.json.gz")
+    """PyTorch 2.14 with stacks, tiled here because its metadata comes first."""
+    text = gzip.decompress((ROOT / "fixtures/pytorch/with-stack.pt.trace.json.gz").read_bytes())
+    start = text.index(b"[", text.index(b'"traceEvents"')) + 1
+    end = text.rindex(b"}", 0, text.rindex(b"]")) + 1
+    parts = re.split(rb'("ts": |id": |ProfilerStep#)(?<!"[pt]id": )(\d+)', text[start:end])
+    strides = {b'"ts": ': 10**6, b'id": ': 10**4, b"ProfilerStep#": 10}
+    template = b"".join(
+        b"%d" if i % 3 == 2 else part.replace(b"%", b"%%") for i, part in enumerate(parts)
+    )
+    numbers = [(int(n), strides[key]) for key, n in zip(parts[1::3], parts[2::3], strict=True)]
+    with path.open("wb") as out:
+        for tile in range(max(1, round(megabytes * 1e6 / (end - start)))):
+            out.write(b"," if tile else text[:start])
+            out.write(template % tuple(n + tile * stride for n, stride in numbers))
+        out.write(text[end:])
+    return path
 
 
 def damaged(path: Path, megabytes: float) -> Path:

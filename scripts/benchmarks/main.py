@@ -97,7 +97,7 @@ def peers(bench: Bench, given: Path | None = None) -> None:
     jq = bench.measure("jq empty in || true", runs=1)
     row("`jq empty`", *figures(jq), ratio(verify, jq), "")
     gzip = show("`gzip -1`", "gzip -1 < in > out.gz", None, "out.gz")
-    show("`tracefix repair`", f"{TRACEFIX} repair in -o out.gz", gzip, "out.gz")
+    show("`tracefix repair`", f"{TRACEFIX} repair in -o fixed.gz", gzip, "fixed.gz")
     show("`pigz -1`", "pigz -1 < in > out.gz", gzip, "out.gz")
     show("`igzip -1`", "igzip -1 < in > out.gz", gzip, "out.gz")
 
@@ -115,7 +115,7 @@ def shapes(bench: Bench) -> None:
         check = bench.measure(f"{TRACEFIX} check in")
         verify = ratio(bench.measure("json_verify -q < in"), check) if is_sound_json else "-"
         target = "perfetto" if make is inputs.xplane else "tensorboard"
-        repair = bench.measure(f"{TRACEFIX} repair --for {target} in -o out.gz")
+        repair = bench.measure(f"{TRACEFIX} repair --for {target} in -o fixed.gz")
         gzip = ratio(bench.measure("gzip -1 < in > out.gz"), repair)
         memory = f"{max(check.memory, repair.memory) / events:.0f}"
         row(label, f"{events:,}", figures(check)[0], verify, figures(repair)[0], gzip, memory)
@@ -127,7 +127,7 @@ def sizes(bench: Bench) -> None:
     def show(trace: Path, runs: int | None = None) -> None:
         events = bench.link(trace)
         check = bench.measure(f"{TRACEFIX} check in", runs)
-        repair = bench.measure(f"{TRACEFIX} repair in -o out.gz", runs)
+        repair = bench.measure(f"{TRACEFIX} repair in -o fixed.gz", runs)
         row(bench.size("in"), f"{events:,}", *figures(check), *figures(repair))
 
     show(inputs.ROOT / "fixtures/pytorch/dataloader.pt.trace.json", runs=100)

@@ -7,6 +7,7 @@
 #include "json/landmarks.h"
 #include "json/probe.h"
 #include "json/spell.h"
+#include "json/trail.h"
 
 /* Why reading stopped. */
 enum stop {
@@ -38,7 +39,8 @@ struct event_list {
     VECTOR(struct event) events;
     struct buffer copies;
     struct buffer scratch;
-    size_t spans; /* how many have phase X */
+    size_t spans;       /* how many have phase X */
+    struct track known; /* what a first reading found of these events, if anything */
 };
 
 void cursor_advance(struct cursor *cursor, const char *to);

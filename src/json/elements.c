@@ -102,11 +102,29 @@ static void pass_non_event(struct cursor *cursor, const char *end)
     cursor_advance(cursor, end);
 }
 
+/* Passes over the next event without parsing it, if its footprint is known. Lines go uncounted. */
+static bool retrace(struct cursor *cursor, struct event_list *list, struct event *event)
+{
+    if (list->events.count >= list->known.count)
+        return false;
+    struct footprint footprint = list->known.footprints[list->events.count];
+    if (footprint.size == 0 || footprint.size > cursor->view.end - cursor->at)
+        return false;
+    footprint_sketch(footprint, cursor->at, event);
+    cursor_check_commas(cursor, true);
+    cursor_move(cursor, cursor->at + footprint.size, 0);
+    list->spans += event_phase(event) == 'X';
+    list->events.count++;
+    return true;
+}
+
 static enum stop read_object(struct cursor *cursor, bool copy, struct event_list *list)
 {
     if (!VECTOR_RESERVE(&list->events, 1))
         return STOP_NO_MEMORY;
     struct event *event = &list->events.items[list->events.count];
+    if (retrace(cursor, list, event))
+        return STOP_NONE;
     struct strict parser = {.scanner = cursor->view.scanner};
     struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
     size_t newlines = parser.newlines;

@@ -65,6 +65,7 @@ struct event {
     uint32_t size;
     uint32_t present; /* BIT(field) for each field that it has */
     bool has_escapes;
+    bool is_sketch; /* it was not parsed, and has only "ph" and "cat": see trail.h */
     struct extent {
         uint32_t at, size;
     } fields[FIELD_COUNT];

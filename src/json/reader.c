@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "base/threads.h"
+#include "io/codec.h"
 #include "json/elements.h"
 
 #define BLOCK_SIZE (256 * KIB)
@@ -30,7 +31,7 @@ struct block {
     enum stage stage;
     struct error error;
     void *state; /* the consumer's */
-    uint64_t offset;
+    uint64_t number, offset;
     struct buffer text;
     bool last;
 
@@ -41,6 +42,7 @@ struct block {
     uint64_t first_span, first_guessed_line;
     bool ends_reading;
     struct batch batch;
+    struct track track; /* for the trail that is being left */
 };
 
 struct reader {
@@ -83,10 +85,35 @@ static void read_block(struct block *block)
     block->last = !ok || block->text.size == 0;
 }
 
+/* Footprints are good only for the very text that left them, which a checksum makes sure of. */
+static void find_track(struct block *block)
+{
+    const struct reader_options *options = block->reader->options;
+    const struct trail *trail = options->follows;
+    if (block->error.kind || !(trail || options->leaves))
+        return;
+    block->track.checksum = codec_crc32(buffer_slice(&block->text));
+    block->guessed.known = (struct track){0};
+    if (!trail || block->number >= trail->tracks.count)
+        return;
+    block->guessed.known = trail->tracks.items[block->number];
+    if (block->guessed.known.checksum != block->track.checksum)
+        fail(&block->error, CHANGED_WHILE_READ);
+}
+
+static bool is_flawless(const struct cursor *cursor)
+{
+    for (enum flaw flaw = 0; flaw < FLAW_COUNT; flaw++)
+        if (cursor->flaws[flaw].count > 0)
+            return false;
+    return cursor->loss.count == 0;
+}
+
 static void guess(struct block *block)
 {
     event_list_clear(&block->guessed);
     event_list_clear(&block->stitched);
+    find_track(block);
     const char *text = buffer_text(&block->text);
     struct view view = {.scanner = scanner_chosen(), .end = text + block->text.size};
     block->guess = block->error.kind ? NULL : elements_guess_start(view, text);
@@ -99,6 +126,10 @@ static void guess(struct block *block)
         .place.offset = block->offset + (size_t)(block->guess - text),
     };
     block->guessed_stop = elements_read(&block->guessed_cursor, NULL, false, &block->guessed);
+    const struct event_list *list = &block->guessed;
+    if (block->reader->options->leaves && is_flawless(&block->guessed_cursor) &&
+        !track_record(&block->track, list->events.items, list->events.count))
+        fail_memory(&block->error);
 }
 
 /* Parses the leftover text with more appended. `fence` counts back from the end; 0 is none. */
@@ -233,11 +264,21 @@ static void shed_memory(struct block *block)
     }
 }
 
+static void leave_track(struct block *block)
+{
+    struct trail *trail = block->reader->options->leaves;
+    if (trail && VECTOR_PUSH(&trail->tracks, block->track))
+        block->track = (struct track){0};
+    else if (trail)
+        fail_memory(&block->error);
+}
+
 /* Each of these three is entered and left with the lock held, and works without it. */
 
 static void read_and_guess(struct reader *reader, struct block *block)
 {
     block->stage = BUSY;
+    block->number = reader->read;
     pthread_mutex_unlock(&reader->lock);
     read_block(block);
 
@@ -276,6 +317,7 @@ static void commit(struct reader *reader, struct block *block)
     const struct consumer *consumer = reader->consumer;
     block->stage = BUSY;
     pthread_mutex_unlock(&reader->lock);
+    leave_track(block);
     if (block->error.kind ||
         !consumer->commit(consumer->context, block->state, &block->batch, &block->error))
         *reader->error = block->error;
@@ -314,6 +356,7 @@ static void free_block(struct block *block)
     if (block->state)
         block->reader->consumer->release(block->state);
     free(block->state);
+    free(block->track.footprints);
     buffer_free(&block->text);
     event_list_free(&block->guessed);
     event_list_free(&block->stitched);

@@ -31,6 +31,9 @@ struct reader_options {
     unsigned threads;
     size_t block_size; /* 0 for the default */
     struct dialect dialect;
+    /* Either may be NULL. With a trail to follow, events may be sketches, and have no line. */
+    struct trail *leaves;
+    const struct trail *follows;
 };
 
 /* What was learned about the text. Release it with reading_free(), whatever the result. */

@@ -217,11 +217,10 @@ static void edit_link(struct editor *editor, const struct span *span)
 static void edit_device(struct editor *editor, const struct facts *facts)
 {
     const struct event *event = editor->event;
-    struct slice written = event_value(event, ARG_DEVICE);
     int64_t device;
     if (field_is_device(event, ARG_DEVICE, &device)) {
         /* The plugin indexes a list with it, which Python does not do with 0.0 or "0". */
-        if (strspn(written.at, "0123456789") < written.size)
+        if (facts->marks & BIT(MARK_MISSPELT_DEVICE))
             number_write(set_field(editor, ARG_DEVICE), device, 0);
         return;
     }
@@ -280,6 +279,27 @@ static void plan_edits(struct editor *editor, const struct facts *facts, const s
     if (facts->marks & BIT(MARK_KERNEL))
         edit_kernel(editor, facts);
     finish_args(editor);
+}
+
+bool sketches_can_suffice(const struct analysis *analysis)
+{
+    /* These may edit any event, and only its fields tell which. */
+    static const enum rule by_fields[] = {
+        RULE_MISSING_TIME,        RULE_STRAY_TIME,       RULE_QUOTED_NUMBER, RULE_MISSING_NAME,
+        RULE_BAD_STEP_NAME,       RULE_MISSING_CATEGORY, RULE_BAD_ARGS,      RULE_WIDE_ID,
+        RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,
+    };
+    for (size_t i = 0; i < COUNT_OF(by_fields); i++)
+        if (analysis->fixing[by_fields[i]])
+            return false;
+    return analysis->shift == 0 && !analysis->has_moves && !analysis->has_new_ids &&
+           marked(analysis, MARK_MISSPELT_DEVICE).count == 0;
+}
+
+bool sketch_suffices_for(const struct span *span)
+{
+    const uint32_t routine = BIT(KIND_OPERATOR) | PYTHON_KINDS | CALL_KINDS | WORK_KINDS;
+    return !span || (span_is(span, routine) && !(span->flags & (SPAN_RESIZED | SPAN_RELINKED)));
 }
 
 static bool comes_after(const struct edit *a, const struct edit *b)

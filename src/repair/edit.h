@@ -25,6 +25,10 @@ struct editor {
 /* Whether the event is set aside for its time. */
 bool event_is_set_aside(const struct analysis *analysis, const struct facts *facts);
 
+/* If both hold, an event needs a new category at most, and can be edited as a sketch. */
+bool sketches_can_suffice(const struct analysis *analysis);
+bool sketch_suffices_for(const struct span *span);
+
 /* Appends the event as compact JSON. `span` is its record, or NULL if its phase is not X. */
 void edit_event(struct editor *editor, const struct analysis *analysis, const struct event *event,
                 const struct facts *facts, const struct span *span, struct buffer *out);

@@ -3,6 +3,13 @@
 #include "repair/preamble.h"
 #include "trace/indexer.h"
 
+/* The event with all its fields, perhaps in `room`. NULL if it is no longer JSON. */
+static const struct event *filled_in(const struct event *event, struct event *room)
+{
+    struct strict parser = {.scanner = scanner_chosen()};
+    return !event->is_sketch ? event : strict_event(&parser, event->text, room) ? room : NULL;
+}
+
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
@@ -10,18 +17,24 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
     const struct tracefix_options *options = analysis->options;
     struct slice dropped = slice_of(options->dropped ? options->dropped : "");
     bool selects = options->has_steps || options->split > 0;
+    bool use_sketches = !selects && sketches_can_suffice(analysis);
     uint64_t next_span = batch->first_span;
-    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
-        struct facts facts;
-        facts_of(event, &facts);
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
         const struct span *span = NULL;
-        if (facts.phase == 'X') {
-            span = next_span < analysis->index.spans_in_file
-                       ? &analysis->index.spans.items[next_span++]
-                       : NULL;
-            if (!span || span->start != facts.start)
+        if (event_phase(event) == 'X') {
+            if (next_span >= analysis->index.spans_in_file)
                 return fail(error, CHANGED_WHILE_READ);
+            span = &analysis->index.spans.items[next_span++];
         }
+        struct event room;
+        struct facts facts;
+        if (event->is_sketch && use_sketches && sketch_suffices_for(span))
+            facts_of_sketch(event, &facts);
+        else if ((event = filled_in(event, &room)))
+            facts_of(event, &facts);
+        else
+            return fail(error, CHANGED_WHILE_READ);
         if (event_is_set_aside(analysis, &facts))
             continue;
         struct window_run run =
@@ -74,7 +87,7 @@ bool pass_run(struct pass *pass)
 {
     struct analysis *analysis = pass->analysis;
     struct reader_options options = {analysis->threads, analysis->options->block_size,
-                                     output_dialect(analysis)};
+                                     output_dialect(analysis), .follows = &analysis->trail};
     struct consumer consumer = {pass, sizeof(struct edited), prepare, commit, release};
     struct reading reading = {0};
     bool ok = source_unchanged(analysis->source, analysis->error) &&

@@ -87,7 +87,9 @@ bool analysis_run(struct analysis *analysis)
 {
     const struct tracefix_options *options = analysis->options;
     struct indexer_options indexing = {
-        .reader = {.threads = analysis->threads, .block_size = options->block_size},
+        .reader = {.threads = analysis->threads,
+                   .block_size = options->block_size,
+                   .leaves = analysis->for_repair ? &analysis->trail : NULL},
         .with_details = options_need_summary(options),
         .keep_synonyms = options->ignored[RULE_COLLECTIVE_NAME],
         .dropped = slice_of(options->dropped ? options->dropped : ""),
@@ -110,6 +112,7 @@ bool analysis_run(struct analysis *analysis)
 void analysis_free(struct analysis *analysis)
 {
     reading_free(&analysis->reading);
+    trail_free(&analysis->trail);
     index_free(&analysis->index);
     header_free(&analysis->header);
 }

@@ -23,8 +23,10 @@ struct analysis {
     struct findings *findings;
     struct error *error;
     unsigned threads;
+    bool for_repair;
 
     struct reading reading;
+    struct trail trail; /* only for a repair */
     struct index index;
     struct header header;
     enum producer producer;

@@ -96,7 +96,8 @@ static struct analysis new_analysis(struct subject *subject, struct findings *fi
                              .name = name_of(subject),
                              .findings = findings,
                              .error = &subject->error,
-                             .threads = subject->threads};
+                             .threads = subject->threads,
+                             .for_repair = subject->job->command == TRACEFIX_REPAIR};
 }
 
 static bool summarize(struct subject *subject)

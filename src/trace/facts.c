@@ -42,11 +42,14 @@ static void inspect_kernel(const struct event *event, struct slice name, struct 
         mark_if(facts, MARK_QUOTED_NUMBER, numeric && event_is_string(event, field));
     }
     int64_t device;
-    if (event_is_set(event, ARG_DEVICE))
-        mark_if(facts, MARK_BAD_KERNEL_ARGUMENT, !field_is_device(event, ARG_DEVICE, &device));
-    else
+    if (!event_is_set(event, ARG_DEVICE))
         facts->marks |=
             BIT(field_is_device(event, FIELD_PID, &device) ? MARK_DEVICE_IN_PID : MARK_NO_DEVICE);
+    else if (!field_is_device(event, ARG_DEVICE, &device))
+        facts->marks |= BIT(MARK_BAD_KERNEL_ARGUMENT);
+    else
+        mark_if(facts, MARK_MISSPELT_DEVICE,
+                event_value(event, ARG_DEVICE).size > (device < 10 ? 1U : 2U));
     /* HTA rounds starts up and ends down. */
     int64_t into = facts->start % MICROSECOND;
     mark_if(facts, MARK_SUB_MICROSECOND, into > 0 && into + facts->duration < MICROSECOND);
@@ -113,6 +116,12 @@ static enum kind kind_of_category(const struct event *event, struct slice name, 
     return is_pytorch ? KIND_OPERATOR : KIND_OTHER;
 }
 
+static void mark_spelling(struct facts *facts)
+{
+    bool newer = facts->category && facts->category->old_name;
+    mark_if(facts, facts->kind == KIND_RUNTIME ? MARK_NEW_RUNTIME : MARK_NEW_CATEGORY, newer);
+}
+
 static void inspect_span(const struct event *event, struct slice name, struct facts *facts)
 {
     mark_if(facts, MARK_NO_START, !facts->timed);
@@ -120,8 +129,7 @@ static void inspect_span(const struct event *event, struct slice name, struct fa
     facts->kind = kind_of_category(event, name, facts);
     if (slice_is(name, "[memory]"))
         facts->kind = KIND_MEMORY;
-    bool newer = facts->category && facts->category->old_name;
-    mark_if(facts, facts->kind == KIND_RUNTIME ? MARK_NEW_RUNTIME : MARK_NEW_CATEGORY, newer);
+    mark_spelling(facts);
     switch (facts->kind) {
     case KIND_OPERATOR:
         inspect_range(name, facts->category && facts->category->is_annotation, facts);
@@ -192,4 +200,14 @@ void facts_of(const struct event *event, struct facts *facts)
         mark_if(facts, MARK_WINDOW,
                 slice_is(name, "Record Window End") || slice_starts(name, "Iteration Start:"));
     }
+}
+
+void facts_of_sketch(const struct event *sketch, struct facts *facts)
+{
+    *facts = (struct facts){.phase = event_phase(sketch)};
+    if (facts->phase != 'X')
+        return;
+    facts->category = category_find(event_text(sketch, FIELD_CAT));
+    facts->kind = facts->category->kind;
+    mark_spelling(facts);
 }

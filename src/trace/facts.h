@@ -32,6 +32,7 @@ enum mark {
     MARK_BAD_KERNEL_ARGUMENT,
     MARK_DEVICE_IN_PID, /* args.device is missing, but the pid gives it */
     MARK_NO_DEVICE,
+    MARK_MISSPELT_DEVICE, /* such as 0.0 or "0" */
     MARK_NEW_RUNTIME,
     MARK_NEW_CATEGORY,
     MARK_GPU_COPY, /* of a step or a collective */
@@ -56,6 +57,8 @@ struct facts {
 };
 
 void facts_of(const struct event *event, struct facts *facts);
+/* Only the phase, and for a span its category and whether that is a newer spelling. */
+void facts_of_sketch(const struct event *sketch, struct facts *facts);
 
 static inline bool is_flow_phase(char phase)
 {

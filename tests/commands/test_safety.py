@@ -139,6 +139,18 @@ class Interrupting(Case):
         self.assertIn(b"changed while", process.stderr.read())
         self.assertEqual(self.files(), ["w.json"])
 
+    def test_a_change_is_noticed_even_if_size_and_time_are_kept(self):
+        path = self / self.write("w.json", gzip.decompress(operators(10**5)))
+        before = path.stat()
+        with self.start("repair", "-j", 2, "-o", "-", path) as process:
+            process.stdout.read(1)  # It is in its second pass, and a full pipe holds it there.
+            with path.open("r+b") as file:
+                file.seek(path.read_bytes().rindex(b"aten"))
+                file.write(b"ATEN")
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+            self.assertIn(b"changed while", process.communicate()[1])
+        self.assertEqual(process.returncode, 2)
+
 
 class Limits(Case):
     def assert_refused(self, content, cause):
