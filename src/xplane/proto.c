@@ -2,60 +2,6 @@
 
 #include "base/text.h"
 
-#define LARGEST_FIELD_NUMBER ((1U << 29) - 1)
-
-static ALWAYS_INLINE bool take_varint(struct slice *in, uint64_t *value)
-{
-    *value = 0;
-    for (size_t i = 0; i < MIN(in->size, 10); i++) {
-        *value |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
-        if (!(in->at[i] & 0x80)) {
-            *in = slice_from(*in, i + 1);
-            return true;
-        }
-    }
-    return false;
-}
-
-static bool take_fixed(struct slice *in, size_t size, uint64_t *value)
-{
-    if (in->size < size)
-        return false;
-    *value = 0;
-    for (size_t i = 0; i < size; i++)
-        *value |= (uint64_t)(unsigned char)in->at[i] << 8 * i;
-    *in = slice_from(*in, size);
-    return true;
-}
-
-bool proto_head(struct slice *in, struct proto_field *field)
-{
-    struct slice rest = *in;
-    uint64_t tag;
-    if (!take_varint(&rest, &tag) || tag >> 3 == 0 || tag >> 3 > LARGEST_FIELD_NUMBER)
-        return false;
-    *field = (struct proto_field){(uint32_t)(tag >> 3), (enum wire_type)(tag & 7), 0, EMPTY_SLICE};
-    bool ok = field->type == WIRE_VARINT || field->type == WIRE_BYTES
-                  ? take_varint(&rest, &field->value)
-              : field->type == WIRE_FIXED64
-                  ? take_fixed(&rest, 8, &field->value)
-                  : field->type == WIRE_FIXED32 && take_fixed(&rest, 4, &field->value);
-    if (ok)
-        *in = rest;
-    return ok;
-}
-
-bool proto_next(struct slice *in, struct proto_field *field)
-{
-    struct slice rest = *in;
-    if (!proto_head(&rest, field) || (field->type == WIRE_BYTES && field->value > rest.size))
-        return false;
-    if (field->type == WIRE_BYTES)
-        field->bytes = (struct slice){rest.at, (size_t)field->value};
-    *in = slice_from(rest, field->bytes.size);
-    return true;
-}
-
 struct proto_field proto_get(struct slice message, uint32_t number)
 {
     struct proto_field found = {.bytes = EMPTY_SLICE};
