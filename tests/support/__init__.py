@@ -28,12 +28,17 @@ def content_of(path):
 
 
 def load(path):
-    """Strict JSON, with exact numbers."""
+    """Strict JSON, with exact numbers and no key twice."""
 
     def refuse(name):
         raise ValueError(f"{name} is not JSON")
 
-    return json.loads(content_of(path).decode(), parse_float=Decimal, parse_constant=refuse)
+    def once_each(members):
+        assert len(dict(members)) == len(members), members
+        return dict(members)
+
+    text = content_of(path).decode()
+    return json.loads(text, parse_float=Decimal, parse_constant=refuse, object_pairs_hook=once_each)
 
 
 def events_named(path, start):
