@@ -3,6 +3,7 @@
 import argparse
 import json
 import shlex
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -12,12 +13,21 @@ from pathlib import Path
 import inputs
 
 TRACEFIX = shlex.quote(str(inputs.ROOT / "build/tracefix"))
+CHECK = f"{TRACEFIX} check in"
+REPAIR = f"{TRACEFIX} repair in -o out.gz"
+VERIFY = "json_verify -q < in"
+GZIP = "gzip -1 < in > out.gz"
 
 
 @dataclass
 class Result:
-    seconds: float
+    times: list[float]
     memory: int
+    output_size: int
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
 
 
 @dataclass
@@ -25,17 +35,32 @@ class Bench:
     scratch: Path
     runs: int
 
-    def measure(self, command: str, runs: int | None = None) -> Result:
-        """The median time of a shell command, after a warm-up that gives its peak memory."""
-        report = self.scratch / "measured"
-        warm_up = ["time", "-q", "-f", "%M", "-o", str(report), "sh", "-c", command]
+    def peak_memory(self, command: str) -> int:
+        report = self.scratch / "memory"
+        timed = ["time", "-q", "-f", "%M", "-o", str(report), "sh", "-c", command]
         # Status 1 is a trace with errors, or for a peer, JSON that is invalid.
-        if subprocess.run(warm_up, cwd=self.scratch, stdout=subprocess.DEVNULL).returncode > 1:
+        if subprocess.run(timed, cwd=self.scratch, stdout=subprocess.DEVNULL).returncode > 1:
             raise SystemExit(f"this failed: {command}")
-        memory = 1024 * int(report.read_text())
-        timed = ["hyperfine", "-i", "-r", str(runs or self.runs), "--export-json", str(report)]
-        subprocess.run([*timed, command], cwd=self.scratch, check=True, capture_output=True)
-        return Result(json.loads(report.read_text())["results"][0]["median"], memory)
+        return 1024 * int(report.read_text())
+
+    def measure(self, *commands: str, runs: int | None = None) -> list[Result]:
+        """Shell commands take turns, so that a slow spell of the machine hits them all."""
+        report = self.scratch / "times"
+        timed = ["hyperfine", "-i", "-r", "1", "--export-json", str(report)]
+        timed += ["--prepare", "rm -f out.gz; sync", *commands]
+        results = []
+        for command in commands:
+            output = self.scratch / "out.gz"
+            output.unlink(missing_ok=True)
+            memory = self.peak_memory(command)
+            results.append(Result([], memory, output.stat().st_size if output.exists() else 0))
+        for _ in range(runs or self.runs):
+            subprocess.run(timed, cwd=self.scratch, check=True, capture_output=True)
+            for result, timing in zip(
+                results, json.loads(report.read_text())["results"], strict=True
+            ):
+                result.times.append(timing["mean"])
+        return results
 
     def link(self, trace: Path) -> int:
         """Gives the commands a trace under the name `in`, and returns its count of events."""
@@ -45,12 +70,12 @@ class Bench:
         done = subprocess.run(command, shell=True, cwd=self.scratch, stdout=subprocess.PIPE)
         return int(json.loads(done.stdout)["files"][0]["events"])
 
-    def size(self, name: str) -> str:
-        return megabytes((self.scratch / name).stat().st_size)
+    def size(self) -> str:
+        return megabytes((self.scratch / "in").stat().st_size)
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB" if size >= 1e7 else f"{size / 1e6:.1f} MB"
+    return f"{size / 1e6:,.0f} MB" if size >= 1e7 else f"{size / 1e6:.2g} MB"
 
 
 def ratio(a: Result, b: Result) -> str:
@@ -80,30 +105,40 @@ def peers(bench: Bench, given: Path | None = None) -> None:
     else:
         inputs.tiled(trace, 1000)
     events = bench.link(trace)
-    title = f"{given or 'The tiled CUDA trace'}: {bench.size('in')}, {events:,} events"
+    title = f"{given or 'The tiled CUDA trace'}: {bench.size()}, {events:,} events"
     table(title, "Command", "Time", "Peak memory", "Times faster", "Output")
 
-    def show(label: str, command: str, peer: Result | None = None, output: str = "") -> Result:
-        result = bench.measure(command)
-        faster = ratio(peer, result) if peer else "1"
-        row(label, *figures(result), faster, output and bench.size(output))
-        return result
+    def compare(commands: dict[str, str]) -> Result:
+        """The first is the peer that the rest are held to."""
+        results = bench.measure(*commands.values())
+        for label, result in zip(commands, results, strict=True):
+            output = megabytes(result.output_size) if result.output_size else ""
+            row(label, *figures(result), ratio(results[0], result), output)
+        return results[0]
 
-    verify = show("`json_verify -q`", "json_verify -q < in")
-    show("`tracefix check`", f"{TRACEFIX} check in", verify)
     subprocess.run("pigz -c < in > in.gz", shell=True, cwd=bench.scratch, check=True)
-    show("`tracefix check`, gzipped", f"{TRACEFIX} check in.gz", verify)
-    show("`tracefix summary`", f"{TRACEFIX} summary in", verify)
-    jq = bench.measure("jq empty in || true", runs=1)
+    verify = compare(
+        {
+            "`json_verify -q`": VERIFY,
+            "`tracefix check`": CHECK,
+            "`tracefix check`, gzipped": f"{CHECK}.gz",
+            "`tracefix summary`": f"{TRACEFIX} summary in",
+        }
+    )
+    [jq] = bench.measure("jq empty in || true", runs=1)
     row("`jq empty`", *figures(jq), ratio(verify, jq), "")
-    gzip = show("`gzip -1`", "gzip -1 < in > out.gz", None, "out.gz")
-    show("`tracefix repair`", f"{TRACEFIX} repair in -o fixed.gz", gzip, "fixed.gz")
-    show("`pigz -1`", "pigz -1 < in > out.gz", gzip, "out.gz")
-    show("`igzip -1`", "igzip -1 < in > out.gz", gzip, "out.gz")
+    compare(
+        {
+            "`gzip -1`": GZIP,
+            "`tracefix repair`": REPAIR,
+            "`pigz -1`": GZIP.replace("gzip", "pigz"),
+            "`igzip -1`": f"i{GZIP}",
+        }
+    )
 
 
 def shapes(bench: Bench) -> None:
-    columns = ("`check`", "vs `json_verify`", "`repair`", "vs `gzip -1`", "Bytes an event")
+    columns = ("`check`", "vs `json_verify`", "`repair`", "vs `gzip -1`", "Peak memory")
     table("Other shapes, of 500 MB each", "Shape", "Events", *columns)
     for label, make, is_sound_json in (
         ("`with_stack`", inputs.with_stack, True),
@@ -112,13 +147,11 @@ def shapes(bench: Bench) -> None:
         ("An xplane, to JSON", inputs.xplane, False),
     ):
         events = bench.link(make(bench.scratch / "trace.json", 500))
-        check = bench.measure(f"{TRACEFIX} check in")
-        verify = ratio(bench.measure("json_verify -q < in"), check) if is_sound_json else "-"
-        target = "perfetto" if make is inputs.xplane else "tensorboard"
-        repair = bench.measure(f"{TRACEFIX} repair --for {target} in -o fixed.gz")
-        gzip = ratio(bench.measure("gzip -1 < in > out.gz"), repair)
-        memory = f"{max(check.memory, repair.memory) / events:.0f}"
-        row(label, f"{events:,}", figures(check)[0], verify, figures(repair)[0], gzip, memory)
+        target = " --for perfetto" if make is inputs.xplane else ""
+        check, verify, repair, gzip = bench.measure(CHECK, VERIFY, REPAIR + target, GZIP)
+        checks = figures(check)[0], ratio(verify, check) if is_sound_json else "-"
+        repairs = figures(repair)[0], ratio(gzip, repair)
+        row(label, f"{events:,}", *checks, *repairs, megabytes(max(check.memory, repair.memory)))
 
 
 def sizes(bench: Bench) -> None:
@@ -126,11 +159,10 @@ def sizes(bench: Bench) -> None:
 
     def show(trace: Path, runs: int | None = None) -> None:
         events = bench.link(trace)
-        check = bench.measure(f"{TRACEFIX} check in", runs)
-        repair = bench.measure(f"{TRACEFIX} repair in -o fixed.gz", runs)
-        row(bench.size("in"), f"{events:,}", *figures(check), *figures(repair))
+        check, repair = bench.measure(CHECK, REPAIR, runs=runs)
+        row(bench.size(), f"{events:,}", *figures(check), *figures(repair))
 
-    show(inputs.ROOT / "fixtures/pytorch/dataloader.pt.trace.json", runs=100)
+    show(inputs.ROOT / "fixtures/pytorch/dataloader.pt.trace.json", runs=20)
     for size in (1000, 10_000):
         show(inputs.tiled(bench.scratch / "trace.json", size))
 
@@ -139,7 +171,7 @@ def ranks(bench: Bench) -> None:
     table("Ranks of 1 MB each", "Ranks", "`-j 1`", "`-j 2`", "Peak memory", "Times faster")
     for count in (100, 1000):
         logs = inputs.ranks(bench.scratch / f"logs{count}", count).name
-        one, two = (bench.measure(f"{TRACEFIX} scan -j {jobs} {logs}") for jobs in (1, 2))
+        one, two = bench.measure(*(f"{TRACEFIX} scan -j {jobs} {logs}" for jobs in (1, 2)))
         row(f"{count:,}", figures(one)[0], *figures(two), ratio(one, two))
 
 

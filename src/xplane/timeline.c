@@ -20,6 +20,11 @@ struct tier {
     range_list open; /* the spans around the latest, outermost first */
 };
 
+struct arg {
+    struct slice key;
+    struct xstat stat;
+};
+
 struct timeline {
     struct sink *sink;
     struct error *error;
@@ -33,6 +38,8 @@ struct timeline {
     struct tier tiers[MAX_TIERS];
     size_t tier_count; /* of the current line */
     uint32_t siblings;
+    VECTOR(struct arg) args;  /* of the current event */
+    struct map arg_positions; /* by the id of their stat */
 };
 
 static struct buffer *begin_event(struct timeline *timeline, const char *phase)
@@ -118,6 +125,8 @@ static bool end_trace(struct timeline *timeline)
     bool ok =
         !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
     piece_free(&timeline->piece);
+    free(timeline->args.items);
+    map_free(&timeline->arg_positions);
     for (size_t i = 0; i < MAX_TIERS; i++)
         free(timeline->tiers[i].open.items);
     return ok;
@@ -210,30 +219,35 @@ static struct phrase number_text(const struct proto_field *value)
                                      : say("%" PRIu64, value->value);
 }
 
-static void add_stats(struct buffer *out, const struct xplane *plane, struct slice message,
-                      uint32_t number)
+/* Adds the shown stats of a message to the event's. Of two with one id, the later counts. */
+static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
+                          struct slice message, uint32_t number)
 {
     static const char *const hidden[] = {"_pt",   "_p",         "_ct",       "_c", "_r",
                                          "flops", "program_id", "symbol_id", NULL};
-    for (struct xstat stat; xstat_next(&message, number, &stat);) {
-        struct slice key = metadata_name(&plane->stats, stat.id);
-        if (key.size == 0 || stat.value.number == 0 || slice_index(key, hidden) >= 0)
+    for (struct arg arg; xstat_next(&message, number, &arg.stat);) {
+        arg.key = metadata_name(&plane->stats, arg.stat.id);
+        if (arg.key.size == 0 || arg.stat.value.number == 0 || slice_index(arg.key, hidden) >= 0)
             continue;
-        if (stat.value.number == STAT_STRING || stat.value.number == STAT_REF)
-            add_arg(out, key, xstat_text(plane, &stat));
-        else
-            add_arg(out, key,
-                    slice_of(stat.value.type == WIRE_BYTES ? "<opaque bytes>"
-                                                           : number_text(&stat.value).text));
+        /* The map is never emptied, so a position in it may be from an earlier event. */
+        uint32_t at = map_get(&timeline->arg_positions, arg.stat.id);
+        if (at < timeline->args.count && timeline->args.items[at].stat.id == arg.stat.id)
+            timeline->args.items[at] = arg;
+        else if (!map_put(&timeline->arg_positions, arg.stat.id, (uint32_t)timeline->args.count) ||
+                 !VECTOR_PUSH(&timeline->args, arg))
+            return fail_memory(timeline->error);
     }
+    return true;
 }
 
-static struct slice step_name_of(const struct xplane *plane, struct slice message)
+static void add_stat(struct buffer *out, const struct xplane *plane, const struct arg *arg)
 {
-    for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);)
-        if (slice_is(metadata_name(&plane->stats, stat.id), "step_name"))
-            return xstat_text(plane, &stat);
-    return EMPTY_SLICE;
+    const struct proto_field *value = &arg->stat.value;
+    if (value->number == STAT_STRING || value->number == STAT_REF)
+        add_arg(out, arg->key, xstat_text(plane, &arg->stat));
+    else
+        add_arg(out, arg->key,
+                slice_of(value->type == WIRE_BYTES ? "<opaque bytes>" : number_text(value).text));
 }
 
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
@@ -250,9 +264,14 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
     }
     struct slice metadata = metadata_message(&plane->events, event->metadata_id);
     struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
-    struct slice shown = step_name_of(plane, event->message);
-    if (shown.size == 0)
-        shown = display_name.size > 0 ? display_name : name;
+    timeline->args.count = 0;
+    if (!collect_stats(timeline, plane, metadata, METADATA_STAT) ||
+        !collect_stats(timeline, plane, event->message, EVENT_STAT))
+        return false;
+    struct slice shown = display_name.size > 0 ? display_name : name;
+    VECTOR_EACH (const struct arg, arg, &timeline->args)
+        if (slice_is(arg->key, "step_name") && xstat_text(plane, &arg->stat).size > 0)
+            shown = xstat_text(plane, &arg->stat);
 
     uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
     struct range time = in_nanoseconds(start_ps, event->duration_ps);
@@ -263,8 +282,8 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         buffer_printf(out, "\"original tid\":%" PRIu32, timeline->tiers[0].tid);
     if (display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
-    add_stats(out, plane, metadata, METADATA_STAT);
-    add_stats(out, plane, event->message, EVENT_STAT);
+    VECTOR_EACH (const struct arg, arg, &timeline->args)
+        add_stat(out, plane, arg);
     return end_event(timeline, "}}");
 }
 
