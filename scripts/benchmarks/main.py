@@ -13,8 +13,8 @@ from pathlib import Path
 import inputs
 
 TRACEFIX = shlex.quote(str(inputs.ROOT / "build/tracefix"))
-CHECK = f"{TRACEFIX} check in"
-REPAIR = f"{TRACEFIX} repair in -o out.gz"
+CHECK = f"{TRACEFIX} check"
+REPAIR = f"{TRACEFIX} repair -o out.gz"
 VERIFY = "json_verify -q < in"
 GZIP = "gzip -1 < in > out.gz"
 
@@ -66,7 +66,7 @@ class Bench:
         """Gives the commands a trace under the name `in`, and returns its count of events."""
         (self.scratch / "in").unlink(missing_ok=True)
         (self.scratch / "in").symlink_to(trace.resolve())
-        command = f"{TRACEFIX} check --format json in"
+        command = f"{CHECK} --format json in"
         done = subprocess.run(command, shell=True, cwd=self.scratch, stdout=subprocess.PIPE)
         return int(json.loads(done.stdout)["files"][0]["events"])
 
@@ -120,8 +120,8 @@ def peers(bench: Bench, given: Path | None = None) -> None:
     verify = compare(
         {
             "`json_verify -q`": VERIFY,
-            "`tracefix check`": CHECK,
-            "`tracefix check`, gzipped": f"{CHECK}.gz",
+            "`tracefix check`": f"{CHECK} in",
+            "`tracefix check`, gzipped": f"{CHECK} in.gz",
             "`tracefix summary`": f"{TRACEFIX} summary in",
         }
     )
@@ -130,7 +130,7 @@ def peers(bench: Bench, given: Path | None = None) -> None:
     compare(
         {
             "`gzip -1`": GZIP,
-            "`tracefix repair`": REPAIR,
+            "`tracefix repair`": f"{REPAIR} in",
             "`pigz -1`": GZIP.replace("gzip", "pigz"),
             "`igzip -1`": f"i{GZIP}",
         }
@@ -148,23 +148,24 @@ def shapes(bench: Bench) -> None:
     ):
         events = bench.link(make(bench.scratch / "trace.json", 500))
         target = " --for perfetto" if make is inputs.xplane else ""
-        check, verify, repair, gzip = bench.measure(CHECK, VERIFY, REPAIR + target, GZIP)
+        check, verify, repair, gzip = bench.measure(
+            f"{CHECK} in", VERIFY, f"{REPAIR}{target} in", GZIP
+        )
         checks = figures(check)[0], ratio(verify, check) if is_sound_json else "-"
         repairs = figures(repair)[0], ratio(gzip, repair)
         row(label, f"{events:,}", *checks, *repairs, megabytes(max(check.memory, repair.memory)))
 
 
 def sizes(bench: Bench) -> None:
-    table("By size", "Size", "Events", "`check`", "Peak memory", "`repair`", "Peak memory")
-
-    def show(trace: Path, runs: int | None = None) -> None:
-        events = bench.link(trace)
-        check, repair = bench.measure(CHECK, REPAIR, runs=runs)
-        row(bench.size(), f"{events:,}", *figures(check), *figures(repair))
-
-    show(inputs.ROOT / "fixtures/pytorch/dataloader.pt.trace.json", runs=20)
-    for size in (1000, 10_000):
-        show(inputs.tiled(bench.scratch / "trace.json", size))
+    small = "small.json"
+    (bench.scratch / small).symlink_to(inputs.ROOT / "fixtures/pytorch/dataloader.pt.trace.json")
+    large = [inputs.tiled(bench.scratch / f"{size}.json", size).name for size in (1000, 10_000)]
+    labels = [megabytes((bench.scratch / name).stat().st_size) for name in (small, *large)]
+    table("By size: time and peak memory", "Command", *labels, "Times as long")
+    for label, command in (("`check`", CHECK), ("`repair`", REPAIR)):
+        [least] = bench.measure(f"{command} {small}", runs=20)
+        one, ten = bench.measure(*(f"{command} {name}" for name in large))
+        row(label, *(", ".join(figures(each)) for each in (least, one, ten)), ratio(ten, one))
 
 
 def ranks(bench: Bench) -> None:
