@@ -23,7 +23,7 @@ need() {
   say "installing ${missing[*]} with apt-get"
   quietly as_root apt-get update
   quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-    "${missing[@]}"
+    -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
 # Runs a command, and shows its output only if it fails.
