@@ -89,6 +89,12 @@ static ALWAYS_INLINE bool event_is_string(const struct event *event, enum field 
     return event_value(event, field).at[0] == '"';
 }
 
+static ALWAYS_INLINE bool event_is_number(const struct event *event, enum field field)
+{
+    char first = event_value(event, field).at[0];
+    return first == '-' || is_digit(first);
+}
+
 /* Whether a field is there and is not null. */
 static ALWAYS_INLINE bool event_is_set(const struct event *event, enum field field)
 {

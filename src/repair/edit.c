@@ -241,8 +241,7 @@ static void edit_kernel(struct editor *editor, const struct facts *facts)
     edit_device(editor, facts);
     for (enum field field = ARG_BLOCKS_PER_SM; field <= ARG_OCCUPANCY; field++) {
         int64_t millionths;
-        if (!event_is_set(event, field) ||
-            is_one_of(event_value(event, field).at[0], "-0123456789"))
+        if (!event_is_set(event, field) || event_is_number(event, field))
             continue;
         bool numeric = number_read(event_text(event, field), 6, &millionths) != NUMBER_INVALID;
         if (numeric && editor->analysis->fixing[RULE_QUOTED_NUMBER])

@@ -43,10 +43,10 @@ struct lanes {
     struct names texts;
 };
 
-/* Which of an event's pid and tid are strings, as a number from 0 to 3. */
+/* Which of an event's pid and tid are numbers, from 0 for neither to 3 for both. */
 static inline unsigned lane_spelling_of(const struct event *event)
 {
-    return event_is_string(event, FIELD_PID) + 2U * event_is_string(event, FIELD_TID);
+    return event_is_number(event, FIELD_PID) + 2U * event_is_number(event, FIELD_TID);
 }
 
 static inline bool lane_has_mixed_spelling(const struct lane *lane)
