@@ -25,8 +25,7 @@ bool summarize_capture(struct survey *survey, struct summary *summary)
                        : part == PART_DATALOADER ? &survey->input_waits
                                                  : &none;
 
-    /* Keras 3 numbers its steps in a way that the viewer misses, but they are steps all the same.
-     */
+    /* Keras 3 marks its steps in a way that the viewer misses, but they are steps even so. */
     const step_list *steps = survey->steps.count > 0 ? &survey->steps : &survey->rootless_steps;
     bool ok = steps->count > 0 || summary_add_step(summary, &times, 0, survey->extent);
     VECTOR_EACH (const struct capture_step, step, steps)

@@ -46,6 +46,8 @@ enum mark {
     MARK_COUNT,
 };
 
+_Static_assert(MARK_COUNT <= 32, "each mark needs a bit of facts.marks");
+
 struct facts {
     int64_t start, duration; /* nanoseconds */
     const struct category *category;
