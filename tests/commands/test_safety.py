@@ -199,3 +199,20 @@ class Memory(Case):
         for rank in range(100):
             self.write(f"logs/{rank}.pt.trace.json.gz", self / "one")
         self.assertLess(self.peak_memory("scan", "-j", 2, "logs"), 2**25 + 40 * 2 * 10**5)
+
+
+class Recovering(Case):
+    def test_a_large_file_in_which_every_event_is_damaged(self):
+        # At this size, a search that grew with the file would not end.
+        count = 50_000
+        sound = '{"ph":"X","name":"a","pid":1,"tid":1,"ts":1,"dur":1}'
+        for damaged, saved in {
+            sound.replace('"a"', '"a"b"') + ",": count,
+            sound.replace("}", ',"args":{"x":nan}},'): count,
+            sound: count,  # with no comma after it
+            sound.replace("}", ',"args":{"x":[1,'): 0,
+        }.items():
+            with self.subTest(damaged):
+                path = self.write("w.json", f'{{"traceEvents":[{damaged * count}{sound}]}}')
+                [file] = self.report("check", path, status=1)["files"]
+                self.assertEqual(file["events"], saved + 1)
