@@ -28,6 +28,12 @@ foreach(source ${unit_tests})
   set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endforeach()
 
+# A sanitizer, or a static program, leaves no room for a library that replaces malloc().
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT TRACEFIX_SANITIZE AND NOT TRACEFIX_STATIC)
+  add_library(faults MODULE support/faults.c)
+  set(faults $<TARGET_FILE:faults>)
+endif()
+
 # Whole commands are tested from Python, with nothing but its standard library.
 function(add_command_tests directory label)
   file(GLOB scripts CONFIGURE_DEPENDS ${directory}/test_*.py)
@@ -35,8 +41,10 @@ function(add_command_tests directory label)
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME ${directory}/${name} COMMAND ${PYTHON} -B -m unittest ${script}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set(environment TRACEFIX=$<TARGET_FILE:tracefix> TRACEFIX_SANITIZE=${TRACEFIX_SANITIZE}
+                    TRACEFIX_FAULTS=${faults})
     set_tests_properties(${directory}/${name} PROPERTIES LABELS ${label}
-      ENVIRONMENT "TRACEFIX=$<TARGET_FILE:tracefix>;TRACEFIX_SANITIZE=${TRACEFIX_SANITIZE}")
+                         ENVIRONMENT "${environment}")
   endforeach()
 endfunction()
 

@@ -11,7 +11,7 @@ _tracefix_options() {
     explain) echo '--format --color --help' ;;
     repair)
       echo '--for --ignore --output --out-dir --in-place --dry-run --infer-steps --rank --steps'
-      echo "--drop --split --shard $traces"
+      echo "--force --redact --drop --split --shard $traces"
       ;;
   esac
 }

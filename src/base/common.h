@@ -2,6 +2,7 @@
 #ifndef BASE_COMMON_H
 #define BASE_COMMON_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -11,7 +11,7 @@ static void record(struct error *error, enum error_kind kind, int code, const ch
 {
     if (error->kind != ERROR_NONE)
         return;
-    error->kind = kind;
+    error->kind = code == ENOMEM ? ERROR_MEMORY : kind;
     (void)vsnprintf(error->message, sizeof error->message, format, arguments);
     if (code != 0) {
         size_t used = strlen(error->message);
@@ -49,5 +49,7 @@ bool fail_limit(struct error *error, const char *format, ...)
 
 bool fail_memory(struct error *error)
 {
-    return fail(error, "out of memory");
+    if (error->kind == ERROR_NONE)
+        *error = (struct error){ERROR_MEMORY, "out of memory"};
+    return false;
 }

@@ -6,8 +6,9 @@
 
 enum error_kind {
     ERROR_NONE,
-    ERROR_SYSTEM, /* I/O, memory or a refusal to act: nothing is known about the trace */
-    ERROR_LIMIT,  /* the input is past a limit in docs/limits.md */
+    ERROR_SYSTEM, /* I/O or a refusal to act: nothing is known about the trace */
+    ERROR_MEMORY,
+    ERROR_LIMIT, /* the input is past a limit in docs/limits.md */
 };
 
 struct error {

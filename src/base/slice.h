@@ -66,6 +66,13 @@ static ALWAYS_INLINE bool slice_is(struct slice slice, const char *text)
     return slice_equal(slice, slice_of(text));
 }
 
+/* Byte order, as for qsort(). */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    int order = memcmp(a.at, b.at, MIN(a.size, b.size));
+    return order != 0 ? order : COMPARE(a.size, b.size);
+}
+
 static inline bool slice_is_any_case(struct slice slice, const char *text)
 {
     return slice.size == strlen(text) && strncasecmp(slice.at, text, slice.size) == 0;

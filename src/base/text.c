@@ -92,7 +92,9 @@ static size_t printable_length(struct slice text)
 void text_printable(struct buffer *out, struct slice text)
 {
     while (text.size > 0) {
-        size_t length = printable_length(text);
+        /* CI runners take these for the start of a command, wherever they stand in a line. */
+        bool is_command = slice_starts(text, "##[") || slice_starts(text, "##vso[");
+        size_t length = is_command ? 0 : printable_length(text);
         if (length > 0)
             buffer_add(out, (struct slice){text.at, length});
         else

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 /* The length of the well-formed character that starts the text, or 0. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "io/files.h"
 
 bool complain(const char *format, ...)
 {
@@ -84,6 +85,16 @@ static bool set_color(const char *value, struct arguments *arguments)
     return true;
 }
 
+/* By its name, through a link, or as the file that standard output is redirected to. */
+static bool is_standard_output(const char *path)
+{
+    struct stat named;
+    struct stat standard;
+    return path_descriptor(path) == STDOUT_FILENO ||
+           (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+            file_same(&named, &standard) && !S_ISCHR(named.st_mode));
+}
+
 /* `value` is "" for an option that takes none. */
 static bool apply(const char *name, const char *value, struct arguments *arguments)
 {
@@ -98,7 +109,7 @@ static bool apply(const char *name, const char *value, struct arguments *argumen
     if (strcmp(name, "color") == 0)
         return set_color(value, arguments);
     if (strcmp(name, "output") == 0)
-        arguments->trace_to_stdout = strcmp(value, "-") == 0 || strcmp(value, "/dev/stdout") == 0;
+        arguments->trace_to_stdout = is_standard_output(value);
     const char *complaint = tracefix_options_set(arguments->options, name, value);
     return !complaint || complain("--%s: %s", name, complaint);
 }

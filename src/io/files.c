@@ -2,9 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
+
+/* As many as Linux follows. */
+#define MOST_LINKS 40
 
 const char *path_name(const char *path)
 {
@@ -25,6 +30,87 @@ char *path_join(struct slice directory, const char *name)
         return strdup(name);
     const char *slash = !*name || slice_ends(directory, "/") ? "" : "/";
     return string_printf("%.*s%s%s", SLICE_ARGS(directory), slash, name);
+}
+
+int path_descriptor(const char *path)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr", NULL};
+    struct slice directory = path_parent(slice_of(path));
+    if (slice_is(directory, "/dev/fd") || slice_is(directory, "/proc/self/fd")) {
+        char *end;
+        long fd = strtol(path_name(path), &end, 10);
+        return is_digit(*path_name(path)) && !*end && fd <= INT_MAX ? (int)fd : -1;
+    }
+    return strcmp(path, "-") == 0 ? STDOUT_FILENO : slice_index(slice_of(path), standard);
+}
+
+char *path_follow_links(const char *path)
+{
+    char *current = strdup(path);
+    for (int links = 0; current && links < MOST_LINKS; links++) {
+        char target[PATH_MAX] = "";
+        if (path_descriptor(current) >= 0 || readlink(current, target, sizeof target - 1) < 0)
+            return current;
+        char *next =
+            *target == '/'
+                ? strdup(target)
+                : string_printf("%.*s/%s", SLICE_ARGS(path_parent(slice_of(current))), target);
+        free(current);
+        current = next;
+    }
+    errno = current ? ELOOP : ENOMEM;
+    free(current);
+    return NULL;
+}
+
+bool path_lies_in(const char *path, const char *directory)
+{
+    size_t size = strlen(directory);
+    if (size == 0 || strcmp(directory, ".") == 0)
+        return true;
+    return strncmp(path, directory, size) == 0 &&
+           (path[size] == '/' || path[size] == '\0' || directory[size - 1] == '/');
+}
+
+const char *path_below(const char *path, const char *directory)
+{
+    if (strcmp(directory, ".") == 0)
+        return path;
+    assert(path_lies_in(path, directory));
+    path += strlen(directory);
+    return path + strspn(path, "/");
+}
+
+char *path_relative(const char *from, const char *to)
+{
+    struct slice up = slice_of(from + 1);
+    struct slice down = slice_of(to + 1);
+    for (struct slice a = up, b = down, mine, theirs; slice_split(&a, '/', &mine) &&
+                                                      slice_split(&b, '/', &theirs) &&
+                                                      slice_equal(mine, theirs);) {
+        up = a;
+        down = b;
+    }
+    struct buffer way = {0};
+    for (struct slice name; slice_split(&up, '/', &name);)
+        buffer_puts(&way, "../");
+    buffer_add(&way, down.size > 0 ? down : slice_of("."));
+    return buffer_take(&way);
+}
+
+char *path_resolve(const char *from, const char *relative)
+{
+    char *real = realpath(from, NULL);
+    if (!real)
+        return NULL;
+    struct slice base = slice_of(real);
+    while (slice_starts(slice_of(relative), "../") || strcmp(relative, "..") == 0) {
+        base = path_parent(base);
+        relative += relative[2] ? 3 : 2;
+    }
+    char *path = path_join(base, relative);
+    free(real);
+    return path;
 }
 
 bool path_exists(const char *path)
@@ -64,6 +150,14 @@ bool string_list_add(string_list *list, char *text)
     return false;
 }
 
+bool string_list_has(const string_list *list, const char *text)
+{
+    VECTOR_EACH (char *, item, list)
+        if (strcmp(*item, text) == 0)
+            return true;
+    return false;
+}
+
 void string_list_free(string_list *list)
 {
     VECTOR_EACH (char *, text, list)
@@ -88,8 +182,10 @@ bool directory_list(const char *path, string_list *names)
         if (!entry)
             break;
         bool is_self_or_parent = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
-        if (!is_self_or_parent && !string_list_add(names, strdup(entry->d_name)))
+        if (!is_self_or_parent && !string_list_add(names, strdup(entry->d_name))) {
+            errno = ENOMEM;
             break;
+        }
     }
     int failure = errno;
     closedir(directory);
@@ -106,6 +202,52 @@ bool file_same(const struct stat *a, const struct stat *b)
 bool file_same_age(const struct stat *a, const struct stat *b)
 {
     return a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+static bool same_bytes_to_the_end(int a, int b)
+{
+    char mine[16 * KIB];
+    char theirs[sizeof mine];
+    for (off_t offset = 0;;) {
+        ssize_t got = pread(a, mine, sizeof mine, offset);
+        if (got < 0 || pread(b, theirs, sizeof theirs, offset) != got ||
+            memcmp(mine, theirs, (size_t)got) != 0)
+            return false;
+        if (got == 0)
+            return true;
+        offset += got;
+    }
+}
+
+bool file_same_content(const char *a, const char *b)
+{
+    struct stat mine;
+    struct stat theirs;
+    if (stat(a, &mine) != 0 || stat(b, &theirs) != 0 || !S_ISREG(mine.st_mode) ||
+        !S_ISREG(theirs.st_mode) || mine.st_size != theirs.st_size)
+        return false;
+    if (file_same(&mine, &theirs))
+        return true;
+    int first = open(a, O_RDONLY | O_CLOEXEC);
+    int second = open(b, O_RDONLY | O_CLOEXEC);
+    bool same = first >= 0 && second >= 0 && same_bytes_to_the_end(first, second);
+    if (first >= 0)
+        close(first);
+    if (second >= 0)
+        close(second);
+    return same;
+}
+
+bool fail_rename(struct error *error, const char *path)
+{
+    int code = errno;
+    if (code != ENOSYS && code != ENOTSUP && code != EXDEV && code != EPERM && code != EINVAL)
+        return fail_errno(error, "cannot write %s", path);
+    return fail(error,
+                "cannot write %s: its file system does not let tracefix rename files (%s), as "
+                "with many mounted buckets; write to a local disk with --out-dir, and copy from "
+                "there",
+                path, strerror(code));
 }
 
 bool file_write(int fd, struct slice bytes)

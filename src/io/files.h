@@ -15,6 +15,23 @@ struct slice path_parent(struct slice path);
 /* A new path to free(), or NULL. A directory of "." and a name of "" are left out. */
 char *path_join(struct slice directory, const char *name);
 
+/*
+ * The path that a chain of symbolic links leads to, which need not exist. It stops at a name such
+ * as /dev/stdout. A new string to free(), or NULL with errno set.
+ */
+char *path_follow_links(const char *path);
+/* The descriptor that an output such as "-", /dev/stdout or /dev/fd/3 stands for, or -1. */
+int path_descriptor(const char *path);
+/* Whether `path` is `directory` or lies below it, going by their text. "" and "." hold all. */
+bool path_lies_in(const char *path, const char *directory);
+/* What follows `directory` in a path that path_join() made from it. */
+const char *path_below(const char *path, const char *directory);
+/* The way from one real, absolute directory to a real path. A new string to free(), or NULL. */
+char *path_relative(const char *from, const char *to);
+
+/* The inverse, from any directory that exists. The result need not exist. */
+char *path_resolve(const char *from, const char *relative);
+
 bool path_exists(const char *path);
 bool path_is_directory(const char *path);
 
@@ -26,6 +43,7 @@ typedef VECTOR(char *) string_list;
 
 /* Takes over `text`, which may be NULL for a failed allocation. False if memory ran out. */
 bool string_list_add(string_list *list, char *text);
+bool string_list_has(const string_list *list, const char *text);
 void string_list_free(string_list *list);
 
 /* The names in a directory, without "." and "..", in byte order. On failure, see errno. */
@@ -33,6 +51,12 @@ bool directory_list(const char *path, string_list *names);
 
 bool file_same(const struct stat *a, const struct stat *b);
 bool file_same_age(const struct stat *a, const struct stat *b);
+
+/* Whether two regular files have the same bytes. One that cannot be read equals none. */
+bool file_same_content(const char *a, const char *b);
+
+/* Fails for a rename() that has just failed, naming the cause if the mount cannot rename at all. */
+bool fail_rename(struct error *error, const char *path);
 
 /* Writes all of the bytes. On failure, see errno. */
 bool file_write(int fd, struct slice bytes);

@@ -123,6 +123,8 @@ bool source_read(struct source *source, struct buffer *out, size_t size, struct 
     struct slice head = slice_from(buffer_slice(&source->head), source->head_used);
     head.size = MIN(head.size, size);
     buffer_add(out, head);
+    if (out->failed)
+        return fail_memory(error);
     source->head_used += head.size;
     return (source->gzip ? read_gzip : read_file)(source, out, size - head.size, error);
 }
@@ -147,7 +149,7 @@ bool source_rewind(struct source *source, struct error *error)
             return false;
     }
     buffer_text(&source->head);
-    return true;
+    return !source->head.failed || fail_memory(error);
 }
 
 /* Replaces the descriptor by an unnamed file that holds all that source_read() gives. */

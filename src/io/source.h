@@ -23,8 +23,9 @@ struct source {
     struct gzip_damage damage;
     struct buffer head; /* the first 64 KiB of the content, padded with NULs */
 
+    int fd; /* of the file, or of its temporary copy */
+
     /* The rest is private. */
-    int fd;
     struct meter *meter;
     uint64_t offset;  /* of the next byte to read from the file */
     size_t head_used; /* how much of the head has been handed out */

@@ -1,10 +1,9 @@
 #include "json/document.h"
 
+#include "base/text.h"
 #include "json/elements.h"
 #include "json/mend.h"
 #include "json/number.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct slice member_key(const struct document *document, const struct member *member)
 {
@@ -203,7 +202,10 @@ static enum stop read_member(struct document *document, struct cursor *cursor,
     document->bracket_after_events |= document->has_events && slice_find(raw, "]");
     unwrap_quoted_json(document, cursor, &attempt.member, scratch);
     cursor_advance(cursor, attempt.end);
-    if (!VECTOR_PUSH(&document->members, attempt.member))
+    /* The padding lets json/value.h look into the values. */
+    buffer_text(&document->header_text);
+    if (scratch->failed || document->header_text.failed ||
+        !VECTOR_PUSH(&document->members, attempt.member))
         return STOP_NO_MEMORY;
     bool fits =
         document->header_text.size <= MAX_HEADER_SIZE && document->members.count <= MAX_HEADER_KEYS;

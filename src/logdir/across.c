@@ -21,21 +21,15 @@ struct comparison {
     struct slice path;
 };
 
-static int slice_order(struct slice a, struct slice b)
-{
-    int order = memcmp(a.at, b.at, MIN(a.size, b.size));
-    return order != 0 ? order : COMPARE(a.size, b.size);
-}
-
 static int by_worker(const void *first, const void *second)
 {
     const struct recording *a = first;
     const struct recording *b = second;
-    int order = slice_order(a->worker, b->worker);
+    int order = slice_compare(a->worker, b->worker);
     if (order == 0)
         order = COMPARE(a->file->shown.rank, b->file->shown.rank);
     if (order == 0)
-        order = slice_order(a->span, b->span);
+        order = slice_compare(a->span, b->span);
     return order != 0 ? order : COMPARE(a->file, b->file);
 }
 
@@ -136,6 +130,7 @@ static bool check_missing_ranks(struct comparison *comparison, const struct reco
                         world - present, world, buffer_text(&missing));
     if (present == 1)
         finding_soften(comparison->findings, finding, TRACEFIX_NOTE);
+    comparison->findings->failed |= missing.failed;
     buffer_free(&missing);
     return finding;
 }
@@ -271,22 +266,17 @@ static void check_hosts(struct comparison *comparison, const struct run *run)
             say_number(bad).text, say_count(hosts, "host").text, path_name(first_bad->path));
 }
 
-static bool lies_in(const char *path, const char *directory)
+/* Adds a directory and every directory above it, as far as its path names them. */
+static bool add_with_parents(struct names *directories, struct slice path)
 {
-    size_t size = strlen(directory);
-    return strcmp(directory, ".") == 0 ||
-           (strncmp(path, directory, size) == 0 &&
-            (path[size] == '/' || path[size] == '\0' || directory[size - 1] == '/'));
+    for (; names_find(directories, path) == NONE; path = path_parent(path))
+        if (names_add(directories, path) == NONE)
+            return false;
+    return true;
 }
 
-static void check_for_profiles(struct tracefix_report *report, const char *directory)
+static void report_no_profile(struct tracefix_report *report, const char *directory)
 {
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        if (file->in_directory && lies_in(file->path, directory))
-            return;
-    VECTOR_EACH (const struct finding, finding, &report->findings.all)
-        if (finding->rule == RULE_RIEGELI && lies_in(finding->path, directory))
-            return;
     findings_add_at(&report->findings, RULE_NO_PROFILE, slice_of(directory), 1,
                     "no profile was found: looked in this directory and all below it, but for "
                     "hidden ones, for *.pt.trace.json[.gz], other JSON traces, and "
@@ -294,11 +284,26 @@ static void check_for_profiles(struct tracefix_report *report, const char *direc
                     "stopped, that the run reached the profiled steps, and where it writes");
 }
 
+static void check_for_profiles(struct tracefix_report *report)
+{
+    struct names with_profiles = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        if (file->in_directory)
+            ok = ok && add_with_parents(&with_profiles, path_parent(slice_of(file->path)));
+    VECTOR_EACH (const struct finding, finding, &report->findings.all)
+        if (finding->rule == RULE_RIEGELI)
+            ok = ok && add_with_parents(&with_profiles, slice_of(finding->path));
+    VECTOR_EACH (char *, directory, &report->directories)
+        if (**directory && names_find(&with_profiles, slice_of(*directory)) == NONE)
+            report_no_profile(report, *directory);
+    report->findings.failed |= !ok;
+    names_free(&with_profiles);
+}
+
 void check_across_files(struct tracefix_report *report)
 {
-    VECTOR_EACH (char *, directory, &report->directories)
-        if (**directory)
-            check_for_profiles(report, *directory);
+    check_for_profiles(report);
     for (struct run run = {0}; report_next_run(report, &run);) {
         struct comparison comparison = {&report->findings, run.path};
         recording_list recordings = {0};

@@ -1,5 +1,7 @@
 #include "logdir/directory.h"
 
+#include <errno.h>
+
 #include "base/text.h"
 #include "logdir/layout.h"
 #include "trace/naming.h"
@@ -31,10 +33,13 @@ static enum sort_of_file look_inside(struct stock *stock, const char *path, cons
     struct source source;
     enum sort_of_file sort = FILE_IRRELEVANT;
     const char *description = NULL;
-    if (!source_open(&source, path, false, NULL, &error))
-        findings_add_at(&stock->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path), 1,
-                        "%s", error.message);
-    else if (sniff(buffer_slice(&source.head), name, &description) == FORM_TF_TRACE)
+    if (!source_open(&source, path, false, NULL, &error)) {
+        stock->tree->logdir->is_partial = true;
+        stock->tree->report->findings.failed |= error.kind == ERROR_MEMORY;
+        if (path_exists(path))
+            findings_add_at(&stock->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path),
+                            1, "%s", error.message);
+    } else if (sniff(buffer_slice(&source.head), name, &description) == FORM_TF_TRACE)
         sort = FILE_OLD_TRACE;
     else if (sniff_json_trace(buffer_slice(&source.head)))
         sort = FILE_TRACE;
@@ -47,7 +52,7 @@ static enum sort_of_file look_inside(struct stock *stock, const char *path, cons
 
 static char *output_directory(const struct stock *stock, bool misplaced)
 {
-    struct slice logdir = slice_of(stock->tree->logdir);
+    struct slice logdir = slice_of(stock->tree->logdir->output);
     if (!misplaced || !is_for_tensorboard(stock->tree))
         return path_join(logdir, stock->directory->relative);
     /* What lay deeper than a session keeps its path, as the name of one. */
@@ -83,9 +88,19 @@ static bool find_xplane(const struct stock *stock, const char *json, char **xpla
 static bool is_worth_repairing(const struct tree *tree, enum sort_of_file sort,
                                const struct entry *entry)
 {
+    const struct tracefix_options *options = tree->report->findings.options;
     if (entry->role == ROLE_COMPANION)
-        return is_for_tensorboard(tree) && !tree->report->findings.options->in_place;
+        return is_for_tensorboard(tree) && !options->in_place && !options->redact;
     return sort == FILE_TRACE || is_for_tensorboard(tree) || !entry->xplane;
+}
+
+/* NONE if memory ran out. */
+static uint32_t add_input(struct logdir *logdir, const char *directory, const char *name)
+{
+    char *relative = path_join(slice_of(*directory ? directory : "."), name);
+    uint32_t number = relative ? names_add(&logdir->inputs, slice_of(relative)) : NONE;
+    free(relative);
+    return number;
 }
 
 static bool add_file(struct stock *stock, const struct listed_file *file)
@@ -94,7 +109,7 @@ static bool add_file(struct stock *stock, const struct listed_file *file)
     struct entry entry = {.path = path_join(slice_of(stock->directory->path), file->name),
                           .size = file->size,
                           .in_directory = true,
-                          .logdir = tree->logdir};
+                          .logdir = (uint32_t)(tree->logdir - tree->inventory->logdirs.items)};
     enum sort_of_file sort = sort_of(file->name, stock->layout.is_session);
     if (entry.path && sort == FILE_DOUBTFUL)
         sort = look_inside(stock, entry.path, file->name);
@@ -115,19 +130,31 @@ static bool add_file(struct stock *stock, const struct listed_file *file)
         free(entry.xplane);
         return ok;
     }
+    size_t known = tree->logdir->inputs.ends.count;
+    entry.relative = add_input(tree->logdir, stock->directory->relative, file->name);
+    /* The same logdir may be given twice. */
+    if (entry.relative == NONE || entry.relative < known) {
+        free(entry.path);
+        free(entry.xplane);
+        return entry.relative != NONE;
+    }
+    tree->logdir->entry_count++;
     entry.directory = output_directory(stock, entry.misplaced);
     return inventory_add(tree->inventory, entry);
 }
 
 /* Counts a run's event files, and says whether one of them is readable. */
-static bool has_readable_events(const char *run, uint64_t *count)
+static bool has_readable_events(const char *run, uint64_t *count, bool *out_of_memory)
 {
     string_list names = {0};
     bool readable = false;
-    directory_list(run, &names);
+    *out_of_memory |= !directory_list(run, &names) && errno == ENOMEM;
     VECTOR_EACH (char *, name, &names) {
-        char *path = strstr(*name, "tfevents") ? path_join(slice_of(run), *name) : NULL;
-        *count += path != NULL;
+        if (!strstr(*name, "tfevents"))
+            continue;
+        char *path = path_join(slice_of(run), *name);
+        *out_of_memory |= !path;
+        (*count)++;
         readable = readable || (path && event_file_is_readable(path));
         free(path);
     }
@@ -140,7 +167,7 @@ static bool check_marker(struct stock *stock, const char *run, const char *relat
     struct tree *tree = stock->tree;
     struct findings *findings = &tree->report->findings;
     uint64_t event_files = 0;
-    if (!tree->too_deep && has_readable_events(run, &event_files))
+    if (!tree->too_deep && has_readable_events(run, &event_files, &findings->failed))
         return true;
     /* TensorBoard does not need one in the logdir itself, but the output may get a parent. */
     enum rule rule = event_files > 0 ? RULE_USELESS_EVENT_FILE : RULE_RUN_INVISIBLE;
@@ -152,8 +179,8 @@ static bool check_marker(struct stock *stock, const char *run, const char *relat
                 : "there is no event file here, so TensorBoard sees no run, and profile plugins "
                   "before 2.19.5 miss its captures");
     return !findings_want(findings, rule) || (!*relative && findings->options->in_place) ||
-           string_list_add(&tree->inventory->unmarked_runs,
-                           path_join(slice_of(tree->logdir), relative));
+           (add_input(tree->logdir, relative, MARKER_NAME) != NONE &&
+            string_list_add(&tree->logdir->unmarked_runs, strdup(relative)));
 }
 
 static bool check_run(struct stock *stock)

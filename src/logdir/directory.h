@@ -7,10 +7,10 @@
 struct tree {
     struct inventory *inventory;
     struct tracefix_report *report;
-    const char *root;   /* as it was given */
-    const char *logdir; /* the root of the output */
-    bool too_deep;      /* the root lies below its run */
-    struct names runs;  /* of TensorFlow, that have been seen */
+    const char *root; /* as it was given */
+    struct logdir *logdir;
+    bool too_deep;     /* the root lies below its run */
+    struct names runs; /* of TensorFlow, that have been seen */
 };
 
 struct listed_file {

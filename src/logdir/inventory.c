@@ -1,5 +1,6 @@
 #include "logdir/inventory.h"
 
+#include "repair/record.h"
 #include "trace/naming.h"
 
 static void entry_free(struct entry *entry)
@@ -19,22 +20,56 @@ bool inventory_add(struct inventory *inventory, struct entry entry)
 }
 
 bool inventory_add_file(struct inventory *inventory, const char *path,
-                        struct tracefix_report *report)
+                        const struct tracefix_options *options)
 {
-    const struct tracefix_options *options = report->findings.options;
     struct slice directory = options->in_place ? path_parent(slice_of(path))
                              : options->output ? path_parent(slice_of(options->output))
                                                : slice_of(out_dir_of(options));
     struct stat status;
-    if (!string_list_add(&inventory->logdirs, path_join(directory, "")))
-        return false;
     return inventory_add(inventory,
                          (struct entry){
                              .path = strdup(path),
                              .size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0,
-                             .logdir = VECTOR_LAST(&inventory->logdirs),
+                             .logdir = NONE,
                              .directory = path_join(directory, ""),
                          });
+}
+
+struct position {
+    uint32_t directory;
+    size_t entry;
+};
+
+static int by_directory(const void *first, const void *second)
+{
+    const struct position *a = first;
+    const struct position *b = second;
+    return a->directory != b->directory ? COMPARE(a->directory, b->directory)
+                                        : COMPARE(a->entry, b->entry);
+}
+
+bool inventory_group(struct inventory *inventory)
+{
+    size_t count = inventory->entries.count;
+    struct names directories = {0};
+    struct position *positions = calloc(count + 1, sizeof *positions);
+    struct entry *grouped = calloc(count + 1, sizeof *grouped);
+    bool ok = positions && grouped;
+    for (size_t i = 0; ok && i < count; i++) {
+        struct slice parent = path_parent(slice_of(inventory->entries.items[i].path));
+        positions[i] = (struct position){names_add(&directories, parent), i};
+        ok = positions[i].directory != NONE;
+    }
+    if (ok && count > 0) {
+        qsort(positions, count, sizeof *positions, by_directory);
+        for (size_t i = 0; i < count; i++)
+            grouped[i] = inventory->entries.items[positions[i].entry];
+        memcpy(inventory->entries.items, grouped, count * sizeof *grouped);
+    }
+    free(positions);
+    free(grouped);
+    names_free(&directories);
+    return ok;
 }
 
 static bool is_unfinished(const struct entry *entry)
@@ -46,6 +81,7 @@ static bool is_unfinished(const struct entry *entry)
 struct claims {
     struct names names;
     VECTOR(const struct entry *) owners;
+    bool in_place;
 };
 
 static bool claim_name(struct claims *claims, struct entry *entry)
@@ -60,15 +96,30 @@ static bool claim_name(struct claims *claims, struct entry *entry)
         return false;
     if (number == claims->owners.count)
         return VECTOR_PUSH(&claims->owners, entry);
+    /*
+     * An in-place repair has the input and its output side by side for a moment, and leaves them so
+     * if it is killed. Publishing tells that apart from two traces.
+     */
+    const struct entry *pair[] = {claims->owners.items[number], entry};
+    for (size_t i = 0; claims->in_place && i < COUNT_OF(pair); i++) {
+        struct error error = {0};
+        struct record record;
+        if (!path_exists(pair[i]->path))
+            return true;
+        if (!record_read(pair[i]->path, &record, &error))
+            return !path_exists(pair[i]->path);
+        if (record.found)
+            return true;
+    }
     entry->clash = string_printf("its output would have the same name as that of %s; rename one, "
                                  "or repair them into different directories",
                                  claims->owners.items[number]->path);
     return entry->clash;
 }
 
-bool inventory_find_clashes(struct inventory *inventory)
+bool inventory_find_clashes(struct inventory *inventory, bool in_place)
 {
-    struct claims claims = {0};
+    struct claims claims = {.in_place = in_place};
     bool ok = true;
     /* A finished trace has the better right to a name than the .tmp beside it. */
     for (int unfinished = 0; unfinished <= 1; unfinished++)
@@ -84,6 +135,11 @@ void inventory_free(struct inventory *inventory)
     VECTOR_EACH (struct entry, entry, &inventory->entries)
         entry_free(entry);
     free(inventory->entries.items);
-    string_list_free(&inventory->logdirs);
-    string_list_free(&inventory->unmarked_runs);
+    VECTOR_EACH (struct logdir, logdir, &inventory->logdirs) {
+        free(logdir->real_path);
+        free(logdir->output);
+        names_free(&logdir->inputs);
+        string_list_free(&logdir->unmarked_runs);
+    }
+    free(inventory->logdirs.items);
 }

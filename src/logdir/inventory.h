@@ -9,35 +9,43 @@
 /* The session that a capture gets when it was in none. */
 #define FALLBACK_SESSION "recovered"
 
+/* A directory that was given, or several that lie in one run's plugins/. */
+struct logdir {
+    char *real_path;
+    char *output;        /* the root of its copy; under --in-place, the logdir itself */
+    bool is_partial;     /* not all of it was walked, or could be read */
+    struct names inputs; /* relative paths of its entries, and of the event files to add */
+    size_t entry_count;
+    string_list unmarked_runs; /* where a repair writes an event file, relative to the logdir */
+};
+
 struct entry {
     char *path;
     enum role role;
     uint64_t size;
     bool in_directory;
-    bool misplaced;     /* a capture that is not in a session */
-    char *xplane;       /* for a capture's JSON: the xplane of the same host, or NULL */
-    const char *logdir; /* the root of the tree that its outputs go to */
-    char *directory;    /* that they go to */
-    char *clash;        /* why it cannot be repaired beside another entry, or NULL */
+    bool misplaced;    /* a capture that is not in a session */
+    char *xplane;      /* for a capture's JSON: the xplane of the same host, or NULL */
+    uint32_t logdir;   /* in the inventory, or NONE for a file that was given by name */
+    uint32_t relative; /* its path, in that logdir's `inputs` */
+    char *directory;   /* that its outputs go to */
+    char *clash;       /* why it cannot be repaired beside another entry, or NULL */
 };
 
 struct inventory {
     VECTOR(struct entry) entries; /* those of one directory follow each other */
-    string_list logdirs;
-    string_list unmarked_runs; /* where a repair writes an event file */
+    VECTOR(struct logdir) logdirs;
 };
 
 /*
- * Each adds to the inventory, and adds findings and failures to the report. A path that is missing
- * counts as a file. False if memory ran out.
+ * Fills a zeroed inventory, and adds findings and failures to the report. A path that is missing
+ * counts as a file. False if memory ran out (walk.c).
  */
-bool inventory_add_file(struct inventory *inventory, const char *path,
-                        struct tracefix_report *report);
-bool inventory_add_directory(struct inventory *inventory, const char *path,
-                             struct tracefix_report *report);
+bool inventory_take(struct inventory *inventory, const char *const *paths, size_t count,
+                    struct tracefix_report *report);
 
 /* Sets `clash` for each entry whose output would have the name of another's. */
-bool inventory_find_clashes(struct inventory *inventory);
+bool inventory_find_clashes(struct inventory *inventory, bool in_place);
 
 void inventory_free(struct inventory *inventory);
 
@@ -48,5 +56,11 @@ static inline const char *out_dir_of(const struct tracefix_options *options)
 
 /* Takes over the entry's strings. False if memory ran out, as a missing path or directory shows. */
 bool inventory_add(struct inventory *inventory, struct entry entry);
+
+bool inventory_add_file(struct inventory *inventory, const char *path,
+                        const struct tracefix_options *options);
+
+/* Makes the entries of each directory follow each other, in the order in which they first came. */
+bool inventory_group(struct inventory *inventory);
 
 #endif

@@ -1,5 +1,8 @@
 #include "logdir/layout.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "logdir/inventory.h"
 
 struct layout layout_of(struct slice directory)
@@ -22,17 +25,39 @@ struct layout layout_of(struct slice directory)
 /* What viewers leave in a session for themselves. Old ones would hide a repair. */
 static bool is_cache(struct slice name)
 {
-    static const char *const suffixes[] = {".hlo_proto.pb",
-                                           ".SSTABLE",
-                                           ".op_stats_v2.pb",
-                                           ".smart_suggestion.pb",
-                                           ".dcn_collective_stats.pb",
-                                           ".cached_tools.json",
-                                           "cache_version.txt"};
+    static const char *const suffixes[] = {".hlo_proto.pb",        ".SSTABLE",
+                                           ".events.parquet",      ".llo_xplane.pb",
+                                           ".smart_suggestion.pb", ".dcn_collective_stats.pb",
+                                           ".cached_tools.json",   "cache_version.txt"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (slice_ends(name, suffixes[i]))
             return true;
-    return false;
+    return slice_find(name, "op_stats") && slice_ends(name, ".pb") &&
+           !slice_ends(name, "xplane.pb");
+}
+
+bool remove_viewer_caches(const char *session, bool keep_programs, struct error *error)
+{
+    string_list names = {0};
+    bool ok = directory_list(session, &names) || errno == ENOENT ||
+              fail_errno(error, "cannot list %s", session);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct slice name = slice_of(names.items[i]);
+        if (!is_cache(name) || (keep_programs && slice_ends(name, ".hlo_proto.pb")))
+            continue;
+        char *path = path_join(slice_of(session), name.at);
+        struct stat status;
+        /* xprof's own .llo_xplane.pb is an empty marker. One with content is a capture. */
+        if (!path)
+            ok = fail_memory(error);
+        else if (!slice_ends(name, "xplane.pb") ||
+                 (stat(path, &status) == 0 && status.st_size == 0))
+            ok =
+                unlink(path) == 0 || errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+        free(path);
+    }
+    string_list_free(&names);
+    return ok;
 }
 
 enum sort_of_file sort_of(const char *name, bool in_session)

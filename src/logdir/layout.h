@@ -2,6 +2,7 @@
 #ifndef LOGDIR_LAYOUT_H
 #define LOGDIR_LAYOUT_H
 
+#include "base/error.h"
 #include "base/slice.h"
 
 /* A directory's path, split where "plugins/profile" starts or should start. */
@@ -28,5 +29,11 @@ enum sort_of_file {
 };
 
 enum sort_of_file sort_of(const char *name, bool in_session);
+
+/*
+ * Removes what xprof has cached in a session, which it would go on showing for a changed capture.
+ * `keep_programs` spares HLO files, which in a user's own logdir may be the only ones.
+ */
+bool remove_viewer_caches(const char *session, bool keep_programs, struct error *error);
 
 #endif

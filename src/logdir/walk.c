@@ -2,8 +2,10 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "logdir/copy.h"
 #include "logdir/directory.h"
 #include "logdir/layout.h"
+#include "logdir/roots.h"
 
 struct walker {
     struct tree tree;
@@ -19,7 +21,10 @@ static uint64_t identity(const struct stat *status)
 
 static void report_unreadable(struct walker *walker, const char *path, int code)
 {
-    if (code == ELOOP)
+    walker->tree.logdir->is_partial |= code != ELOOP;
+    if (code == ENOMEM)
+        walker->tree.report->findings.failed = true;
+    else if (code == ELOOP)
         findings_add_at(&walker->tree.report->findings, RULE_SYMLINK_LOOP, slice_of(path), 1,
                         "this symbolic link makes a loop, and was not followed");
     else
@@ -29,12 +34,12 @@ static void report_unreadable(struct walker *walker, const char *path, int code)
 }
 
 /* Whether a link leads to the directory that holds it, or to one above that. */
-static bool leads_upwards(const char *link, const char *holder)
+static bool leads_upwards(struct walker *walker, const char *link, const char *holder)
 {
     char *target = realpath(link, NULL);
-    char *here = realpath(holder, NULL);
-    bool above = target && here && slice_starts(slice_of(here), target) &&
-                 (!target[1] || here[strlen(target)] == '/' || here[strlen(target)] == '\0');
+    char *here = target ? realpath(holder, NULL) : NULL;
+    walker->tree.report->findings.failed |= !here && errno == ENOMEM;
+    bool above = here && path_lies_in(here, target);
     free(target);
     free(here);
     return above;
@@ -48,16 +53,19 @@ static bool sort_name(struct walker *walker, struct directory *directory, const 
     struct stat own;
     struct stat status;
     bool ok = path;
-    if (!path || lstat(path, &own) != 0 || stat(path, &status) != 0) {
-        if (path)
+    if (!path || lstat(path, &own) != 0) {
+        /* A running job, or another repair, may have renamed it since the listing. */
+        if (path && errno != ENOENT)
             report_unreadable(walker, path, errno);
+    } else if (status = own, S_ISLNK(own.st_mode) && stat(path, &status) != 0) {
+        report_unreadable(walker, path, errno);
     } else if (S_ISREG(status.st_mode)) {
         ok = VECTOR_PUSH(&directory->files, (struct listed_file){name, (uint64_t)status.st_size});
     } else if (S_ISDIR(status.st_mode) && name[0] != '.') {
         directory->has_subdirectories = true;
         if (!S_ISLNK(own.st_mode))
             ok = string_list_add(subdirectories, strdup(name));
-        else if (leads_upwards(path, directory->path))
+        else if (leads_upwards(walker, path, directory->path))
             report_unreadable(walker, path, ELOOP);
         else
             ok = string_list_add(&walker->linked_paths, strdup(path)) &&
@@ -67,6 +75,20 @@ static bool sort_name(struct walker *walker, struct directory *directory, const 
     }
     free(path);
     return ok;
+}
+
+/* A repair must not take the copy that an earlier one made for part of the logdir. */
+static bool is_own_copy(struct walker *walker, const char *path, const string_list *names)
+{
+    struct tree *tree = &walker->tree;
+    if (tree->report->command != TRACEFIX_REPAIR || path == tree->root ||
+        !string_list_has(names, JOURNAL_NAME))
+        return false;
+    struct error error = {0};
+    bool answer = false;
+    if (!is_copy_of(path, tree->logdir->real_path, &answer, &error))
+        report_add_failure(tree->report, path, error.message);
+    return answer || error.kind;
 }
 
 static bool walk(struct walker *walker, const char *path, const char *relative, bool through_link)
@@ -82,10 +104,15 @@ static bool walk(struct walker *walker, const char *path, const char *relative, 
     string_list names = {0};
     string_list subdirectories = {0};
     if (!directory_list(path, &names)) {
+        walker->tree.logdir->is_partial = true;
         if (path == walker->tree.root)
             report_add_failure(walker->tree.report, path, strerror(errno));
         else
             report_unreadable(walker, path, errno);
+    }
+    if (is_own_copy(walker, path, &names)) {
+        string_list_free(&names);
+        return true;
     }
     bool ok = true;
     VECTOR_EACH (char *, name, &names)
@@ -105,17 +132,6 @@ static bool walk(struct walker *walker, const char *path, const char *relative, 
     return ok;
 }
 
-/* Where the outputs of a tree go. `run` is the real path of the logdir that it is, or lies in. */
-static char *output_root(const struct tree *tree, const char *run)
-{
-    const struct tracefix_options *options = tree->report->findings.options;
-    if (options->in_place)
-        return strdup(tree->too_deep ? run : tree->root);
-    const char *given = path_name(tree->root);
-    bool is_named = !tree->too_deep && strcmp(given, ".") != 0 && strcmp(given, "..") != 0;
-    return path_join(slice_of(out_dir_of(options)), is_named ? given : path_name(run));
-}
-
 /* Keeps a repair from reading its own outputs, or from writing them among its inputs. */
 static bool fence_off_output(struct walker *walker, bool *may_walk)
 {
@@ -125,13 +141,14 @@ static bool fence_off_output(struct walker *walker, bool *may_walk)
     if (tree->report->command != TRACEFIX_REPAIR || tree->report->findings.options->in_place ||
         stat(tree->root, &root) != 0)
         return true;
-    if (stat(tree->logdir, &output) == 0 && file_same(&root, &output)) {
+    if (stat(tree->logdir->output, &output) == 0 && file_same(&root, &output)) {
         report_add_failure(tree->report, tree->root,
                            "the repaired copy would be this very directory; choose another "
                            "--out-dir, or --in-place");
         *may_walk = false;
     }
-    const char *const outputs[] = {out_dir_of(tree->report->findings.options), tree->logdir};
+    const char *const outputs[] = {out_dir_of(tree->report->findings.options),
+                                   tree->logdir->output};
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
         if (stat(outputs[i], &output) == 0 && !file_same(&root, &output) &&
             !map_put(&walker->visited, identity(&output), 0))
@@ -148,55 +165,45 @@ static void report_too_deep(struct tree *tree, const char *run)
                         "TensorBoard finds nothing from inside plugins/; start it with --logdir %s",
                         buffer_text(&command)),
         !tree->report->findings.options->in_place);
+    tree->report->findings.failed |= command.failed;
     buffer_free(&command);
 }
 
-static bool walk_tree(struct walker *walker, const char *real_path)
+static bool walk_tree(struct inventory *inventory, const struct root *root,
+                      struct tracefix_report *report)
 {
-    struct tree *tree = &walker->tree;
-    struct layout layout = layout_of(slice_of(real_path));
-    char *profile = path_join(slice_of(tree->root), "profile");
-    /* Any project may have a directory called plugins. */
-    tree->too_deep = layout.is_too_deep && (!slice_is(layout.below, "plugins") ||
-                                            (profile && path_is_directory(profile)));
-    free(profile);
-    char *run = tree->too_deep ? path_join(layout.run, "") : strdup(real_path);
-    bool may_walk = true;
-    bool ok = run && string_list_add(&tree->inventory->logdirs, output_root(tree, run));
-    if (ok) {
-        tree->logdir = VECTOR_LAST(&tree->inventory->logdirs);
-        ok = fence_off_output(walker, &may_walk);
-    }
-    if (ok && tree->too_deep)
-        report_too_deep(tree, run);
-    free(run);
-
-    ok =
-        ok && (!may_walk || walk(walker, tree->root, tree->too_deep ? layout.below.at : "", false));
-    for (size_t i = 0; ok && i < walker->linked_paths.count; i++)
-        ok = walk(walker, walker->linked_paths.items[i], walker->linked_relatives.items[i], true);
-    return ok;
-}
-
-bool inventory_add_directory(struct inventory *inventory, const char *path,
-                             struct tracefix_report *report)
-{
-    struct slice root = slice_of(path);
-    while (root.size > 1 && slice_ends(root, "/"))
-        root.size--;
-    if (!string_list_add(&report->directories, path_join(root, "")))
-        return false;
     struct walker walker = {.tree = {.inventory = inventory,
                                      .report = report,
-                                     .root = VECTOR_LAST(&report->directories)}};
-    char *real_path = realpath(path, NULL);
-    if (!real_path)
-        report_add_failure(report, path, strerror(errno));
-    bool ok = !real_path || walk_tree(&walker, real_path);
-    free(real_path);
+                                     .root = root->path,
+                                     .logdir = &inventory->logdirs.items[root->logdir],
+                                     .too_deep = *root->below}};
+    bool may_walk = true;
+    bool ok = fence_off_output(&walker, &may_walk);
+    if (ok && walker.tree.too_deep)
+        report_too_deep(&walker.tree, walker.tree.logdir->real_path);
+    ok = ok && (!may_walk || walk(&walker, root->path, root->below, false));
+    for (size_t i = 0; ok && i < walker.linked_paths.count; i++)
+        ok = walk(&walker, walker.linked_paths.items[i], walker.linked_relatives.items[i], true);
     names_free(&walker.tree.runs);
     map_free(&walker.visited);
     string_list_free(&walker.linked_paths);
     string_list_free(&walker.linked_relatives);
+    return ok;
+}
+
+bool inventory_take(struct inventory *inventory, const char *const *paths, size_t count,
+                    struct tracefix_report *report)
+{
+    struct root *roots = calloc(count + 1, sizeof *roots);
+    bool ok = roots && roots_find(paths, count, roots, inventory, report);
+    for (size_t i = 0; ok && i < count; i++) {
+        if (!roots[i].is_directory)
+            ok = inventory_add_file(inventory, paths[i], report->findings.options);
+        else if (roots[i].path)
+            ok = walk_tree(inventory, &roots[i], report);
+    }
+    for (size_t i = 0; roots && i < count; i++)
+        free(roots[i].below);
+    free(roots);
     return ok;
 }

@@ -211,7 +211,7 @@ static void edit_link(struct editor *editor, const struct span *span)
     const struct index *index = &editor->analysis->index;
     uint32_t id = span_is(span, CALL_KINDS) ? index->calls.items[span->ref].id
                                             : index->works.items[span->ref].id;
-    index_write_id(index, id, set_field(editor, external_id_field(editor->event)));
+    ids_write(&index->ids, id, set_field(editor, external_id_field(editor->event)));
 }
 
 static void edit_device(struct editor *editor, const struct facts *facts)

@@ -1,6 +1,7 @@
 #include "repair/pass.h"
 
 #include "repair/preamble.h"
+#include "repair/redaction.h"
 #include "trace/indexer.h"
 
 /* The event with all its fields, perhaps in `room`. NULL if it is no longer JSON. */
@@ -45,8 +46,11 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
             edited->left_out_bytes += event->size;
             continue;
         }
+        size_t start = edited->piece.text.size;
         buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
         edit_event(&edited->editor, analysis, event, &facts, span, &edited->piece.text);
+        if (analysis->redacts)
+            edited->redactions += redact_written_events(analysis, &edited->piece.text, start);
         if (!VECTOR_PUSH(&edited->events, (struct placed_event){edited->piece.text.size, run}))
             return fail_memory(error);
     }
@@ -59,7 +63,7 @@ static bool prepare(const void *context, void *state, const struct batch *batch,
     const struct pass *pass = context;
     struct edited *edited = state;
     edited->piece.text.size = edited->events.count = 0;
-    edited->left_out = edited->left_out_bytes = 0;
+    edited->left_out = edited->left_out_bytes = edited->redactions = 0;
     return (batch->count == 0 || edit_batch(pass, batch, edited, error)) &&
            (!pass->prepare || pass->prepare(pass, edited, error));
 }

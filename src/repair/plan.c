@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "repair/pass.h"
 #include "repair/preamble.h"
+#include "repair/redaction.h"
 #include "repair/rewrite.h"
 
 /* Room for what the record gains after the header has been measured, and for the ending. */
@@ -48,6 +49,7 @@ static uint64_t overhead_of(const struct analysis *analysis)
     write_header(analysis, &preamble);
     write_added_events(analysis, (struct range){0, 0}, &preamble);
     uint64_t size = preamble.size + HEADER_SLACK;
+    analysis->findings->failed |= preamble.failed;
     buffer_free(&preamble);
     return size;
 }
@@ -114,6 +116,8 @@ static bool measure_and_pack(struct analysis *analysis, struct selection *select
 bool rewrite_plan(struct analysis *analysis, struct selection *selection)
 {
     const struct tracefix_options *options = analysis->options;
+    if (options->redact && !redaction_plan(analysis))
+        return false;
     bool by_steps = options->has_steps || options->split > 0;
     if (!(by_steps ? selection_of_steps(analysis, selection) : selection_of_all(selection)))
         return fail_memory(analysis->error);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "repair/record.h"
+#include "repair/redaction.h"
 #include "json/number.h"
 
 struct dialect output_dialect(const struct analysis *analysis)
@@ -44,6 +45,14 @@ static void write_with_rank(const struct analysis *analysis, struct slice info, 
     buffer_free(&wrapped);
 }
 
+static void write_value(const struct analysis *analysis, struct slice key, struct slice value,
+                        struct buffer *out)
+{
+    size_t start = out->size;
+    json_respell(out, value, output_dialect(analysis));
+    redact_written_member(analysis, key, out, start);
+}
+
 static void write_distributed_info(const struct analysis *analysis, struct buffer *out)
 {
     struct slice info = document_get(&analysis->reading.document, "distributedInfo");
@@ -51,12 +60,14 @@ static void write_distributed_info(const struct analysis *analysis, struct buffe
         return;
     buffer_puts(out, ",\"distributedInfo\":");
     if (analysis->rank >= 0) {
+        size_t start = out->size;
         write_with_rank(analysis, info.at[0] == '{' ? info : slice_of("{}"), out);
+        redact_written_member(analysis, slice_of("distributedInfo"), out, start);
         if (info.size == 0 || info.at[0] == '{')
             return;
         buffer_puts(out, ",\"original distributedInfo\":");
     }
-    json_respell(out, info, output_dialect(analysis));
+    write_value(analysis, slice_of("distributedInfo"), info, out);
 }
 
 void write_header(const struct analysis *analysis, struct buffer *out)
@@ -79,7 +90,7 @@ void write_header(const struct analysis *analysis, struct buffer *out)
         buffer_putc(out, ',');
         json_respell(out, member_key(document, member), output_dialect(analysis));
         buffer_putc(out, ':');
-        json_respell(out, member_value(document, member), output_dialect(analysis));
+        write_value(analysis, key, member_value(document, member), out);
     }
     if (analysis->shift != 0)
         buffer_printf(out, ",\"baseTimeNanoseconds\":%" PRId64,
@@ -148,6 +159,7 @@ static void write_inferred_step(const struct analysis *analysis, const struct st
 void write_added_events(const struct analysis *analysis, struct range window, struct buffer *out)
 {
     const struct index *index = &analysis->index;
+    size_t start = out->size;
     if (analysis->fixing[RULE_NO_ARGS] || analysis->fixing[RULE_LAUNCH_FIRST]) {
         begin_event(analysis, "M", index_lane(index, 0), out);
         buffer_puts(out, ",\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}");
@@ -159,4 +171,5 @@ void write_added_events(const struct analysis *analysis, struct range window, st
         if (step->span >= index->spans_in_file && step_span(index, step)->start >= window.start &&
             step_span(index, step)->start < window.end)
             write_inferred_step(analysis, step, out);
+    redact_written_events(analysis, out, start);
 }

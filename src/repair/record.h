@@ -15,12 +15,12 @@ void record_write(struct buffer *out, const struct findings *findings, enum prod
                   struct slice earlier);
 
 struct record {
-    bool found;      /* the file is an output of tracefix */
-    bool is_current; /* this version would make it in the same way, with these options */
-    bool is_part;    /* --split made it */
+    bool found;   /* the file is an output of tracefix */
+    bool is_part; /* --split made it */
     enum target target;
 };
 
-struct record record_read(const char *path, const struct tracefix_options *options);
+/* A file that is missing, is not regular or may not be read has no record. */
+bool record_read(const char *path, struct record *record, struct error *error);
 
 #endif

@@ -8,6 +8,12 @@ bool selection_of_all(struct selection *selection)
     return VECTOR_PUSH(&selection->windows, (struct window){{INT64_MIN, INT64_MAX}, INT64_MAX});
 }
 
+static bool is_chosen(const struct tracefix_options *options, const struct step *step)
+{
+    return !options->has_steps ||
+           (step->number >= options->first_step && step->number <= options->last_step);
+}
+
 bool selection_of_steps(const struct analysis *analysis, struct selection *selection)
 {
     const struct tracefix_options *options = analysis->options;
@@ -16,13 +22,14 @@ bool selection_of_steps(const struct analysis *analysis, struct selection *selec
     for (size_t i = 0; i < index->steps.count; i++) {
         const struct step *step = &index->steps.items[i];
         const struct span *span = step_span(index, step);
-        if (options->has_steps &&
-            (step->number < options->first_step || step->number > options->last_step))
+        if (!is_chosen(options, step))
             continue;
-        struct window window = {{span->start, i + 1 < index->steps.count
-                                                  ? step_span(index, step + 1)->start
-                                                  : span->end + 1},
-                                0};
+        /* The last window ends with its own step, since the output will have no next one. */
+        struct window window = {{span->start, span->end + 1}, 0};
+        if (i + 1 < index->steps.count) {
+            int64_t next = step_span(index, step + 1)->start;
+            window.host.end = is_chosen(options, step + 1) ? next : MIN(window.host.end, next);
+        }
         window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);
         if (!VECTOR_PUSH(&selection->windows, window))
             return false;

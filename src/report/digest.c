@@ -16,7 +16,9 @@ void describe_file(const struct file_report *file, struct buffer *out)
                                                          [FORM_TF_TRACE] = " (old .trace)"};
     const struct tracefix_file *shown = &file->shown;
     if (shown->events == 0) {
-        buffer_puts(out, file->outcome == OUTCOME_UP_TO_DATE ? "not read again" : "no events");
+        buffer_puts(out, file->outcome == OUTCOME_LEFT_OUT && file->form == FORM_UNKNOWN
+                             ? "not read"
+                             : "no events");
         return;
     }
     buffer_printf(out, "%s%s, %s", producers[file->producer],
@@ -98,18 +100,44 @@ static struct phrase say_range(uint64_t least, uint64_t most)
     return say("%s-%s", say_number(least).text, say_number(most).text);
 }
 
-/* Whether a finding about a directory concerns a run: it is the run, or the run's TensorBoard run.
- */
-static bool concerns(const struct finding *finding, const struct run *run)
+bool directory_counts_build(const struct tracefix_report *report,
+                            struct directory_counts *directories)
 {
-    if (!*finding->path || !slice_starts(run->path, finding->path))
-        return false;
-    struct slice rest = slice_from(run->path, strlen(finding->path));
-    return rest.size == 0 || slice_starts(rest, "/plugins/profile/");
+    VECTOR_EACH (const struct finding, finding, &report->findings.all) {
+        if (finding->shown.fixed || !finding_is_relevant(report, NULL, finding))
+            continue;
+        uint32_t number = names_add(&directories->paths, slice_of(finding->path));
+        if (number == NONE || (number == directories->counts.count &&
+                               !VECTOR_PUSH(&directories->counts, (struct counts){0})))
+            return false;
+        directories->counts.items[number].by_severity[finding->shown.severity]++;
+    }
+    return true;
 }
 
-void run_cells(const struct tracefix_report *report, const struct run *run,
-               struct phrase cells[RUN_COLUMNS])
+void directory_counts_free(struct directory_counts *directories)
+{
+    names_free(&directories->paths);
+    free(directories->counts.items);
+}
+
+/* A run answers for its own directory and, if it is a session, for the TensorBoard run above. */
+static void count_directories(const struct directory_counts *directories, struct slice run,
+                              struct counts *counts)
+{
+    for (size_t end = 1; end <= run.size; end++) {
+        if (end < run.size && !slice_starts(slice_from(run, end), "/plugins/profile/"))
+            continue;
+        uint32_t number = names_find(&directories->paths, (struct slice){run.at, end});
+        for (size_t severity = 0; number < directories->counts.count && severity <= TRACEFIX_ERROR;
+             severity++)
+            counts->by_severity[severity] +=
+                directories->counts.items[number].by_severity[severity];
+    }
+}
+
+void run_cells(const struct tracefix_report *report, const struct directory_counts *directories,
+               const struct run *run, struct phrase cells[RUN_COLUMNS])
 {
     uint64_t ranks[] = {UINT64_MAX, 0};
     uint64_t steps[] = {UINT64_MAX, 0};
@@ -131,10 +159,7 @@ void run_cells(const struct tracefix_report *report, const struct run *run,
         kernels += file->shown.kernels;
         dataloader += file->shown.dataloader;
     }
-    VECTOR_EACH (const struct finding, finding, &report->findings.all)
-        if (!finding->shown.fixed && concerns(finding, run) &&
-            finding_is_relevant(report, NULL, finding))
-            counts.by_severity[finding->shown.severity]++;
+    count_directories(directories, run->path, &counts);
     bool any_read = steps[0] <= steps[1];
     cells[0] = say_number(run->count);
     cells[1] = say_range(ranks[0], ranks[1]);

@@ -28,9 +28,20 @@ struct phrase say_counts(struct counts counts, const char *otherwise);
 enum { RUN_COLUMNS = 6 };
 extern const char *const run_headings[RUN_COLUMNS];
 
+/* The unfixed findings about each directory. It starts zeroed. */
+struct directory_counts {
+    struct names paths;
+    VECTOR(struct counts) counts;
+};
+
+/* False if memory ran out. */
+bool directory_counts_build(const struct tracefix_report *report,
+                            struct directory_counts *directories);
+void directory_counts_free(struct directory_counts *directories);
+
 /* A run's row of the table, after its path. The last cell is the verdict. */
-void run_cells(const struct tracefix_report *report, const struct run *run,
-               struct phrase cells[RUN_COLUMNS]);
+void run_cells(const struct tracefix_report *report, const struct directory_counts *directories,
+               const struct run *run, struct phrase cells[RUN_COLUMNS]);
 
 /* The file of a run with the longest average step, or NULL unless two have summaries. */
 const struct file_report *run_slowest(const struct run *run);

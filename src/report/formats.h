@@ -13,6 +13,9 @@ void render_html(const struct tracefix_report *report, struct buffer *out);
 void render_github(const struct tracefix_report *report, struct buffer *out);
 void render_junit(const struct tracefix_report *report, struct buffer *out);
 
+/* What was found in one file, as one line of JSON that saved_verdict_load() reads. */
+void render_verdict(const struct file_report *file, struct buffer *out);
+
 /* Copies text for HTML or XML, where it may also stand in a quoted attribute. */
 void markup_escape(struct buffer *out, struct slice text);
 

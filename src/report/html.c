@@ -220,9 +220,11 @@ static void add_runs_table(struct buffer *out, const struct tracefix_report *rep
     begin_table(out, "Run");
     for (size_t column = 0; column < RUN_COLUMNS; column++)
         page_text(out, "<th>@</th>", run_headings[column]);
+    struct directory_counts directories = {0};
+    out->failed |= !directory_counts_build(report, &directories);
     for (struct run run = {0}; report_next_run(report, &run);) {
         struct phrase cells[RUN_COLUMNS];
-        run_cells(report, &run, cells);
+        run_cells(report, &directories, &run, cells);
         buffer_puts(out, "</tr>\n<tr><td>");
         markup_escape(out, run.path);
         buffer_puts(out, "</td>");
@@ -230,6 +232,7 @@ static void add_runs_table(struct buffer *out, const struct tracefix_report *rep
             cell(out, cells[column].text);
     }
     end_table(out);
+    directory_counts_free(&directories);
 }
 
 static void add_group(struct buffer *out, const struct group *group)

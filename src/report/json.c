@@ -4,221 +4,196 @@
 
 #include "base/text.h"
 #include "report/formats.h"
+#include "json/tree.h"
 
-/* Builds a cJSON tree, and remembers whether any allocation failed. */
-struct builder {
-    bool failed;
-};
-
-/* Adds an item to an object, or with no key to an array, and returns it. */
-static cJSON *add(struct builder *builder, cJSON *parent, const char *key, cJSON *item)
+static void add_strings(struct node parent, const char *key, const string_list *list)
 {
-    if (key ? cJSON_AddItemToObject(parent, key, item) : cJSON_AddItemToArray(parent, item))
-        return item;
-    cJSON_Delete(item);
-    builder->failed = true;
-    return NULL;
-}
-
-static void add_string(struct builder *builder, cJSON *parent, const char *key, const char *text)
-{
-    /* File names need not be UTF-8, but JSON must. */
-    struct buffer mended = {0};
-    utf8_mend(&mended, slice_of(text ? text : ""));
-    add(builder, parent, key, text ? cJSON_CreateString(buffer_text(&mended)) : cJSON_CreateNull());
-    builder->failed |= mended.failed;
-    buffer_free(&mended);
-}
-
-static void add_strings(struct builder *builder, cJSON *parent, const char *key,
-                        const string_list *list)
-{
-    cJSON *array = add(builder, parent, key, cJSON_CreateArray());
+    struct node array = tree_add_array(parent, key);
     VECTOR_EACH (char *, text, list)
-        add_string(builder, array, NULL, *text);
+        tree_add_string(array, NULL, *text);
 }
 
-static void add_count(struct builder *builder, cJSON *parent, const char *key, uint64_t count)
+static void add_count(struct node parent, const char *key, uint64_t count)
 {
-    add(builder, parent, key, cJSON_CreateRaw(say("%" PRIu64, count).text));
+    tree_add_whole(parent, key, (int64_t)count);
 }
 
-/* A negative number stands for one that is not known, and becomes null. */
-static void add_number(struct builder *builder, cJSON *parent, const char *key, double number)
+static void add_time(struct node parent, const char *key, double nanoseconds)
 {
-    add(builder, parent, key, number < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(number));
+    tree_add_number(parent, key, round(nanoseconds) / MICROSECOND);
 }
 
-static void add_bool(struct builder *builder, cJSON *parent, const char *key, bool value)
+static void add_breakdown(struct node parent, const char *key, const double *metrics)
 {
-    add(builder, parent, key, cJSON_CreateBool(value));
-}
-
-static void add_time(struct builder *builder, cJSON *parent, const char *key, double nanoseconds)
-{
-    add_number(builder, parent, key, round(nanoseconds) / MICROSECOND);
-}
-
-static void add_breakdown(struct builder *builder, cJSON *parent, const char *key,
-                          const double *metrics)
-{
-    cJSON *object = add(builder, parent, key, cJSON_CreateObject());
+    struct node object = tree_add_object(parent, key);
     for (enum metric metric = 0; metric <= METRIC_STEP; metric++)
-        add_time(builder, object, metric_keys[metric], metrics[metric]);
+        add_time(object, metric_keys[metric], metrics[metric]);
 }
 
-static void add_findings(struct builder *builder, cJSON *parent,
-                         const struct tracefix_report *report, const struct findings *findings)
+static void add_findings(struct node parent, const struct findings *findings, bool of_repair)
 {
-    cJSON *array = add(builder, parent, "findings", cJSON_CreateArray());
+    struct node array = tree_add_array(parent, "findings");
     VECTOR_EACH (const struct finding, finding, &findings->all) {
         const struct tracefix_finding *shown = &finding->shown;
-        cJSON *object = add(builder, array, NULL, cJSON_CreateObject());
-        add_string(builder, object, "rule", shown->rule);
-        add_string(builder, object, "severity", severity_names[shown->severity]);
-        add_count(builder, object, "count", shown->count);
-        add_bool(builder, object, "fixable", shown->fixable);
-        add_string(builder, object, "message", shown->message);
-        add_string(builder, object, "blame", tracefix_rule(finding->rule)->blame);
+        struct node object = tree_add_object(array, NULL);
+        tree_add_string(object, "rule", shown->rule);
+        tree_add_string(object, "severity", severity_names[shown->severity]);
+        add_count(object, "count", shown->count);
+        tree_add_flag(object, "fixable", shown->fixable);
+        tree_add_string(object, "message", shown->message);
+        tree_add_string(object, "blame", tracefix_rule(finding->rule)->blame);
         if (shown->path)
-            add_string(builder, object, "path", shown->path);
+            tree_add_string(object, "path", shown->path);
         if (shown->line > 0)
-            add_count(builder, object, "line", shown->line);
+            add_count(object, "line", shown->line);
         if (shown->offset > 0)
-            add_count(builder, object, "offset", shown->offset);
-        if (report->command == TRACEFIX_REPAIR)
-            add_bool(builder, object, "fixed", shown->fixed);
+            add_count(object, "offset", shown->offset);
+        if (of_repair)
+            tree_add_flag(object, "fixed", shown->fixed);
     }
 }
 
-static void add_gpus(struct builder *builder, cJSON *parent, const struct summary *summary)
+static void add_gpus(struct node parent, const struct summary *summary)
 {
-    cJSON *devices = add(builder, parent, "devices", cJSON_CreateArray());
+    struct node devices = tree_add_array(parent, "devices");
     VECTOR_EACH (const struct device_summary, device, &summary->devices) {
-        cJSON *object = add(builder, devices, NULL, cJSON_CreateObject());
-        add_string(builder, object, "device", device->label);
-        add_string(builder, object, "name", device->name);
-        add_number(builder, object, "memory", device->memory);
-        add_number(builder, object, "utilization", device->utilization);
-        add_number(builder, object, "sm_efficiency", device->sm_efficiency);
-        add_number(builder, object, "occupancy", device->occupancy);
+        struct node object = tree_add_object(devices, NULL);
+        tree_add_string(object, "device", device->label);
+        tree_add_string(object, "name", device->name);
+        tree_add_number(object, "memory", device->memory);
+        tree_add_number(object, "utilization", device->utilization);
+        tree_add_number(object, "sm_efficiency", device->sm_efficiency);
+        tree_add_number(object, "occupancy", device->occupancy);
     }
-    cJSON *kernels = add(builder, parent, "top_kernels", cJSON_CreateArray());
+    struct node kernels = tree_add_array(parent, "top_kernels");
     VECTOR_EACH (const struct kernel_summary, kernel, &summary->kernels) {
-        cJSON *object = add(builder, kernels, NULL, cJSON_CreateObject());
-        add_string(builder, object, "name", kernel->name);
-        add_count(builder, object, "calls", kernel->calls);
-        add_time(builder, object, "time", kernel->time);
+        struct node object = tree_add_object(kernels, NULL);
+        tree_add_string(object, "name", kernel->name);
+        add_count(object, "calls", kernel->calls);
+        add_time(object, "time", kernel->time);
     }
 }
 
-static void add_summary(struct builder *builder, cJSON *parent, const struct summary *summary)
+static void add_summary(struct node parent, const struct summary *summary)
 {
-    add_breakdown(builder, parent, "breakdown", summary->average);
+    add_breakdown(parent, "breakdown", summary->average);
     if (summary_differs_from_plugin(summary))
-        add_breakdown(builder, parent, "true_breakdown", summary->true_average);
-    add_time(builder, parent, "device_busy", summary->average[METRIC_GPU]);
+        add_breakdown(parent, "true_breakdown", summary->true_average);
+    add_time(parent, "device_busy", summary->average[METRIC_GPU]);
     if (summary->input_wait >= 0)
-        add_time(builder, parent, "input_wait", summary->input_wait);
+        add_time(parent, "input_wait", summary->input_wait);
     struct buffer verdict = {0};
     summary_verdict(summary, &verdict);
-    add_string(builder, parent, "bound", buffer_text(&verdict));
+    tree_add_string(parent, "bound", buffer_text(&verdict));
+    *parent.failed |= verdict.failed;
     buffer_free(&verdict);
 
-    cJSON *steps = add(builder, parent, "step_breakdowns", cJSON_CreateArray());
+    struct node steps = tree_add_array(parent, "step_breakdowns");
     for (size_t i = 0; i < summary->steps.count; i++) {
-        cJSON *object = add(builder, steps, NULL, cJSON_CreateObject());
-        add(builder, object, "step",
-            cJSON_CreateRaw(say("%" PRId64, summary->steps.items[i].number).text));
-        add_bool(builder, object, "dropped", i >= summary->kept);
-        add_breakdown(builder, object, "breakdown", summary->steps.items[i].metrics);
+        struct node object = tree_add_object(steps, NULL);
+        tree_add_whole(object, "step", summary->steps.items[i].number);
+        tree_add_flag(object, "dropped", i >= summary->kept);
+        add_breakdown(object, "breakdown", summary->steps.items[i].metrics);
     }
-    add_gpus(builder, parent, summary);
+    add_gpus(parent, summary);
 }
 
 /* What only a merge needs to know of a file. */
-static void add_shard_facts(struct builder *builder, cJSON *parent, const struct file_report *file)
+static void add_shard_facts(struct node parent, const struct file_report *file)
 {
-    cJSON *object = add(builder, parent, "shard", cJSON_CreateObject());
-    add_count(builder, object, "order", file->order);
-    add_string(builder, object, "role", role_names[file->role]);
-    add_bool(builder, object, "usable", file->usable);
-    add_bool(builder, object, "in_directory", file->in_directory);
-    add_number(builder, object, "first_step", (double)file->first_step);
-    add_number(builder, object, "last_step", (double)file->last_step);
-    add_count(builder, object, "collectives", file->collectives);
-    add_bool(builder, object, "nccl", file->has_nccl);
-    add_bool(builder, object, "gloo", file->has_gloo);
-    add_bool(builder, object, "blanks_tools", file->blanks_tools);
-    add_string(builder, object, "fingerprint", say("%016" PRIx64, file->fingerprint).text);
+    struct node object = tree_add_object(parent, "shard");
+    add_count(object, "order", file->order);
+    tree_add_string(object, "role", role_names[file->role]);
+    tree_add_flag(object, "usable", file->usable);
+    tree_add_flag(object, "in_directory", file->in_directory);
+    tree_add_number(object, "first_step", (double)file->first_step);
+    tree_add_number(object, "last_step", (double)file->last_step);
+    add_count(object, "collectives", file->collectives);
+    tree_add_flag(object, "nccl", file->has_nccl);
+    tree_add_flag(object, "gloo", file->has_gloo);
+    tree_add_flag(object, "blanks_tools", file->blanks_tools);
+    tree_add_string(object, "fingerprint", say("%016" PRIx64, file->fingerprint).text);
 }
 
-static void add_file(struct builder *builder, cJSON *files, const struct tracefix_report *report,
-                     const struct file_report *file)
+static void add_verdict(struct node object, const struct file_report *file, bool of_repair)
 {
     const struct tracefix_file *shown = &file->shown;
-    cJSON *object = add(builder, files, NULL, cJSON_CreateObject());
-    add_string(builder, object, "path", shown->path);
-    add_string(builder, object, "format", shown->format);
-    add_string(builder, object, "producer", shown->producer);
-    add_string(builder, object, "target", target_names[file->findings.target]);
-    add_count(builder, object, "events", shown->events);
-    add_count(builder, object, "steps", shown->steps);
-    add_count(builder, object, "kernels", shown->kernels);
-    add_count(builder, object, "dataloader", shown->dataloader);
-    add_number(builder, object, "rank", (double)shown->rank);
-    add_number(builder, object, "world_size", (double)file->world_size);
-    add_findings(builder, object, report, &file->findings);
-    if (file->failure)
-        add_string(builder, object, "failure", file->failure);
-    if (report->command == TRACEFIX_REPAIR) {
-        add_string(builder, object, "outcome", outcome_names[file->outcome]);
-        add_strings(builder, object, "outputs", &file->outputs);
-        if (file->original)
-            add_string(builder, object, "original", file->original);
-    }
-    if (file->summary.kept > 0)
-        add_summary(builder, object, &file->summary);
-    if (report->shards > 1)
-        add_shard_facts(builder, object, file);
+    tree_add_string(object, "format", form_names[file->form]);
+    tree_add_string(object, "producer", producer_names[file->producer]);
+    tree_add_string(object, "target", target_names[file->findings.target]);
+    add_count(object, "events", shown->events);
+    add_count(object, "steps", shown->steps);
+    add_count(object, "kernels", shown->kernels);
+    add_count(object, "dataloader", shown->dataloader);
+    tree_add_number(object, "rank", (double)shown->rank);
+    tree_add_number(object, "world_size", (double)file->world_size);
+    add_findings(object, &file->findings, of_repair);
 }
 
-static void add_shard(struct builder *builder, cJSON *root, const struct tracefix_report *report)
+void render_verdict(const struct file_report *file, struct buffer *out)
 {
-    cJSON *object = add(builder, root, "shard", cJSON_CreateObject());
-    add_count(builder, object, "number", report->shard);
-    add_count(builder, object, "of", report->shards);
-    add_count(builder, object, "files", report->files_in_all_shards);
-    add_strings(builder, object, "directories", &report->directories);
-    add_string(builder, object, "target", target_names[report->findings.target]);
-    add_string(builder, object, "env", report->env);
-    add_bool(builder, object, "strict", report->strict);
-    add_bool(builder, object, "ignore_fixable", report->ignore_fixable);
-    cJSON *ignored = add(builder, object, "ignore", cJSON_CreateArray());
+    bool failed = false;
+    struct node root = tree_new(&failed);
+    struct file_report unnumbered = *file;
+    unnumbered.order = 0;
+    add_verdict(root, file, false);
+    add_shard_facts(root, &unnumbered);
+    tree_print(root, false, out);
+}
+
+static void add_file(struct node files, const struct tracefix_report *report,
+                     const struct file_report *file)
+{
+    struct node object = tree_add_object(files, NULL);
+    tree_add_string(object, "path", file->path);
+    add_verdict(object, file, report->command == TRACEFIX_REPAIR);
+    if (file->failure)
+        tree_add_string(object, "failure", file->failure);
+    if (report->command == TRACEFIX_REPAIR) {
+        tree_add_string(object, "outcome", outcome_names[file->outcome]);
+        add_strings(object, "outputs", &file->outputs);
+        if (file->original)
+            tree_add_string(object, "original", file->original);
+    }
+    if (file->summary.kept > 0)
+        add_summary(object, &file->summary);
+    if (report->shards > 1)
+        add_shard_facts(object, file);
+}
+
+static void add_shard(struct node root, const struct tracefix_report *report)
+{
+    struct node object = tree_add_object(root, "shard");
+    add_count(object, "number", report->shard);
+    add_count(object, "of", report->shards);
+    add_count(object, "files", report->files_in_all_shards);
+    add_strings(object, "directories", &report->directories);
+    tree_add_string(object, "target", target_names[report->findings.target]);
+    tree_add_string(object, "env", report->env);
+    tree_add_string(object, "demands", report->demands);
+    tree_add_flag(object, "strict", report->strict);
+    tree_add_flag(object, "ignore_fixable", report->ignore_fixable);
+    struct node ignored = tree_add_array(object, "ignore");
     for (enum rule rule = 0; rule < RULE_COUNT; rule++)
         if (report->ignored[rule])
-            add_string(builder, ignored, NULL, tracefix_rule(rule)->id);
+            tree_add_string(ignored, NULL, tracefix_rule(rule)->id);
 }
 
 void render_json(const struct tracefix_report *report, struct buffer *out)
 {
-    struct builder builder = {0};
-    cJSON *root = cJSON_CreateObject();
-    add_count(&builder, root, "version", REPORT_VERSION);
-    cJSON *files = add(&builder, root, "files", cJSON_CreateArray());
+    bool failed = false;
+    struct node root = tree_new(&failed);
+    add_count(root, "version", REPORT_VERSION);
+    struct node files = tree_add_array(root, "files");
     VECTOR_EACH (const struct file_report, file, &report->files)
-        add_file(&builder, files, report, file);
-    add_findings(&builder, root, report, &report->findings);
-    add_strings(&builder, root, "failures", &report->failures);
+        add_file(files, report, file);
+    add_findings(root, &report->findings, report->command == TRACEFIX_REPAIR);
+    add_strings(root, "failures", &report->failures);
     if (report->has_baseline)
-        add_breakdown(&builder, root, "baseline", report->baseline);
+        add_breakdown(root, "baseline", report->baseline);
     if (report->shards > 1)
-        add_shard(&builder, root, report);
+        add_shard(root, report);
 
-    char *text = builder.failed ? NULL : cJSON_Print(root);
-    cJSON_Delete(root);
-    out->failed |= !text;
-    if (text)
-        buffer_printf(out, "%s\n", text);
-    cJSON_free(text);
+    tree_print(root, true, out);
+    buffer_putc(out, '\n');
 }

@@ -34,6 +34,7 @@ void tracefix_report_free(struct tracefix_report *report)
     string_list_free(&report->failures);
     string_list_free(&report->directories);
     free(report->env);
+    free(report->demands);
     free(report);
 }
 

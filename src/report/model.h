@@ -66,6 +66,7 @@ struct tracefix_report {
     size_t files_in_all_shards;
     bool ignored[RULE_COUNT];
     bool ignore_fixable;
+    char *demands; /* see options_describe_demands(); NULL if a saved report does not say */
 
     bool has_baseline;
     double baseline[METRIC_COUNT];

@@ -43,10 +43,31 @@ void put_line(struct terminal *terminal, const char *color, const char *format, 
     end_line(terminal);
 }
 
+/* GitHub's runner takes a line that starts with "::", after any spaces, for a command. */
+static void defuse_line(struct buffer *out)
+{
+    const char *text = buffer_text(out);
+    size_t start = out->failed ? 0 : out->size;
+    while (start > 0 && text[start - 1] != '\n')
+        start--;
+    for (;;) {
+        start += strspn(text + start, " ");
+        if (text[start] != '\x1b')
+            break;
+        start += strcspn(text + start, "m") + 1;
+    }
+    if (!slice_starts(slice_of(text + start), "::") || !buffer_reserve(out, 3))
+        return;
+    memmove(out->data + start + 4, out->data + start + 1, out->size - start - 1);
+    memcpy(out->data + start, (const char[]){'\\', 'x', '3', 'a'}, 4);
+    out->size += 3;
+}
+
 void end_line(struct terminal *terminal)
 {
     while (slice_ends(buffer_slice(terminal->out), " "))
         terminal->out->size--;
+    defuse_line(terminal->out);
     buffer_putc(terminal->out, '\n');
 }
 

@@ -62,12 +62,14 @@ static void put_file(struct terminal *terminal, const struct file_report *file)
 static void put_runs(struct terminal *terminal)
 {
     struct table table = {"lrrrrrl", .color = terminal->color};
+    struct directory_counts directories = {0};
+    terminal->out->failed |= !directory_counts_build(terminal->report, &directories);
     table_cell(&table, BOLD, "Run");
     for (size_t column = 0; column < RUN_COLUMNS; column++)
         table_cell(&table, BOLD, "%s", run_headings[column]);
     for (struct run run = {0}; report_next_run(terminal->report, &run);) {
         struct phrase cells[RUN_COLUMNS];
-        run_cells(terminal->report, &run, cells);
+        run_cells(terminal->report, &directories, &run, cells);
         table_cell(&table, PLAIN, "%.*s", SLICE_ARGS(run.path));
         for (size_t column = 0; column < RUN_COLUMNS; column++) {
             const char *cell = cells[column].text;
@@ -80,6 +82,7 @@ static void put_runs(struct terminal *terminal)
                        "%s", cell);
         }
     }
+    directory_counts_free(&directories);
     put_table(terminal, &table, 0);
     end_line(terminal);
 }

@@ -7,7 +7,7 @@ const char *const producer_names[] = {"other", "kineto", "pytorch-legacy", "tens
 
 static void identify(struct analysis *analysis)
 {
-    header_read(&analysis->header, &analysis->reading.document);
+    analysis->header = header_read(&analysis->reading.document);
     if (marked(analysis, MARK_LEGACY).count > 0)
         analysis->producer = PRODUCER_LEGACY;
     else if (marked(analysis, MARK_KINETO).count > 0 || marked(analysis, MARK_WINDOW).count > 0)
@@ -104,6 +104,7 @@ bool analysis_run(struct analysis *analysis)
         check_unusable(analysis);
     else if (!apply_rules(analysis))
         return false;
+    check_secrets(analysis);
     VECTOR_EACH (const struct finding, finding, &analysis->findings->all)
         analysis->fixing[finding->rule] |= finding->shown.fixable;
     return true;
@@ -114,5 +115,5 @@ void analysis_free(struct analysis *analysis)
     reading_free(&analysis->reading);
     trail_free(&analysis->trail);
     index_free(&analysis->index);
-    header_free(&analysis->header);
+    identities_free(&analysis->identities);
 }

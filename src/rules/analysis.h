@@ -5,6 +5,7 @@
 #ifndef RULES_ANALYSIS_H
 #define RULES_ANALYSIS_H
 
+#include "privacy/identities.h"
 #include "rules/findings.h"
 #include "trace/header.h"
 #include "trace/index.h"
@@ -41,6 +42,9 @@ struct analysis {
     bool has_moves, has_new_ids;
     const char *inferred_from; /* what inferred steps rest on */
     bool fixing[RULE_COUNT];
+    struct identities identities; /* under --redact */
+    bool header_is_environment;
+    bool redacts; /* they have been learned */
 };
 
 /* Reads the source and applies every rule. Call analysis_free() whatever the result. */
@@ -81,6 +85,7 @@ bool mend_nesting(struct analysis *analysis);    /* nesting.c */
 bool assign_lanes(struct analysis *analysis);    /* placement.c */
 bool mend_links(struct analysis *analysis);      /* links.c */
 void check_recording(struct analysis *analysis); /* recording.c */
+void check_secrets(struct analysis *analysis);   /* privacy.c */
 void check_target(struct analysis *analysis);    /* viewers.c */
 
 /* Warns if `size` bytes of JSON are too many for the target. */

@@ -1,5 +1,7 @@
 #include "rules/options.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "base/threads.h"
 #include "json/number.h"
@@ -158,6 +160,7 @@ static bool set_minimum(struct tracefix_options *options, struct slice value)
 static bool set_tolerance(struct tracefix_options *options, struct slice value)
 {
     static const struct unit percent[] = {{"%", 0.01}, {"", 0.01}, {0}};
+    options->has_tolerance = true;
     return read_quantity(value, percent, &options->tolerance) ||
            expected(options, "a percentage such as 5%", value);
 }
@@ -242,6 +245,8 @@ static bool set(struct tracefix_options *options, const char *name, const char *
         {"ignore-fixable", .flag = &options->ignore_fixable},
         {"summary", .flag = &options->summary},
         {"in-place", .flag = &options->in_place},
+        {"force", .flag = &options->force},
+        {"redact", .flag = &options->redact},
         {"dry-run", .flag = &options->dry_run},
         {"infer-steps", .flag = &options->infer_steps},
         {"baseline", .path = &options->baseline},
@@ -284,4 +289,37 @@ const char *tracefix_options_set(struct tracefix_options *options, const char *n
 {
     options->complaint.kind = ERROR_NONE;
     return set(options, name, value) ? NULL : options->complaint.message;
+}
+
+void options_describe_repair(const struct tracefix_options *options, struct buffer *out)
+{
+    if (options->infer_steps)
+        buffer_puts(out, " --infer-steps");
+    if (options->rank >= 0)
+        buffer_printf(out, " --rank %" PRId64, options->rank);
+    if (options->has_steps)
+        buffer_printf(out, " --steps %" PRId64 "-%" PRId64, options->first_step,
+                      options->last_step);
+    if (options->dropped)
+        buffer_printf(out, " --drop %s", options->dropped);
+    if (options->split)
+        buffer_printf(out, " --split %" PRIu64, options->split);
+    if (options->redact)
+        buffer_puts(out, " --redact");
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        if (options->ignored[rule])
+            buffer_printf(out, " --ignore %s", tracefix_rule(rule)->id);
+    buffer_drop_front(out, out->size > 0);
+}
+
+void options_describe_demands(const struct tracefix_options *options, struct buffer *out)
+{
+    VECTOR_EACH (const struct budget, budget, &options->budgets)
+        buffer_printf(out, "%s %s %" PRId64 "%s;", budget->is_minimum ? "min" : "max",
+                      metric_names[budget->metric],
+                      (int64_t)MIN(budget->limit * (budget->is_share ? 1e9 : 1), 1e18),
+                      budget->is_share ? "ppb" : "ns");
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        if (options->required[rule])
+            buffer_printf(out, "forbid %s;", tracefix_rule(rule)->id);
 }

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 #include "rules/rules.h"
@@ -44,11 +45,12 @@ struct tracefix_options {
     VECTOR(struct budget) budgets;
     char *baseline;
     double tolerance;
+    bool has_tolerance;
     char *env;
 
     char *output, *out_dir;
-    bool in_place, dry_run;
-    bool infer_steps;
+    bool in_place, dry_run, force;
+    bool infer_steps, redact;
     int64_t rank; /* -1 if not given */
     bool has_steps;
     int64_t first_step, last_step;
@@ -77,5 +79,11 @@ static inline bool options_need_summary(const struct tracefix_options *options)
 {
     return options->summary || options->budgets.count > 0;
 }
+
+/* Fills an empty buffer with the options that shape a repair's output, other than its target. */
+void options_describe_repair(const struct tracefix_options *options, struct buffer *out);
+
+/* Appends --max, --min and --require, in a form that is only good for comparing. */
+void options_describe_demands(const struct tracefix_options *options, struct buffer *out);
 
 #endif

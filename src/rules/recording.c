@@ -1,5 +1,6 @@
 /* What a PyTorch recording lacks, and what to change in the profiling code. */
 #include "base/text.h"
+#include "privacy/secrets.h"
 #include "rules/analysis.h"
 #include "trace/steps.h"
 
@@ -75,29 +76,34 @@ static void check_launches(struct analysis *analysis)
         finding_soften(findings, finding, TRACEFIX_NOTE);
 }
 
-static bool tells_of_loss(const char *line)
+static bool tells_of_loss(struct slice line)
 {
-    return strstr(line, "Exceeded max GPU buffer count") ||
-           strstr(line, "CollectTrace stopped by") || strstr(line, "GPU trace is empty") ||
-           strstr(line, "stopped early? = 1");
+    return slice_find(line, "Exceeded max GPU buffer count") ||
+           slice_find(line, "CollectTrace stopped by") || slice_find(line, "GPU trace is empty") ||
+           slice_find(line, "stopped early? = 1");
 }
 
 static void check_log(struct analysis *analysis)
 {
     static const char *const levels[] = {"ERROR", "WARNING", "INFO"};
     struct tally lines = {0};
-    struct buffer first = {0};
+    struct slice first = EMPTY_SLICE;
     for (size_t level = 0; level < COUNT_OF(levels); level++) {
-        cJSON *log = header_load(&analysis->reading.document, levels[level]);
-        for (const cJSON *line = log ? log->child : NULL; line; line = line->next)
-            if (cJSON_IsString(line) && (level == 0 || tells_of_loss(line->valuestring)) &&
+        struct slice log = document_get(&analysis->reading.document, levels[level]);
+        for (struct json_items line = json_items_of(log); json_next(&line);)
+            if (json_is_string(line.value) && (level == 0 || tells_of_loss(line.value)) &&
                 lines.count++ == 0)
-                buffer_add(&first, utf8_prefix(slice_of(line->valuestring), LONGEST_QUOTE));
-        cJSON_Delete(log);
+                first = without_quotes(line.value);
     }
-    findings_add(analysis->findings, RULE_KINETO_ERROR, lines, "line", "Kineto logged \"%s\"",
-                 buffer_text(&first));
-    buffer_free(&first);
+    struct buffer masked = {0};
+    struct buffer quote = {0};
+    secrets_mask(&masked, first);
+    json_decode(&quote, buffer_slice(&masked));
+    findings_add(analysis->findings, RULE_KINETO_ERROR, lines, "line", "Kineto logged \"%.*s\"",
+                 SLICE_ARGS(utf8_prefix(buffer_slice(&quote), LONGEST_QUOTE)));
+    analysis->findings->failed |= masked.failed || quote.failed;
+    buffer_free(&masked);
+    buffer_free(&quote);
 }
 
 static void check_absent_steps(struct analysis *analysis)
@@ -155,7 +161,7 @@ void check_recording(struct analysis *analysis)
                  "torch.compile compiled inside the window, which counts as step time; warm up for "
                  "longer, or see TORCH_LOGS=recompiles");
     if (marked(analysis, MARK_KERNEL).count > 0 &&
-        cJSON_GetArraySize(analysis->header.devices) == 0)
+        json_element(analysis->header.devices, 0).size == 0)
         findings_add(findings, RULE_NO_DEVICE_PROPERTIES, ONCE, NULL,
                      "the header has no deviceProperties, so the GPU Summary lacks the GPU's name "
                      "and memory");

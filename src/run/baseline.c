@@ -3,16 +3,9 @@
 #include "report/saved.h"
 #include "run/run.h"
 
-/* A saved summary, or a fresh one of a trace or a logdir. NULL if memory ran out. */
-static struct tracefix_report *summary_of(const struct tracefix_options *given, struct error *error)
+static struct tracefix_report *summarize_path(const char *path,
+                                              const struct tracefix_options *given)
 {
-    const char *path = given->baseline;
-    if (is_saved_report(path)) {
-        struct tracefix_report *saved = calloc(1, sizeof *saved);
-        if (saved)
-            saved_report_load(path, saved, error);
-        return saved;
-    }
     struct tracefix_options options = {.target = TARGET_UNSET,
                                        .rank = -1,
                                        .shards = 1,
@@ -21,15 +14,38 @@ static struct tracefix_report *summary_of(const struct tracefix_options *given, 
     return tracefix_run(TRACEFIX_SUMMARY, &path, 1, &options);
 }
 
+/* A saved summary, or a fresh one of a trace or a logdir. NULL after an error. */
+static struct tracefix_report *summary_of(const struct tracefix_options *given, struct error *error)
+{
+    if (path_is_directory(given->baseline))
+        return summarize_path(given->baseline, given);
+    /* A pipe is copied to a file, since its start has to be seen before it is read. */
+    struct source source;
+    struct tracefix_report *report = NULL;
+    if (source_open(&source, given->baseline, true, NULL, error)) {
+        struct stat status;
+        struct phrase copy = say("/dev/fd/%d", source.fd);
+        const char *path = stat(given->baseline, &status) == 0 && S_ISREG(status.st_mode)
+                               ? given->baseline
+                               : copy.text;
+        if (!is_saved_report(buffer_slice(&source.head)))
+            report = summarize_path(path, given);
+        else if ((report = calloc(1, sizeof *report)))
+            saved_report_load(path, report, error);
+    }
+    source_close(&source);
+    return report;
+}
+
 static void load_baseline(struct tracefix_report *report)
 {
     const char *path = report->findings.options->baseline;
     struct error error = {0};
     struct tracefix_report *baseline = summary_of(report->findings.options, &error);
-    if (!baseline)
-        report->findings.failed = true;
-    else if (error.kind)
+    if (error.kind)
         report_add_failure(report, path, error.message);
+    else if (!baseline)
+        report->findings.failed = true;
     else if (report_average(baseline, report->baseline))
         report->has_baseline = true;
     else if (baseline->failures.count > 0)

@@ -9,6 +9,7 @@ struct merger {
     struct map shards_seen;
     unsigned shards; /* 0 until a report has been read */
     size_t files;
+    char *demands; /* of the first shard, or NULL */
 };
 
 static bool same_strings(const string_list *a, const string_list *b)
@@ -32,14 +33,37 @@ static void adopt_settings(struct merger *merger, struct tracefix_report *shard)
     report->env = shard->env;
     shard->directories = (string_list){0};
     shard->env = NULL;
+    merger->demands = shard->demands;
+    shard->demands = NULL;
     options->env = options->env ? options->env : report->env;
     options->ignore_fixable |= shard->ignore_fixable;
     for (enum rule rule = 0; rule < RULE_COUNT; rule++)
         options->ignored[rule] |= shard->ignored[rule];
 }
 
+/* A merge reads no trace, so it can only confirm what the shards were asked to check. */
+static bool honours_options(const struct merger *merger, const struct tracefix_report *shard,
+                            struct error *error)
+{
+    const char *asked = merger->report->demands;
+    if (*asked && (!shard->demands || strcmp(asked, shard->demands) != 0))
+        return fail(error, "it was not made with this --max, --min or --require, and --merge reads "
+                           "no trace; give them to every shard");
+    if (merger->demands && shard->demands && strcmp(merger->demands, shard->demands) != 0)
+        return fail(error,
+                    "it was made with another --max, --min or --require than the first report");
+    if (merger->options->target != TARGET_UNSET &&
+        merger->options->target != shard->findings.target)
+        return fail(
+            error,
+            "it was not made with this --for, and --merge reads no trace; give it to every shard");
+    return true;
+}
+
 static bool admit(struct merger *merger, struct tracefix_report *shard, struct error *error)
 {
+    if (!honours_options(merger, shard, error))
+        return false;
     if (merger->shards == 0)
         adopt_settings(merger, shard);
     else if (shard->shards != merger->shards || shard->files_in_all_shards != merger->files ||
@@ -93,6 +117,22 @@ static int by_order(const void *a, const void *b)
     return COMPARE(((const struct file_report *)a)->order, ((const struct file_report *)b)->order);
 }
 
+/* Whole reports may each have files of one directory, and release 1.0 did not group its shards. */
+static bool group_by_directory(struct tracefix_report *report)
+{
+    struct names directories = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < report->files.count; i++) {
+        struct file_report *file = &report->files.items[i];
+        uint32_t directory = names_add(&directories, path_parent(slice_of(file->path)));
+        file->order = directory * report->files.count + i;
+        ok = directory != NONE;
+    }
+    VECTOR_SORT(&report->files, by_order);
+    names_free(&directories);
+    return ok;
+}
+
 static void report_missing_shards(struct merger *merger)
 {
     unsigned first = 1;
@@ -109,7 +149,7 @@ static void report_missing_shards(struct merger *merger)
 bool merge_shards(const char *const *paths, size_t count, struct tracefix_options *options,
                   struct tracefix_report *report)
 {
-    struct merger merger = {report, options, {0}, 0, 0};
+    struct merger merger = {.report = report, .options = options};
     bool ok = true;
     report->by_run = true;
     report->shard = 0;
@@ -124,11 +164,13 @@ bool merge_shards(const char *const *paths, size_t count, struct tracefix_option
         tracefix_report_free(shard);
     }
     VECTOR_SORT(&report->files, by_order);
+    ok = ok && group_by_directory(report);
     /* A report that is no shard has had the rules across files already. */
     if (merger.shards_seen.count < merger.shards)
         report_missing_shards(&merger);
     else if (ok && merger.shards > 1)
         check_across_files(report);
     map_free(&merger.shards_seen);
+    free(merger.demands);
     return ok;
 }

@@ -1,9 +1,15 @@
 /* A repair as a whole: what must hold before it starts, and what is left to do after the files. */
+#include <errno.h>
+
 #include "base/text.h"
 #include "repair/record.h"
-#include "run/destination.h"
+#include "run/in_place.h"
+#include "run/publish.h"
 #include "run/run.h"
 #include "xplane/marker.h"
+
+/* Each locked copy costs a descriptor. With more, one lock on the output directory covers all. */
+#define MOST_LOCKED_COPIES 128
 
 static const char *conflict_of(const struct inventory *inventory,
                                const struct tracefix_report *report)
@@ -12,6 +18,8 @@ static const char *conflict_of(const struct inventory *inventory,
     bool several = report->directories.count > 0 || inventory->entries.count > 1;
     if ((options->output != NULL) + (options->out_dir != NULL) + options->in_place > 1)
         return "give only one of -o, --out-dir and --in-place";
+    if (options->force && !options->output)
+        return "--force goes with -o; elsewhere tracefix replaces only its own outputs";
     if (options->output && several)
         return "-o takes one input file; --out-dir takes several, or a directory";
     if (options->output && options->split > 0)
@@ -43,24 +51,87 @@ bool repair_may_start(const struct inventory *inventory, struct tracefix_report 
     return !conflict;
 }
 
-static void write_markers(const struct inventory *inventory, struct tracefix_report *report)
+static bool open_out_dir(struct job *job, bool locks_all, struct error *error)
+{
+    const char *out_dir = out_dir_of(job->options);
+    /* Shards have to work side by side, so they rely on the lock that each takes to clear a copy.
+     */
+    enum lock_mode mode = locks_all && job->options->shards == 1 ? LOCK_EXCLUSIVE : LOCK_SHARED;
+    return job->options->dry_run ||
+           (create_default_out_dir(job->options, error) &&
+            directory_create(slice_of(out_dir), error) &&
+            lock_take(&job->out_dir_lock, out_dir, mode, &job->meter, error));
+}
+
+bool repair_open_copies(struct job *job, struct tracefix_report *report)
+{
+    const struct inventory *inventory = job->inventory;
+    if (job->options->in_place || inventory->logdirs.count == 0)
+        return true;
+    job->copies = calloc(inventory->logdirs.count, sizeof *job->copies);
+    bool locks_all = inventory->logdirs.count > MOST_LOCKED_COPIES;
+    struct error error = {0};
+    bool ok = job->copies || fail_memory(&error);
+    for (size_t i = 0; ok && i < inventory->logdirs.count; i++) {
+        const struct logdir *logdir = &inventory->logdirs.items[i];
+        /* A mistyped path to an empty directory must not empty a copy. */
+        if (logdir->entry_count > 0)
+            ok = (job->out_dir_lock.is_open || open_out_dir(job, locks_all, &error)) &&
+                 copy_open(&job->copies[i], logdir, job->options, !locks_all, &job->meter, &error);
+    }
+    if (!ok)
+        report_add_failure(report, NULL, error.message);
+    return ok;
+}
+
+void repair_close_copies(struct job *job)
+{
+    for (size_t i = 0; job->copies && i < job->inventory->logdirs.count; i++)
+        copy_close(&job->copies[i]);
+    free(job->copies);
+    lock_release(&job->out_dir_lock);
+    names_free(&job->prepared);
+    names_free(&job->sessions);
+}
+
+/* Makes a run of a copy, or under --in-place of the logdir itself, visible to TensorBoard. */
+static bool write_marker(const struct job *job, const struct logdir *logdir, const char *run,
+                         struct error *error)
 {
     char marker[MARKER_SIZE];
     marker_fill(marker, 0);
-    VECTOR_EACH (char *, run, &inventory->unmarked_runs) {
-        struct error error = {0};
-        char *path = path_join(slice_of(*run), MARKER_NAME);
-        char *sessions = path_join(slice_of(*run), SESSIONS);
+    char *directory = path_join(slice_of(logdir->output), run);
+    char *sessions = directory ? path_join(slice_of(directory), SESSIONS) : NULL;
+    char *path = sessions ? path_join(slice_of(directory), MARKER_NAME) : NULL;
+    const string_list outputs = {&path, 1, 1};
+    bool ok = path || fail_memory(error);
+    if (ok && path_is_directory(sessions)) {
+        ok = !job->copies || journal_append(logdir->output, path_below(path, logdir->output), NULL,
+                                            &outputs, EMPTY_SLICE, error);
+        if (ok && !event_file_is_readable(path))
+            ok = staged_remove_abandoned(directory, error) &&
+                 staged_write_whole(path, (struct slice){marker, sizeof marker}, error);
+    } else if (ok && job->copies && job->options->shards == 1) {
         /* Where no capture could be written, there is no run to mark. */
-        if (!path || !sessions)
-            fail_memory(&error);
-        else if (path_is_directory(sessions) && !path_exists(path))
-            sink_write_file(path, (struct slice){marker, sizeof marker}, &error);
-        if (error.kind)
-            report_add_failure(report, *run, error.message);
-        free(path);
-        free(sessions);
+        ok = copy_remove_output(logdir->output, path, error);
     }
+    free(directory);
+    free(sessions);
+    free(path);
+    return ok;
+}
+
+static void finish_logdir(struct job *job, size_t i, struct tracefix_report *report)
+{
+    const struct logdir *logdir = &job->inventory->logdirs.items[i];
+    struct error error = {0};
+    if (job->copies && !job->copies[i].is_open)
+        return;
+    bool ok = true;
+    VECTOR_EACH (char *, run, &logdir->unmarked_runs)
+        ok = ok && (job->options->dry_run || write_marker(job, logdir, *run, &error));
+    if (!ok || (job->copies && !copy_finish(&job->copies[i], &report->findings, &error)))
+        report_add_failure(report, logdir->output, error.message);
 }
 
 /* A host that is beyond repair is no failure where the others of its capture are saved. */
@@ -75,9 +146,10 @@ static void leave_out_hosts(struct job *job, const struct inventory *inventory,
         if (file->role != ROLE_CAPTURE || file->outcome != OUTCOME_NONE || file->failure)
             continue;
         file->outcome = OUTCOME_LEFT_OUT;
-        struct subject subject = subject_of(job, &inventory->entries.items[file->order], file);
-        if (job->options->in_place && !job->options->dry_run && !destination_retire(&subject))
-            report_add_failure(report, file->path, subject.error.message);
+        struct input_file input = input_of(job, &inventory->entries.items[file->order], file);
+        if (job->options->in_place && !job->options->dry_run &&
+            !in_place_publish(&input, NULL, 0) && !in_place_was_overtaken(&input))
+            report_add_failure(report, file->path, input.error.message);
     }
 }
 
@@ -87,17 +159,21 @@ static void check_neighbours(const char *directory, struct tracefix_report *repo
     string_list names = {0};
     const char *first = NULL;
     uint64_t foreign = 0;
-    directory_list(directory, &names);
-    VECTOR_EACH (char *, name, &names) {
-        char *path = slice_ends(slice_of(*name), ".json") || slice_ends(slice_of(*name), ".gz")
-                         ? path_join(slice_of(directory), *name)
-                         : NULL;
-        struct record record =
-            path ? record_read(path, report->findings.options) : (struct record){0};
-        if (path && !(record.found && record.target == TARGET_HTA) && foreign++ == 0)
-            first = *name;
+    struct error error = {0};
+    bool ok = directory_list(directory, &names) || errno != ENOMEM || fail_memory(&error);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        if (!slice_ends(slice_of(names.items[i]), ".json") &&
+            !slice_ends(slice_of(names.items[i]), ".gz"))
+            continue;
+        char *path = path_join(slice_of(directory), names.items[i]);
+        struct record record = {0};
+        ok = path ? record_read(path, &record, &error) : fail_memory(&error);
+        if (ok && record.target != TARGET_HTA && foreign++ == 0)
+            first = names.items[i];
         free(path);
     }
+    if (!ok)
+        report_add_failure(report, directory, error.message);
     struct finding *finding =
         !first ? NULL
                : findings_add_at(&report->findings, RULE_FOREIGN_JSON, slice_of(directory), foreign,
@@ -115,8 +191,8 @@ void repair_finish(struct job *job, const struct inventory *inventory,
     const struct tracefix_options *options = job->options;
     if (*job->meter.cancelled)
         return;
-    if (!options->dry_run)
-        write_markers(inventory, report);
+    for (size_t i = 0; i < inventory->logdirs.count; i++)
+        finish_logdir(job, i, report);
     for (struct run run = {0}; report_next_run(report, &run);)
         leave_out_hosts(job, inventory, &run, report);
     VECTOR_EACH (struct finding, finding, &report->findings.all)

@@ -29,16 +29,16 @@ static void process(struct queue *queue, const struct entry *entry, struct file_
 {
     /* A file gets its share of the threads, so that one large trace among small ones uses all. */
     double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
-    struct subject subject = subject_of(queue->job, entry, file);
-    subject.threads = (unsigned)(share * (queue->threads - 1) + 1.5);
-    bool ok = meter_advance(&queue->job->meter, 0, &subject.error) &&
-              (queue->job->command == TRACEFIX_REPAIR ? subject_repair(&subject)
-                                                      : subject_examine(&subject));
-    subject_close(&subject);
+    struct input_file input = input_of(queue->job, entry, file);
+    input.threads = (unsigned)(share * (queue->threads - 1) + 1.5);
+    bool ok =
+        meter_advance(&queue->job->meter, 0, &input.error) &&
+        (queue->job->command == TRACEFIX_REPAIR ? input_repair(&input) : input_examine(&input));
+    input_close(&input);
     findings_finish(&file->findings);
     if (!ok || file->findings.failed) {
-        fail_memory(&subject.error);
-        file->failure = strdup(subject.error.message);
+        fail_memory(&input.error);
+        file->failure = strdup(input.error.message);
         file->findings.failed = !file->failure;
     }
 }
@@ -123,13 +123,10 @@ static bool process_all(struct job *job, const struct inventory *inventory,
 static bool take_inventory(const char *const *paths, size_t count, struct inventory *inventory,
                            struct tracefix_report *report)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++)
-        ok = strcmp(paths[i], "-") != 0 && path_is_directory(paths[i])
-                 ? inventory_add_directory(inventory, paths[i], report)
-                 : inventory_add_file(inventory, paths[i], report);
+    bool ok = inventory_take(inventory, paths, count, report);
     report->by_run =
         report->command == TRACEFIX_SCAN || report->directories.count > 0 || report->shards > 1;
+    ok = ok && !report->findings.failed && (!report->by_run || inventory_group(inventory));
     /* Every shard walks the whole tree, but only one speaks for it. */
     if (report->shard > 0)
         findings_free(&report->findings);
@@ -141,14 +138,19 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
 {
     struct inventory inventory = {0};
     bool repairs = job->command == TRACEFIX_REPAIR;
+    job->inventory = &inventory;
     bool ok = take_inventory(paths, count, &inventory, report) &&
-              (!repairs || inventory_find_clashes(&inventory));
-    bool proceeds = ok && (!repairs || repair_may_start(&inventory, report));
+              (!repairs || inventory_find_clashes(&inventory, job->options->in_place));
+    bool proceeds =
+        ok &&
+        (!repairs || (repair_may_start(&inventory, report) && repair_open_copies(job, report)));
     ok = ok && (!proceeds || process_all(job, &inventory, report));
     if (ok && proceeds && report->by_run && report->shards == 1)
         check_across_files(report);
     if (ok && proceeds && repairs)
         repair_finish(job, &inventory, report);
+    repair_close_copies(job);
+    job->inventory = NULL;
     inventory_free(&inventory);
     return ok;
 }
@@ -169,9 +171,34 @@ static void order_ranks(struct tracefix_report *report)
               by_rank);
 }
 
+/* Says why the options cannot all be honoured, or returns NULL. */
+static const char *contradiction_in(const struct job *job)
+{
+    const struct tracefix_options *options = job->options;
+    if (options->has_tolerance && !options->baseline)
+        return "--tolerance needs a --baseline to compare with";
+    if (job->command == TRACEFIX_MERGE && options->shards > 1)
+        return "--merge joins all shards, so it takes no --shard";
+    if (options->budgets.count > 0 && options->ignored[RULE_OVER_BUDGET])
+        return "--ignore over-budget would switch off --max and --min; give one or the other";
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        if (options->required[rule] && options->ignored[rule])
+            return "--ignore names a rule that --require asks for; give one or the other";
+    return NULL;
+}
+
 static bool run_command(struct job *job, struct tracefix_options *options, const char *const *paths,
                         size_t count, struct tracefix_report *report)
 {
+    struct buffer demands = {0};
+    options_describe_demands(options, &demands);
+    report->demands = buffer_take(&demands);
+    if (!report->demands)
+        return false;
+    if (contradiction_in(job)) {
+        report_add_failure(report, NULL, contradiction_in(job));
+        return !report->findings.failed;
+    }
     bool checks = job->command != TRACEFIX_REPAIR && job->command != TRACEFIX_SUMMARY;
     if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
                                        : !run_on_files(job, paths, count, report))

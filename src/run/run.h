@@ -2,12 +2,16 @@
 #ifndef RUN_RUN_H
 #define RUN_RUN_H
 
-#include "run/subject.h"
+#include "run/input_file.h"
 
 /* Whether the options and the inputs fit together. If not, the report says why (repair.c). */
 bool repair_may_start(const struct inventory *inventory, struct tracefix_report *report);
 
-/* Does what is left when all files are written: event files, and hosts that are left out. */
+/* Opens the copy of each logdir. If that fails, the report says why. Close them in any case. */
+bool repair_open_copies(struct job *job, struct tracefix_report *report);
+void repair_close_copies(struct job *job);
+
+/* Does what is left when all files are written: event files, journals, left-out hosts. */
 void repair_finish(struct job *job, const struct inventory *inventory,
                    struct tracefix_report *report);
 

@@ -78,14 +78,14 @@ static bool add_gpu(const struct analysis *analysis, const range_list *times, in
     struct device_summary *device =
         ok ? summary_add_device(summary, times, say("GPU %d", number).text, &busy) : NULL;
     if (device) {
-        const cJSON *properties = cJSON_GetArrayItem(analysis->header.devices, number);
-        const char *name = json_string(properties, "name", NULL);
-        device->name = name ? strdup(name) : NULL;
-        device->memory = json_number(properties, "totalGlobalMem", -1);
+        struct slice properties = json_element(analysis->header.devices, (size_t)number);
+        struct slice name = json_member(properties, "name");
+        device->name = json_is_string(name) ? json_to_string(name) : NULL;
+        device->memory = (double)json_whole(json_member(properties, "totalGlobalMem"), -1);
         device->sm_efficiency =
             sm_efficiency(index, kernels, by_end, summary_window(summary, times));
         device->occupancy = occupancy(index, kernels, summary_window(summary, times));
-        ok = !name || device->name;
+        ok = !json_is_string(name) || device->name;
     }
     free(by_end);
     free(busy.items);

@@ -2,7 +2,6 @@
 
 #include "base/sort.h"
 #include "base/threads.h"
-#include "json/number.h"
 
 /* How many ended spans to look past for one that is still open. */
 #define LOOK_BACK 64
@@ -102,14 +101,6 @@ struct tally index_place_tally(const struct index *index, struct span_tally tall
     return placed;
 }
 
-void index_write_id(const struct index *index, uint32_t id, struct buffer *out)
-{
-    if (id < FIRST_WIDE_ID)
-        number_write(out, id, 0);
-    else
-        buffer_add(out, names_get(&index->wide_ids, id - FIRST_WIDE_ID));
-}
-
 void index_free(struct index *index)
 {
     free(index->spans.items);
@@ -120,7 +111,7 @@ void index_free(struct index *index)
     free(index->days.items);
     free(index->order);
     lanes_free(&index->lanes);
-    names_free(&index->wide_ids);
+    ids_free(&index->ids);
     names_free(&index->wide_flow_ids);
     names_free(&index->kernel_names);
     names_free(&index->categories);

@@ -7,6 +7,7 @@
 
 #include "base/ranges.h"
 #include "trace/facts.h"
+#include "trace/ids.h"
 #include "trace/lanes.h"
 #include "json/flaw.h"
 
@@ -49,9 +50,6 @@ static inline void span_set(struct span *span, unsigned flags, bool on)
 {
     span->flags = (on ? span->flags | flags : span->flags & ~flags) & 0x1ffU;
 }
-
-/* Ids are 0 if missing. From FIRST_WIDE_ID up, they stand for a text in `wide_ids`. */
-#define FIRST_WIDE_ID 0xf0000000U
 
 struct call {
     uint32_t id, correlation;
@@ -100,7 +98,8 @@ struct index {
     VECTOR(struct day) days;
     int64_t window_end; /* the time of Kineto's last event, or INT64_MIN */
     bool starts_with_call, starts_with_metadata;
-    struct names wide_ids, wide_flow_ids, kernel_names, categories;
+    struct id_table ids;
+    struct names wide_flow_ids, kernel_names, categories;
     int64_t largest_flow_id;
     uint64_t category_bytes[MAX_CATEGORIES + 1]; /* the last is for any beyond the limit */
     struct buffer line_gaps; /* for each span, the lines since the one before, as a varint */
@@ -148,7 +147,6 @@ static inline void span_tally_add(struct span_tally *tally, const struct span *s
 
 struct tally index_place_tally(const struct index *index, struct span_tally tally);
 
-void index_write_id(const struct index *index, uint32_t id, struct buffer *out);
 void index_free(struct index *index);
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "json/number.h"
 
-/* An id that has to be looked up in `wide_ids`, which only the committing thread may do. */
+/* An id that has to be looked up in the table of ids, which only the committing thread may do. */
 #define ID_PENDING UINT32_MAX
 
 struct indexer {
@@ -128,14 +128,10 @@ static bool count_category(struct indexer *indexer, const struct event *event, u
     return true;
 }
 
-static bool settle_id(struct index *index, const struct event *event, enum field field,
-                      uint32_t *id)
+static ALWAYS_INLINE bool settle_id(struct index *index, const struct event *event,
+                                    enum field field, uint32_t *id, struct error *error)
 {
-    if (*id != ID_PENDING)
-        return true;
-    uint32_t number = names_add(&index->wide_ids, event_value(event, field));
-    *id = FIRST_WIDE_ID + number;
-    return number < ID_PENDING - FIRST_WIDE_ID;
+    return *id != ID_PENDING || ids_intern(&index->ids, event_value(event, field), id, error);
 }
 
 static float metric(const struct event *event, enum field field)
@@ -170,8 +166,8 @@ static bool add_references(struct indexer *indexer, const struct event *event, s
         *ref = entry->id;
         return true;
     }
-    if (!settle_id(index, event, external_id_field(event), &entry->id) ||
-        !settle_id(index, event, ARG_CORRELATION, &entry->correlation))
+    if (!settle_id(index, event, external_id_field(event), &entry->id, error) ||
+        !settle_id(index, event, ARG_CORRELATION, &entry->correlation, error))
         return false;
     if (BIT(kind) & CALL_KINDS) {
         *ref = (uint32_t)index->calls.count;
@@ -305,6 +301,7 @@ bool index_build(struct source *source, const struct indexer_options *options, s
     struct consumer consumer = {&indexer, sizeof(struct prepared), prepare, commit, release};
     index->window_end = INT64_MIN;
     bool ok = reader_run(source, &options->reader, &consumer, reading, error);
+    ids_seal(&index->ids);
     index->spans_in_file = index->spans.count;
     map_free(&indexer.day_numbers);
     map_free(&indexer.category_numbers);

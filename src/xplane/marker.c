@@ -52,13 +52,15 @@ void marker_fill(char marker[MARKER_SIZE], double wall_time)
 
 bool event_file_is_readable(const char *path)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
     char head[PAYLOAD_AT];
     struct stat status;
     bool readable =
-        read(fd, head, sizeof head) == sizeof head && fstat(fd, &status) == 0 &&
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        read(fd, head, sizeof head) == sizeof head &&
         get_little_endian(head + LENGTH_SIZE, CRC_SIZE) == masked_crc(head, LENGTH_SIZE) &&
         status.st_size >= PAYLOAD_AT + CRC_SIZE &&
         get_little_endian(head, LENGTH_SIZE) <= (uint64_t)status.st_size - PAYLOAD_AT - CRC_SIZE;

@@ -22,6 +22,7 @@ class Logdir(Case):
         self.write_ranks([0, 1, 2, 5, 6], 9, "logs/torch")
         self.write("logs/torch/w7.pt.trace.json", trace(rank=7, world=9, steps=[1]))
         self.write("logs/torch/w8.pt.trace.json.tmp", text(trace(rank=8, world=9))[:-50])
+        os.utime(self / "logs/torch/w8.pt.trace.json.tmp", (0, 0))
         self.write("logs/torch/copy.pt.trace.json", trace(HIDDEN, rank=0, world=9))
         self.write(f"logs/tf/{SESSION}/good.xplane.pb", SOUND)
         self.write(f"logs/tf/{SESSION}/empty.xplane.pb", b"")

@@ -163,7 +163,7 @@ class Targets(Repairing):
         self.copy("pytorch/two-ranks", "logs")
         self.write("logs/config.json", {"lr": 1})
         self.tracefix("repair", "--for", "hta", "logs")
-        self.assertEqual(self.files("repaired/logs"), self.files("logs")[1:])
+        self.assertEqual(self.files("repaired/logs"), [".tracefix", *self.files("logs")[1:]])
 
     def test_traces_of_other_tools_pass_through_intact(self):
         others = sorted((FIXTURES / "other").glob("*.json*"))

@@ -78,6 +78,11 @@ def environment(files, **versions):
     return Scene({**files, **installed}, ("--env", "env"))
 
 
+def earlier_copy(source):
+    heading = f'{{"tracefix":2,"source":"{source}","settings":""}}\n'
+    return Scene({NAME: GOOD, "repaired/logs/.tracefix": heading}, command="repair")
+
+
 def without_key(key):
     return {k: v for k, v in span("aten::add", 3700, 10).items() if k != key}
 
@@ -161,6 +166,10 @@ CASES = {
     "no-device-properties": (
         one(trace(deviceProperties=[])),
         one(trace(deviceProperties=[], without="gemm")),
+    ),
+    "secret": (
+        Scene({NAME: trace(HF_TOKEN="x7" * 9)}, repair_options=("--redact",)),
+        one(trace(TOKENIZERS_PARALLELISM="false", eos_token="<|end|>", HF_TOKEN_PATH="/t/token")),
     ),
     "empty-file": (one(gzip.compress(b"")), one(b"[]")),
     "not-a-trace": (one({"schema": "1.0", "nodes": []}), one(trace(schema="1.0", nodes=[]))),
@@ -342,6 +351,14 @@ CASES = {
         one(trace(), "--steps", "2-3", command="repair"),
         one(trace(), "--steps", "1-3", command="repair"),
     ),
+    "redacted": (
+        one(trace(host_name="node7"), "--redact", command="repair"),
+        one(trace(host_name="localhost"), "--redact", command="repair"),
+    ),
+    "option-not-applied": (
+        Scene({XPLANE: SOUND}, ("--steps", "1"), "repair"),
+        Scene(TORCH, ("--steps", "1"), "repair"),
+    ),
     "no-such-steps": (
         one(trace(), "--steps", "4-9", command="repair"),
         one(trace(), "--steps", "3-9", command="repair"),
@@ -371,6 +388,11 @@ CASES = {
         Scene({**TORCH, "logs/a/notes": "", "logs/b": Path("a")}),
     ),
     "leftover-tmp": (Scene({NAME + ".tmp": GOOD[:-99]}), Scene({**TORCH, "logs/notes.tmp": "a"})),
+    "copy-replaced": (earlier_copy("../../other/logs"), earlier_copy("../../logs")),
+    "stray-trace": (
+        Scene({**TORCH, "repaired/logs/x.pt.trace.json": GOOD}, command="repair"),
+        Scene({**TORCH, "repaired/logs/notes.txt": "a"}, command="repair"),
+    ),
     "copy-beside-original": (ranks(trace(), trace()), ranks(trace(), trace(rank=1))),
     "duplicate-rank": (
         ranks(trace(), trace(steps=[4, 5])),

@@ -14,12 +14,19 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 TRACEFIX = os.environ.get("TRACEFIX", str(ROOT / "build/tracefix"))
 SANITIZED = bool(os.environ.get("TRACEFIX_SANITIZE"))
+FAULTS = os.environ.get("TRACEFIX_FAULTS")
+needs_faults = unittest.skipUnless(FAULTS, "this build cannot load support/faults.c")
 
 # So that a sanitizer's report cannot pass for exit status 1, and no viewer is found by chance.
 ENVIRONMENT = {
     **{k: v for k, v in os.environ.items() if k not in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR")},
     **{f"{name}SAN_OPTIONS": "exitcode=99" for name in ("A", "UB", "T")},
 }
+
+
+def faulty(fault="", mount=""):
+    """The environment for a run under support/faults.c, where the build has it."""
+    return {"LD_PRELOAD": FAULTS, "FAULT": fault, "MOUNT": mount} if FAULTS else {}
 
 
 def content_of(path):
@@ -84,13 +91,21 @@ class Case(unittest.TestCase):
         top = self / below
         return sorted(str(path.relative_to(top)) for path in top.rglob("*") if not path.is_dir())
 
+    def contents(self, below="."):
+        """What each file holds, but for journals, which hold times."""
+        names = (name for name in self.files(below) if not name.endswith(".tracefix"))
+        return {name: content_of(self / below / name) for name in names}
+
+    def remove(self, *names):
+        for name in names:
+            shutil.rmtree(self / name, ignore_errors=True)
+
     def start(self, *arguments, env=None, through=(), **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             [*through, TRACEFIX, *map(str, arguments)],
-            cwd=self.directory,
             env={**ENVIRONMENT, **(env or {})},
-            **{**pipes, **options},
+            **{"cwd": self.directory, **pipes, **options},
         )
 
     def tracefix(self, *arguments, status=0, given=b"", **options):

@@ -50,7 +50,8 @@ static struct tracefix_options *options_from(struct settings settings, const cha
     require(options, "options");
     options->block_size = settings.block_size;
     options->jobs = 1;
-    for (struct slice rest = slice_of(settings.options ? settings.options : ""), value, name;
+    for (struct slice rest = slice_of(settings.options ? settings.options : ""), value,
+                      name = EMPTY_SLICE;
          slice_split(&rest, ' ', &value);) {
         require(slice_split(&value, '=', &name), "option");
         require(!tracefix_options_set(options, say("%.*s", SLICE_ARGS(name)).text,

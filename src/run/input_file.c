@@ -1,31 +1,31 @@
-#include "run/subject.h"
+#include "run/input_file.h"
 
 #include "rules/damage.h"
 #include "trace/naming.h"
 
-struct subject subject_of(struct job *job, const struct entry *entry, struct file_report *file)
+struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file)
 {
-    struct subject subject = {.job = job, .entry = entry, .file = file, .threads = 1};
-    if (strcmp(entry->path, "-") != 0 && stat(entry->path, &subject.status) != 0)
-        subject.status = (struct stat){0};
-    return subject;
+    struct input_file input = {.job = job, .entry = entry, .file = file, .threads = 1};
+    if (strcmp(entry->path, "-") != 0 && stat(entry->path, &input.status) != 0)
+        input.status = (struct stat){0};
+    return input;
 }
 
 /* NULL for input that has no name of its own. */
-static const char *name_of(const struct subject *subject)
+static const char *name_of(const struct input_file *input)
 {
-    const char *path = subject->entry->path;
+    const char *path = input->entry->path;
     bool is_descriptor =
         slice_starts(slice_of(path), "/dev/fd/") || strcmp(path, "/dev/stdin") == 0;
-    return S_ISREG(subject->status.st_mode) && !is_descriptor ? path_name(path) : NULL;
+    return S_ISREG(input->status.st_mode) && !is_descriptor ? path_name(path) : NULL;
 }
 
-struct finding *check_file_name(struct subject *subject, const char *path, bool gzip)
+struct finding *check_file_name(struct input_file *input, const char *path, bool gzip)
 {
-    struct findings *findings = &subject->file->findings;
+    struct findings *findings = &input->file->findings;
     const char *name = path_name(path);
     struct slice rest = slice_of(name);
-    bool in_scan = subject->entry->in_directory || subject->job->command == TRACEFIX_SCAN;
+    bool in_scan = input->entry->in_directory || input->job->command == TRACEFIX_SCAN;
     if (in_scan && slice_strip(&rest, ".tmp"))
         return findings_add(
             findings, RULE_LEFTOVER_TMP, ONCE, NULL,
@@ -42,26 +42,26 @@ struct finding *check_file_name(struct subject *subject, const char *path, bool 
     return finding;
 }
 
-static void check_capture_name(struct subject *subject, const char *name)
+static void check_capture_name(struct input_file *input, const char *name)
 {
-    struct findings *findings = &subject->file->findings;
-    bool gzip = subject->source.gzip;
+    struct findings *findings = &input->file->findings;
+    bool gzip = input->source.gzip;
     if (name_fits(name, XPLANE_SUFFIX, gzip && slice_ends(slice_of(name), ".gz")) &&
         name_stem(name).size > 0)
         return;
     struct finding *finding = findings_add(
         findings, RULE_CAPTURE_NAME, ONCE, NULL,
         "the plugin will not load it as %s: the name must be HOST" XPLANE_SUFFIX, name);
-    finding_set_fixable(finding, subject->capture.usable);
-    if (!subject->entry->in_directory)
+    finding_set_fixable(finding, input->capture.usable);
+    if (!input->entry->in_directory)
         finding_soften(findings, finding, TRACEFIX_NOTE);
 }
 
-static void enter_trace(struct subject *subject)
+static void enter_trace(struct input_file *input)
 {
-    const struct analysis *analysis = &subject->analysis;
+    const struct analysis *analysis = &input->analysis;
     const struct index *index = &analysis->index;
-    struct file_report *file = subject->file;
+    struct file_report *file = input->file;
     file->form = index->events == 0 && !analysis->reading.document.has_events ? FORM_UNKNOWN
                  : analysis->reading.document.is_array                        ? FORM_ARRAY
                                                                               : FORM_OBJECT;
@@ -89,28 +89,28 @@ static void enter_trace(struct subject *subject)
                                   hash_pair(file->collectives, file->shown.kernels));
 }
 
-static struct analysis new_analysis(struct subject *subject, struct findings *findings)
+static struct analysis new_analysis(struct input_file *input, struct findings *findings)
 {
     return (struct analysis){.options = findings->options,
-                             .source = &subject->source,
-                             .name = name_of(subject),
+                             .source = &input->source,
+                             .name = name_of(input),
                              .findings = findings,
-                             .error = &subject->error,
-                             .threads = subject->threads,
-                             .for_repair = subject->job->command == TRACEFIX_REPAIR};
+                             .error = &input->error,
+                             .threads = input->threads,
+                             .for_repair = input->job->command == TRACEFIX_REPAIR};
 }
 
-static bool summarize(struct subject *subject)
+static bool summarize(struct input_file *input)
 {
-    struct file_report *file = subject->file;
-    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&subject->analysis))
-        return summarize_trace(&subject->analysis, &file->summary) || fail_memory(&subject->error);
+    struct file_report *file = input->file;
+    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&input->analysis))
+        return summarize_trace(&input->analysis, &file->summary) || fail_memory(&input->error);
     /* The figures are the plugin's, so they need the index as the plugin's rules leave it. */
-    struct findings unreported = {.options = subject->job->options, .target = TARGET_TENSORBOARD};
-    struct analysis analysis = new_analysis(subject, &unreported);
-    bool ok = source_rewind(&subject->source, &subject->error) && analysis_run(&analysis) &&
+    struct findings unreported = {.options = input->job->options, .target = TARGET_TENSORBOARD};
+    struct analysis analysis = new_analysis(input, &unreported);
+    bool ok = source_rewind(&input->source, &input->error) && analysis_run(&analysis) &&
               (!analysis.usable || summarize_trace(&analysis, &file->summary) ||
-               fail_memory(&subject->error));
+               fail_memory(&input->error));
     analysis_free(&analysis);
     findings_free(&unreported);
     return ok;
@@ -118,13 +118,13 @@ static bool summarize(struct subject *subject)
 
 static bool is_not_about_the_cap(const struct finding *finding)
 {
-    return finding->rule != RULE_CAPPED_JSON;
+    return finding->rule != RULE_CAPPED_JSON && finding->rule != RULE_SECRET;
 }
 
 /* A capture's JSON is a by-product: all that matters is whether it is whole. */
-static void judge_capture_json(struct subject *subject)
+static void judge_capture_json(struct input_file *input)
 {
-    struct findings *findings = &subject->file->findings;
+    struct findings *findings = &input->file->findings;
     const struct finding *worst = NULL;
     VECTOR_EACH (const struct finding, finding, &findings->all)
         if (!worst && finding->shown.severity == TRACEFIX_ERROR &&
@@ -134,40 +134,40 @@ static void judge_capture_json(struct subject *subject)
     char *cause = worst ? strdup(worst->message) : NULL;
     findings->failed |= worst && !cause;
     findings_remove_if(findings, is_not_about_the_cap);
-    bool has_xplane = subject->entry->xplane;
+    bool has_xplane = input->entry->xplane && !options_of(input)->redact;
     finding_set_fixable(findings_get(findings, RULE_CAPPED_JSON), has_xplane);
     struct finding *finding =
         cause ? findings_add(findings, RULE_DAMAGED_TRACE_JSON, ONCE, NULL, "%s", cause) : NULL;
-    finding_set_fixable(finding, has_xplane || subject->file->usable);
+    finding_set_fixable(finding, has_xplane || input->file->usable);
     if (has_xplane)
         finding_soften(findings, finding, TRACEFIX_WARNING);
     free(cause);
 }
 
-static bool examine_json(struct subject *subject)
+static bool examine_json(struct input_file *input)
 {
-    struct file_report *file = subject->file;
-    struct analysis *analysis = &subject->analysis;
-    *analysis = new_analysis(subject, &file->findings);
+    struct file_report *file = input->file;
+    struct analysis *analysis = &input->analysis;
+    *analysis = new_analysis(input, &file->findings);
     if (!analysis_run(analysis))
         return false;
-    enter_trace(subject);
+    enter_trace(input);
     if (!analysis->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
-    if (subject->job->command != TRACEFIX_REPAIR)
+    if (input->job->command != TRACEFIX_REPAIR)
         check_size(analysis, analysis->reading.end.offset);
-    if (analysis->name && !subject->job->options->output)
-        check_file_name(subject, analysis->name, subject->source.gzip);
-    return !options_need_summary(subject->job->options) || summarize(subject);
+    if (analysis->name && !input->job->options->output)
+        check_file_name(input, analysis->name, input->source.gzip);
+    return !options_need_summary(input->job->options) || summarize(input);
 }
 
-static bool examine_protobuf(struct subject *subject)
+static bool examine_protobuf(struct input_file *input)
 {
-    struct file_report *file = subject->file;
-    struct capture *capture = &subject->capture;
+    struct file_report *file = input->file;
+    struct capture *capture = &input->capture;
     const struct survey *survey = &capture->survey;
-    *capture = (struct capture){subject->job->options, &file->findings, file->form == FORM_TF_TRACE,
-                                .pager = {&subject->source, &subject->error}};
+    *capture = (struct capture){input->job->options, &file->findings, file->form == FORM_TF_TRACE,
+                                .pager = {&input->source, &input->error}};
     if (!capture_run(capture))
         return false;
     file->producer = PRODUCER_TENSORFLOW;
@@ -177,19 +177,19 @@ static bool examine_protobuf(struct subject *subject)
     file->shown.steps = survey->steps.count;
     file->shown.kernels = survey->kernels;
     file->shown.dataloader = survey->iterators;
-    if (file->form == FORM_XPLANE && name_of(subject) && !subject->job->options->output)
-        check_capture_name(subject, name_of(subject));
-    if (!options_need_summary(subject->job->options) || survey->events == 0 ||
+    if (file->form == FORM_XPLANE && name_of(input) && !input->job->options->output)
+        check_capture_name(input, name_of(input));
+    if (!options_need_summary(input->job->options) || survey->events == 0 ||
         findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
-    file->usable |= subject->job->command == TRACEFIX_SUMMARY;
-    return summarize_capture(&capture->survey, &file->summary) || fail_memory(&subject->error);
+    file->usable |= input->job->command == TRACEFIX_SUMMARY;
+    return summarize_capture(&capture->survey, &file->summary) || fail_memory(&input->error);
 }
 
-static void report_empty(struct subject *subject)
+static void report_empty(struct input_file *input)
 {
-    struct file_report *file = subject->file;
-    finding_set_fixable(check_gzip(&file->findings, &subject->source), false);
+    struct file_report *file = input->file;
+    finding_set_fixable(check_gzip(&file->findings, &input->source), false);
     file->blanks_tools = file->form == FORM_XPLANE;
     file->producer = file->blanks_tools ? PRODUCER_TENSORFLOW : PRODUCER_OTHER;
     if (file->form != FORM_XPLANE)
@@ -197,24 +197,24 @@ static void report_empty(struct subject *subject)
     findings_add(
         &file->findings, RULE_EMPTY_FILE, ONCE, NULL,
         "%s is empty%s, and nothing can be recovered; copy it again, or record fewer steps",
-        subject->source.gzip ? "the gzip stream" : "the file",
+        input->source.gzip ? "the gzip stream" : "the file",
         file->blanks_tools ? " (\"Could not find host XPlane for tf data stats\")" : "");
 }
 
-static bool examine_content(struct subject *subject)
+static bool examine_content(struct input_file *input)
 {
-    struct file_report *file = subject->file;
-    struct slice head = buffer_slice(&subject->source.head);
+    struct file_report *file = input->file;
+    struct slice head = buffer_slice(&input->source.head);
     const char *description = NULL;
     file->form = sniff(head, path_name(file->path), &description);
     if (head.size == 0) {
-        report_empty(subject);
+        report_empty(input);
         return true;
     }
     if (is_protobuf(file))
-        return examine_protobuf(subject);
+        return examine_protobuf(input);
     if (file->form == FORM_OBJECT && !(description = sniff_other_json(head)))
-        return examine_json(subject);
+        return examine_json(input);
 
     file->form = FORM_UNKNOWN;
     if (description) {
@@ -231,37 +231,38 @@ static bool examine_content(struct subject *subject)
     return true;
 }
 
-bool subject_examine(struct subject *subject)
+bool input_examine(struct input_file *input)
 {
-    const struct tracefix_options *options = subject->job->options;
-    struct file_report *file = subject->file;
-    bool rereads = subject->job->command == TRACEFIX_REPAIR ||
+    const struct tracefix_options *options = input->job->options;
+    struct file_report *file = input->file;
+    bool rereads = input->job->command == TRACEFIX_REPAIR ||
                    (options_need_summary(options) && options->target != TARGET_UNSET);
-    subject->is_open = true;
-    if (!source_open(&subject->source, subject->entry->path, rereads, &subject->job->meter,
-                     &subject->error))
+    input->is_open = true;
+    if (!source_open(&input->source, input->entry->path, rereads, &input->job->meter,
+                     &input->error))
         return false;
     if (file->role == ROLE_CAPTURE_JSON)
         file->findings.target = TARGET_PERFETTO;
-    if (!examine_content(subject)) {
-        if (subject->error.kind != ERROR_LIMIT)
+    if (!examine_content(input)) {
+        if (input->error.kind != ERROR_LIMIT)
             return false;
         file->usable = false;
         findings_free(&file->findings);
-        findings_add(&file->findings, RULE_PAST_LIMIT, ONCE, NULL, "%s", subject->error.message);
-        subject->error = (struct error){0};
+        findings_add(&file->findings, RULE_PAST_LIMIT, ONCE, NULL, "%s", input->error.message);
+        input->error = (struct error){0};
     }
     if (file->role == ROLE_CAPTURE_JSON)
-        judge_capture_json(subject);
+        judge_capture_json(input);
     else
         check_budgets(&file->summary, &file->findings);
     return true;
 }
 
-void subject_close(struct subject *subject)
+void input_close(struct input_file *input)
 {
-    analysis_free(&subject->analysis);
-    capture_free(&subject->capture);
-    if (subject->is_open)
-        source_close(&subject->source);
+    string_list_free(&input->earlier_outputs);
+    analysis_free(&input->analysis);
+    capture_free(&input->capture);
+    if (input->is_open)
+        source_close(&input->source);
 }

@@ -1,0 +1,65 @@
+/* One input file: opened, recognised, analysed, and entered in its report. */
+#ifndef RUN_INPUT_FILE_H
+#define RUN_INPUT_FILE_H
+
+#include "logdir/copy.h"
+#include "rules/capture.h"
+
+/* What the work on all files of a run shares. */
+struct job {
+    enum tracefix_command command;
+    const struct tracefix_options *options;
+    struct meter meter;
+    const struct inventory *inventory;
+
+    /* The rest is for a repair. */
+    struct copy *copies; /* beside the inventory's logdirs, unless it works in place */
+    struct directory_lock out_dir_lock;
+    pthread_mutex_t setup_lock; /* for what follows, and for publishing in place */
+    struct names prepared;      /* directories that are rid of abandoned files */
+    struct names sessions;      /* directories that are rid of a viewer's caches */
+};
+
+struct input_file {
+    struct job *job;
+    const struct entry *entry;
+    struct file_report *file;
+    unsigned threads;
+    struct stat status; /* of the path; zeroed for standard input */
+
+    struct error error;
+    struct source source;
+    bool is_open;
+    struct analysis analysis; /* of JSON */
+    struct capture capture;   /* of protobuf */
+
+    string_list earlier_outputs; /* that the journal of its copy lists */
+    bool is_linked;              /* its output is a hard link to it */
+    bool is_unmodified;          /* it has the size and time that the journal gives */
+};
+
+/* An input that nothing has been done with yet. Close it if it gets examined or repaired. */
+struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file);
+
+static inline bool is_protobuf(const struct file_report *file)
+{
+    return file->form == FORM_XPLANE || file->form == FORM_TF_TRACE;
+}
+
+static inline const struct tracefix_options *options_of(const struct input_file *input)
+{
+    return input->job->options;
+}
+
+/* False if it could not be read. What is wrong with its content is in the findings instead. */
+bool input_examine(struct input_file *input);
+
+/* Reports a name that the target would not pick up: the input's, or that of -o. */
+struct finding *check_file_name(struct input_file *input, const char *path, bool gzip);
+
+/* Repairs it, examining it first unless its output is up to date (write_outputs.c). */
+bool input_repair(struct input_file *input);
+
+void input_close(struct input_file *input);
+
+#endif

@@ -1,0 +1,80 @@
+#include "run/output_names.h"
+
+#include "logdir/layout.h"
+#include "trace/naming.h"
+
+static struct slice stem_of(const struct input_file *input)
+{
+    struct slice stem = name_stem(path_name(input->entry->path));
+    return slice_is(stem, "-") ? slice_of("stdin") : stem.size > 0 ? stem : slice_of("trace");
+}
+
+char *trace_path(const struct input_file *input, bool is_for_plugin, size_t part)
+{
+    if (options_of(input)->output)
+        return path_follow_links(options_of(input)->output);
+    if (input->entry->role == ROLE_CAPTURE_JSON)
+        return path_join(slice_of(input->entry->directory), path_name(input->entry->path));
+    struct slice stem = stem_of(input);
+    /* The plugin takes the digits before the suffix as a worker's span, and sorts them as text. */
+    struct phrase number =
+        part == 0 ? (struct phrase){""} : say("%s%03zu", stem_span(stem).size > 0 ? "" : ".", part);
+    char *name = string_printf("%.*s%s%s.gz", SLICE_ARGS(stem), number.text,
+                               is_for_plugin ? PLUGIN_SUFFIX : ".json");
+    char *path = name ? path_join(slice_of(input->entry->directory), name) : NULL;
+    free(name);
+    return path;
+}
+
+void renumber_part(char *path, size_t part)
+{
+    /* The suffixes have no digit, so the last three digits are the number. */
+    char *end = path + strlen(path);
+    while (!is_digit(end[-1]))
+        end--;
+    for (int i = 1; i <= 3; i++, part /= 10)
+        end[-i] = (char)('0' + part % 10);
+}
+
+char *capture_path(const struct input_file *input, const char *suffix)
+{
+    if (options_of(input)->output)
+        return path_follow_links(options_of(input)->output);
+    struct slice host = name_stem(path_name(input->entry->path));
+    if (host.size == 0 || slice_is(host, "-")) {
+        /* The name comes from inside the file, so only what is plainly a host's name is taken. */
+        host = buffer_slice(&input->capture.survey.hostname.first);
+        size_t plain = 0;
+        while (plain < MIN(host.size, 64) &&
+               (is_letter(host.at[plain]) || is_digit(host.at[plain]) ||
+                (plain > 0 && is_one_of(host.at[plain], "-._"))))
+            plain++;
+        host = plain > 0 ? (struct slice){host.at, plain} : slice_of("localhost");
+    }
+    /* A capture that was given by name still needs a session, or the plugin will not find it. */
+    bool needs_session = !input->entry->in_directory && !options_of(input)->in_place &&
+                         input->file->findings.target == TARGET_TENSORBOARD;
+    struct layout layout = layout_of(path_parent(slice_of(input->entry->path)));
+    struct slice session = !needs_session      ? EMPTY_SLICE
+                           : layout.is_session ? layout.below
+                                               : slice_of(SESSIONS "/" FALLBACK_SESSION);
+    char *name = string_printf("%.*s%s%.*s%s", SLICE_ARGS(session), needs_session ? "/" : "",
+                               SLICE_ARGS(host), suffix);
+    char *path = name ? path_join(slice_of(input->entry->directory), name) : NULL;
+    free(name);
+    return path;
+}
+
+bool wants_gzip(const struct input_file *input, size_t i)
+{
+    /* Under -o it is the name that was typed that counts, not where a link leads. */
+    const char *given = options_of(input)->output;
+    struct slice name = slice_of(given ? given : input->file->outputs.items[i]);
+    return slice_strip(&name, ".gz");
+}
+
+bool is_stream(const char *path)
+{
+    struct stat status;
+    return path_descriptor(path) >= 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+}

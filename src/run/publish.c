@@ -1,0 +1,111 @@
+#include "run/publish.h"
+
+#include "logdir/layout.h"
+#include "run/claim.h"
+#include "run/in_place.h"
+#include "run/output_names.h"
+#include "run/receipts.h"
+
+/* With more parts than this, each is open only while it is written to. */
+#define MOST_OPEN_PARTS 4
+
+bool create_default_out_dir(const struct tracefix_options *options, struct error *error)
+{
+    if (options->in_place || options->output || options->out_dir || path_exists(DEFAULT_OUT_DIR))
+        return true;
+    return directory_create(slice_of(DEFAULT_OUT_DIR), error) &&
+           staged_write_whole(DEFAULT_OUT_DIR "/.gitignore", slice_of("*\n"), error);
+}
+
+/* Adds the directory of a path to a set. `*directory` is its name if it is new there, else NULL. */
+static bool first_visit(struct names *visited, const char *path, const char **directory,
+                        struct error *error)
+{
+    size_t known = visited->ends.count;
+    uint32_t number = names_add(visited, path_parent(slice_of(path)));
+    *directory = number == known ? names_get(visited, number).at : NULL;
+    return number != NONE || fail_memory(error);
+}
+
+static bool prepare_directory(struct input_file *input, const char *path)
+{
+    struct job *job = input->job;
+    const char *directory = NULL;
+    if (is_stream(path))
+        return true;
+    pthread_mutex_lock(&job->setup_lock);
+    bool ok = create_default_out_dir(job->options, &input->error) &&
+              directory_create(path_parent(slice_of(path)), &input->error) &&
+              first_visit(&job->prepared, path, &directory, &input->error) &&
+              (!directory || staged_remove_abandoned(directory, &input->error));
+    pthread_mutex_unlock(&job->setup_lock);
+    return ok;
+}
+
+/* They go before the capture comes, so that no kill can leave the old ones beside a new capture. */
+static bool remove_caches(struct input_file *input, const char *path)
+{
+    struct job *job = input->job;
+    const char *session = NULL;
+    if (is_stream(path) || sort_of(path_name(path), true) != FILE_XPLANE)
+        return true;
+    pthread_mutex_lock(&job->setup_lock);
+    bool ok =
+        first_visit(&job->sessions, path, &session, &input->error) &&
+        (!session || remove_viewer_caches(session, job->options->in_place || job->options->output,
+                                          &input->error));
+    pthread_mutex_unlock(&job->setup_lock);
+    return ok;
+}
+
+bool output_open(struct input_file *input, size_t i, struct sink *sink)
+{
+    const string_list *outputs = &input->file->outputs;
+    const struct stat *origin = S_ISREG(input->status.st_mode) ? &input->status : NULL;
+    return prepare_directory(input, outputs->items[i]) &&
+           sink_open(sink, outputs->items[i], wants_gzip(input, i), origin, &input->error) &&
+           (outputs->count <= MOST_OPEN_PARTS || staged_park(&sink->file, &input->error));
+}
+
+static bool publish_finished(struct input_file *input, struct sink *sinks, bool replaces_input)
+{
+    const string_list *outputs = &input->file->outputs;
+    if (!meter_advance(&input->job->meter, 0, &input->error) ||
+        !remove_caches(input, outputs->items[0]))
+        return false;
+    if (options_of(input)->in_place && replaces_input)
+        return in_place_publish(input, sinks, outputs->count);
+    bool ok = receipt_announce(input);
+    for (size_t i = 0; ok && i < outputs->count; i++)
+        ok = staged_publish(&sinks[i].file, &input->error);
+    return ok;
+}
+
+/* In a copy, an output has its input's modification time. */
+static const struct stat *age_of_outputs(const struct input_file *input)
+{
+    return input->entry->in_directory && !options_of(input)->in_place ? &input->status : NULL;
+}
+
+bool outputs_publish(struct input_file *input, struct sink *sinks, bool replaces_input)
+{
+    for (size_t i = 0; i < input->file->outputs.count; i++)
+        if (!sink_finish(&sinks[i], age_of_outputs(input), &input->error))
+            return false;
+    return publish_finished(input, sinks, replaces_input);
+}
+
+bool output_link(struct input_file *input)
+{
+    const char *path = input->file->outputs.items[0];
+    struct sink sink = {0};
+    bool ok = prepare_directory(input, path);
+    input->is_linked = ok && staged_link(&sink.file, path, input->entry->path);
+    if (ok && !input->is_linked)
+        ok = staged_open(&sink.file, path, &input->status, &input->error) &&
+             staged_copy(&sink.file, input->entry->path, &input->error) &&
+             staged_finish(&sink.file, age_of_outputs(input), &input->error);
+    ok = ok && publish_finished(input, &sink, true);
+    staged_close(&sink.file);
+    return ok;
+}

@@ -1,0 +1,23 @@
+/* Opening the outputs that an input has claimed, and giving them their names. */
+#ifndef RUN_PUBLISH_H
+#define RUN_PUBLISH_H
+
+#include "io/sink.h"
+#include "run/input_file.h"
+
+/* Creates ./repaired, if that is where outputs go, with a file that keeps it out of git. */
+bool create_default_out_dir(const struct tracefix_options *options, struct error *error);
+
+/* Creates the directory of the i-th output, and opens a sink for it. */
+bool output_open(struct input_file *input, size_t i, struct sink *sink);
+
+/*
+ * Finishes and publishes a sink for each output. Under --in-place they take the input's place if
+ * `replaces_input`, and otherwise stand beside it.
+ */
+bool outputs_publish(struct input_file *input, struct sink *sinks, bool replaces_input);
+
+/* Makes the only output a hard link to the input or, failing that, a copy. */
+bool output_link(struct input_file *input);
+
+#endif
