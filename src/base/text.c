@@ -46,7 +46,7 @@ void utf8_encode(struct buffer *out, uint32_t code_point)
         buffer_putc(out, (char)(0x80 | (code_point >> 6 * more & 0x3f)));
 }
 
-void utf8_mend(struct buffer *out, struct slice text)
+void utf8_replace_invalid(struct buffer *out, struct slice text)
 {
     while (text.size > 0) {
         size_t length = utf8_length(text);
@@ -157,9 +157,9 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     }
 }
 
-struct phrase say(const char *format, ...)
+struct short_string format_short(const char *format, ...)
 {
-    struct phrase phrase;
+    struct short_string phrase;
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
@@ -167,10 +167,10 @@ struct phrase say(const char *format, ...)
     return phrase;
 }
 
-struct phrase say_number(uint64_t number)
+struct short_string format_number(uint64_t number)
 {
-    struct phrase digits = say("%" PRIu64, number);
-    struct phrase phrase = {""};
+    struct short_string digits = format_short("%" PRIu64, number);
+    struct short_string phrase = {""};
     size_t count = strlen(digits.text);
     for (size_t in = 0, out = 0; in < count; in++) {
         if (in > 0 && (count - in) % 3 == 0)
@@ -180,31 +180,32 @@ struct phrase say_number(uint64_t number)
     return phrase;
 }
 
-struct phrase say_count(uint64_t count, const char *noun)
+struct short_string format_count(uint64_t count, const char *noun)
 {
-    bool hisses = slice_ends(slice_of(noun), "ch") || slice_ends(slice_of(noun), "ss");
-    const char *plural = hisses ? "es" : "s";
-    return say("%s %s%s", count ? say_number(count).text : "no", noun, count == 1 ? "" : plural);
+    bool needs_es = slice_ends(slice_of(noun), "ch") || slice_ends(slice_of(noun), "ss");
+    const char *plural = needs_es ? "es" : "s";
+    return format_short("%s %s%s", count ? format_number(count).text : "no", noun,
+                        count == 1 ? "" : plural);
 }
 
 /* Three significant digits, in the largest fitting one of units that are 1,000 apart. */
-static struct phrase say_scaled(double value, const char *const *units)
+static struct short_string format_scaled(double value, const char *const *units)
 {
     const char *const *unit = units;
     for (; unit[1] && fabs(value) >= 999.5; unit++)
         value /= 1000;
     int decimals = unit == units || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    return say("%.*f %s", decimals, value, *unit);
+    return format_short("%.*f %s", decimals, value, *unit);
 }
 
-struct phrase say_time(double nanoseconds)
+struct short_string format_time(double nanoseconds)
 {
     static const char *const units[] = {"ns", "us", "ms", "s", NULL};
-    return nanoseconds == 0 ? say("0") : say_scaled(nanoseconds, units);
+    return nanoseconds == 0 ? format_short("0") : format_scaled(nanoseconds, units);
 }
 
-struct phrase say_size(uint64_t bytes)
+struct short_string format_size(uint64_t bytes)
 {
     static const char *const units[] = {"B", "kB", "MB", "GB", "TB", NULL};
-    return say_scaled((double)bytes, units);
+    return format_scaled((double)bytes, units);
 }

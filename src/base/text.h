@@ -12,7 +12,7 @@ size_t utf8_length(struct slice text);
 bool utf8_valid(struct slice text);
 void utf8_encode(struct buffer *out, uint32_t code_point);
 /* Copies text, with U+FFFD in place of each byte that is not UTF-8. */
-void utf8_mend(struct buffer *out, struct slice text);
+void utf8_replace_invalid(struct buffer *out, struct slice text);
 size_t utf8_count(struct slice text);
 /* At most `size` bytes of the text, cut between characters. */
 struct slice utf8_prefix(struct slice text, size_t size);
@@ -30,14 +30,15 @@ struct suggestion {
 };
 void suggestion_offer(struct suggestion *suggestion, const char *candidate);
 
-/* A short phrase, returned by value so that it can be an argument: say_time(t).text. */
-struct phrase {
+/* A short phrase, returned by value so that it can be an argument: format_time(t).text. */
+struct short_string {
     char text[80];
 };
-struct phrase say(const char *format, ...) PRINTF_LIKE(1, 2);
-struct phrase say_number(uint64_t number);                 /* 8,568 */
-struct phrase say_count(uint64_t count, const char *noun); /* no steps, 1 step, 2 launches */
-struct phrase say_time(double nanoseconds);                /* 26.3 ms */
-struct phrase say_size(uint64_t bytes);                    /* 1.2 GB */
+struct short_string format_short(const char *format, ...) PRINTF_LIKE(1, 2);
+struct short_string format_number(uint64_t number); /* 8,568 */
+struct short_string format_count(uint64_t count,
+                                 const char *noun);  /* no steps, 1 step, 2 launches */
+struct short_string format_time(double nanoseconds); /* 26.3 ms */
+struct short_string format_size(uint64_t bytes);     /* 1.2 GB */
 
 #endif

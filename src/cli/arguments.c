@@ -36,10 +36,10 @@ bool uses_color(const struct arguments *arguments, FILE *stream)
             is_capable_terminal(stream));
 }
 
-static struct phrase hint(const struct suggestion *suggestion, const char *prefix)
+static struct short_string hint(const struct suggestion *suggestion, const char *prefix)
 {
-    return suggestion->best ? say("did you mean '%s%s'?", prefix, suggestion->best)
-                            : say("see `tracefix --help`");
+    return suggestion->best ? format_short("did you mean '%s%s'?", prefix, suggestion->best)
+                            : format_short("see `tracefix --help`");
 }
 
 static bool parse_command(const char *word, struct arguments *arguments)

@@ -78,9 +78,9 @@ static void print_options(FILE *out, unsigned wanted)
     for (const struct option_info *option = option_table; option->name; option++) {
         if (!(option->commands & wanted))
             continue;
-        struct phrase form =
-            say("%s--%s %s", option->letter ? say("-%c, ", option->letter).text : "    ",
-                option->name, option->value ? option->value : "");
+        struct short_string form = format_short(
+            "%s--%s %s", option->letter ? format_short("-%c, ", option->letter).text : "    ",
+            option->name, option->value ? option->value : "");
         (void)fprintf(out, "  %-24s %s\n", form.text, option->help);
     }
 }

@@ -100,7 +100,7 @@ static const struct tracefix_rule *find_rule(const char *id)
         suggestion_offer(&suggestion, rule->id);
     }
     complain("there is no rule '%s'; %s", id,
-             suggestion.best ? say("did you mean '%s'?", suggestion.best).text
+             suggestion.best ? format_short("did you mean '%s'?", suggestion.best).text
                              : "`tracefix explain` lists them");
     return NULL;
 }

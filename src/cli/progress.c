@@ -28,8 +28,8 @@ static void draw(void *context, uint64_t done, uint64_t total)
     double rate = (double)done / (time - progress->started);
     /* The size of a pipe is not known. */
     if (total == 0) {
-        (void)fprintf(stderr, ERASE_LINE "%s  %s/s", say_size(done).text,
-                      say_size((uint64_t)rate).text);
+        (void)fprintf(stderr, ERASE_LINE "%s  %s/s", format_size(done).text,
+                      format_size((uint64_t)rate).text);
         return;
     }
     double share = (double)MIN(done, total) / (double)total;
@@ -37,7 +37,7 @@ static void draw(void *context, uint64_t done, uint64_t total)
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, '#', (size_t)(share * BAR_WIDTH));
     (void)fprintf(stderr, ERASE_LINE "[%-*s] %3.0f%%  %s/s  %lu:%02lu left", BAR_WIDTH, bar,
-                  100 * share, say_size((uint64_t)rate).text, left / 60, left % 60);
+                  100 * share, format_size((uint64_t)rate).text, left / 60, left % 60);
 }
 
 void progress_start(struct progress *progress, struct tracefix_options *options)

@@ -27,11 +27,11 @@ static bool cannot_write(const struct staged_file *file, struct error *error)
 }
 
 /* Several machines may write to one directory, and a process id means something only on its own. */
-static struct phrase host_tag(void)
+static struct short_string host_tag(void)
 {
     struct utsname host = {0};
     (void)uname(&host);
-    return say(".%08x", (unsigned)hash_bytes(slice_of(host.nodename)));
+    return format_short(".%08x", (unsigned)hash_bytes(slice_of(host.nodename)));
 }
 
 /* Gives a hidden name beside the final one to `target` or, without that, to a new open file. */
@@ -39,8 +39,8 @@ static bool take_hidden_name(struct staged_file *file, const char *target, mode_
 {
     static atomic_uint serial;
     for (;;) {
-        struct phrase name =
-            say(HIDDEN_PREFIX "%ld-%u%s" HIDDEN_SUFFIX, (long)getpid(), serial++, host_tag().text);
+        struct short_string name = format_short(HIDDEN_PREFIX "%ld-%u%s" HIDDEN_SUFFIX,
+                                                (long)getpid(), serial++, host_tag().text);
         char *path = path_join(path_parent(slice_of(file->path)), name.text);
         if (!path)
             return false;
@@ -112,7 +112,7 @@ static bool reopen(struct staged_file *file, struct error *error)
 static bool ensure_hidden_name(struct staged_file *file, struct error *error)
 {
     int unnamed = file->fd;
-    struct phrase self = say("/proc/self/fd/%d", unnamed);
+    struct short_string self = format_short("/proc/self/fd/%d", unnamed);
     if (file->hidden_path || take_hidden_name(file, self.text, 0))
         return true;
     struct stat status;

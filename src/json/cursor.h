@@ -4,10 +4,10 @@
 
 #include "base/vector.h"
 #include "json/flaw.h"
-#include "json/landmarks.h"
+#include "json/parse_cache.h"
 #include "json/probe.h"
-#include "json/spell.h"
-#include "json/trail.h"
+#include "json/resync.h"
+#include "json/write.h"
 
 /* Why reading stopped. */
 enum stop {
@@ -28,7 +28,7 @@ struct cursor {
     struct place place; /* of `at` */
     bool after_item;    /* an element or member precedes, in this container */
     unsigned commas;    /* since that one */
-    bool lost;          /* looking for a landmark */
+    bool lost;          /* looking for the start of an event */
     struct tally loss;  /* the text passed over since the last whole item; count is 0 or 1 */
     uint64_t nuls;      /* how many of its last bytes are NULs */
     struct tally flaws[FLAW_COUNT];
@@ -39,8 +39,8 @@ struct event_list {
     VECTOR(struct event) events;
     struct buffer copies;
     struct buffer scratch;
-    size_t spans;       /* how many have phase X */
-    struct track known; /* what a first reading found of these events, if anything */
+    size_t spans;              /* how many have phase X */
+    struct cached_block known; /* what a first reading found of these events, if anything */
 };
 
 void cursor_advance(struct cursor *cursor, const char *to);
@@ -86,7 +86,7 @@ static inline void cursor_check_commas(struct cursor *cursor, bool item_follows)
     cursor->after_item = true;
 }
 
-/* Passes over text that cannot be used, and starts looking for a landmark. */
+/* Passes over text that cannot be used, and starts looking for the start of an event. */
 void cursor_lose(struct cursor *cursor, const char *to);
 /* Counts the text that was passed over, if there is any, as a flaw of this kind. */
 void cursor_settle_loss(struct cursor *cursor, enum flaw flaw);

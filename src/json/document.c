@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "json/elements.h"
-#include "json/mend.h"
 #include "json/number.h"
+#include "json/recover.h"
 
 struct slice member_key(const struct document *document, const struct member *member)
 {
@@ -108,7 +108,7 @@ static void unwrap_quoted_json(struct document *document, struct cursor *cursor,
     const char *text = buffer_text(scratch);
     if (is_one_of(*text, "{[") && strict_value(&parser, text) == text + scratch->size) {
         document->header_text.size = member->value;
-        json_respell(&document->header_text, buffer_slice(scratch), (struct dialect){0});
+        json_rewrite(&document->header_text, buffer_slice(scratch), (struct dialect){0});
         member->end = document->header_text.size;
     }
 }
@@ -116,7 +116,7 @@ static void unwrap_quoted_json(struct document *document, struct cursor *cursor,
 struct attempt {
     struct member member;
     const char *value;
-    const char *end; /* NULL if the member is beyond mending */
+    const char *end; /* NULL if the member is beyond recovering */
     const char *fault;
     uint32_t flaws;
     bool opens_events;
@@ -125,7 +125,7 @@ struct attempt {
 
 static uint32_t add_to_header(struct document *document, struct slice json)
 {
-    return json_respell(&document->header_text, json, (struct dialect){0});
+    return json_rewrite(&document->header_text, json, (struct dialect){0});
 }
 
 static enum stop parse_value(struct document *document, struct view *view, struct buffer *scratch,
@@ -142,10 +142,10 @@ static enum stop parse_value(struct document *document, struct view *view, struc
     attempt->fault = attempt->end ? attempt->end : parser.stuck;
     uint32_t flaws;
     scratch->size = 0;
-    attempt->end = mend_header_value(view, attempt->value, scratch, &flaws);
+    attempt->end = recover_header_value(view, attempt->value, scratch, &flaws);
     attempt->progress = scratch->size;
-    const char *mended = buffer_text(scratch);
-    if (attempt->end && strict_value(&parser, mended) == mended + scratch->size)
+    const char *recovered = buffer_text(scratch);
+    if (attempt->end && strict_value(&parser, recovered) == recovered + scratch->size)
         attempt->flaws |= flaws | add_to_header(document, buffer_slice(scratch));
     else
         attempt->end = NULL;
@@ -157,7 +157,7 @@ static enum stop parse_member(struct document *document, struct cursor *cursor,
 {
     struct member *member = &attempt->member;
     scratch->size = 0;
-    attempt->value = mend_header_key(&cursor->view, cursor->at, scratch, &attempt->flaws);
+    attempt->value = recover_header_key(&cursor->view, cursor->at, scratch, &attempt->flaws);
     if (!attempt->value || scratch->failed)
         return STOP_NONE;
     attempt->flaws |= add_to_header(document, buffer_slice(scratch));
@@ -213,7 +213,7 @@ static enum stop read_member(struct document *document, struct cursor *cursor,
 }
 
 /* Passes over text up to a key that PyTorch writes, or to an event, if their own key was lost. */
-static enum stop find_header_landmark(struct document *document, struct cursor *cursor)
+static enum stop resync_in_header(struct document *document, struct cursor *cursor)
 {
     struct view *view = &cursor->view;
     for (const char *p = cursor->at;; p++) {
@@ -239,7 +239,7 @@ static enum stop read_header(struct document *document, struct cursor *cursor,
                              struct buffer *scratch)
 {
     if (cursor->lost)
-        return find_header_landmark(document, cursor);
+        return resync_in_header(document, cursor);
     struct view *view = &cursor->view;
     int first = cursor_next(cursor);
     if (first == VIEW_END)

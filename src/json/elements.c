@@ -1,39 +1,39 @@
 #include "json/elements.h"
 
-#include "json/mend.h"
+#include "json/recover.h"
 
 #define LONGEST_CUT_EVENT (64 * KIB)
 
 /* Passes over text up to the next event or the end of the events. */
-static enum stop find_landmark(struct cursor *cursor)
+static enum stop resync(struct cursor *cursor)
 {
     struct view *view = &cursor->view;
     for (const char *p = cursor->at;; p++) {
         view->starved = false;
         int byte = peek(view, p);
-        const char *landmark = byte == '}' ? next_event_after(view, p) : NULL;
+        const char *next_event = byte == '}' ? next_event_after(view, p) : NULL;
         if ((byte == '{' && at_event(view, p)) || (byte == ']' && at_end_of_events(view, p)) ||
             (byte == '"' && at_header_key(view, p)))
-            landmark = p;
+            next_event = p;
         if (needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE) {
             cursor_lose(cursor, p);
             return STOP_MORE;
         }
-        if (landmark || byte == VIEW_END) {
-            cursor_lose(cursor, landmark ? landmark : p);
+        if (next_event || byte == VIEW_END) {
+            cursor_lose(cursor, next_event ? next_event : p);
             cursor->lost = false;
-            return landmark ? STOP_NONE : STOP_END;
+            return next_event ? STOP_NONE : STOP_END;
         }
     }
 }
 
-static bool respell_event(struct cursor *cursor, struct event_list *list, struct event *event,
+static bool rewrite_event(struct cursor *cursor, struct event_list *list, struct event *event,
                           uint32_t *flaws)
 {
     /* The event's text may be in the scratch buffer, so the room after the copies is used. */
     size_t start = list->copies.size;
     *flaws |=
-        json_respell(&list->copies, (struct slice){event->text, event->size}, cursor->dialect);
+        json_rewrite(&list->copies, (struct slice){event->text, event->size}, cursor->dialect);
     list->scratch.size = 0;
     buffer_add(&list->scratch, slice_from(buffer_slice(&list->copies), start));
     list->copies.size = start;
@@ -56,11 +56,11 @@ static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
     bool overlong = (size_t)(view->end - cursor->at) > MAX_EVENT_SIZE;
     view_stuck(view, parser);
     parsed->fault = parser->stuck;
-    /* Text that was sound for as long as it lasted needs no mending, and must get none. */
+    /* Text that was sound for as long as it lasted needs no recovering, and must get none. */
     parsed->gave_out = view->starved || at_hole(view, parser->stuck);
     if (!parsed->gave_out && !parser->too_deep) {
         list->scratch.size = 0;
-        parsed->end = mend_event(view, cursor->at, &list->scratch, &parsed->flaws);
+        parsed->end = recover_event(view, cursor->at, &list->scratch, &parsed->flaws);
     }
     if (needs_more(view) && !overlong)
         return STOP_MORE;
@@ -102,17 +102,17 @@ static void pass_non_event(struct cursor *cursor, const char *end)
     cursor_advance(cursor, end);
 }
 
-/* Passes over the next event without parsing it, if its footprint is known. Lines go uncounted. */
-static bool retrace(struct cursor *cursor, struct event_list *list, struct event *event)
+/* Passes over the next event without parsing it, if its offsets is known. Lines go uncounted. */
+static bool read_cached(struct cursor *cursor, struct event_list *list, struct event *event)
 {
     if (list->events.count >= list->known.count)
         return false;
-    struct footprint footprint = list->known.footprints[list->events.count];
-    if (footprint.size == 0 || footprint.size > cursor->view.end - cursor->at)
+    struct event_offsets offsets = list->known.offsets[list->events.count];
+    if (offsets.size == 0 || offsets.size > cursor->view.end - cursor->at)
         return false;
-    footprint_sketch(footprint, cursor->at, event);
+    event_from_offsets(offsets, cursor->at, event);
     cursor_check_commas(cursor, true);
-    cursor_move(cursor, cursor->at + footprint.size, 0);
+    cursor_move(cursor, cursor->at + offsets.size, 0);
     list->spans += event_phase(event) == 'X';
     list->events.count++;
     return true;
@@ -123,7 +123,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     if (!VECTOR_RESERVE(&list->events, 1))
         return STOP_NO_MEMORY;
     struct event *event = &list->events.items[list->events.count];
-    if (retrace(cursor, list, event))
+    if (read_cached(cursor, list, event))
         return STOP_NONE;
     struct strict parser = {.scanner = cursor->view.scanner};
     struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
@@ -133,7 +133,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
         return stop;
     if (parsed.end && (size_t)(parsed.end - cursor->at) > MAX_EVENT_SIZE)
         return STOP_TOO_LARGE;
-    if (parsed.end && parser.needs_respelling && !respell_event(cursor, list, event, &parsed.flaws))
+    if (parsed.end && parser.needs_rewriting && !rewrite_event(cursor, list, event, &parsed.flaws))
         return STOP_NO_MEMORY;
 
     if (!parsed.end || !event_is_string(event, FIELD_PH)) {
@@ -213,7 +213,7 @@ enum stop elements_read(struct cursor *cursor, const char *fence, bool copy,
     enum stop stop = STOP_NONE;
     while (!stop) {
         if (cursor->lost) {
-            stop = find_landmark(cursor);
+            stop = resync(cursor);
             continue;
         }
         int first = cursor_next(cursor);

@@ -7,7 +7,7 @@
 /*
  * Reads events from the cursor on and appends them to the list. It stops before the event that
  * starts at `fence`, if one does and no damage is pending there. With `copy`, the text of every
- * event is copied to the list, and otherwise only that of mended ones.
+ * event is copied to the list, and otherwise only that of recovered ones.
  */
 enum stop elements_read(struct cursor *cursor, const char *fence, bool copy,
                         struct event_list *list);

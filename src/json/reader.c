@@ -42,7 +42,7 @@ struct block {
     uint64_t first_span, first_guessed_line;
     bool ends_reading;
     struct batch batch;
-    struct track track; /* for the trail that is being left */
+    struct cached_block cached; /* for the parse cache that is being left */
 };
 
 struct reader {
@@ -85,19 +85,19 @@ static void read_block(struct block *block)
     block->last = !ok || block->text.size == 0;
 }
 
-/* Footprints are good only for the very text that left them, which a checksum makes sure of. */
-static void find_track(struct block *block)
+/* Offsets are good only for the very text that left them, which a checksum makes sure of. */
+static void find_cached_block(struct block *block)
 {
     const struct reader_options *options = block->reader->options;
-    const struct trail *trail = options->follows;
-    if (block->error.kind || !(trail || options->leaves))
+    const struct parse_cache *cache = options->reads_cache;
+    if (block->error.kind || !(cache || options->fills_cache))
         return;
-    block->track.checksum = codec_crc32(buffer_slice(&block->text));
-    block->guessed.known = (struct track){0};
-    if (!trail || block->number >= trail->tracks.count)
+    block->cached.checksum = codec_crc32(buffer_slice(&block->text));
+    block->guessed.known = (struct cached_block){0};
+    if (!cache || block->number >= cache->blocks.count)
         return;
-    block->guessed.known = trail->tracks.items[block->number];
-    if (block->guessed.known.checksum != block->track.checksum)
+    block->guessed.known = cache->blocks.items[block->number];
+    if (block->guessed.known.checksum != block->cached.checksum)
         fail(&block->error, CHANGED_WHILE_READ);
 }
 
@@ -113,7 +113,7 @@ static void guess(struct block *block)
 {
     event_list_clear(&block->guessed);
     event_list_clear(&block->stitched);
-    find_track(block);
+    find_cached_block(block);
     const char *text = buffer_text(&block->text);
     struct view view = {.scanner = scanner_chosen(), .end = text + block->text.size};
     block->guess = block->error.kind ? NULL : elements_guess_start(view, text);
@@ -127,8 +127,8 @@ static void guess(struct block *block)
     };
     block->guessed_stop = elements_read(&block->guessed_cursor, NULL, false, &block->guessed);
     const struct event_list *list = &block->guessed;
-    if (block->reader->options->leaves && is_flawless(&block->guessed_cursor) &&
-        !track_record(&block->track, list->events.items, list->events.count))
+    if (block->reader->options->fills_cache && is_flawless(&block->guessed_cursor) &&
+        !cache_block(&block->cached, list->events.items, list->events.count))
         fail_memory(&block->error);
 }
 
@@ -192,8 +192,8 @@ static enum stop stitch_block(struct block *block)
 static bool refuse(struct block *block, enum stop stop)
 {
     const struct reader *reader = block->reader;
-    struct phrase line = say_number(reader->cursor.place.line);
-    struct phrase offset = say_number(reader->cursor.place.offset);
+    struct short_string line = format_number(reader->cursor.place.line);
+    struct short_string offset = format_number(reader->cursor.place.offset);
     if (stop == STOP_NO_MEMORY)
         return fail_memory(&block->error);
     if (stop == STOP_TOO_DEEP)
@@ -264,12 +264,12 @@ static void shed_memory(struct block *block)
     }
 }
 
-static void leave_track(struct block *block)
+static void keep_cached_block(struct block *block)
 {
-    struct trail *trail = block->reader->options->leaves;
-    if (trail && VECTOR_PUSH(&trail->tracks, block->track))
-        block->track = (struct track){0};
-    else if (trail)
+    struct parse_cache *cache = block->reader->options->fills_cache;
+    if (cache && VECTOR_PUSH(&cache->blocks, block->cached))
+        block->cached = (struct cached_block){0};
+    else if (cache)
         fail_memory(&block->error);
 }
 
@@ -317,7 +317,7 @@ static void commit(struct reader *reader, struct block *block)
     const struct consumer *consumer = reader->consumer;
     block->stage = BUSY;
     pthread_mutex_unlock(&reader->lock);
-    leave_track(block);
+    keep_cached_block(block);
     if (block->error.kind ||
         !consumer->commit(consumer->context, block->state, &block->batch, &block->error))
         *reader->error = block->error;
@@ -356,7 +356,7 @@ static void free_block(struct block *block)
     if (block->state)
         block->reader->consumer->release(block->state);
     free(block->state);
-    free(block->track.footprints);
+    free(block->cached.offsets);
     buffer_free(&block->text);
     event_list_free(&block->guessed);
     event_list_free(&block->stitched);

@@ -31,9 +31,10 @@ struct reader_options {
     unsigned threads;
     size_t block_size; /* 0 for the default */
     struct dialect dialect;
-    /* Either may be NULL. With a trail to follow, events may be sketches, and have no line. */
-    struct trail *leaves;
-    const struct trail *follows;
+    /* Either may be NULL. With a parse cache to follow, events may be partial events, and have no
+     * line. */
+    struct parse_cache *fills_cache;
+    const struct parse_cache *reads_cache;
 };
 
 /* What was learned about the text. Release it with reading_free(), whatever the result. */

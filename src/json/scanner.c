@@ -204,7 +204,7 @@ static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
 static const struct scanner *available[4];
 static const struct scanner *chosen;
 
-static void survey_cpu(void)
+static void scan_cpu(void)
 {
     size_t count = 0;
     available[count++] = &portable;
@@ -225,12 +225,12 @@ static void survey_cpu(void)
 
 const struct scanner *const *scanners_available(void)
 {
-    pthread_once(&surveyed, survey_cpu);
+    pthread_once(&surveyed, scan_cpu);
     return available;
 }
 
 const struct scanner *scanner_chosen(void)
 {
-    pthread_once(&surveyed, survey_cpu);
+    pthread_once(&surveyed, scan_cpu);
     return chosen;
 }

@@ -28,7 +28,7 @@ static const char *skip_escape(struct strict *parser, const char *p)
     parser->saw_escape = true;
     if (is_one_of(p[1], "\"\\/"))
         return p + 2;
-    parser->needs_respelling = true;
+    parser->needs_rewriting = true;
     if (is_one_of(p[1], "bfnrt"))
         return p + 2;
     if (p[1] != 'u')
@@ -277,7 +277,7 @@ const char *strict_event(struct strict *parser, const char *p, struct event *eve
     *parser = (struct strict){.scanner = parser->scanner};
     event->text = p;
     event->present = 0;
-    event->is_sketch = false;
+    event->is_partial = false;
     const char *end = read_members(parser, p, event);
     event->size = end ? (uint32_t)(end - p) : 0;
     event->has_escapes = parser->saw_escape;

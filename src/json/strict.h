@@ -15,7 +15,7 @@ struct strict {
     size_t newlines;   /* that it has passed */
     bool too_deep;     /* the failure was nesting past MAX_DEPTH */
     bool saw_escape;
-    bool needs_respelling; /* it saw an escape that json_respell() may change */
+    bool needs_rewriting; /* it saw an escape that json_rewrite() may change */
 };
 
 /* Each takes the first byte of what it parses, and returns the byte after the last, or NULL. */

@@ -99,17 +99,17 @@ struct node tree_add_array(struct node parent, const char *key)
 void tree_add_string(struct node parent, const char *key, const char *text)
 {
     /* File names need not be UTF-8, but JSON must. */
-    struct buffer mended = {0};
-    utf8_mend(&mended, slice_of(text ? text : ""));
-    add(parent, key, text ? cJSON_CreateString(buffer_text(&mended)) : cJSON_CreateNull());
-    *parent.failed |= mended.failed;
-    buffer_free(&mended);
+    struct buffer recovered = {0};
+    utf8_replace_invalid(&recovered, slice_of(text ? text : ""));
+    add(parent, key, text ? cJSON_CreateString(buffer_text(&recovered)) : cJSON_CreateNull());
+    *parent.failed |= recovered.failed;
+    buffer_free(&recovered);
 }
 
 void tree_add_whole(struct node parent, const char *key, int64_t number)
 {
     /* As text, since cJSON would keep it in a double. */
-    add(parent, key, cJSON_CreateRaw(say("%" PRId64, number).text));
+    add(parent, key, cJSON_CreateRaw(format_short("%" PRId64, number).text));
 }
 
 void tree_add_number(struct node parent, const char *key, double number)

@@ -1,8 +1,8 @@
 #include "json/value.h"
 
 #include "json/number.h"
-#include "json/spell.h"
 #include "json/strict.h"
+#include "json/write.h"
 
 struct slice json_first_value(const char *text)
 {

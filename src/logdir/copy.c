@@ -5,8 +5,8 @@
 
 #include "io/staged.h"
 #include "logdir/layout.h"
-#include "repair/record.h"
-#include "xplane/marker.h"
+#include "write/event_file.h"
+#include "write/record.h"
 
 static enum sort_of_file sort_of_path(const char *path)
 {
@@ -258,7 +258,7 @@ static void report_removed(const struct copy *copy, struct findings *findings)
         findings_add_at(
             findings, RULE_COPY_REPLACED, root, gone,
             "removed %s, such as %s, which this logdir and these options no longer give",
-            say_count(gone, "earlier output").text, first);
+            format_count(gone, "earlier output").text, first);
 }
 
 static bool list_outputs(const struct copy *copy, struct names *listed, struct error *error)
@@ -291,7 +291,7 @@ static bool report_strays(const struct copy *copy, struct findings *findings, st
     if (ok && first)
         findings_add_at(findings, RULE_STRAY_TRACE, slice_of(root), strays,
                         "viewers will also load %s that did not come from this logdir, such as %s",
-                        say_count(strays, "trace").text, first);
+                        format_count(strays, "trace").text, first);
     string_list_free(&paths);
     names_free(&listed);
     return ok;

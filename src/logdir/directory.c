@@ -3,11 +3,11 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "import/file_names.h"
 #include "logdir/layout.h"
-#include "trace/naming.h"
-#include "xplane/marker.h"
+#include "write/event_file.h"
 
-struct stock {
+struct dir_scan {
     struct tree *tree;
     const struct directory *directory;
     struct layout layout;
@@ -27,41 +27,41 @@ static bool is_for_tensorboard(const struct tree *tree)
 }
 
 /* Reads no more than the first block, so that a checkpoint or a data set costs nothing. */
-static enum sort_of_file look_inside(struct stock *stock, const char *path, const char *name)
+static enum sort_of_file look_inside(struct dir_scan *listing, const char *path, const char *name)
 {
     struct error error = {0};
     struct source source;
     enum sort_of_file sort = FILE_IRRELEVANT;
     const char *description = NULL;
     if (!source_open(&source, path, false, NULL, &error)) {
-        stock->tree->logdir->is_partial = true;
-        stock->tree->report->findings.failed |= error.kind == ERROR_MEMORY;
+        listing->tree->logdir->is_partial = true;
+        listing->tree->report->findings.failed |= error.kind == ERROR_MEMORY;
         if (path_exists(path))
-            findings_add_at(&stock->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path),
+            findings_add_at(&listing->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path),
                             1, "%s", error.message);
     } else if (sniff(buffer_slice(&source.head), name, &description) == FORM_TF_TRACE)
         sort = FILE_OLD_TRACE;
     else if (sniff_json_trace(buffer_slice(&source.head)))
         sort = FILE_TRACE;
     else if ((slice_ends(slice_of(name), ".json") || slice_ends(slice_of(name), ".gz")) &&
-             stock->foreign++ == 0)
-        stock->first_foreign = name;
+             listing->foreign++ == 0)
+        listing->first_foreign = name;
     source_close(&source);
     return sort;
 }
 
-static char *output_directory(const struct stock *stock, bool misplaced)
+static char *output_directory(const struct dir_scan *listing, bool misplaced)
 {
-    struct slice logdir = slice_of(stock->tree->logdir->output);
-    if (!misplaced || !is_for_tensorboard(stock->tree))
-        return path_join(logdir, stock->directory->relative);
+    struct slice logdir = slice_of(listing->tree->logdir->output);
+    if (!misplaced || !is_for_tensorboard(listing->tree))
+        return path_join(logdir, listing->directory->relative);
     /* What lay deeper than a session keeps its path, as the name of one. */
-    struct slice below = stock->layout.below;
+    struct slice below = listing->layout.below;
     struct slice session = below.size > strlen(SESSIONS "/")
                                ? slice_from(below, strlen(SESSIONS "/"))
                                : slice_of(FALLBACK_SESSION);
-    char *relative = string_printf("%.*s%s" SESSIONS "/%.*s", SLICE_ARGS(stock->layout.run),
-                                   stock->layout.run.size ? "/" : "", SLICE_ARGS(session));
+    char *relative = string_printf("%.*s%s" SESSIONS "/%.*s", SLICE_ARGS(listing->layout.run),
+                                   listing->layout.run.size ? "/" : "", SLICE_ARGS(session));
     for (size_t i = 0; relative && i < session.size; i++)
         if (session.at[i] == '/')
             relative[strlen(relative) - session.size + i] = '_';
@@ -71,17 +71,17 @@ static char *output_directory(const struct stock *stock, bool misplaced)
 }
 
 /* The xplane from which a capture's JSON was made. Sets nothing if there is none. */
-static bool find_xplane(const struct stock *stock, const char *json, char **xplane)
+static bool find_xplane(const struct dir_scan *listing, const char *json, char **xplane)
 {
     const char *found = NULL;
-    VECTOR_EACH (const struct listed_file, file, &stock->directory->files) {
+    VECTOR_EACH (const struct listed_file, file, &listing->directory->files) {
         /* JAX's perfetto_trace.json.gz names no host. */
         if (slice_ends(slice_of(file->name), XPLANE_SUFFIX) && file->size > 0 &&
             (slice_equal(name_stem(file->name), name_stem(json)) ||
              slice_starts(slice_of(json), "perfetto_trace")))
             found = file->name;
     }
-    return !found || (*xplane = path_join(slice_of(stock->directory->path), found));
+    return !found || (*xplane = path_join(slice_of(listing->directory->path), found));
 }
 
 /* Whether a repair has any use for a file of this sort. */
@@ -103,24 +103,24 @@ static uint32_t add_input(struct logdir *logdir, const char *directory, const ch
     return number;
 }
 
-static bool add_file(struct stock *stock, const struct listed_file *file)
+static bool add_file(struct dir_scan *listing, const struct listed_file *file)
 {
-    struct tree *tree = stock->tree;
-    struct entry entry = {.path = path_join(slice_of(stock->directory->path), file->name),
+    struct tree *tree = listing->tree;
+    struct entry entry = {.path = path_join(slice_of(listing->directory->path), file->name),
                           .size = file->size,
                           .in_directory = true,
                           .logdir = (uint32_t)(tree->logdir - tree->inventory->logdirs.items)};
-    enum sort_of_file sort = sort_of(file->name, stock->layout.is_session);
+    enum sort_of_file sort = sort_of(file->name, listing->layout.is_session);
     if (entry.path && sort == FILE_DOUBTFUL)
-        sort = look_inside(stock, entry.path, file->name);
-    stock->counts[sort]++;
+        sort = look_inside(listing, entry.path, file->name);
+    listing->counts[sort]++;
     entry.role = sort == FILE_TRACE                              ? ROLE_TRACE
                  : sort == FILE_XPLANE || sort == FILE_OLD_TRACE ? ROLE_CAPTURE
                  : sort == FILE_CAPTURE_JSON                     ? ROLE_CAPTURE_JSON
                                                                  : ROLE_COMPANION;
-    entry.misplaced = entry.role == ROLE_CAPTURE && !stock->layout.is_session;
-    bool ok =
-        entry.path && (sort != FILE_CAPTURE_JSON || find_xplane(stock, file->name, &entry.xplane));
+    entry.misplaced = entry.role == ROLE_CAPTURE && !listing->layout.is_session;
+    bool ok = entry.path &&
+              (sort != FILE_CAPTURE_JSON || find_xplane(listing, file->name, &entry.xplane));
     bool wanted = sort != FILE_IRRELEVANT &&
                   (target_of(tree) != TARGET_HTA || sort == FILE_TRACE) &&
                   (tree->report->command == TRACEFIX_REPAIR ? is_worth_repairing(tree, sort, &entry)
@@ -131,7 +131,7 @@ static bool add_file(struct stock *stock, const struct listed_file *file)
         return ok;
     }
     size_t known = tree->logdir->inputs.ends.count;
-    entry.relative = add_input(tree->logdir, stock->directory->relative, file->name);
+    entry.relative = add_input(tree->logdir, listing->directory->relative, file->name);
     /* The same logdir may be given twice. */
     if (entry.relative == NONE || entry.relative < known) {
         free(entry.path);
@@ -139,7 +139,7 @@ static bool add_file(struct stock *stock, const struct listed_file *file)
         return entry.relative != NONE;
     }
     tree->logdir->entry_count++;
-    entry.directory = output_directory(stock, entry.misplaced);
+    entry.directory = output_directory(listing, entry.misplaced);
     return inventory_add(tree->inventory, entry);
 }
 
@@ -162,16 +162,16 @@ static bool has_readable_events(const char *run, uint64_t *count, bool *out_of_m
     return readable;
 }
 
-static bool check_marker(struct stock *stock, const char *run, const char *relative)
+static bool check_marker(struct dir_scan *listing, const char *run, const char *relative)
 {
-    struct tree *tree = stock->tree;
+    struct tree *tree = listing->tree;
     struct findings *findings = &tree->report->findings;
     uint64_t event_files = 0;
     if (!tree->too_deep && has_readable_events(run, &event_files, &findings->failed))
         return true;
     /* TensorBoard does not need one in the logdir itself, but the output may get a parent. */
     enum rule rule = event_files > 0 ? RULE_USELESS_EVENT_FILE : RULE_RUN_INVISIBLE;
-    if (*relative && stock->layout.is_session)
+    if (*relative && listing->layout.is_session)
         findings_add_at(
             findings, rule, slice_of(run), 1, "%s",
             event_files > 0
@@ -183,31 +183,31 @@ static bool check_marker(struct stock *stock, const char *run, const char *relat
             string_list_add(&tree->logdir->unmarked_runs, strdup(relative)));
 }
 
-static bool check_run(struct stock *stock)
+static bool check_run(struct dir_scan *listing)
 {
-    struct tree *tree = stock->tree;
-    if (names_find(&tree->runs, stock->layout.run) != NONE)
+    struct tree *tree = listing->tree;
+    if (names_find(&tree->runs, listing->layout.run) != NONE)
         return true;
-    char *relative = strndup(stock->layout.run.at, stock->layout.run.size);
+    char *relative = strndup(listing->layout.run.at, listing->layout.run.size);
     char *run = relative ? path_join(slice_of(tree->root), relative) : NULL;
-    bool ok = run && names_add(&tree->runs, stock->layout.run) != NONE &&
-              check_marker(stock, run, relative);
-    if (ok &&
-        (stock->directory->through_link || (tree->runs.ends.count == 1 && strchr(tree->root, '['))))
+    bool ok = run && names_add(&tree->runs, listing->layout.run) != NONE &&
+              check_marker(listing, run, relative);
+    if (ok && (listing->directory->through_link ||
+               (tree->runs.ends.count == 1 && strchr(tree->root, '['))))
         findings_add_at(&tree->report->findings, RULE_AWKWARD_PATH, slice_of(run), 1,
                         "today's profile plugin may miss a run %s; give it the real, absolute path",
-                        stock->directory->through_link ? "behind a symbolic link"
-                                                       : "with a [ in its path");
+                        listing->directory->through_link ? "behind a symbolic link"
+                                                         : "with a [ in its path");
     free(relative);
     free(run);
     return ok;
 }
 
-static void check_session(struct stock *stock)
+static void check_session(struct dir_scan *listing)
 {
-    struct findings *findings = &stock->tree->report->findings;
-    struct slice path = slice_of(stock->directory->path);
-    const uint64_t *counts = stock->counts;
+    struct findings *findings = &listing->tree->report->findings;
+    struct slice path = slice_of(listing->directory->path);
+    const uint64_t *counts = listing->counts;
     uint64_t old = counts[FILE_OLD_TRACE] + counts[FILE_CAPTURE_JSON];
     findings_add_at(findings, RULE_RIEGELI, path, counts[FILE_RIEGELI],
                     "a Riegeli capture needs xprof 2.23 or later, and is not checked");
@@ -217,33 +217,35 @@ static void check_session(struct stock *stock)
                     "there is no xplane here, only a .trace or JSON, which today's plugin ignores "
                     "and the old trace viewer cannot show in today's browsers; `tracefix repair "
                     "--for perfetto` converts it");
-    if (old + counts[FILE_TRACE] == 0 && !stock->directory->has_subdirectories)
+    if (old + counts[FILE_TRACE] == 0 && !listing->directory->has_subdirectories)
         findings_add_at(findings, RULE_EMPTY_SESSION, path, 1,
                         "this capture's directory holds no capture; capture again, and stop the "
                         "profiler before the job ends");
 }
 
-bool directory_take_stock(struct tree *tree, const struct directory *directory)
+bool directory_scan_directory(struct tree *tree, const struct directory *directory)
 {
     struct findings *findings = &tree->report->findings;
-    struct stock stock = {tree, directory, layout_of(slice_of(directory->relative)), {0}, 0, NULL};
+    struct dir_scan listing = {tree, directory, layout_of(slice_of(directory->relative)),
+                               {0},  0,         NULL};
     VECTOR_EACH (const struct listed_file, file, &directory->files)
-        if (!add_file(&stock, file))
+        if (!add_file(&listing, file))
             return false;
 
-    uint64_t captures = stock.counts[FILE_XPLANE] + stock.counts[FILE_OLD_TRACE];
-    if (stock.layout.is_session)
-        check_session(&stock);
+    uint64_t captures = listing.counts[FILE_XPLANE] + listing.counts[FILE_OLD_TRACE];
+    if (listing.layout.is_session)
+        check_session(&listing);
     else
         findings_add_at(findings, RULE_MISPLACED_CAPTURE, slice_of(directory->path), captures,
                         "%s here, but the plugin looks only in RUN/" SESSIONS "/SESSION/",
-                        say_count(captures, "capture").text);
-    if (stock.counts[FILE_TRACE] > 0 && stock.first_foreign)
+                        format_count(captures, "capture").text);
+    if (listing.counts[FILE_TRACE] > 0 && listing.first_foreign)
         finding_set_fixable(
-            findings_add_at(findings, RULE_FOREIGN_JSON, slice_of(directory->path), stock.foreign,
+            findings_add_at(findings, RULE_FOREIGN_JSON, slice_of(directory->path), listing.foreign,
                             "HTA would load %s beside the traces as a trace, such as %s",
-                            say_count(stock.foreign, "other file").text, stock.first_foreign),
+                            format_count(listing.foreign, "other file").text,
+                            listing.first_foreign),
             !findings->options->in_place);
-    return captures + stock.counts[FILE_CAPTURE_JSON] + stock.counts[FILE_RIEGELI] == 0 ||
-           check_run(&stock);
+    return captures + listing.counts[FILE_CAPTURE_JSON] + listing.counts[FILE_RIEGELI] == 0 ||
+           check_run(&listing);
 }

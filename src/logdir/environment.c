@@ -1,6 +1,6 @@
 /* Is it the viewer? Versions come from the names of *.dist-info directories; no Python is run. */
 #include "base/text.h"
-#include "logdir/across.h"
+#include "logdir/cross_file_rules.h"
 
 #define VERSION(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
 
@@ -10,7 +10,7 @@ struct installed {
     struct {
         bool found;
         long version;
-        struct phrase text;
+        struct short_string text;
     } packages[PACKAGE_COUNT];
 };
 
@@ -50,7 +50,7 @@ static void note_package(struct installed *installed, const char *entry)
             parse_version(version.at) >= installed->packages[names[i].package].version) {
             installed->packages[names[i].package].found = true;
             installed->packages[names[i].package].version = parse_version(version.at);
-            installed->packages[names[i].package].text = say("%.*s", SLICE_ARGS(version));
+            installed->packages[names[i].package].text = format_short("%.*s", SLICE_ARGS(version));
         }
     }
 }

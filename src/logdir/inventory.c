@@ -1,7 +1,7 @@
 #include "logdir/inventory.h"
 
-#include "repair/record.h"
-#include "trace/naming.h"
+#include "import/file_names.h"
+#include "write/record.h"
 
 static void entry_free(struct entry *entry)
 {

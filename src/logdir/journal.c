@@ -40,10 +40,10 @@ static char *read_name(struct slice object, const char *key)
     return buffer_take(&name);
 }
 
-struct phrase file_stamp(const struct stat *status)
+struct short_string file_stamp(const struct stat *status)
 {
-    return say("%lld %lld.%09ld", (long long)status->st_size, (long long)status->st_mtim.tv_sec,
-               status->st_mtim.tv_nsec);
+    return format_short("%lld %lld.%09ld", (long long)status->st_size,
+                        (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
 }
 
 static bool read_whole(const char *path, struct buffer *text, struct error *error)

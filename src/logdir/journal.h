@@ -56,6 +56,6 @@ bool journal_save(const struct journal *journal, const char *root, const char *s
                   const char *settings, struct error *error);
 
 /* A file's size and modification time. */
-struct phrase file_stamp(const struct stat *status);
+struct short_string file_stamp(const struct stat *status);
 
 #endif

@@ -23,12 +23,12 @@ void describe_file(const struct file_report *file, struct buffer *out)
     }
     buffer_printf(out, "%s%s, %s", producers[file->producer],
                   forms[file->form] ? forms[file->form] : "",
-                  say_count(shown->events, "event").text);
+                  format_count(shown->events, "event").text);
     if (file->producer != PRODUCER_OTHER)
-        buffer_printf(out, ", %s, %s, %s", say_count(shown->steps, "step").text,
-                      say_count(shown->kernels, "kernel").text,
-                      say_count(shown->dataloader,
-                                file_is_pytorch(file) ? "DataLoader call" : "tf.data event")
+        buffer_printf(out, ", %s, %s, %s", format_count(shown->steps, "step").text,
+                      format_count(shown->kernels, "kernel").text,
+                      format_count(shown->dataloader,
+                                   file_is_pytorch(file) ? "DataLoader call" : "tf.data event")
                           .text);
     if (shown->rank >= 0)
         buffer_printf(out, ", rank %lld", (long long)shown->rank);
@@ -82,22 +82,23 @@ struct counts count_findings(const struct tracefix_report *report)
     return counts;
 }
 
-struct phrase say_counts(struct counts counts, const char *otherwise)
+struct short_string format_counts(struct counts counts, const char *otherwise)
 {
     uint64_t errors = counts.by_severity[TRACEFIX_ERROR];
     uint64_t warnings = counts.by_severity[TRACEFIX_WARNING];
     if (errors > 0 && warnings > 0)
-        return say("%s, %s", say_count(errors, "error").text, say_count(warnings, "warning").text);
-    return errors > 0     ? say_count(errors, "error")
-           : warnings > 0 ? say_count(warnings, "warning")
-                          : say("%s", otherwise);
+        return format_short("%s, %s", format_count(errors, "error").text,
+                            format_count(warnings, "warning").text);
+    return errors > 0     ? format_count(errors, "error")
+           : warnings > 0 ? format_count(warnings, "warning")
+                          : format_short("%s", otherwise);
 }
 
-static struct phrase say_range(uint64_t least, uint64_t most)
+static struct short_string format_range(uint64_t least, uint64_t most)
 {
     if (least >= most)
-        return least == most ? say_number(most) : say("-");
-    return say("%s-%s", say_number(least).text, say_number(most).text);
+        return least == most ? format_number(most) : format_short("-");
+    return format_short("%s-%s", format_number(least).text, format_number(most).text);
 }
 
 bool directory_counts_build(const struct tracefix_report *report,
@@ -137,7 +138,7 @@ static void count_directories(const struct directory_counts *directories, struct
 }
 
 void run_cells(const struct tracefix_report *report, const struct directory_counts *directories,
-               const struct run *run, struct phrase cells[RUN_COLUMNS])
+               const struct run *run, struct short_string cells[RUN_COLUMNS])
 {
     uint64_t ranks[] = {UINT64_MAX, 0};
     uint64_t steps[] = {UINT64_MAX, 0};
@@ -161,12 +162,12 @@ void run_cells(const struct tracefix_report *report, const struct directory_coun
     }
     count_directories(directories, run->path, &counts);
     bool any_read = steps[0] <= steps[1];
-    cells[0] = say_number(run->count);
-    cells[1] = say_range(ranks[0], ranks[1]);
-    cells[2] = say_range(steps[0], steps[1]);
-    cells[3] = any_read ? say_number(kernels) : say("-");
-    cells[4] = any_read ? say_number(dataloader) : say("-");
-    cells[5] = say_counts(counts, failed ? "failed" : counts.fixed > 0 ? "fixed" : "ok");
+    cells[0] = format_number(run->count);
+    cells[1] = format_range(ranks[0], ranks[1]);
+    cells[2] = format_range(steps[0], steps[1]);
+    cells[3] = any_read ? format_number(kernels) : format_short("-");
+    cells[4] = any_read ? format_number(dataloader) : format_short("-");
+    cells[5] = format_counts(counts, failed ? "failed" : counts.fixed > 0 ? "fixed" : "ok");
 }
 
 const struct file_report *run_slowest(const struct run *run)
@@ -234,9 +235,9 @@ bool group_findings(const struct tracefix_report *report, bool failing_only, gro
     return ok;
 }
 
-struct phrase say_share(double share)
+struct short_string format_share(double share)
 {
-    return share < 0 ? say("-") : say("%.1f%%", 100 * share);
+    return share < 0 ? format_short("-") : format_short("%.1f%%", 100 * share);
 }
 
 double share_of(const double *metrics, enum metric metric)
@@ -244,11 +245,11 @@ double share_of(const double *metrics, enum metric metric)
     return metrics[METRIC_STEP] > 0 ? MIN(MAX(metrics[metric] / metrics[METRIC_STEP], 0), 1) : 0;
 }
 
-struct phrase say_change(const struct tracefix_report *report, const double *average,
-                         enum metric metric)
+struct short_string format_change(const struct tracefix_report *report, const double *average,
+                                  enum metric metric)
 {
-    return say("%+.1f%%", 100 * (average[metric] - report->baseline[metric]) /
-                              MAX(report->baseline[METRIC_STEP], 1));
+    return format_short("%+.1f%%", 100 * (average[metric] - report->baseline[metric]) /
+                                       MAX(report->baseline[METRIC_STEP], 1));
 }
 
 void explain_difference(const struct summary *summary, struct buffer *out)
@@ -261,6 +262,6 @@ void explain_difference(const struct summary *summary, struct buffer *out)
     if (dropped > 0)
         buffer_printf(out, "%s drops the last %s for launching too little on the GPU",
                       summary->has_unknown_collectives ? ", and" : "",
-                      say_count(dropped, "step").text);
+                      format_count(dropped, "step").text);
     buffer_puts(out, "; the true figures include them.");
 }

@@ -23,7 +23,7 @@ struct counts {
 
 struct counts count_findings(const struct tracefix_report *report);
 /* "1 error, 2 warnings", or `otherwise`. */
-struct phrase say_counts(struct counts counts, const char *otherwise);
+struct short_string format_counts(struct counts counts, const char *otherwise);
 
 enum { RUN_COLUMNS = 6 };
 extern const char *const run_headings[RUN_COLUMNS];
@@ -41,7 +41,7 @@ void directory_counts_free(struct directory_counts *directories);
 
 /* A run's row of the table, after its path. The last cell is the verdict. */
 void run_cells(const struct tracefix_report *report, const struct directory_counts *directories,
-               const struct run *run, struct phrase cells[RUN_COLUMNS]);
+               const struct run *run, struct short_string cells[RUN_COLUMNS]);
 
 /* The file of a run with the longest average step, or NULL unless two have summaries. */
 const struct file_report *run_slowest(const struct run *run);
@@ -64,12 +64,12 @@ typedef VECTOR(struct group) group_list;
 bool group_findings(const struct tracefix_report *report, bool failing_only, group_list *groups);
 
 /* "47%", or "-" for a share that is not known. */
-struct phrase say_share(double share);
+struct short_string format_share(double share);
 /* The share of its step that a metric takes. */
 double share_of(const double *metrics, enum metric metric);
 /* "+12.5%" of the baseline's step. */
-struct phrase say_change(const struct tracefix_report *report, const double *average,
-                         enum metric metric);
+struct short_string format_change(const struct tracefix_report *report, const double *average,
+                                  enum metric metric);
 
 /* Why the true average differs from the plugin's. */
 void explain_difference(const struct summary *summary, struct buffer *out);

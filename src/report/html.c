@@ -85,9 +85,9 @@ static void begin_breakdowns(struct buffer *out, const char *headings)
 
 static void breakdown_cells(struct buffer *out, const double *metrics)
 {
-    cell(out, say_time(metrics[METRIC_STEP]).text);
+    cell(out, format_time(metrics[METRIC_STEP]).text);
     for (enum metric part = 0; part < PART_COUNT; part++)
-        cell(out, say_time(metrics[part]).text);
+        cell(out, format_time(metrics[part]).text);
 }
 
 static void add_steps(struct buffer *out, const struct summary *summary)
@@ -109,8 +109,8 @@ static void add_steps(struct buffer *out, const struct summary *summary)
         breakdown_cells(out, summary->true_average);
     }
     for (size_t i = 0; i < summary->steps.count; i++) {
-        begin_row(out, say("%" PRId64 "%s", summary->steps.items[i].number,
-                           i < summary->kept ? "" : " (dropped)")
+        begin_row(out, format_short("%" PRId64 "%s", summary->steps.items[i].number,
+                                    i < summary->kept ? "" : " (dropped)")
                            .text);
         breakdown_cells(out, summary->steps.items[i].metrics);
     }
@@ -124,10 +124,11 @@ static void add_gpus(struct buffer *out, const struct summary *summary)
     VECTOR_EACH (const struct device_summary, device, &summary->devices) {
         begin_row(out, device->name ? device->name : "-");
         cell(out, device->label);
-        cell(out, device->memory < 0 ? "-" : say("%.2f GiB", device->memory / 0x1p30).text);
-        cell(out, say_share(device->utilization).text);
-        cell(out, say_share(device->sm_efficiency).text);
-        cell(out, say_share(device->occupancy).text);
+        cell(out,
+             device->memory < 0 ? "-" : format_short("%.2f GiB", device->memory / 0x1p30).text);
+        cell(out, format_share(device->utilization).text);
+        cell(out, format_share(device->sm_efficiency).text);
+        cell(out, format_share(device->occupancy).text);
     }
     if (summary->devices.count > 0)
         end_table(out);
@@ -136,9 +137,9 @@ static void add_gpus(struct buffer *out, const struct summary *summary)
     begin_table(out, "Top kernels|Calls|Time|Share");
     VECTOR_EACH (const struct kernel_summary, kernel, &summary->kernels) {
         begin_row(out, kernel->name);
-        cell(out, say_number(kernel->calls).text);
-        cell(out, say_time(kernel->time).text);
-        cell(out, say_share(kernel->time / MAX(summary->kernel_time, 1)).text);
+        cell(out, format_number(kernel->calls).text);
+        cell(out, format_time(kernel->time).text);
+        cell(out, format_share(kernel->time / MAX(summary->kernel_time, 1)).text);
     }
     end_table(out);
 }
@@ -162,7 +163,7 @@ static void add_file(struct buffer *out, const struct file_report *file, bool op
         page_text(
             out,
             "<p>In the average step a device is busy for @, and the wait for tf.data is @.</p>\n",
-            say_time(summary->average[METRIC_GPU]).text, say_time(summary->input_wait).text);
+            format_time(summary->average[METRIC_GPU]).text, format_time(summary->input_wait).text);
     add_gpus(out, summary);
     buffer_puts(out, "</details>\n");
 }
@@ -180,7 +181,7 @@ static void add_ranks(struct buffer *out, const struct run *run, const struct fi
     page_text(
         out,
         "<p>The average step of each file. The slowest, marked &#9660;, is <b>@</b> at @.</p>\n",
-        path_name(slowest->path), say_time(slowest->summary.average[METRIC_STEP]).text);
+        path_name(slowest->path), format_time(slowest->summary.average[METRIC_STEP]).text);
     page_chart(out, "rank", columns, count);
     begin_breakdowns(out, "File|Rank|Time");
     for (size_t i = 0; i < count; i++) {
@@ -188,7 +189,7 @@ static void add_ranks(struct buffer *out, const struct run *run, const struct fi
                   columns[i].marked ? "</tr>\n<tr class=\"warning\"><td>@ &#9660;</td>"
                                     : "</tr>\n<tr><td>@</td>",
                   columns[i].name);
-        cell(out, columns[i].number < 0 ? "-" : say("%" PRId64, columns[i].number).text);
+        cell(out, columns[i].number < 0 ? "-" : format_short("%" PRId64, columns[i].number).text);
         breakdown_cells(out, columns[i].metrics);
     }
     end_table(out);
@@ -223,7 +224,7 @@ static void add_runs_table(struct buffer *out, const struct tracefix_report *rep
     struct directory_counts directories = {0};
     out->failed |= !directory_counts_build(report, &directories);
     for (struct run run = {0}; report_next_run(report, &run);) {
-        struct phrase cells[RUN_COLUMNS];
+        struct short_string cells[RUN_COLUMNS];
         run_cells(report, &directories, &run, cells);
         buffer_puts(out, "</tr>\n<tr><td>");
         markup_escape(out, run.path);
@@ -241,7 +242,7 @@ static void add_group(struct buffer *out, const struct group *group)
     const struct tracefix_rule *rule = tracefix_rule(first->rule);
     page_text(out, "<section class=\"@\"><h3>@: @ <small>in @; the @ is to blame</small></h3>\n",
               finding_label(first), finding_label(first), rule->id,
-              say_count(group->count, group->is_of_files ? "file" : "place").text, rule->blame);
+              format_count(group->count, group->is_of_files ? "file" : "place").text, rule->blame);
     size_t shown = first->shown.severity == TRACEFIX_ERROR || !group->is_of_files
                        ? MIN(group->count, GROUP_EXAMPLES)
                        : 1;
@@ -263,9 +264,9 @@ static void add_baseline(struct buffer *out, const struct tracefix_report *repor
     begin_table(out, "Average step|Baseline|Now|Change, of the step");
     for (enum metric metric = 0; metric <= METRIC_STEP; metric++) {
         begin_row(out, metric_labels[metric]);
-        cell(out, say_time(report->baseline[metric]).text);
-        cell(out, say_time(average[metric]).text);
-        cell(out, say_change(report, average, metric).text);
+        cell(out, format_time(report->baseline[metric]).text);
+        cell(out, format_time(average[metric]).text);
+        cell(out, format_change(report, average, metric).text);
     }
     end_table(out);
 }
@@ -276,9 +277,9 @@ void render_html(const struct tracefix_report *report, struct buffer *out)
     bool figures_first = report->command == TRACEFIX_SUMMARY;
     buffer_puts(out, head);
     page_text(out, "<h1>tracefix report</h1>\n<p class=\"soft\">@; @</p>\n",
-              say_count(report->files.count, "file").text,
-              say_counts(count_findings(report),
-                         figures_first ? "figures as after a repair" : "no errors or warnings")
+              format_count(report->files.count, "file").text,
+              format_counts(count_findings(report),
+                            figures_first ? "figures as after a repair" : "no errors or warnings")
                   .text);
     VECTOR_EACH (char *, failure, &report->failures)
         page_text(out, "<p class=\"error\">@</p>\n", *failure);

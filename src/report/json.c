@@ -112,7 +112,7 @@ static void add_shard_facts(struct node parent, const struct file_report *file)
     tree_add_flag(object, "nccl", file->has_nccl);
     tree_add_flag(object, "gloo", file->has_gloo);
     tree_add_flag(object, "blanks_tools", file->blanks_tools);
-    tree_add_string(object, "fingerprint", say("%016" PRIx64, file->fingerprint).text);
+    tree_add_string(object, "fingerprint", format_short("%016" PRIx64, file->fingerprint).text);
 }
 
 static void add_verdict(struct node object, const struct file_report *file, bool of_repair)

@@ -2,9 +2,9 @@
 #ifndef REPORT_MODEL_H
 #define REPORT_MODEL_H
 
+#include "import/sniff.h"
 #include "io/files.h"
 #include "summary/summary.h"
-#include "trace/sniff.h"
 
 enum role {
     ROLE_TRACE,        /* given by name, or found in a directory and taken for a JSON trace */

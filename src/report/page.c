@@ -38,13 +38,13 @@ static void draw_column(struct buffer *out, const char *noun, const struct colum
                         long width, double longest)
 {
     page_text(out, column->faded ? "<g opacity=\".45\"><title>@" : "<g><title>@",
-              column->number < 0 ? "" : say("%s %" PRId64 " ", noun, column->number).text);
+              column->number < 0 ? "" : format_short("%s %" PRId64 " ", noun, column->number).text);
     page_text(out, "@: @", column->name ? column->name : "",
-              say_time(column->metrics[METRIC_STEP]).text);
+              format_time(column->metrics[METRIC_STEP]).text);
     for (enum metric part = 0; part < PART_COUNT; part++)
         if (column->metrics[part] > 0)
             buffer_printf(out, "\n%s %s", metric_labels[part],
-                          say_time(column->metrics[part]).text);
+                          format_time(column->metrics[part]).text);
     buffer_puts(out, "</title>");
     double below = 0;
     for (enum metric part = 0; part < PART_COUNT; part++) {
@@ -80,7 +80,7 @@ void page_chart(struct buffer *out, const char *noun, const struct column *colum
         buffer_printf(
             out, "<path d=\"M%d %ldH%d\"/><text x=\"%d\" y=\"%ld\" text-anchor=\"end\">%s</text>\n",
             LEFT, y_of(time, longest), WIDTH, LEFT - 60, y_of(time, longest) + 40,
-            say_time(time).text);
+            format_time(time).text);
     }
     double pitch = MIN((double)(WIDTH - LEFT - 100) / (double)MAX(count, 1), WIDEST_COLUMN);
     for (size_t i = 0; i < count; i++) {

@@ -68,7 +68,7 @@ static void put_runs(struct terminal *terminal)
     for (size_t column = 0; column < RUN_COLUMNS; column++)
         table_cell(&table, BOLD, "%s", run_headings[column]);
     for (struct run run = {0}; report_next_run(terminal->report, &run);) {
-        struct phrase cells[RUN_COLUMNS];
+        struct short_string cells[RUN_COLUMNS];
         run_cells(terminal->report, &directories, &run, cells);
         table_cell(&table, PLAIN, "%.*s", SLICE_ARGS(run.path));
         for (size_t column = 0; column < RUN_COLUMNS; column++) {
@@ -94,7 +94,7 @@ static void put_group(struct terminal *terminal, const struct group *group)
     put(terminal, BOLD, "  %s", first->shown.rule);
     if (group->count > 1)
         put(terminal, PLAIN, "  in %s",
-            say_count(group->count, group->is_of_files ? "file" : "place").text);
+            format_count(group->count, group->is_of_files ? "file" : "place").text);
     end_line(terminal);
     /* Which files are broken matters. For the rest, one example says it all. */
     bool each =
@@ -107,7 +107,7 @@ static void put_group(struct terminal *terminal, const struct group *group)
     }
     if (each && group->count > shown)
         put_line(terminal, DIM, "  and %s more; --format json lists all",
-                 say_number(group->count - shown).text);
+                 format_number(group->count - shown).text);
 }
 
 static void put_groups(struct terminal *terminal, bool with_files)
@@ -172,14 +172,14 @@ static void put_check_verdict(struct terminal *terminal, struct counts counts)
         return;
     }
     struct buffer line = {0};
-    buffer_puts(&line, say_counts(counts, "").text);
+    buffer_puts(&line, format_counts(counts, "").text);
     if (counts.viewer_to_blame == problems)
         buffer_puts(&line, ", with the viewer to blame and not the file");
     if (counts.fixable > 0) {
         buffer_puts(&line, "; ");
         add_repair_command(terminal->report, &line);
         buffer_printf(&line, " fixes %s",
-                      counts.fixable < problems ? say_number(counts.fixable).text
+                      counts.fixable < problems ? format_number(counts.fixable).text
                       : problems > 1            ? "them"
                                                 : "it");
     }
@@ -215,7 +215,7 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
     for (size_t i = 1; report->by_run && i <= COUNT_OF(outcomes); i++) {
         size_t outcome = i % COUNT_OF(outcomes);
         if (outcomes[outcome] > 0) {
-            put(terminal, PLAIN, "%s%s %s", separator, say_number(outcomes[outcome]).text,
+            put(terminal, PLAIN, "%s%s %s", separator, format_number(outcomes[outcome]).text,
                 words[outcome]);
             separator = ", ";
         }
@@ -223,9 +223,9 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
     if (*separator == ',')
         end_line(terminal);
     if (outcomes[OUTCOME_WRITTEN] + outcomes[OUTCOME_PLANNED] > 0) {
-        struct phrase left = say_counts(counts, "");
+        struct short_string left = format_counts(counts, "");
         put_line(terminal, PLAIN, "%s %s; %s%s",
-                 counts.fixed > 0 ? say_number(counts.fixed).text : "Nothing",
+                 counts.fixed > 0 ? format_number(counts.fixed).text : "Nothing",
                  outcomes[OUTCOME_PLANNED] > 0 || counts.fixed == 0 ? "to fix" : "fixed", left.text,
                  *left.text ? " left" : "no errors or warnings left");
     }

@@ -46,14 +46,14 @@ static void put_average(struct terminal *terminal, const struct summary *summary
             continue;
         const char *emphasis = row == 0 ? BOLD : summary->average[metric] > 0 ? PLAIN : DIM;
         table_cell(&table, emphasis, "%s", row == 0 ? "Average step" : metric_labels[metric]);
-        table_cell(&table, emphasis, "%s", say_time(summary->average[metric]).text);
+        table_cell(&table, emphasis, "%s", format_time(summary->average[metric]).text);
         table_cell(&table, emphasis, "%s",
-                   row == 0 ? "" : say_share(share_of(summary->average, metric)).text);
+                   row == 0 ? "" : format_share(share_of(summary->average, metric)).text);
         add_bar(&table, summary->average, row == 0 ? 0 : BIT(metric),
                 summary->average[METRIC_STEP]);
         if (differs) {
-            struct phrase truth = say_time(summary->true_average[metric]);
-            bool same = strcmp(truth.text, say_time(summary->average[metric]).text) == 0;
+            struct short_string truth = format_time(summary->true_average[metric]);
+            bool same = strcmp(truth.text, format_time(summary->average[metric]).text) == 0;
             table_cell(&table, YELLOW, "%s%s", same ? "" : "truly ", same ? "" : truth.text);
         }
     }
@@ -61,7 +61,8 @@ static void put_average(struct terminal *terminal, const struct summary *summary
     if (summary->input_wait >= 0)
         put_line(terminal, PLAIN,
                  "  In the average step a device is busy for %s, and the wait for tf.data is %s.",
-                 say_time(summary->average[METRIC_GPU]).text, say_time(summary->input_wait).text);
+                 format_time(summary->average[METRIC_GPU]).text,
+                 format_time(summary->input_wait).text);
     if (differs) {
         struct buffer why = {0};
         explain_difference(summary, &why);
@@ -107,10 +108,10 @@ static void add_headings(struct breakdowns *breakdowns, const char *label, bool 
 /* The rest of a row, after its label. */
 static void add_breakdown(struct breakdowns *breakdowns, const double *metrics, const char *remark)
 {
-    table_cell(&breakdowns->table, PLAIN, "%s", say_time(metrics[METRIC_STEP]).text);
+    table_cell(&breakdowns->table, PLAIN, "%s", format_time(metrics[METRIC_STEP]).text);
     for (enum metric part = 0; part < PART_COUNT; part++)
         if (breakdowns->parts & BIT(part))
-            table_cell(&breakdowns->table, PLAIN, "%s", say_time(metrics[part]).text);
+            table_cell(&breakdowns->table, PLAIN, "%s", format_time(metrics[part]).text);
     add_bar(&breakdowns->table, metrics, breakdowns->parts, breakdowns->longest);
     table_cell(&breakdowns->table, YELLOW, "%s", remark);
 }
@@ -140,10 +141,11 @@ static void put_devices(struct terminal *terminal, const struct summary *summary
         table_cell(&table, PLAIN, "%s", device->label);
         table_cell(&table, PLAIN, "%s", device->name ? device->name : "-");
         table_cell(&table, PLAIN, "%s",
-                   device->memory < 0 ? "-" : say("%.2f GiB", device->memory / 0x1p30).text);
-        table_cell(&table, PLAIN, "%s", say_share(device->utilization).text);
-        table_cell(&table, PLAIN, "%s", say_share(device->sm_efficiency).text);
-        table_cell(&table, PLAIN, "%s", say_share(device->occupancy).text);
+                   device->memory < 0 ? "-"
+                                      : format_short("%.2f GiB", device->memory / 0x1p30).text);
+        table_cell(&table, PLAIN, "%s", format_share(device->utilization).text);
+        table_cell(&table, PLAIN, "%s", format_share(device->sm_efficiency).text);
+        table_cell(&table, PLAIN, "%s", format_share(device->occupancy).text);
     }
     put_table(terminal, &table, 2);
 }
@@ -156,10 +158,10 @@ static void put_kernels(struct terminal *terminal, const struct summary *summary
         table_cell(&table, BOLD, "%s", headings[i]);
     VECTOR_EACH (const struct kernel_summary, kernel, &summary->kernels) {
         struct slice name = utf8_prefix(slice_of(kernel->name), LONGEST_KERNEL_NAME);
-        table_cell(&table, PLAIN, "%s", say_time(kernel->time).text);
+        table_cell(&table, PLAIN, "%s", format_time(kernel->time).text);
         table_cell(&table, PLAIN, "%s",
-                   say_share(kernel->time / MAX(summary->kernel_time, 1)).text);
-        table_cell(&table, PLAIN, "%s", say_number(kernel->calls).text);
+                   format_share(kernel->time / MAX(summary->kernel_time, 1)).text);
+        table_cell(&table, PLAIN, "%s", format_number(kernel->calls).text);
         table_cell(&table, PLAIN, "%.*s%s", SLICE_ARGS(name), kernel->name[name.size] ? "..." : "");
     }
     put_table(terminal, &table, 2);
@@ -215,7 +217,7 @@ void put_ranks(struct terminal *terminal, const struct run *run)
         if (file->summary.kept == 0)
             continue;
         table_cell(&breakdowns.table, PLAIN, "%4s  %s",
-                   file->shown.rank < 0 ? "-" : say("%" PRId64, file->shown.rank).text,
+                   file->shown.rank < 0 ? "-" : format_short("%" PRId64, file->shown.rank).text,
                    path_name(file->path));
         add_breakdown(&breakdowns, file->summary.average, file == slowest ? "<- slowest" : "");
     }
@@ -239,9 +241,9 @@ void put_baseline(struct terminal *terminal)
         if (average[metric] == 0 && report->baseline[metric] == 0)
             continue;
         table_cell(&table, PLAIN, "%s", metric_labels[metric]);
-        table_cell(&table, PLAIN, "%s", say_time(report->baseline[metric]).text);
-        table_cell(&table, PLAIN, "%s", say_time(average[metric]).text);
-        table_cell(&table, PLAIN, "%s", say_change(report, average, metric).text);
+        table_cell(&table, PLAIN, "%s", format_time(report->baseline[metric]).text);
+        table_cell(&table, PLAIN, "%s", format_time(average[metric]).text);
+        table_cell(&table, PLAIN, "%s", format_change(report, average, metric).text);
     }
     put_table(terminal, &table, 0);
 }

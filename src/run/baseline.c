@@ -24,7 +24,7 @@ static struct tracefix_report *summary_of(const struct tracefix_options *given, 
     struct tracefix_report *report = NULL;
     if (source_open(&source, given->baseline, true, NULL, error)) {
         struct stat status;
-        struct phrase copy = say("/dev/fd/%d", source.fd);
+        struct short_string copy = format_short("/dev/fd/%d", source.fd);
         const char *path = stat(given->baseline, &status) == 0 && S_ISREG(status.st_mode)
                                ? given->baseline
                                : copy.text;
@@ -70,8 +70,8 @@ void compare_with_baseline(struct tracefix_report *report)
             findings_add_at(&report->findings, RULE_REGRESSION, slice_of(options->baseline), 1,
                             "%s time went from %s to %s, which is %s of the baseline's step; the "
                             "tolerance is %s",
-                            metric_labels[metric], say_time(report->baseline[metric]).text,
-                            say_time(average[metric]).text,
-                            say_change(report, average, metric).text,
-                            say_share(options->tolerance).text);
+                            metric_labels[metric], format_time(report->baseline[metric]).text,
+                            format_time(average[metric]).text,
+                            format_change(report, average, metric).text,
+                            format_share(options->tolerance).text);
 }

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "repair/record.h"
 #include "run/receipts.h"
+#include "write/record.h"
 
 bool is_the_input(const struct input_file *input, const char *path)
 {

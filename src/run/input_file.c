@@ -1,7 +1,7 @@
 #include "run/input_file.h"
 
-#include "rules/damage.h"
-#include "trace/naming.h"
+#include "check/damage.h"
+#include "import/file_names.h"
 
 struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file)
 {
@@ -59,59 +59,59 @@ static void check_capture_name(struct input_file *input, const char *name)
 
 static void enter_trace(struct input_file *input)
 {
-    const struct analysis *analysis = &input->analysis;
-    const struct index *index = &analysis->index;
+    const struct json_check *check = &input->check;
+    const struct trace *trace = &check->trace;
     struct file_report *file = input->file;
-    file->form = index->events == 0 && !analysis->reading.document.has_events ? FORM_UNKNOWN
-                 : analysis->reading.document.is_array                        ? FORM_ARRAY
-                                                                              : FORM_OBJECT;
-    file->producer = analysis->producer;
-    file->usable = analysis->usable;
-    file->shown.events = index->events;
-    file->shown.rank = analysis->rank;
-    if (!is_pytorch(analysis))
+    file->form = trace->events == 0 && !check->reading.document.has_events ? FORM_UNKNOWN
+                 : check->reading.document.is_array                        ? FORM_ARRAY
+                                                                           : FORM_OBJECT;
+    file->producer = check->producer;
+    file->usable = check->usable;
+    file->shown.events = trace->events;
+    file->shown.rank = check->rank;
+    if (!is_pytorch(check))
         return;
-    file->shown.steps = analysis->step_count;
-    file->shown.kernels = marked(analysis, MARK_KERNEL).count;
-    file->shown.dataloader = marked(analysis, MARK_DATALOADER).count;
-    file->world_size = analysis->header.world_size;
-    if (analysis->step_count > 0) {
-        file->first_step = analysis->step_numbers.start;
-        file->last_step = analysis->step_numbers.end;
+    file->shown.steps = check->step_count;
+    file->shown.kernels = flagged(check, FLAG_KERNEL).count;
+    file->shown.dataloader = flagged(check, FLAG_DATALOADER).count;
+    file->world_size = check->header.world_size;
+    if (check->step_count > 0) {
+        file->first_step = check->step_numbers.start;
+        file->last_step = check->step_numbers.end;
     }
-    file->has_nccl = marked(analysis, MARK_NCCL).count > 0;
-    file->has_gloo = marked(analysis, MARK_GLOO).count > 0;
-    file->collectives = marked(analysis, MARK_NCCL).count + marked(analysis, MARK_GLOO).count;
-    uint64_t base = (uint64_t)analysis->header.base;
+    file->has_nccl = flagged(check, FLAG_NCCL).count > 0;
+    file->has_gloo = flagged(check, FLAG_GLOO).count > 0;
+    file->collectives = flagged(check, FLAG_NCCL).count + flagged(check, FLAG_GLOO).count;
+    uint64_t base = (uint64_t)check->header.base;
     uint64_t when =
-        hash_pair(base + (uint64_t)analysis->starts.start, base + (uint64_t)analysis->starts.end);
-    file->fingerprint = hash_pair(hash_pair(when, (uint64_t)analysis->header.rank),
+        hash_pair(base + (uint64_t)check->starts.start, base + (uint64_t)check->starts.end);
+    file->fingerprint = hash_pair(hash_pair(when, (uint64_t)check->header.rank),
                                   hash_pair(file->collectives, file->shown.kernels));
 }
 
-static struct analysis new_analysis(struct input_file *input, struct findings *findings)
+static struct json_check new_check(struct input_file *input, struct findings *findings)
 {
-    return (struct analysis){.options = findings->options,
-                             .source = &input->source,
-                             .name = name_of(input),
-                             .findings = findings,
-                             .error = &input->error,
-                             .threads = input->threads,
-                             .for_repair = input->job->command == TRACEFIX_REPAIR};
+    return (struct json_check){.options = findings->options,
+                               .source = &input->source,
+                               .name = name_of(input),
+                               .findings = findings,
+                               .error = &input->error,
+                               .threads = input->threads,
+                               .for_repair = input->job->command == TRACEFIX_REPAIR};
 }
 
 static bool summarize(struct input_file *input)
 {
     struct file_report *file = input->file;
-    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&input->analysis))
-        return summarize_trace(&input->analysis, &file->summary) || fail_memory(&input->error);
+    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&input->check))
+        return summarize_trace(&input->check, &file->summary) || fail_memory(&input->error);
     /* The figures are the plugin's, so they need the index as the plugin's rules leave it. */
     struct findings unreported = {.options = input->job->options, .target = TARGET_TENSORBOARD};
-    struct analysis analysis = new_analysis(input, &unreported);
-    bool ok = source_rewind(&input->source, &input->error) && analysis_run(&analysis) &&
-              (!analysis.usable || summarize_trace(&analysis, &file->summary) ||
-               fail_memory(&input->error));
-    analysis_free(&analysis);
+    struct json_check check = new_check(input, &unreported);
+    bool ok =
+        source_rewind(&input->source, &input->error) && json_check_run(&check) &&
+        (!check.usable || summarize_trace(&check, &file->summary) || fail_memory(&input->error));
+    json_check_free(&check);
     findings_free(&unreported);
     return ok;
 }
@@ -147,17 +147,17 @@ static void judge_capture_json(struct input_file *input)
 static bool examine_json(struct input_file *input)
 {
     struct file_report *file = input->file;
-    struct analysis *analysis = &input->analysis;
-    *analysis = new_analysis(input, &file->findings);
-    if (!analysis_run(analysis))
+    struct json_check *check = &input->check;
+    *check = new_check(input, &file->findings);
+    if (!json_check_run(check))
         return false;
     enter_trace(input);
-    if (!analysis->usable || file->role == ROLE_CAPTURE_JSON)
+    if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
     if (input->job->command != TRACEFIX_REPAIR)
-        check_size(analysis, analysis->reading.end.offset);
-    if (analysis->name && !input->job->options->output)
-        check_file_name(input, analysis->name, input->source.gzip);
+        check_size(check, check->reading.end.offset);
+    if (check->name && !input->job->options->output)
+        check_file_name(input, check->name, input->source.gzip);
     return !options_need_summary(input->job->options) || summarize(input);
 }
 
@@ -165,25 +165,25 @@ static bool examine_protobuf(struct input_file *input)
 {
     struct file_report *file = input->file;
     struct capture *capture = &input->capture;
-    const struct survey *survey = &capture->survey;
+    const struct xspace_scan *scan = &capture->scan;
     *capture = (struct capture){input->job->options, &file->findings, file->form == FORM_TF_TRACE,
-                                .pager = {&input->source, &input->error}};
+                                .stream = {&input->source, &input->error}};
     if (!capture_run(capture))
         return false;
     file->producer = PRODUCER_TENSORFLOW;
     file->usable = capture->usable;
     file->blanks_tools = capture->blanks_tools;
-    file->shown.events = survey->events;
-    file->shown.steps = survey->steps.count;
-    file->shown.kernels = survey->kernels;
-    file->shown.dataloader = survey->iterators;
+    file->shown.events = scan->events;
+    file->shown.steps = scan->steps.count;
+    file->shown.kernels = scan->kernels;
+    file->shown.dataloader = scan->iterators;
     if (file->form == FORM_XPLANE && name_of(input) && !input->job->options->output)
         check_capture_name(input, name_of(input));
-    if (!options_need_summary(input->job->options) || survey->events == 0 ||
+    if (!options_need_summary(input->job->options) || scan->events == 0 ||
         findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
     file->usable |= input->job->command == TRACEFIX_SUMMARY;
-    return summarize_capture(&capture->survey, &file->summary) || fail_memory(&input->error);
+    return summarize_capture(&capture->scan, &file->summary) || fail_memory(&input->error);
 }
 
 static void report_empty(struct input_file *input)
@@ -261,7 +261,7 @@ bool input_examine(struct input_file *input)
 void input_close(struct input_file *input)
 {
     string_list_free(&input->earlier_outputs);
-    analysis_free(&input->analysis);
+    json_check_free(&input->check);
     capture_free(&input->capture);
     if (input->is_open)
         source_close(&input->source);

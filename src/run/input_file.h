@@ -2,8 +2,8 @@
 #ifndef RUN_INPUT_FILE_H
 #define RUN_INPUT_FILE_H
 
+#include "check/capture_check.h"
 #include "logdir/copy.h"
-#include "rules/capture.h"
 
 /* What the work on all files of a run shares. */
 struct job {
@@ -30,8 +30,8 @@ struct input_file {
     struct error error;
     struct source source;
     bool is_open;
-    struct analysis analysis; /* of JSON */
-    struct capture capture;   /* of protobuf */
+    struct json_check check; /* of JSON */
+    struct capture capture;  /* of protobuf */
 
     string_list earlier_outputs; /* that the journal of its copy lists */
     bool is_linked;              /* its output is a hard link to it */

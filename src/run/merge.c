@@ -1,5 +1,5 @@
 /* scan --merge. */
-#include "logdir/across.h"
+#include "logdir/cross_file_rules.h"
 #include "report/saved.h"
 #include "run/run.h"
 
@@ -169,7 +169,7 @@ bool merge_shards(const char *const *paths, size_t count, struct tracefix_option
     if (merger.shards_seen.count < merger.shards)
         report_missing_shards(&merger);
     else if (ok && merger.shards > 1)
-        check_across_files(report);
+        check_cross_file_rules(report);
     map_free(&merger.shards_seen);
     free(merger.demands);
     return ok;

@@ -1,7 +1,7 @@
 #include "run/output_names.h"
 
+#include "import/file_names.h"
 #include "logdir/layout.h"
-#include "trace/naming.h"
 
 static struct slice stem_of(const struct input_file *input)
 {
@@ -17,8 +17,9 @@ char *trace_path(const struct input_file *input, bool is_for_plugin, size_t part
         return path_join(slice_of(input->entry->directory), path_name(input->entry->path));
     struct slice stem = stem_of(input);
     /* The plugin takes the digits before the suffix as a worker's span, and sorts them as text. */
-    struct phrase number =
-        part == 0 ? (struct phrase){""} : say("%s%03zu", stem_span(stem).size > 0 ? "" : ".", part);
+    struct short_string number =
+        part == 0 ? (struct short_string){""}
+                  : format_short("%s%03zu", stem_span(stem).size > 0 ? "" : ".", part);
     char *name = string_printf("%.*s%s%s.gz", SLICE_ARGS(stem), number.text,
                                is_for_plugin ? PLUGIN_SUFFIX : ".json");
     char *path = name ? path_join(slice_of(input->entry->directory), name) : NULL;
@@ -43,7 +44,7 @@ char *capture_path(const struct input_file *input, const char *suffix)
     struct slice host = name_stem(path_name(input->entry->path));
     if (host.size == 0 || slice_is(host, "-")) {
         /* The name comes from inside the file, so only what is plainly a host's name is taken. */
-        host = buffer_slice(&input->capture.survey.hostname.first);
+        host = buffer_slice(&input->capture.scan.hostname.first);
         size_t plain = 0;
         while (plain < MIN(host.size, 64) &&
                (is_letter(host.at[plain]) || is_digit(host.at[plain]) ||

@@ -51,7 +51,7 @@ bool receipt_recall(struct input_file *input)
         return fail_memory(&input->error);
     input->is_unmodified =
         copy->is_current &&
-        slice_starts(receipt->stamp, say("%s,", file_stamp(&input->status).text).text);
+        slice_starts(receipt->stamp, format_short("%s,", file_stamp(&input->status).text).text);
     bool is_fresh = copy->is_current && intact && input->earlier_outputs.count > 0 &&
                     slice_is(receipt->stamp, stamp) && receipt->verdict.size > 0;
     free(stamp);

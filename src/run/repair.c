@@ -2,11 +2,11 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "repair/record.h"
 #include "run/in_place.h"
 #include "run/publish.h"
 #include "run/run.h"
-#include "xplane/marker.h"
+#include "write/event_file.h"
+#include "write/record.h"
 
 /* Each locked copy costs a descriptor. With more, one lock on the output directory covers all. */
 #define MOST_LOCKED_COPIES 128
@@ -179,7 +179,7 @@ static void check_neighbours(const char *directory, struct tracefix_report *repo
                : findings_add_at(&report->findings, RULE_FOREIGN_JSON, slice_of(directory), foreign,
                                  "HTA will also load %s in the output's directory, such as %s; use "
                                  "a directory of its own",
-                                 say_count(foreign, "other file").text, first);
+                                 format_count(foreign, "other file").text, first);
     finding_set_fixable(finding, false);
     finding_soften(&report->findings, finding, TRACEFIX_WARNING);
     string_list_free(&names);

@@ -2,9 +2,9 @@
 #include "run/run.h"
 
 #include "base/threads.h"
+#include "import/file_names.h"
 #include "io/codec.h"
-#include "logdir/across.h"
-#include "trace/naming.h"
+#include "logdir/cross_file_rules.h"
 
 const char *tracefix_version(void)
 {
@@ -146,7 +146,7 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
         (!repairs || (repair_may_start(&inventory, report) && repair_open_copies(job, report)));
     ok = ok && (!proceeds || process_all(job, &inventory, report));
     if (ok && proceeds && report->by_run && report->shards == 1)
-        check_across_files(report);
+        check_cross_file_rules(report);
     if (ok && proceeds && repairs)
         repair_finish(job, &inventory, report);
     repair_close_copies(job);

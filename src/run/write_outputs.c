@@ -2,16 +2,16 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "repair/record.h"
-#include "repair/redaction.h"
-#include "repair/rewrite.h"
+#include "import/file_names.h"
 #include "run/claim.h"
 #include "run/in_place.h"
 #include "run/output_names.h"
 #include "run/publish.h"
 #include "run/receipts.h"
-#include "trace/naming.h"
-#include "xplane/timeline.h"
+#include "write/record.h"
+#include "write/redaction.h"
+#include "write/rewrite.h"
+#include "write/xplane_to_json.h"
 
 static bool has_fixes(const struct findings *findings)
 {
@@ -72,8 +72,7 @@ static bool write_trace(struct input_file *input, const struct selection *select
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = output_open(input, i, &sinks[i]);
-    ok = ok && rewrite_run(&input->analysis, selection, sinks) &&
-         outputs_publish(input, sinks, true);
+    ok = ok && rewrite_run(&input->check, selection, sinks) && outputs_publish(input, sinks, true);
     *largest = 0;
     for (size_t i = 0; i < count; i++) {
         *largest = MAX(*largest, sinks[i].size);
@@ -86,9 +85,9 @@ static bool write_trace(struct input_file *input, const struct selection *select
 static bool repair_selection(struct input_file *input, const struct selection *selection)
 {
     const struct tracefix_options *options = options_of(input);
-    struct analysis *analysis = &input->analysis;
+    struct json_check *check = &input->check;
     struct file_report *file = input->file;
-    bool is_for_plugin = is_pytorch(analysis) || file->findings.target == TARGET_TENSORBOARD;
+    bool is_for_plugin = is_pytorch(check) || file->findings.target == TARGET_TENSORBOARD;
     size_t parts = options->split > 0 ? selection->windows.count : 0;
     if (file->findings.failed)
         return fail_memory(&input->error);
@@ -112,16 +111,16 @@ static bool repair_selection(struct input_file *input, const struct selection *s
         findings_add(
             &file->findings, RULE_TOO_LARGE, ONCE, NULL,
             "one step alone takes %s, more than --split allows; --drop can make it smaller",
-            say_size(largest).text);
+            format_size(largest).text);
     else
-        check_size(analysis, largest);
+        check_size(check, largest);
     return true;
 }
 
 static bool repair_trace(struct input_file *input)
 {
     struct selection selection = {0};
-    bool ok = rewrite_plan(&input->analysis, &selection) &&
+    bool ok = rewrite_plan(&input->check, &selection) &&
               (selection.windows.count == 0 || repair_selection(input, &selection));
     free(selection.windows.items);
     return ok;
@@ -133,13 +132,12 @@ static bool write_timeline(struct input_file *input, struct capture *capture, bo
     struct buffer record = {0};
     struct sink sink = {0};
     record_write(&record, &input->file->findings, PRODUCER_TENSORFLOW, EMPTY_SLICE);
-    bool ok =
-        (!record.failed || fail_memory(&input->error)) && output_open(input, 0, &sink) &&
-        (capture->is_legacy ? timeline_from_legacy(&capture->pager, buffer_slice(&record), &sink)
-                            : timeline_from_xspace(&capture->pager, &capture->survey,
-                                                   buffer_slice(&record), &sink)) &&
-        source_unchanged(capture->pager.source, &input->error) &&
-        outputs_publish(input, &sink, replaces_input);
+    bool ok = (!record.failed || fail_memory(&input->error)) && output_open(input, 0, &sink) &&
+              (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink)
+                               : xspace_to_json(&capture->stream, &capture->scan,
+                                                buffer_slice(&record), &sink)) &&
+              source_unchanged(capture->stream.source, &input->error) &&
+              outputs_publish(input, &sink, replaces_input);
     staged_close(&sink.file);
     buffer_free(&record);
     return ok;
@@ -175,7 +173,7 @@ static bool salvage_capture(struct input_file *input)
         return true;
     struct sink sink = {0};
     bool ok = output_open(input, 0, &sink) &&
-              xspace_salvage(&capture->pager, &capture->survey, capture->edits, &sink, &size) &&
+              xspace_salvage(&capture->stream, &capture->scan, capture->edits, &sink, &size) &&
               source_unchanged(&input->source, &input->error) &&
               outputs_publish(input, &sink, true);
     staged_close(&sink.file);
@@ -217,7 +215,7 @@ static bool repair_capture(struct input_file *input)
         return claim_output(input, capture_path(input, ".trace.json.gz"), CONTENT_JSON) &&
                (!goes_ahead(input) || write_timeline(input, capture, false));
     bool can_link = S_ISREG(input->status.st_mode) && !options->output;
-    if (capture->is_legacy)
+    if (capture->is_tf1)
         return can_link ? pass_on(input, capture_path(input, ".trace"))
                         : fail(&input->error, "no TensorBoard of today shows an old .trace; "
                                               "convert it with --for perfetto");
@@ -231,7 +229,7 @@ static bool regenerate_json(struct input_file *input)
 {
     struct source source;
     struct findings unreported = {.options = options_of(input), .target = TARGET_PERFETTO};
-    struct capture capture = {options_of(input), &unreported, .pager = {&source, &input->error}};
+    struct capture capture = {options_of(input), &unreported, .stream = {&source, &input->error}};
     bool ok =
         source_open(&source, input->entry->xplane, false, &input->job->meter, &input->error) &&
         capture_run(&capture);
@@ -256,7 +254,7 @@ static bool repair_capture_json(struct input_file *input)
     if (!input->file->usable)
         return true;
     struct selection selection = {0};
-    bool ok = (!options->redact || redaction_plan(&input->analysis)) &&
+    bool ok = (!options->redact || redaction_plan(&input->check)) &&
               (selection_of_all(&selection) || fail_memory(&input->error)) &&
               repair_selection(input, &selection);
     free(selection.windows.items);

@@ -22,9 +22,9 @@ static bool median_of(const struct summary *summary, const struct budget *budget
     return true;
 }
 
-static struct phrase say_amount(const struct budget *budget, double amount)
+static struct short_string format_amount(const struct budget *budget, double amount)
 {
-    return budget->is_share ? say("%.1f%%", 100 * amount) : say_time(amount);
+    return budget->is_share ? format_short("%.1f%%", 100 * amount) : format_time(amount);
 }
 
 void check_budgets(const struct summary *summary, struct findings *findings)
@@ -40,8 +40,8 @@ void check_budgets(const struct summary *summary, struct findings *findings)
         else if (budget->is_minimum ? median < budget->limit : median > budget->limit)
             findings_add(findings, RULE_OVER_BUDGET, ONCE, NULL,
                          "%s is %s in the median step, %s of %s", name,
-                         say_amount(budget, median).text,
+                         format_amount(budget, median).text,
                          budget->is_minimum ? "under the minimum" : "over the maximum",
-                         say_amount(budget, budget->limit).text);
+                         format_amount(budget, budget->limit).text);
     }
 }

@@ -2,8 +2,8 @@
 #ifndef SUMMARY_SUMMARY_H
 #define SUMMARY_SUMMARY_H
 
-#include "rules/analysis.h"
-#include "xplane/survey.h"
+#include "check/json_check.h"
+#include "import/xspace_scan.h"
 
 #define TOP_KERNELS 10
 
@@ -46,8 +46,8 @@ extern const char *const metric_keys[METRIC_COUNT];
 extern const char *const metric_labels[METRIC_COUNT];
 
 /* Each fills a zeroed summary. False if memory ran out. */
-bool summarize_trace(const struct analysis *analysis, struct summary *summary);
-bool summarize_capture(struct survey *survey, struct summary *summary);
+bool summarize_trace(const struct json_check *check, struct summary *summary);
+bool summarize_capture(struct xspace_scan *scan, struct summary *summary);
 void summary_free(struct summary *summary);
 
 static inline bool summary_differs_from_plugin(const struct summary *summary)
@@ -93,7 +93,7 @@ void summary_finish(struct summary *summary);
 struct range summary_window(const struct summary *summary, const range_list *times);
 
 /* The GPU Summary and the top kernels of a JSON trace (gpu.c). */
-bool summarize_gpus(const struct analysis *analysis, const range_list *times,
+bool summarize_gpus(const struct json_check *check, const range_list *times,
                     struct summary *summary);
 
 #endif

@@ -24,14 +24,14 @@ static void remove_directory(void)
 }
 
 /* In memory where that is possible, since every repair syncs its output. */
-static struct phrase scratch_path(const char *name)
+static struct short_string scratch_path(const char *name)
 {
     if (!directory[0]) {
         (void)snprintf(directory, sizeof directory, "%s/tracefix-XXXXXX",
                        access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp");
         require(mkdtemp(directory) && atexit(remove_directory) == 0, directory);
     }
-    return say("%s/%s", directory, name);
+    return format_short("%s/%s", directory, name);
 }
 
 static void take_file(const char *path, struct buffer *content)
@@ -54,8 +54,8 @@ static struct tracefix_options *options_from(struct settings settings, const cha
                       name = EMPTY_SLICE;
          slice_split(&rest, ' ', &value);) {
         require(slice_split(&value, '=', &name), "option");
-        require(!tracefix_options_set(options, say("%.*s", SLICE_ARGS(name)).text,
-                                      say("%.*s", SLICE_ARGS(value)).text),
+        require(!tracefix_options_set(options, format_short("%.*s", SLICE_ARGS(name)).text,
+                                      format_short("%.*s", SLICE_ARGS(value)).text),
                 "option");
     }
     require(!output || !tracefix_options_set(options, "output", output), "output");
@@ -64,8 +64,8 @@ static struct tracefix_options *options_from(struct settings settings, const cha
 
 struct result run_on(enum tracefix_command command, struct slice input, struct settings settings)
 {
-    struct phrase path = scratch_path(settings.name ? settings.name : "in.pt.trace.json");
-    struct phrase output = scratch_path("out.pt.trace.json");
+    struct short_string path = scratch_path(settings.name ? settings.name : "in.pt.trace.json");
+    struct short_string output = scratch_path("out.pt.trace.json");
     int fd = open(path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     require(fd >= 0 && file_write(fd, input) && close(fd) == 0, path.text);
 

@@ -61,7 +61,7 @@ TEST(names_keep_their_numbers_as_the_table_grows)
     struct names names = {0};
     for (int pass = 0; pass < 2; pass++)
         for (uint32_t i = 0; i < 5000; i++)
-            assert_int_equal(names_add(&names, slice_of(say("name %u", i).text)), i);
+            assert_int_equal(names_add(&names, slice_of(format_short("name %u", i).text)), i);
     assert_string_equal(names_get(&names, 4999).at, "name 4999");
     assert_int_equal(names_find(&names, slice_of("name 5000")), NONE);
     names_free(&names);
@@ -95,11 +95,11 @@ TEST(a_shell_word_is_quoted_only_if_it_needs_it)
 
 TEST(quantities_have_three_digits)
 {
-    assert_string_equal(say_number(1234567).text, "1,234,567");
-    assert_string_equal(say_count(2, "launch").text, "2 launches");
-    assert_string_equal(say_time(26312345).text, "26.3 ms");
-    assert_string_equal(say_time(999600).text, "1.00 ms");
-    assert_string_equal(say_size(999).text, "999 B");
+    assert_string_equal(format_number(1234567).text, "1,234,567");
+    assert_string_equal(format_count(2, "launch").text, "2 launches");
+    assert_string_equal(format_time(26312345).text, "26.3 ms");
+    assert_string_equal(format_time(999600).text, "1.00 ms");
+    assert_string_equal(format_size(999).text, "999 B");
 }
 
 int main(void)

@@ -1,6 +1,6 @@
 /* What the names of events and files mean. */
-#include "trace/kind.h"
-#include "trace/naming.h"
+#include "import/file_names.h"
+#include "model/kind.h"
 #include "unit.h"
 
 TEST(only_true_synonyms_of_a_collective_are_known)

@@ -1,11 +1,11 @@
 /* Each kind of invalid JSON, wherever it occurs, becomes what its writer meant. */
 #include "unit.h"
 
-struct mend {
+struct recover {
     const char *written, *meant;
 };
 
-static const struct mend strings[] = {
+static const struct recover strings[] = {
     {"\"say \"hi\" twice\"", "\"say \\\"hi\\\" twice\""},
     {"\"{\"mode\": \"train\", \"bias\": \"none\"}(7): build\"",
      "\"{\\\"mode\\\": \\\"train\\\", \\\"bias\\\": \\\"none\\\"}(7): build\""},
@@ -19,7 +19,7 @@ static const struct mend strings[] = {
     {"\"D:\\logs\\\"", "\"D:\\\\logs\\\\\""},
 };
 
-static const struct mend values[] = {
+static const struct recover values[] = {
     {"inf", "null"},
     {"-nan", "null"},
     {"Infinity", "null"},
@@ -71,31 +71,31 @@ static char *repair_with(const char *layout, int place, const char *value)
     return copy;
 }
 
-static void assert_mended(struct mend mend, int place)
+static void assert_recovered(struct recover recover, int place)
 {
     for (size_t layout = 0; layout < COUNT_OF(layouts); layout++) {
-        char *got = repair_with(layouts[layout], place, mend.written);
-        char *expected = repair_with(layouts[layout], place, mend.meant);
-        assert_non_null(strstr(expected, mend.meant));
+        char *got = repair_with(layouts[layout], place, recover.written);
+        char *expected = repair_with(layouts[layout], place, recover.meant);
+        assert_non_null(strstr(expected, recover.meant));
         assert_string_equal(got, expected);
         free(got);
         free(expected);
     }
 }
 
-TEST(strings_are_mended_in_every_place)
+TEST(strings_are_recovered_in_every_place)
 {
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         for (int place = 0; place < PLACES; place++)
-            assert_mended(strings[i], place);
+            assert_recovered(strings[i], place);
 }
 
-TEST(values_are_mended_in_every_place)
+TEST(values_are_recovered_in_every_place)
 {
     for (size_t i = 0; i < COUNT_OF(values); i++)
         for (int place = 0; place < PLACES; place++)
             if (place != PLACE_NAME)
-                assert_mended(values[i], place);
+                assert_recovered(values[i], place);
 }
 
 static void assert_repair_holds(const char *input, const char *expected)
@@ -142,8 +142,8 @@ TEST(a_torn_event_is_dropped_and_never_completed)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(strings_are_mended_in_every_place),
-        cmocka_unit_test(values_are_mended_in_every_place),
+        cmocka_unit_test(strings_are_recovered_in_every_place),
+        cmocka_unit_test(values_are_recovered_in_every_place),
         cmocka_unit_test(times_may_have_decimal_commas),
         cmocka_unit_test(an_escape_is_a_backslash_only_once_the_writer_shows_that_it_never_escapes),
         cmocka_unit_test(a_torn_event_is_dropped_and_never_completed),

@@ -1,6 +1,6 @@
+#include "proto/xspace.h"
 #include "unit.h"
-#include "xplane/marker.h"
-#include "xplane/xspace.h"
+#include "write/event_file.h"
 
 #define EVENTS 5
 
@@ -86,7 +86,7 @@ TEST(an_xplane_cut_at_any_byte_is_salvaged_with_exactly_its_whole_events)
     buffer_free(&xspace);
 }
 
-TEST(a_name_that_is_not_utf8_and_a_tail_of_nuls_are_mended)
+TEST(a_name_that_is_not_utf8_and_a_tail_of_nuls_are_recovered)
 {
     struct buffer xspace = small_xspace();
     xspace.data[xspace.size - 1] = (char)0xff;
@@ -105,7 +105,7 @@ int main(void)
         cmocka_unit_test(the_marker_is_what_tensorflow_writes),
         cmocka_unit_test(a_field_is_taken_whole_or_not_at_all),
         cmocka_unit_test(an_xplane_cut_at_any_byte_is_salvaged_with_exactly_its_whole_events),
-        cmocka_unit_test(a_name_that_is_not_utf8_and_a_tail_of_nuls_are_mended),
+        cmocka_unit_test(a_name_that_is_not_utf8_and_a_tail_of_nuls_are_recovered),
 
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

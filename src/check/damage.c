@@ -1,0 +1,27 @@
+#include "check/damage.h"
+
+#include "base/text.h"
+
+struct finding *check_gzip(struct findings *findings, const struct source *source)
+{
+    const struct gzip_damage *damage = &source->damage;
+    if (damage->corrupt)
+        return findings_add(
+            findings, RULE_GZIP_DAMAGED, ONCE, NULL,
+            "the gzip stream is corrupt near byte %s, and %s of it cannot be inflated",
+            format_number(damage->offset).text, format_count(damage->skipped, "byte").text);
+    if (damage->cut)
+        return findings_add(findings, RULE_GZIP_DAMAGED, ONCE, NULL,
+                            "the gzip stream is cut short, so viewers refuse the whole file");
+    return findings_add(findings, RULE_GZIP_CHECKSUM, (struct tally){.count = damage->bad_checksum},
+                        NULL,
+                        "the gzip checksum is wrong, so some bytes may have changed; copy the file "
+                        "again if you can");
+}
+
+void check_nul_tail(struct findings *findings, struct tally nuls)
+{
+    findings_add(findings, RULE_NUL_TAIL, nuls, NULL,
+                 "the file ends in %s from byte %s on, where it was never written",
+                 format_count(nuls.amount, "NUL byte").text, format_number(nuls.first.offset).text);
+}

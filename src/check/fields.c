@@ -1,0 +1,59 @@
+/* Rules that one event decides alone. The second pass works their edits out again. */
+#include "check/json_check.h"
+
+#define FAILS "and the viewer fails on that"
+
+static const struct {
+    enum event_flag mark;
+    enum rule rule;
+    const char *noun, *message;
+} simple_marks[] = {
+    {FLAG_NO_NAME, RULE_MISSING_NAME, "event", "an event has no name, " FAILS},
+    {FLAG_NO_CATEGORY, RULE_MISSING_CATEGORY, "event",
+     "a span has no category, which the viewer needs"},
+    {FLAG_BAD_ARGS, RULE_BAD_ARGS, "event", "an event's args is not an object, " FAILS},
+    {FLAG_QUOTED_NUMBER, RULE_QUOTED_NUMBER, "event",
+     "a time or metric is a string instead of a number"},
+    {FLAG_BAD_KERNEL_ARGUMENT, RULE_BAD_KERNEL_ARGUMENT, "kernel",
+     "a kernel's device, occupancy or blocks per SM is not a usable number, " FAILS},
+    {FLAG_NEW_RUNTIME, RULE_RUNTIME_HIDDEN, "call",
+     "TensorBoard will ignore runtime calls: Runtime is 0, no operator has device time, and steps "
+     "end before their GPU work"},
+    {FLAG_NEW_CATEGORY, RULE_NEW_CATEGORIES, "event",
+     "torch-tb-profiler 0.4.0 would miss steps or kernels; 0.4.3 reads them"},
+    {FLAG_GPU_COPY, RULE_GPU_ANNOTATION_COPY, "event",
+     "TensorBoard will count steps or collectives twice, from their copies on the GPU"},
+    {FLAG_SYNONYM, RULE_COLLECTIVE_NAME, "event",
+     "TensorBoard does not know a collective's newer name, and will not count it as communication"},
+    {FLAG_OTHER_COLLECTIVE, RULE_COLLECTIVE_UNKNOWN, "event",
+     "TensorBoard cannot count all_to_all, send, recv or barrier as communication; `tracefix "
+     "summary` does"},
+    {FLAG_MEMORY_SPAN, RULE_MEMORY_SPANS, "event",
+     "[memory] events are spans instead of instants, so there is no Memory view"},
+    {FLAG_SUB_MICROSECOND, RULE_SUB_MICROSECOND, "kernel",
+     "HTA will round a kernel shorter than a microsecond to -1 us; the file is right"},
+};
+
+void check_fields(struct json_check *check)
+{
+    struct findings *findings = check->findings;
+    for (size_t i = 0; i < COUNT_OF(simple_marks); i++)
+        findings_add(findings, simple_marks[i].rule, flagged(check, simple_marks[i].mark),
+                     simple_marks[i].noun, "%s", simple_marks[i].message);
+
+    findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_START), "event",
+                 "an event has no usable ts, so it cannot be kept");
+    findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_DURATION), "event",
+                 "an event has no usable dur, " FAILS);
+    findings_add(
+        findings, RULE_BAD_STEP_NAME,
+        flagged(check, findings->target == TARGET_HTA ? FLAG_STEP_LOOKALIKE : FLAG_BAD_STEP_NAME),
+        "event", "a name starts with ProfilerStep but has no step number, " FAILS);
+    findings_add(findings, RULE_MISSING_DEVICE, flagged(check, FLAG_DEVICE_IN_PID), "kernel",
+                 "a kernel has no args.device, so the GPU Summary will miss it");
+    finding_set_fixable(
+        findings_add(findings, RULE_MISSING_DEVICE, flagged(check, FLAG_NO_DEVICE), "kernel",
+                     "a kernel names no device below %d, so the GPU Summary will miss it",
+                     MAX_DEVICES),
+        false);
+}

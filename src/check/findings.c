@@ -1,0 +1,152 @@
+#include "check/findings.h"
+
+#include "base/text.h"
+
+bool findings_want(const struct findings *findings, enum rule rule)
+{
+    enum tracefix_severity severity;
+    return rule_severity(rule, findings->target, &severity) && !findings->options->ignored[rule];
+}
+
+static void release(struct finding *finding)
+{
+    free(finding->message);
+    free(finding->path);
+}
+
+struct finding *findings_adopt(struct findings *findings, struct finding finding)
+{
+    finding.shown.rule = tracefix_rule(finding.rule)->id;
+    finding.shown.message = finding.message;
+    finding.shown.path = finding.path;
+    if (finding.message && VECTOR_PUSH(&findings->all, finding))
+        return &VECTOR_LAST(&findings->all);
+    release(&finding);
+    findings->failed = true;
+    return NULL;
+}
+
+static struct finding describe(const struct findings *findings, enum rule rule, struct tally tally,
+                               struct buffer *message)
+{
+    struct finding finding = {.rule = rule, .message = buffer_take(message)};
+    finding.shown.fixable = tracefix_rule(rule)->fix;
+    finding.shown.count = tally.count;
+    finding.shown.line = tally.first.line;
+    finding.shown.offset = tally.first.offset;
+    rule_severity(rule, findings->target, &finding.shown.severity);
+    if (findings->options->required[rule])
+        finding.shown.severity = TRACEFIX_ERROR;
+    return finding;
+}
+
+static void add_place(struct buffer *message, struct tally tally, const char *noun)
+{
+    buffer_printf(message, " (%s", format_count(tally.count, noun).text);
+    if (tally.first.line > 0)
+        buffer_printf(message, ", %sat line %s", tally.count > 1 ? "first " : "",
+                      format_number(tally.first.line).text);
+    if (tally.first.offset > 0)
+        buffer_printf(message, ", byte %s", format_number(tally.first.offset).text);
+    buffer_putc(message, ')');
+}
+
+struct finding *findings_add(struct findings *findings, enum rule rule, struct tally tally,
+                             const char *noun, const char *format, ...)
+{
+    if (tally.count == 0 || !findings_want(findings, rule))
+        return NULL;
+    struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    if (noun)
+        add_place(&message, tally, noun);
+    return findings_adopt(findings, describe(findings, rule, tally, &message));
+}
+
+struct finding *findings_add_at(struct findings *findings, enum rule rule, struct slice path,
+                                uint64_t count, const char *format, ...)
+{
+    if (count == 0 || !findings_want(findings, rule))
+        return NULL;
+    struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    struct finding finding = describe(findings, rule, (struct tally){.count = count}, &message);
+    finding.path = strndup(path.at, path.size);
+    findings->failed = findings->failed || !finding.path;
+    return findings_adopt(findings, finding);
+}
+
+void finding_soften(const struct findings *findings, struct finding *finding,
+                    enum tracefix_severity severity)
+{
+    if (finding && !findings->options->required[finding->rule])
+        finding->shown.severity = MIN(finding->shown.severity, severity);
+}
+
+void finding_set_fixable(struct finding *finding, bool fixable)
+{
+    if (finding)
+        finding->shown.fixable = fixable;
+}
+
+struct finding *findings_get(const struct findings *findings, enum rule rule)
+{
+    VECTOR_EACH (struct finding, finding, &findings->all)
+        if (finding->rule == rule)
+            return finding;
+    return NULL;
+}
+
+void findings_remove_if(struct findings *findings, bool (*unwanted)(const struct finding *finding))
+{
+    size_t kept = 0;
+    VECTOR_EACH (struct finding, finding, &findings->all) {
+        if (unwanted(finding))
+            release(finding);
+        else
+            findings->all.items[kept++] = *finding;
+    }
+    findings->all.count = kept;
+}
+
+static bool is_fixable(const struct finding *finding)
+{
+    return finding->shown.fixable;
+}
+
+static int by_importance(const void *first, const void *second)
+{
+    const struct finding *a = first;
+    const struct finding *b = second;
+    /* Nothing else matters to someone who is looking for kernels that were never recorded. */
+    int order = COMPARE(a->rule != RULE_NO_KINETO, b->rule != RULE_NO_KINETO);
+    if (order == 0)
+        order = COMPARE(b->shown.severity, a->shown.severity);
+    if (order == 0)
+        order = COMPARE(a->rule, b->rule);
+    if (order == 0 && a->path && b->path)
+        order = strcmp(a->path, b->path);
+    return order != 0 ? order : strcmp(a->message, b->message);
+}
+
+void findings_finish(struct findings *findings)
+{
+    if (findings->options->ignore_fixable)
+        findings_remove_if(findings, is_fixable);
+    VECTOR_SORT(&findings->all, by_importance);
+}
+
+void findings_free(struct findings *findings)
+{
+    VECTOR_EACH (struct finding, finding, &findings->all)
+        release(finding);
+    free(findings->all.items);
+    findings->all.items = NULL;
+    findings->all.count = findings->all.capacity = 0;
+}

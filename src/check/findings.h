@@ -1,0 +1,53 @@
+/* A list of findings. Every finding of every rule comes in through findings_add(). */
+#ifndef CHECK_FINDINGS_H
+#define CHECK_FINDINGS_H
+
+#include "base/buffer.h"
+#include "check/options.h"
+#include "json/flaw.h"
+
+struct finding {
+    struct tracefix_finding shown; /* its strings are the two below */
+    enum rule rule;
+    char *message, *path;
+};
+
+struct findings {
+    const struct tracefix_options *options; /* needed only while adding */
+    enum target target;
+    VECTOR(struct finding) all;
+    bool failed; /* memory ran out */
+};
+
+#define ONCE ((struct tally){.count = 1})
+
+/* Whether the rule applies to the target and is not ignored. */
+bool findings_want(const struct findings *findings, enum rule rule);
+
+/*
+ * Adds a finding, unless the tally is 0 or the rule is not wanted. With a `noun`, the message gets
+ * the count and first place appended. Returns it, valid until the next addition, or NULL.
+ */
+struct finding *findings_add(struct findings *findings, enum rule rule, struct tally tally,
+                             const char *noun, const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* The same for a finding about a directory, or about several files. */
+struct finding *findings_add_at(struct findings *findings, enum rule rule, struct slice path,
+                                uint64_t count, const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* Appends a finding whose strings it takes over. */
+struct finding *findings_adopt(struct findings *findings, struct finding finding);
+
+/* These adjust what findings_add() returned, which may be NULL. */
+void finding_soften(const struct findings *findings, struct finding *finding,
+                    enum tracefix_severity severity);
+void finding_set_fixable(struct finding *finding, bool fixable);
+
+struct finding *findings_get(const struct findings *findings, enum rule rule);
+void findings_remove_if(struct findings *findings, bool (*unwanted)(const struct finding *finding));
+
+/* Puts them in the order of a report, and applies --ignore-fixable. */
+void findings_finish(struct findings *findings);
+void findings_free(struct findings *findings);
+
+#endif

@@ -1,0 +1,89 @@
+/* What the user asked for. */
+#ifndef CHECK_OPTIONS_H
+#define CHECK_OPTIONS_H
+
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/vector.h"
+#include "check/rules.h"
+
+/* What is measured of a step. The parts come in the order in which they claim an instant. */
+enum metric {
+    PART_KERNEL,
+    PART_MEMCPY,
+    PART_MEMSET,
+    PART_COMMUNICATION,
+    PART_RUNTIME,
+    PART_DATALOADER,
+    PART_CPU,
+    PART_OTHER,
+    METRIC_STEP,
+    METRIC_GPU, /* the time for which a device was busy, as a mean over the devices */
+    METRIC_COUNT,
+};
+
+#define PART_COUNT METRIC_STEP
+
+/* As --max and --min take them, then NULL. */
+extern const char *const metric_names[];
+
+struct budget {
+    enum metric metric;
+    bool is_minimum;
+    bool is_share; /* of the step, from 0 to 1; otherwise nanoseconds */
+    double limit;
+};
+
+struct tracefix_options {
+    enum target target;
+    bool ignored[RULE_COUNT];
+    bool required[RULE_COUNT]; /* absences that are errors */
+    bool strict, ignore_fixable;
+    bool summary;
+    VECTOR(struct budget) budgets;
+    char *baseline;
+    double tolerance;
+    bool has_tolerance;
+    char *env;
+
+    char *output, *out_dir;
+    bool in_place, dry_run, force;
+    bool infer_steps, redact;
+    int64_t rank; /* -1 if not given */
+    bool has_steps;
+    int64_t first_step, last_step;
+    char *dropped;  /* categories with commas between them, or NULL */
+    uint64_t split; /* bytes, or 0 */
+
+    unsigned jobs;          /* 0 for as many as there are CPUs */
+    unsigned shard, shards; /* the first counts from 0 */
+    size_t block_size;      /* for tests; 0 for the default */
+
+    void (*show_progress)(void *context, uint64_t done, uint64_t total);
+    void *progress_context;
+
+    /* These two come last, and a run does not copy them. */
+    atomic_bool cancelled;
+    struct error complaint;
+};
+
+/* Whether a repair writes anything but the whole trace to one file. */
+static inline bool options_select(const struct tracefix_options *options)
+{
+    return options->has_steps || options->dropped || options->split > 0;
+}
+
+static inline bool options_need_summary(const struct tracefix_options *options)
+{
+    return options->summary || options->budgets.count > 0;
+}
+
+/* Fills an empty buffer with the options that shape a repair's output, other than its target. */
+void options_describe_repair(const struct tracefix_options *options, struct buffer *out);
+
+/* Appends --max, --min and --require, in a form that is only good for comparing. */
+void options_describe_demands(const struct tracefix_options *options, struct buffer *out);
+
+#endif

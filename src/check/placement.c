@@ -1,0 +1,181 @@
+/* Tracks for moved spans, and numbers for the threads and processes that need new ones. */
+#include "check/json_check.h"
+
+/* New ids start here: above Linux's thread ids, and within every viewer's 31 bits. */
+#define FIRST_NEW_ID 2000000000
+/* Spans on a sibling track keep this far apart, so that no rounding makes them cross. */
+#define MARGIN 2
+
+struct sibling {
+    int64_t busy_until;
+    uint32_t track;
+};
+
+struct placer {
+    struct json_check *check;
+    VECTOR(struct sibling) heap; /* the soonest free comes first */
+    uint32_t current;            /* the track that was given a span last */
+    VECTOR(int64_t) open_ends;   /* on that track */
+};
+
+static void swap(struct sibling *a, struct sibling *b)
+{
+    struct sibling held = *a;
+    *a = *b;
+    *b = held;
+}
+
+static void sift_down(struct sibling *heap, size_t count)
+{
+    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && heap[child + 1].busy_until < heap[child].busy_until;
+        if (heap[at].busy_until <= heap[child].busy_until)
+            return;
+        swap(&heap[at], &heap[child]);
+    }
+}
+
+static void sift_up(struct sibling *heap, size_t at)
+{
+    for (; at > 0 && heap[at].busy_until < heap[(at - 1) / 2].busy_until; at = (at - 1) / 2)
+        swap(&heap[at], &heap[(at - 1) / 2]);
+}
+
+/* Makes `current` a track on which nothing is open when the span starts. */
+static bool take_free_track(struct placer *placer, const struct span *span)
+{
+    struct json_check *check = placer->check;
+    placer->open_ends.count = 0;
+    if (placer->heap.count > 0 && placer->heap.items[0].busy_until + MARGIN < span->start) {
+        placer->current = placer->heap.items[0].track;
+        placer->heap.items[0].busy_until = span->end;
+        sift_down(placer->heap.items, placer->heap.count);
+        return true;
+    }
+    placer->current = tracks_add_sibling(&check->trace.tracks, span->track, check->error);
+    if (placer->current == NONE ||
+        !VECTOR_PUSH(&placer->heap, (struct sibling){span->end, placer->current}))
+        return false;
+    sift_up(placer->heap.items, placer->heap.count - 1);
+    return true;
+}
+
+static bool place_span(struct placer *placer, struct span *span)
+{
+    while (placer->open_ends.count > 0 && VECTOR_LAST(&placer->open_ends) + MARGIN < span->start)
+        placer->open_ends.count--;
+    bool nests =
+        placer->open_ends.count > 0 && span->end + MARGIN < VECTOR_LAST(&placer->open_ends);
+    if (!nests && !take_free_track(placer, span))
+        return false;
+    span->track = placer->current % MAX_TRACKS;
+    return VECTOR_PUSH(&placer->open_ends, span->end);
+}
+
+static bool place_moved_spans(struct json_check *check)
+{
+    struct trace *trace = &check->trace;
+    struct placer placer = {.check = check};
+    bool ok = true;
+    for (uint32_t number = 0, tracks = (uint32_t)trace->tracks.all.count; ok && number < tracks;
+         number++) {
+        const struct track track = *trace_track(trace, number); /* a copy, since tracks get added */
+        placer.heap.count = placer.open_ends.count = 0;
+        for (size_t i = 0; ok && i < track.count; i++)
+            if (track_span(trace, &track, i)->flags & SPAN_MOVED)
+                ok = place_span(&placer, track_span(trace, &track, i));
+    }
+    free(placer.heap.items);
+    free(placer.open_ends.items);
+    return ok;
+}
+
+struct numberer {
+    struct map taken;    /* ids in use from FIRST_NEW_ID up */
+    struct map new_pids; /* by old pid */
+    int64_t next;
+};
+
+static int64_t fresh_id(struct numberer *numberer)
+{
+    while (map_get(&numberer->taken, (uint64_t)numberer->next) != NONE)
+        numberer->next++;
+    return numberer->next++;
+}
+
+/* Perfetto takes any string as a name, but a number only if it fits 32 bits. */
+static bool is_wide(const struct tracks *tracks, int64_t id, uint32_t text)
+{
+    struct slice written = names_get(&tracks->texts, text);
+    return (id < 0 || id > UINT32_MAX) && (written.at[0] == '-' || is_digit(written.at[0]));
+}
+
+static bool renumber(struct json_check *check, struct numberer *numberer, struct track *track,
+                     struct tally *wide, struct span_tally *wordy)
+{
+    const struct trace *trace = &check->trace;
+    bool wide_pid =
+        wants(check, RULE_WIDE_ID) && is_wide(&trace->tracks, track->key.pid, track->pid_text);
+    bool wide_tid =
+        wants(check, RULE_WIDE_ID) && is_wide(&trace->tracks, track->key.tid, track->tid_text);
+    bool wordy_tid =
+        wants(check, RULE_BAD_THREAD_ID) && track->key.tid >= FIRST_HASHED_ID &&
+        (track->kinds & (OPERATOR_KINDS | LIGHTNING_KINDS | BIT(KIND_STEP) | BIT(KIND_MODULE))) &&
+        !is_wide(&trace->tracks, track->key.tid, track->tid_text);
+    wide->count += (wide_pid || wide_tid) && track->origin == NONE;
+    if (wordy_tid)
+        span_tally_add(wordy, track_span(trace, track, 0));
+    if (wide_tid || wordy_tid || track->origin != NONE)
+        track->new_tid = fresh_id(numberer);
+    if (wide_pid) {
+        uint32_t known = map_get(&numberer->new_pids, (uint64_t)track->key.pid);
+        track->new_pid = known != NONE ? known : fresh_id(numberer);
+    }
+    check->has_new_ids |= wide_pid || wide_tid || wordy_tid;
+    return !wide_pid ||
+           map_put(&numberer->new_pids, (uint64_t)track->key.pid, (uint32_t)track->new_pid);
+}
+
+static bool number_tracks(struct json_check *check)
+{
+    struct tracks *tracks = &check->trace.tracks;
+    struct numberer numberer = {.next = FIRST_NEW_ID};
+    struct tally wide = flagged(check, FLAG_WIDE_FLOW_ID);
+    struct span_tally wordy = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct track, track, &tracks->all) {
+        ok = ok && (track->key.pid < FIRST_NEW_ID ||
+                    map_put(&numberer.taken, (uint64_t)track->key.pid, 0));
+        ok = ok && (track->key.tid < FIRST_NEW_ID ||
+                    map_put(&numberer.taken, (uint64_t)track->key.tid, 0));
+    }
+    VECTOR_EACH (struct track, track, &tracks->all)
+        ok = ok && renumber(check, &numberer, track, &wide, &wordy);
+    map_free(&numberer.taken);
+    map_free(&numberer.new_pids);
+
+    findings_add(
+        check->findings, RULE_WIDE_ID, wide, "id",
+        "Perfetto cannot hold a pid, tid or flow id, and will merge threads or lose flows");
+    findings_add(check->findings, RULE_BAD_THREAD_ID, with_line_number(check, wordy), "thread",
+                 "an operator's tid is not a whole number, and TensorBoard fails on that");
+    return ok;
+}
+
+static void check_spellings(struct json_check *check)
+{
+    struct tally mixed = {0};
+    VECTOR_EACH (const struct track, track, &check->trace.tracks.all)
+        mixed.count += track_has_mixed_spelling(track);
+    if (findings_add(check->findings, RULE_MIXED_ID, mixed, "thread",
+                     "a pid or tid is a number in some events and a string in others, so Perfetto "
+                     "will split the thread and lose its flows"))
+        check->has_new_ids = true;
+}
+
+bool assign_tracks(struct json_check *check)
+{
+    check_spellings(check);
+    return ((!check->has_moves || place_moved_spans(check)) && number_tracks(check)) ||
+           fail_memory(check->error);
+}

@@ -1,0 +1,131 @@
+/* Findings for what the reader met: lost text and invalid JSON. */
+#include "base/text.h"
+#include "check/damage.h"
+#include "check/json_check.h"
+#include "import/sniff.h"
+
+#define INVALID "so the file is not valid JSON"
+
+static const struct {
+    enum flaw flaw;
+    enum rule rule;
+    const char *message;
+} simple_flaws[] = {
+    {FLAW_BYTE_ORDER_MARK, RULE_BYTE_ORDER_MARK,
+     "the viewer refuses a file that starts with a byte-order mark"},
+    {FLAW_BARE_QUOTE, RULE_BARE_QUOTE, "a string holds an unescaped quote, " INVALID},
+    {FLAW_CONTROL_BYTE, RULE_CONTROL_BYTE,
+     "a string holds a raw newline or control byte, " INVALID},
+    {FLAW_INVALID_UTF8, RULE_INVALID_UTF8, "a string holds bytes that are not UTF-8, " INVALID},
+    {FLAW_NON_FINITE, RULE_NON_FINITE_NUMBER, "a value is a bare inf, nan or N/A, " INVALID},
+    {FLAW_BARE_WORD, RULE_BARE_WORD, "a value is a bare word, hex or a misspelt number, " INVALID},
+    {FLAW_DECIMAL_COMMA, RULE_DECIMAL_COMMA, "a number has a decimal comma, " INVALID},
+    {FLAW_BROKEN_MEMBER, RULE_BROKEN_MEMBER, "a key has no value, or a quote is missing, " INVALID},
+    {FLAW_COMMA, RULE_BAD_COMMA, "a comma is missing or extra, " INVALID},
+    {FLAW_SURROGATE, RULE_SURROGATE_ESCAPE,
+     "Perfetto refuses a file with a surrogate escape such as \\ud83d"},
+    {FLAW_EMPTY_EVENT, RULE_EMPTY_EVENT, "the events include an empty {}, which holds no data"},
+    {FLAW_NOT_AN_EVENT, RULE_NOT_AN_EVENT, "the events include something that is not an event"},
+};
+
+/* The first thing that no JSON parser would accept, or NULL. */
+static const struct tally *first_syntax_error(const struct reading *reading)
+{
+    const struct tally *first = NULL;
+    for (enum flaw flaw = FLAW_BARE_QUOTE; flaw <= FLAW_TRAILING_DATA; flaw++) {
+        const struct tally *tally = &reading->flaws[flaw];
+        bool is_valid_json = flaw == FLAW_EMPTY_EVENT || flaw == FLAW_NOT_AN_EVENT;
+        if (tally->count > 0 && !is_valid_json &&
+            (!first || tally->first.offset < first->first.offset))
+            first = tally;
+    }
+    return first;
+}
+
+void check_unusable(struct json_check *check)
+{
+    struct findings *findings = check->findings;
+    const struct reading *reading = &check->reading;
+    const struct tally *error = first_syntax_error(reading);
+    finding_set_fixable(check_gzip(findings, check->source), false);
+    if (reading->document.state == AT_START)
+        findings_add(findings, RULE_EMPTY_FILE, ONCE, NULL, "the file is empty but for whitespace");
+    else if (error)
+        findings_add(findings, RULE_INVALID_JSON, (struct tally){1, 0, error->first}, NULL,
+                     "%s at line %s, byte %s, and no whole event can be recovered",
+                     error == &reading->flaws[FLAW_CUT] ? "the JSON is cut short or invalid"
+                                                        : "the JSON is invalid",
+                     format_number(error->first.line).text,
+                     format_number(error->first.offset).text);
+    else if (reading->document.has_events && reading->flaws[FLAW_NOT_AN_EVENT].count == 0)
+        findings_add(
+            findings, RULE_NO_EVENTS, ONCE, NULL,
+            "the trace holds no events; check that work ran while the profiler was active");
+    else
+        findings_add(findings, RULE_NOT_A_TRACE, ONCE, NULL,
+                     "this is some other JSON, not a trace: %s",
+                     reading->document.has_events ? "no element of its array has a \"ph\""
+                                                  : "it has no array called traceEvents");
+}
+
+/* Kineto writes these after the events in some versions. */
+static const char *lost_with_tail(const struct json_check *check)
+{
+    if (check->producer != PRODUCER_KINETO)
+        return "";
+    bool counts_from_1970 = check->starts.start > EXACT_IN_DOUBLE;
+    bool base = !check->header.has_base && !counts_from_1970;
+    bool distributed = flagged(check, FLAG_NCCL).count + flagged(check, FLAG_GLOO).count > 0;
+    if (check->header.rank >= 0)
+        return base ? "; the base time went with the tail, but not the rank"
+                    : "; the rank and base time survive";
+    if (distributed)
+        return base ? "; the rank and base time went with the tail (--rank N sets the rank)"
+                    : "; the rank went with the tail (--rank N sets it), but not the base time";
+    return base ? "; the base time went with the tail, as did any rank"
+                : "; the base time survives, but any rank went with the tail";
+}
+
+static void check_cut(struct json_check *check)
+{
+    struct tally cut = check->reading.flaws[FLAW_CUT];
+    struct range saved = check->spans.start <= check->spans.end ? check->spans : check->starts;
+    if (saved.start > saved.end)
+        saved = (struct range){0, 0};
+    struct finding *finding = findings_add(
+        check->findings, RULE_TRUNCATED, cut, NULL,
+        "the trace is cut short at line %s, byte %s: %s of a partial item lost, %s saved, covering "
+        "%s from ts %.0f%s",
+        format_number(cut.first.line).text, format_number(cut.first.offset).text,
+        format_count(cut.amount, "byte").text,
+        format_count(check->trace.events, "whole event").text,
+        format_time((double)(saved.end - saved.start)).text, (double)saved.start / MICROSECOND,
+        lost_with_tail(check));
+    /* The trace format lets a writer leave a bare array open, and Perfetto accepts that. */
+    if (check->reading.document.is_array && cut.amount == 0 && !is_pytorch(check) &&
+        check->findings->target == TARGET_PERFETTO)
+        finding_soften(check->findings, finding, TRACEFIX_NOTE);
+}
+
+void check_syntax(struct json_check *check)
+{
+    struct findings *findings = check->findings;
+    const struct tally *flaws = check->reading.flaws;
+    check_gzip(findings, check->source);
+    check_cut(check);
+    check_nul_tail(findings, flaws[FLAW_NUL_TAIL]);
+    findings_add(findings, RULE_TORN_EVENT, flaws[FLAW_TORN], "tear",
+                 "text breaks off in mid-file, and %s cannot be saved",
+                 format_count(flaws[FLAW_TORN].amount, "byte").text);
+    findings_add(findings, RULE_TRAILING_DATA, flaws[FLAW_TRAILING_DATA], "place",
+                 "the JSON ends with %s left over, which cannot be saved",
+                 format_count(flaws[FLAW_TRAILING_DATA].amount, "byte").text);
+    struct tally backslashes = flaws[FLAW_BARE_BACKSLASH];
+    if (flaws[FLAW_NEVER_ESCAPES].count > 0)
+        tally_add(&backslashes, flaws[FLAW_DOUBTFUL_ESCAPE]);
+    findings_add(findings, RULE_BARE_BACKSLASH, backslashes, "place",
+                 "a string holds an unescaped backslash, " INVALID);
+    for (size_t i = 0; i < COUNT_OF(simple_flaws); i++)
+        findings_add(findings, simple_flaws[i].rule, flaws[simple_flaws[i].flaw], "place", "%s",
+                     simple_flaws[i].message);
+}

@@ -1,0 +1,45 @@
+#include "import/file_names.h"
+
+#include "json/number.h"
+
+bool name_fits(const char *name, const char *suffix, bool gzip)
+{
+    struct slice rest = slice_of(name);
+    if (slice_ends(rest, ".gz") != gzip)
+        return false;
+    rest.size -= gzip ? strlen(".gz") : 0;
+    return slice_ends(rest, suffix);
+}
+
+struct slice name_stem(const char *name)
+{
+    static const char *const suffixes[] = {".tmp",   ".gz", ".tmp",      ".json",
+                                           ".trace", ".pt", "xplane.pb", "."};
+    struct slice stem = slice_of(name);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        slice_strip(&stem, suffixes[i]);
+    return stem;
+}
+
+struct slice stem_span(struct slice stem)
+{
+    size_t start = stem.size;
+    while (start > 0 && is_digit(stem.at[start - 1]))
+        start--;
+    return slice_from(stem, start > 0 && stem.at[start - 1] == '.' ? start : stem.size);
+}
+
+int64_t name_rank(const char *name)
+{
+    for (const char *p = name; (p = strcasestr(p, "rank")); p++) {
+        const char *digits = p + strlen("rank");
+        digits += *digits == '-' || *digits == '_';
+        int64_t rank;
+        bool starts_word = p == name || !is_letter(p[-1]);
+        if (starts_word &&
+            number_read_whole((struct slice){digits, strspn(digits, "0123456789")}, &rank) &&
+            rank <= INT32_MAX)
+            return rank;
+    }
+    return -1;
+}

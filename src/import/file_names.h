@@ -1,0 +1,22 @@
+/* What file names mean to viewers, and to people. */
+#ifndef IMPORT_FILE_NAMES_H
+#define IMPORT_FILE_NAMES_H
+
+#include "base/slice.h"
+
+#define PLUGIN_SUFFIX ".pt.trace.json"
+#define XPLANE_SUFFIX ".xplane.pb"
+
+/* Whether a name ends in `suffix`, followed by ".gz" exactly if the content is gzip. */
+bool name_fits(const char *name, const char *suffix, bool gzip);
+
+/* The name without the suffixes of a trace, in any case: "run" of "run.PT.trace.json.gz.tmp". */
+struct slice name_stem(const char *name);
+
+/* The digits of a stem such as "worker0.1798191054", which the plugin takes as a span. Or empty. */
+struct slice stem_span(struct slice stem);
+
+/* N of "rankN", "rank-N" or "rank_N" in a name, or -1. */
+int64_t name_rank(const char *name);
+
+#endif

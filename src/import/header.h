@@ -1,0 +1,18 @@
+/* What the keys beside traceEvents say. */
+#ifndef IMPORT_HEADER_H
+#define IMPORT_HEADER_H
+
+#include "json/document.h"
+#include "json/value.h"
+
+struct header {
+    int64_t base; /* baseTimeNanoseconds, or 0 */
+    bool has_base;
+    int64_t rank, world_size; /* -1 if unknown */
+    bool is_lightning;
+    struct slice devices; /* deviceProperties, in the document's text; empty if there are none */
+};
+
+struct header header_read(const struct document *document);
+
+#endif

@@ -1,0 +1,35 @@
+/*
+ * What a first reading leaves behind so that a second need not parse again: for each block a
+ * checksum, and for each of its events four bytes from which a partial event of it can be made.
+ */
+#ifndef JSON_PARSE_CACHE_H
+#define JSON_PARSE_CACHE_H
+
+#include "base/vector.h"
+#include "json/event.h"
+
+struct event_offsets {
+    uint16_t size;           /* 0 if the event has to be parsed */
+    uint8_t phase, category; /* where their strings start; `category` is 0 if there is none */
+};
+
+/* The offsets of the events of one block, from its guessed start on. */
+struct cached_block {
+    uint32_t checksum; /* of the block's text */
+    uint32_t count;
+    struct event_offsets *offsets;
+};
+
+struct parse_cache {
+    VECTOR(struct cached_block) blocks;
+};
+
+/* Fills in a cached for events that follow each other with no flaw. False if memory ran out. */
+bool cache_block(struct cached_block *cached, const struct event *events, size_t count);
+
+/* Makes the partial event of the event that starts at `text`. */
+void event_from_offsets(struct event_offsets offsets, const char *text, struct event *event);
+
+void parse_cache_free(struct parse_cache *cache);
+
+#endif

@@ -1,0 +1,111 @@
+/* Reading an xplane.pb file: an XSpace of planes (devices), of lines (threads), of events. */
+#ifndef PROTO_XSPACE_H
+#define PROTO_XSPACE_H
+
+#include "base/map.h"
+#include "proto/stream.h"
+
+#define HOST_PLANE "/host:CPU"
+#define OLD_HOST_PLANE "Host Threads"
+
+/* Field numbers, from XLA's xplane.proto. */
+enum { SPACE_PLANE = 1, SPACE_ERROR, SPACE_WARNING, SPACE_HOSTNAME };
+enum {
+    PLANE_ID = 1,
+    PLANE_NAME,
+    PLANE_LINE,
+    PLANE_EVENT_METADATA,
+    PLANE_STAT_METADATA,
+    PLANE_STAT
+};
+enum {
+    LINE_ID = 1,
+    LINE_NAME,
+    LINE_TIMESTAMP,
+    LINE_EVENT,
+    LINE_DISPLAY_ID = 10,
+    LINE_DISPLAY_NAME
+};
+enum { EVENT_METADATA_ID = 1, EVENT_OFFSET, EVENT_DURATION, EVENT_STAT };
+enum { STAT_METADATA_ID = 1, STAT_DOUBLE, STAT_UINT, STAT_INT, STAT_STRING, STAT_BYTES, STAT_REF };
+enum { METADATA_ID = 1, METADATA_NAME, METADATA_DISPLAY_NAME = 4, METADATA_STAT };
+enum { ENTRY_KEY = 1, ENTRY_VALUE };
+
+extern const struct schema space_schema, plane_schema, line_schema;
+
+/* Where a message, and the name in it, lie in a table's bytes. */
+struct metadata {
+    size_t at, size, name_at, name_size;
+};
+
+/* One of a plane's two tables of names. */
+struct metadata_table {
+    struct map positions; /* by id */
+    VECTOR(struct metadata) all;
+    struct buffer bytes;
+};
+
+struct xplane {
+    uint64_t id;
+    struct buffer name;
+    struct metadata_table events, stats;
+};
+
+struct xline {
+    uint64_t id, display_id, timestamp_ns;
+    struct buffer name, display_name;
+};
+
+struct xevent {
+    uint64_t metadata_id, offset_ps, duration_ps;
+    struct slice message;
+};
+
+struct xstat {
+    uint64_t id;
+    struct proto_field value; /* its number says which type; 0 if it has none */
+};
+
+/* The name, or the whole message, of an id. Empty if the table lacks it. */
+struct slice metadata_name(const struct metadata_table *table, uint64_t id);
+struct slice metadata_message(const struct metadata_table *table, uint64_t id);
+bool metadata_has(const struct metadata_table *table, uint64_t id);
+
+/* Takes the next stat from a message that has them in the field with this number. */
+bool xstat_next(struct slice *message, uint32_t number, struct xstat *stat);
+
+/* The text of a stat that is a string, or refers to one. Else empty. */
+struct slice xstat_text(const struct xplane *plane, const struct xstat *stat);
+
+static inline bool is_host_plane(const struct xplane *plane)
+{
+    return slice_is(buffer_slice(&plane->name), HOST_PLANE) ||
+           slice_is(buffer_slice(&plane->name), OLD_HOST_PLANE);
+}
+
+static inline bool is_gpu_plane(const struct xplane *plane)
+{
+    return slice_starts(buffer_slice(&plane->name), "/device:GPU:") ||
+           slice_starts(buffer_slice(&plane->name), "GPU:");
+}
+
+static inline bool is_device_plane(const struct xplane *plane)
+{
+    return is_gpu_plane(plane) || slice_starts(buffer_slice(&plane->name), "/device:TPU:");
+}
+
+/* Each callback returns false, after setting the stream's error, to stop the walk. */
+struct xvisitor {
+    void *context;
+    bool (*plane)(void *context, const struct xplane *plane);
+    bool (*line)(void *context, const struct xplane *plane, const struct xline *line);
+    bool (*event)(void *context, const struct xplane *plane, const struct xline *line,
+                  const struct xevent *event);
+    /* Errors, warnings and host names. May be NULL. */
+    void (*message)(void *context, uint32_t number, struct slice text);
+};
+
+/* Visits all that is whole. Memory follows one plane's names, not the file. */
+bool xspace_walk(struct proto_stream *stream, const struct xvisitor *visitor);
+
+#endif

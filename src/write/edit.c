@@ -1,0 +1,357 @@
+#include "write/edit.h"
+
+#include "json/number.h"
+
+#define IGNORED_STEP "ignored_step"
+
+/* Starts an edit; its text is whatever is added to the returned buffer before the next. */
+static struct buffer *begin(struct editor *editor, uint32_t at, uint32_t size, bool is_member)
+{
+    editor->edits[editor->count++] =
+        (struct edit){at, size, editor->texts.size, 0, is_member, false};
+    return &editor->texts;
+}
+
+static bool args_is_object(const struct event *event)
+{
+    return event_value(event, FIELD_ARGS).at[0] == '{';
+}
+
+/* Where a new member of args goes. */
+static uint32_t end_of_args(const struct event *event)
+{
+    const struct extent *args = &event->fields[FIELD_ARGS];
+    return event_has(event, FIELD_ARGS) ? args->at + args->size - args_is_object(event)
+                                        : event->size - 1;
+}
+
+/* Opens an object for args, which finish_args() closes. */
+static void make_args(struct editor *editor)
+{
+    const struct event *event = editor->event;
+    if (args_is_object(event) || editor->made_args)
+        return;
+    editor->made_args = true;
+    if (event_has(event, FIELD_ARGS))
+        buffer_puts(begin(editor, event->fields[FIELD_ARGS].at, 0, false), "{\"value\":");
+    else
+        buffer_puts(begin(editor, end_of_args(event), 0, true), "\"args\":{");
+}
+
+static void finish_args(struct editor *editor)
+{
+    if (editor->made_args)
+        buffer_putc(begin(editor, end_of_args(editor->event), 0, false), '}');
+}
+
+static struct buffer *add_arg(struct editor *editor, const char *quoted_key)
+{
+    make_args(editor);
+    struct buffer *text = begin(editor, end_of_args(editor->event), 0, true);
+    buffer_puts(text, quoted_key);
+    buffer_putc(text, ':');
+    return text;
+}
+
+/* Replaces a field's value, or adds the field. */
+static struct buffer *set_field(struct editor *editor, enum field field)
+{
+    const struct event *event = editor->event;
+    if (event_has(event, field))
+        return begin(editor, event->fields[field].at, event->fields[field].size, false);
+    if (field > FIELD_ARGS)
+        return add_arg(editor, field_keys[field]);
+    struct buffer *text = begin(editor, event->size - 1, 0, true);
+    editor->edits[editor->count - 1].is_last = true;
+    buffer_puts(text, field_keys[field]);
+    buffer_putc(text, ':');
+    return text;
+}
+
+static void set_string(struct editor *editor, enum field field, const char *value)
+{
+    struct buffer *text = set_field(editor, field);
+    buffer_putc(text, '"');
+    buffer_puts(text, value);
+    buffer_putc(text, '"');
+}
+
+/* Keeps a field's value in args under another key, in the spelling of the output. */
+static void keep_original(struct editor *editor, const char *quoted_key, enum field field)
+{
+    struct slice value =
+        event_has(editor->event, field) ? event_value(editor->event, field) : slice_of("null");
+    json_rewrite(add_arg(editor, quoted_key), value, (struct dialect){0});
+}
+
+static bool cures(const struct editor *editor, enum rule rule, const struct event_info *info,
+                  enum event_flag mark)
+{
+    return (info->marks & BIT(mark)) && editor->check->fixing[rule];
+}
+
+bool event_is_set_aside(const struct json_check *check, const struct event_info *info)
+{
+    if (info->marks & BIT(FLAG_NO_START))
+        return check->fixing[RULE_MISSING_TIME];
+    return info->timed && check->fixing[RULE_STRAY_TIME] &&
+           (info->start < check->starts.start || info->start > check->starts.end);
+}
+
+/* An instant needs a scope and no duration, so the one member becomes the other. */
+static void make_instant(struct editor *editor)
+{
+    const struct event *event = editor->event;
+    set_string(editor, FIELD_PH, "i");
+    if (!event_has(event, FIELD_DUR))
+        return;
+    struct extent duration = event->fields[FIELD_DUR];
+    uint32_t key = duration.at - 1;
+    while (event->text[key] != '"')
+        key--;
+    key -= (uint32_t)strlen("\"dur");
+    buffer_puts(begin(editor, key, duration.at + duration.size - key, false), "\"s\":\"t\"");
+}
+
+static void edit_times(struct editor *editor, const struct event_info *info,
+                       const struct span *span)
+{
+    const struct event *event = editor->event;
+    int64_t shift = editor->check->shift;
+    bool unquote = cures(editor, RULE_QUOTED_NUMBER, info, FLAG_QUOTED_NUMBER);
+    /* Metadata has no place in time, and may well say 0. */
+    bool shifts = shift != 0 && (info->timed || (shift > 0 && info->start >= shift));
+    if (shifts || (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
+        number_write(set_field(editor, FIELD_TS), info->start - (shifts ? shift : 0), 3);
+
+    if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN))
+        make_instant(editor);
+    else if (span && (span->flags & SPAN_RESIZED))
+        number_write(set_field(editor, FIELD_DUR), span->end - span->start, 3);
+    else if (cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
+             (unquote && event_is_string(event, FIELD_DUR)))
+        number_write(set_field(editor, FIELD_DUR), info->duration, 3);
+}
+
+static void edit_name(struct editor *editor, const struct event_info *info)
+{
+    const struct event *event = editor->event;
+    struct slice name = event_text(event, FIELD_NAME);
+    if (cures(editor, RULE_MISSING_NAME, info, FLAG_NO_NAME)) {
+        json_write_string(set_field(editor, FIELD_NAME),
+                          event_is_set(event, FIELD_NAME) ? name : EMPTY_SLICE);
+    } else if (cures(editor, RULE_COLLECTIVE_NAME, info, FLAG_SYNONYM)) {
+        buffer_printf(set_field(editor, FIELD_NAME), "\"%.*s%s\"", (int)BACKEND_PREFIX_SIZE,
+                      name.at, collective_of(name));
+        keep_original(editor, "\"original name\"", FIELD_NAME);
+    } else if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_STEP_LOOKALIKE) &&
+               editor->check->findings->target == TARGET_HTA) {
+        buffer_printf(set_field(editor, FIELD_NAME), "\"(%.*s)\"", SLICE_ARGS(name));
+    }
+}
+
+/* NULL where the span keeps its category. */
+static const char *new_category(const struct editor *editor, const struct event_info *info,
+                                const struct span *span)
+{
+    if (span->flags & SPAN_RECAST)
+        return span->flags & SPAN_UNSEEN ? IGNORED_STEP : "cpu_op";
+    if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_BAD_STEP_NAME) &&
+        editor->check->findings->target != TARGET_HTA)
+        return IGNORED_STEP;
+    if (cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY))
+        return span_is(span, BIT(KIND_OTHER) | BIT(KIND_MEMORY)) ? "uncategorized"
+               : span->flags & SPAN_UNSEEN                       ? "user_annotation"
+                                                                 : "cpu_op";
+    if (cures(editor, RULE_GPU_ANNOTATION_COPY, info, FLAG_GPU_COPY))
+        return "gpu_annotation";
+    if (cures(editor, RULE_RUNTIME_HIDDEN, info, FLAG_NEW_RUNTIME) ||
+        (cures(editor, RULE_NEW_CATEGORIES, info, FLAG_NEW_CATEGORY) &&
+         !(span->flags & SPAN_UNSEEN)))
+        return info->category->old_name ? info->category->old_name : "cpu_op";
+    return NULL;
+}
+
+static void edit_id(struct editor *editor, enum field field, int64_t new_id, struct slice spelling)
+{
+    if (new_id)
+        number_write(set_field(editor, field), new_id, 0);
+    else if (spelling.size > 0)
+        json_rewrite(set_field(editor, field), spelling, (struct dialect){0});
+}
+
+static void edit_track(struct editor *editor, const struct event_info *info,
+                       const struct span *span)
+{
+    const struct trace *trace = &editor->check->trace;
+    uint32_t number = span ? span->track : tracks_find(&trace->tracks, track_key_of(editor->event));
+    if (number == NONE)
+        return;
+    /* A flow attaches to the span that is open at its time, so it has to go where that goes. */
+    if (is_flow_phase(info->phase) && editor->check->has_moves) {
+        const struct span *attached = track_span_at(trace, trace_track(trace, number), info->start);
+        number = attached ? attached->track : number;
+    }
+    const struct track *track = trace_track(trace, number);
+    bool rewrite = track_has_mixed_spelling(track) && editor->check->fixing[RULE_MIXED_ID];
+    const struct names *texts = &trace->tracks.texts;
+    edit_id(editor, FIELD_PID, track->new_pid,
+            rewrite ? names_get(texts, track->pid_text) : EMPTY_SLICE);
+    edit_id(editor, FIELD_TID, track->new_tid,
+            rewrite ? names_get(texts, track->tid_text) : EMPTY_SLICE);
+    if (!span || !(span->flags & SPAN_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
+        return;
+    int64_t home_tid = trace_track(trace, track->origin)->new_tid;
+    if (home_tid)
+        number_write(set_field(editor, ARG_ORIGINAL_TID), home_tid, 0);
+    else
+        keep_original(editor, field_keys[ARG_ORIGINAL_TID], FIELD_TID);
+}
+
+static void edit_link(struct editor *editor, const struct span *span)
+{
+    const struct trace *trace = &editor->check->trace;
+    uint32_t id = span_is(span, CALL_KINDS) ? trace->calls.items[span->ref].id
+                                            : trace->device_ops.items[span->ref].id;
+    ids_write(&trace->ids, id, set_field(editor, external_id_field(editor->event)));
+}
+
+static void edit_device(struct editor *editor, const struct event_info *info)
+{
+    const struct event *event = editor->event;
+    int64_t device;
+    if (field_is_device(event, ARG_DEVICE, &device)) {
+        /* The plugin indexes a list with it, which Python does not do with 0.0 or "0". */
+        if (info->marks & BIT(FLAG_MISSPELT_DEVICE))
+            number_write(set_field(editor, ARG_DEVICE), device, 0);
+        return;
+    }
+    bool bad = event_is_set(event, ARG_DEVICE) && editor->check->fixing[RULE_BAD_KERNEL_ARGUMENT];
+    if (field_is_device(event, FIELD_PID, &device) &&
+        (bad || cures(editor, RULE_MISSING_DEVICE, info, FLAG_DEVICE_IN_PID)))
+        number_write(set_field(editor, ARG_DEVICE), device, 0);
+    else if (bad)
+        buffer_puts(set_field(editor, ARG_DEVICE), "null");
+    if (bad)
+        keep_original(editor, "\"original device\"", ARG_DEVICE);
+}
+
+static void edit_kernel(struct editor *editor, const struct event_info *info)
+{
+    const struct event *event = editor->event;
+    edit_device(editor, info);
+    for (enum field field = ARG_BLOCKS_PER_SM; field <= ARG_OCCUPANCY; field++) {
+        int64_t millionths;
+        if (!event_is_set(event, field) || event_is_number(event, field))
+            continue;
+        bool numeric = number_read(event_text(event, field), 6, &millionths) != NUMBER_INVALID;
+        if (numeric && editor->check->fixing[RULE_QUOTED_NUMBER])
+            number_write(set_field(editor, field), millionths, 6);
+        else if (!numeric && editor->check->fixing[RULE_BAD_KERNEL_ARGUMENT])
+            buffer_puts(set_field(editor, field), "null");
+    }
+}
+
+static void edit_flow_id(struct editor *editor)
+{
+    const struct trace *trace = &editor->check->trace;
+    int64_t first = MIN(trace->largest_flow_id, EXACT_IN_DOUBLE - UINT32_MAX) + 1;
+    uint32_t number = names_find(&trace->wide_flow_ids, event_value(editor->event, FIELD_ID));
+    number_write(set_field(editor, FIELD_ID), first + number, 0);
+}
+
+static void plan_edits(struct editor *editor, const struct event_info *info,
+                       const struct span *span)
+{
+    const struct json_check *check = editor->check;
+    if (cures(editor, RULE_BAD_ARGS, info, FLAG_BAD_ARGS))
+        make_args(editor);
+    const char *category = span ? new_category(editor, info, span) : NULL;
+    if (category)
+        set_string(editor, FIELD_CAT, category);
+    edit_times(editor, info, span);
+    edit_name(editor, info);
+    if (check->has_moves || check->has_new_ids)
+        edit_track(editor, info, span);
+    if (cures(editor, RULE_WIDE_ID, info, FLAG_WIDE_FLOW_ID))
+        edit_flow_id(editor);
+    if (span && (span->flags & SPAN_RELINKED))
+        edit_link(editor, span);
+    if (info->marks & BIT(FLAG_KERNEL))
+        edit_kernel(editor, info);
+    finish_args(editor);
+}
+
+bool partial_events_can_suffice(const struct json_check *check)
+{
+    /* These may edit any event, and only its fields tell which. */
+    static const enum rule by_fields[] = {
+        RULE_MISSING_TIME,        RULE_STRAY_TIME,       RULE_QUOTED_NUMBER, RULE_MISSING_NAME,
+        RULE_BAD_STEP_NAME,       RULE_MISSING_CATEGORY, RULE_BAD_ARGS,      RULE_WIDE_ID,
+        RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,
+    };
+    for (size_t i = 0; i < COUNT_OF(by_fields); i++)
+        if (check->fixing[by_fields[i]])
+            return false;
+    return check->shift == 0 && !check->has_moves && !check->has_new_ids &&
+           flagged(check, FLAG_MISSPELT_DEVICE).count == 0;
+}
+
+bool partial_event_suffices_for(const struct span *span)
+{
+    const uint32_t routine = BIT(KIND_OPERATOR) | PYTHON_KINDS | CALL_KINDS | DEVICE_KINDS;
+    return !span || (span_is(span, routine) && !(span->flags & (SPAN_RESIZED | SPAN_RELINKED)));
+}
+
+static bool comes_after(const struct edit *a, const struct edit *b)
+{
+    return a->at != b->at ? a->at > b->at : a->is_last && !b->is_last;
+}
+
+/* Ends each edit's text, and orders the edits by place. Those at one place keep their order. */
+static void order_edits(struct editor *editor)
+{
+    struct edit *edits = editor->edits;
+    for (size_t i = 0; i < editor->count; i++)
+        edits[i].text_end = i + 1 < editor->count ? edits[i + 1].text : editor->texts.size;
+    for (size_t i = 1; i < editor->count; i++) {
+        struct edit moving = edits[i];
+        size_t j = i;
+        for (; j > 0 && comes_after(&edits[j - 1], &moving); j--)
+            edits[j] = edits[j - 1];
+        edits[j] = moving;
+    }
+}
+
+static void copy_between(const struct event *event, uint32_t from, uint32_t to, struct buffer *out)
+{
+    struct slice text = {event->text + from, to - from};
+    if (event->has_escapes)
+        json_rewrite(out, text, (struct dialect){0});
+    else if (buffer_reserve(out, text.size))
+        out->size += scanner_chosen()->squeeze(out->data + out->size, text);
+}
+
+void edit_event(struct editor *editor, const struct json_check *check, const struct event *event,
+                const struct event_info *info, const struct span *span, struct buffer *out)
+{
+    editor->check = check;
+    editor->event = event;
+    editor->count = editor->texts.size = 0;
+    editor->made_args = false;
+    plan_edits(editor, info, span);
+    order_edits(editor);
+    out->failed = out->failed || editor->texts.failed;
+
+    uint32_t copied = 0;
+    for (size_t i = 0; i < editor->count && !out->failed; i++) {
+        const struct edit *edit = &editor->edits[i];
+        copy_between(event, copied, edit->at, out);
+        if (edit->is_member && !slice_ends(buffer_slice(out), "{"))
+            buffer_putc(out, ',');
+        buffer_add(out,
+                   (struct slice){editor->texts.data + edit->text, edit->text_end - edit->text});
+        copied = edit->at + edit->size;
+    }
+    copy_between(event, copied, event->size, out);
+}

@@ -1,0 +1,36 @@
+/* Writing one event with the fixes that the repair plan holds. */
+#ifndef WRITE_EDIT_H
+#define WRITE_EDIT_H
+
+#include "check/json_check.h"
+
+/* More than one event can need. */
+#define MAX_EDITS 24
+
+/* Working space for one thread. It starts zeroed; free `texts` when done. */
+struct editor {
+    const struct json_check *check;
+    const struct event *event;
+    struct edit {
+        uint32_t at, size; /* what it replaces in the event */
+        size_t text, text_end;
+        bool is_member; /* it needs a comma, unless it comes first in its object */
+        bool is_last;   /* a new member of the event, which follows any args that are being made */
+    } edits[MAX_EDITS];
+    size_t count;
+    bool made_args; /* the event had no object for args, and is getting one */
+    struct buffer texts;
+};
+
+/* Whether the event is set aside for its time. */
+bool event_is_set_aside(const struct json_check *check, const struct event_info *info);
+
+/* If both hold, an event needs a new category at most, and can be edited as a partial event. */
+bool partial_events_can_suffice(const struct json_check *check);
+bool partial_event_suffices_for(const struct span *span);
+
+/* Appends the event as compact JSON. `span` is its record, or NULL if its phase is not X. */
+void edit_event(struct editor *editor, const struct json_check *check, const struct event *event,
+                const struct event_info *info, const struct span *span, struct buffer *out);
+
+#endif

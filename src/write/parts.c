@@ -1,0 +1,132 @@
+/* Measuring what --steps and --drop leave, and packing steps into the parts of --split. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "write/pass.h"
+#include "write/preamble.h"
+#include "write/redaction.h"
+#include "write/rewrite.h"
+
+/* Room for what the record gains after the header has been measured, and for the ending. */
+#define HEADER_SLACK 64
+
+struct measure {
+    /*
+     * Bytes of the events whose run of windows starts, and ends, at each window. As running sums,
+     * they give the size of any part: what starts by its last window and has not ended by its
+     * first.
+     */
+    struct edges {
+        uint64_t starting, ending;
+    } * edges;
+    struct tally left_out;
+};
+
+static bool add_up(const struct pass *pass, struct edited *edited, struct error *error)
+{
+    (void)error;
+    struct measure *measure = pass->context;
+    size_t start = 0;
+    VECTOR_EACH (const struct placed_event, event, &edited->events) {
+        measure->edges[event->run.first].starting += event->end - start;
+        measure->edges[event->run.end].ending += event->end - start;
+        start = event->end;
+    }
+    measure->left_out.count += edited->left_out;
+    measure->left_out.amount += edited->left_out_bytes;
+    return true;
+}
+
+static uint64_t size_of(const struct measure *measure, struct window_run run)
+{
+    return measure->edges[run.end - 1].starting - measure->edges[run.first].ending;
+}
+
+/* An upper bound on what every part has besides the input's events. */
+static uint64_t overhead_of(const struct json_check *check)
+{
+    struct buffer preamble = {0};
+    write_header(check, &preamble);
+    write_added_events(check, (struct range){0, 0}, &preamble);
+    uint64_t size = preamble.size + HEADER_SLACK;
+    check->findings->failed |= preamble.failed;
+    buffer_free(&preamble);
+    return size;
+}
+
+static void pack(const struct json_check *check, const struct measure *measure,
+                 struct selection *selection)
+{
+    const uint64_t inferred_step_size = check->inferred_from ? 256 : 0;
+    uint64_t limit = check->options->split > 0 ? check->options->split : UINT64_MAX;
+    uint64_t overhead = overhead_of(check);
+    size_t parts = 0;
+    for (struct window_run run = {0, 0}; run.end < selection->windows.count; parts++) {
+        run = (struct window_run){run.end, run.end + 1};
+        while (run.end < selection->windows.count &&
+               overhead + size_of(measure, (struct window_run){run.first, run.end + 1}) +
+                       (run.end + 1 - run.first) * inferred_step_size <=
+                   limit)
+            run.end++;
+        selection_join(selection, run, parts);
+    }
+    selection->windows.count = parts;
+}
+
+static void report_missing_steps(struct json_check *check)
+{
+    const struct trace *trace = &check->trace;
+    if (trace->steps.count == 0)
+        findings_add(check->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
+                     "the trace has no steps to choose from or split at; --infer-steps adds some "
+                     "to a PyTorch trace");
+    else
+        findings_add(check->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
+                     "--steps names none of the trace's steps, which run from %" PRId64
+                     " to %" PRId64,
+                     trace->steps.items[0].number, VECTOR_LAST(&trace->steps).number);
+}
+
+static bool measure_and_pack(struct json_check *check, struct selection *selection,
+                             struct measure *measure)
+{
+    struct pass pass = {check, selection, measure, NULL, add_up};
+    if (!pass_run(&pass))
+        return false;
+    size_t count = selection->windows.count;
+    for (size_t i = 1; i <= count; i++) {
+        measure->edges[i].starting += measure->edges[i - 1].starting;
+        measure->edges[i].ending += measure->edges[i - 1].ending;
+    }
+    if (measure->edges[count].starting == 0) {
+        findings_add(check->findings, RULE_NO_EVENTS, ONCE, NULL, "--drop leaves no events");
+        selection->windows.count = 0;
+        return true;
+    }
+    findings_add(check->findings, RULE_LEFT_OUT, measure->left_out, NULL,
+                 "%s of %s left out, as asked", format_count(measure->left_out.count, "event").text,
+                 format_size(measure->left_out.amount).text);
+    pack(check, measure, selection);
+    return selection->windows.count <= MAX_PARTS ||
+           fail(check->error, "--split would make %s, past the limit of %d; give it a larger size",
+                format_count(selection->windows.count, "part").text, MAX_PARTS);
+}
+
+bool rewrite_plan(struct json_check *check, struct selection *selection)
+{
+    const struct tracefix_options *options = check->options;
+    if (options->redact && !redaction_plan(check))
+        return false;
+    bool by_steps = options->has_steps || options->split > 0;
+    if (!(by_steps ? selection_of_steps(check, selection) : selection_of_all(selection)))
+        return fail_memory(check->error);
+    if (selection->windows.count == 0)
+        report_missing_steps(check);
+    if (selection->windows.count == 0 || !options_select(options))
+        return true;
+    struct measure measure = {.edges = calloc(selection->windows.count + 1, sizeof *measure.edges)};
+    bool ok =
+        measure.edges ? measure_and_pack(check, selection, &measure) : fail_memory(check->error);
+    free(measure.edges);
+    return ok;
+}

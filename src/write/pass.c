@@ -1,0 +1,103 @@
+#include "write/pass.h"
+
+#include "import/chrome.h"
+#include "write/preamble.h"
+#include "write/redaction.h"
+
+/* The event with all its fields, perhaps in `room`. NULL if it is no longer JSON. */
+static const struct event *filled_in(const struct event *event, struct event *room)
+{
+    struct strict parser = {.scanner = scanner_chosen()};
+    return !event->is_partial ? event : strict_event(&parser, event->text, room) ? room : NULL;
+}
+
+static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
+                       struct error *error)
+{
+    const struct json_check *check = pass->check;
+    const struct tracefix_options *options = check->options;
+    struct slice dropped = slice_of(options->dropped ? options->dropped : "");
+    bool selects = options->has_steps || options->split > 0;
+    bool use_partial_events = !selects && partial_events_can_suffice(check);
+    uint64_t next_span = batch->first_span;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
+        const struct span *span = NULL;
+        if (event_phase(event) == 'X') {
+            if (next_span >= check->trace.spans_in_file)
+                return fail(error, CHANGED_WHILE_READ);
+            span = &check->trace.spans.items[next_span++];
+        }
+        struct event room;
+        struct event_info info;
+        if (event->is_partial && use_partial_events && partial_event_suffices_for(span))
+            event_info_of_partial(event, &info);
+        else if ((event = filled_in(event, &room)))
+            event_info_of(event, &info);
+        else
+            return fail(error, CHANGED_WHILE_READ);
+        if (event_is_set_aside(check, &info))
+            continue;
+        struct window_run run = selects
+                                    ? selection_place(pass->selection, check, event, &info, span)
+                                    : (struct window_run){0, 1};
+        if (run.first >= run.end || (dropped.size > 0 && event_in_categories(event, dropped))) {
+            edited->left_out++;
+            edited->left_out_bytes += event->size;
+            continue;
+        }
+        size_t start = edited->piece.text.size;
+        buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
+        edit_event(&edited->editor, check, event, &info, span, &edited->piece.text);
+        if (check->redacts)
+            edited->redactions += redact_written_events(check, &edited->piece.text, start);
+        if (!VECTOR_PUSH(&edited->events, (struct placed_event){edited->piece.text.size, run}))
+            return fail_memory(error);
+    }
+    return !edited->piece.text.failed || fail_memory(error);
+}
+
+static bool prepare(const void *context, void *state, const struct batch *batch,
+                    struct error *error)
+{
+    const struct pass *pass = context;
+    struct edited *edited = state;
+    edited->piece.text.size = edited->events.count = 0;
+    edited->left_out = edited->left_out_bytes = edited->redactions = 0;
+    return (batch->count == 0 || edit_batch(pass, batch, edited, error)) &&
+           (!pass->prepare || pass->prepare(pass, edited, error));
+}
+
+static bool commit(void *context, void *state, const struct batch *batch, struct error *error)
+{
+    (void)batch;
+    const struct pass *pass = context;
+    return pass->commit(pass, state, error);
+}
+
+static void release(void *state)
+{
+    struct edited *edited = state;
+    buffer_free(&edited->editor.texts);
+    piece_free(&edited->piece);
+    free(edited->events.items);
+    deflater_free(edited->deflater);
+    VECTOR_EACH (struct piece, share, &edited->shares)
+        piece_free(share);
+    free(edited->shares.items);
+}
+
+bool pass_run(struct pass *pass)
+{
+    struct json_check *check = pass->check;
+    struct reader_options options = {check->threads, check->options->block_size,
+                                     output_dialect(check), .reads_cache = &check->cache};
+    struct consumer consumer = {pass, sizeof(struct edited), prepare, commit, release};
+    struct reading reading = {0};
+    bool ok = source_unchanged(check->source, check->error) &&
+              source_rewind(check->source, check->error) &&
+              reader_run(check->source, &options, &consumer, &reading, check->error) &&
+              source_unchanged(check->source, check->error);
+    reading_free(&reading);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* What an output has before the input's events: the header, and the events that a repair adds. */
+#ifndef WRITE_PREAMBLE_H
+#define WRITE_PREAMBLE_H
+
+#include "check/json_check.h"
+
+/* Every event is written after this, except that the first goes without the comma. */
+#define EVENT_SEPARATOR ",\n"
+#define TRACE_ENDING "\n]}\n"
+
+/* From the opening brace to the opening bracket of the events. */
+void write_header(const struct json_check *check, struct buffer *out);
+
+/* Added metadata, and the inferred steps that start in a window. */
+void write_added_events(const struct json_check *check, struct range window, struct buffer *out);
+
+/* How the text of the input has to be read for writing. */
+struct dialect output_dialect(const struct json_check *check);
+
+#endif

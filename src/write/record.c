@@ -1,0 +1,61 @@
+#include "write/record.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#define OPENING "{\"tracefix\":"
+
+bool record_lists(const struct finding *finding)
+{
+    return finding->shown.fixable && strcmp(tracefix_rule(finding->rule)->blame, "layout") != 0;
+}
+
+void record_write(struct buffer *out, const struct findings *findings, enum producer producer,
+                  struct slice earlier)
+{
+    struct buffer options = {0};
+    options_describe_repair(findings->options, &options);
+    buffer_printf(
+        out, "\"tracefix\":{\"version\":\"%s\",\"target\":\"%s\",\"producer\":\"%s\",\"options\":",
+        TRACEFIX_VERSION, target_names[findings->target], producer_names[producer]);
+    json_write_string(out, buffer_slice(&options));
+    out->failed = out->failed || options.failed;
+    buffer_free(&options);
+
+    uint64_t counts[RULE_COUNT] = {0};
+    VECTOR_EACH (const struct finding, finding, &findings->all)
+        counts[finding->rule] += record_lists(finding) ? finding->shown.count : 0;
+    const char *separator = "";
+    buffer_puts(out, ",\"fixes\":{");
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++) {
+        if (counts[rule] > 0) {
+            buffer_printf(out, "%s\"%s\":%" PRIu64, separator, tracefix_rule(rule)->id,
+                          counts[rule]);
+            separator = ",";
+        }
+    }
+    buffer_putc(out, '}');
+    if (earlier.size > 0)
+        buffer_printf(out, ",\"earlier\":%.*s", SLICE_ARGS(earlier));
+    buffer_putc(out, '}');
+}
+
+bool record_read(const char *path, struct record *record, struct error *error)
+{
+    *record = (struct record){.target = TARGET_UNSET};
+    struct stat status;
+    /* Opening a FIFO would wait for a writer. */
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, R_OK) != 0)
+        return true;
+    struct source source;
+    bool ok = source_open(&source, path, false, NULL, error);
+    if (ok && slice_starts(buffer_slice(&source.head), OPENING)) {
+        struct slice json = json_first_value(source.head.data + strlen(OPENING));
+        int target = slice_index(without_quotes(json_member(json, "target")), target_names);
+        record->found = true;
+        record->is_part = slice_find(json_member(json, "options"), "--split ");
+        record->target = target < 0 ? TARGET_UNSET : (enum target)target;
+    }
+    source_close(&source);
+    return ok;
+}

@@ -1,0 +1,26 @@
+/* The "tracefix" member that opens every JSON output, and says what was done to it. */
+#ifndef WRITE_RECORD_H
+#define WRITE_RECORD_H
+
+#include "check/json_check.h"
+
+/* Whether a finding's fix changes the content, rather than a name or a place. */
+bool record_lists(const struct finding *finding);
+
+/*
+ * Writes the member, with its key. `earlier` is the value of the
+ * input's own record, or empty.
+ */
+void record_write(struct buffer *out, const struct findings *findings, enum producer producer,
+                  struct slice earlier);
+
+struct record {
+    bool found;   /* the file is an output of tracefix */
+    bool is_part; /* --split made it */
+    enum target target;
+};
+
+/* A file that is missing, is not regular or may not be read has no record. */
+bool record_read(const char *path, struct record *record, struct error *error);
+
+#endif

@@ -1,0 +1,20 @@
+/* The second pass over a JSON trace. */
+#ifndef WRITE_REWRITE_H
+#define WRITE_REWRITE_H
+
+#include "io/sink.h"
+#include "write/selection.h"
+
+/* Each is an open file until all are whole. */
+#define MAX_PARTS 999
+
+/*
+ * Decides on the outputs: one window of the selection for each. Under --steps, --drop or --split
+ * that takes a pass of its own, and adds findings. No windows mean that nothing can be written.
+ */
+bool rewrite_plan(struct json_check *check, struct selection *selection);
+
+/* Writes the repaired trace to the sinks, one for each window. They are left unfinished. */
+bool rewrite_run(struct json_check *check, const struct selection *selection, struct sink *sinks);
+
+#endif

@@ -1,0 +1,109 @@
+#include "write/selection.h"
+
+/* How far to look for the first kernel under an annotation on the GPU's row. */
+#define LOOK_AHEAD 16
+
+bool selection_of_all(struct selection *selection)
+{
+    return VECTOR_PUSH(&selection->windows, (struct window){{INT64_MIN, INT64_MAX}, INT64_MAX});
+}
+
+static bool is_chosen(const struct tracefix_options *options, const struct step *step)
+{
+    return !options->has_steps ||
+           (step->number >= options->first_step && step->number <= options->last_step);
+}
+
+bool selection_of_steps(const struct json_check *check, struct selection *selection)
+{
+    const struct tracefix_options *options = check->options;
+    const struct trace *trace = &check->trace;
+    int64_t tail = INT64_MIN;
+    for (size_t i = 0; i < trace->steps.count; i++) {
+        const struct step *step = &trace->steps.items[i];
+        const struct span *span = step_span(trace, step);
+        if (!is_chosen(options, step))
+            continue;
+        /* The last window ends with its own step, since the output will have no next one. */
+        struct window window = {{span->start, span->end + 1}, 0};
+        if (i + 1 < trace->steps.count) {
+            int64_t next = step_span(trace, step + 1)->start;
+            window.host.end = is_chosen(options, step + 1) ? next : MIN(window.host.end, next);
+        }
+        window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);
+        if (!VECTOR_PUSH(&selection->windows, window))
+            return false;
+    }
+    if (!options->has_steps && selection->windows.count > 0) {
+        selection->windows.items[0].host.start = INT64_MIN;
+        VECTOR_LAST(&selection->windows).host.end = VECTOR_LAST(&selection->windows).tail =
+            INT64_MAX;
+    }
+    return true;
+}
+
+void selection_join(struct selection *selection, struct window_run run, size_t slot)
+{
+    struct window joined = selection->windows.items[run.end - 1];
+    joined.host.start = selection->windows.items[run.first].host.start;
+    selection->windows.items[slot] = joined;
+}
+
+enum edge { START, END, TAIL };
+
+/* How many windows have this edge at or before a time. */
+static size_t count_until(const struct selection *selection, enum edge edge, int64_t time)
+{
+    size_t low = 0;
+    for (size_t high = selection->windows.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct window *window = &selection->windows.items[middle];
+        if ((edge == START ? window->host.start
+             : edge == END ? window->host.end
+                           : window->tail) <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The GPU work that an event is, or is about: a flow's end, or an annotation over kernels. */
+static const struct span *work_of(const struct trace *trace, const struct event *event,
+                                  const struct event_info *info, const struct span *span)
+{
+    if (span && span->kind != KIND_GPU_ANNOTATION)
+        return span_is(span, DEVICE_KINDS) ? span : NULL;
+    uint32_t number = tracks_find(&trace->tracks, track_key_of(event));
+    const struct track *track = number == NONE ? NULL : trace_track(trace, number);
+    if (!track || !(track->kinds & DEVICE_KINDS))
+        return NULL;
+    size_t first = track_count_until(trace, track, info->start - 1);
+    for (size_t i = first; i < MIN(track->count, first + LOOK_AHEAD); i++) {
+        const struct span *work = track_span(trace, track, i);
+        if (span_is(work, DEVICE_KINDS) && work->start <= (span ? span->end : info->start))
+            return work;
+    }
+    return NULL;
+}
+
+struct window_run selection_place(const struct selection *selection, const struct json_check *check,
+                                  const struct event *event, const struct event_info *info,
+                                  const struct span *span)
+{
+    const struct trace *trace = &check->trace;
+    if (!info->timed || info->kind == KIND_RECORDING || (info->marks & BIT(FLAG_WINDOW)))
+        return (struct window_run){0, selection->windows.count};
+
+    const struct span *work = work_of(trace, event, info, span);
+    uint32_t launch = work ? trace->device_ops.items[work->ref].launch : NONE;
+    int64_t anchor = launch != NONE ? trace->spans.items[launch].start : info->start;
+    struct window_run run = {count_until(selection, END, anchor),
+                             count_until(selection, START, anchor)};
+    if (!span || span_is(span, BIT(KIND_STEP) | BIT(KIND_GPU_ANNOTATION)))
+        return run;
+    run.first = MIN(run.first, count_until(selection, TAIL, span->start));
+    if (!work)
+        run.end = MAX(run.end, count_until(selection, START, span->end - 1));
+    return run;
+}

@@ -1,0 +1,343 @@
+#include "write/xplane_to_json.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "proto/tf1_trace.h"
+#include "proto/xspace.h"
+#include "json/number.h"
+#include "json/write.h"
+
+#define CHUNK (256 * KIB)
+#define HOST_PID 701
+/* The ids of threads for spans that partly overlap others start above Linux's own. */
+#define FIRST_SIBLING_TID 2000000000
+#define MAX_OVERFLOW_TRACKS 16
+
+/* A line's own thread, or one of its siblings. */
+struct overflow_track {
+    uint32_t tid;
+    range_list open; /* the spans around the latest, outermost first */
+};
+
+struct arg {
+    struct slice key;
+    struct xstat stat;
+};
+
+struct timeline {
+    struct sink *sink;
+    struct error *error;
+    struct piece piece;
+    bool has_events;
+    uint32_t pid, tid;
+
+    uint64_t base_ns;
+    uint32_t other_planes, lines;
+    bool has_host, skips_line;
+    struct overflow_track overflow_tracks[MAX_OVERFLOW_TRACKS];
+    size_t overflow_track_count; /* of the current line */
+    uint32_t siblings;
+    VECTOR(struct arg) args;  /* of the current event */
+    struct map arg_positions; /* by the id of their stat */
+};
+
+static struct buffer *begin_event(struct timeline *timeline, const char *phase)
+{
+    struct buffer *out = &timeline->piece.text;
+    buffer_puts(out, timeline->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    timeline->has_events = true;
+    buffer_puts(out, phase);
+    buffer_puts(out, "\",\"pid\":");
+    number_write(out, timeline->pid, 0);
+    return out;
+}
+
+static bool end_event(struct timeline *timeline, const char *closers)
+{
+    buffer_puts(&timeline->piece.text, closers);
+    return timeline->piece.text.size < CHUNK ||
+           sink_write(timeline->sink, &timeline->piece, timeline->error);
+}
+
+/* Names and ranks the current process or, with "thread", its current thread. */
+static bool describe(struct timeline *timeline, const char *what, struct slice name, uint32_t rank)
+{
+    struct short_string tid = what[0] == 't' ? format_short(",\"tid\":%" PRIu32, timeline->tid)
+                                             : (struct short_string){""};
+    struct buffer *out = begin_event(timeline, "M");
+    buffer_printf(out, "%s,\"name\":\"%s_name\",\"args\":{\"name\":", tid.text, what);
+    json_write_string(out, name.size > 0 ? name : slice_of("unnamed"));
+    buffer_puts(out, "}}");
+    buffer_printf(begin_event(timeline, "M"),
+                  "%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32, tid.text, what,
+                  rank);
+    return end_event(timeline, "}}");
+}
+
+/* Perfetto would round start and duration apart, and so make neighbours overlap. */
+static struct range in_nanoseconds(uint64_t start_ps, uint64_t duration_ps)
+{
+    int64_t start = (int64_t)(start_ps + 500) / 1000;
+    return (struct range){start, MAX(start, (int64_t)(start_ps + duration_ps + 500) / 1000)};
+}
+
+/* Writes a span up to where the members of its args go. */
+static struct buffer *begin_span(struct timeline *timeline, struct slice name, struct range time)
+{
+    struct buffer *out = begin_event(timeline, "X");
+    buffer_puts(out, ",\"tid\":");
+    number_write(out, timeline->tid, 0);
+    buffer_puts(out, ",\"ts\":");
+    number_write(out, time.start, 3);
+    buffer_puts(out, ",\"dur\":");
+    if (time.end > time.start)
+        number_write(out, time.end - time.start, 3);
+    else
+        buffer_puts(out, "0.000001"); /* as TensorFlow writes an instant */
+    buffer_puts(out, ",\"name\":");
+    json_write_string(out, name);
+    buffer_puts(out, ",\"args\":{");
+    return out;
+}
+
+static void add_arg(struct buffer *out, struct slice key, struct slice value)
+{
+    if (!slice_ends(buffer_slice(out), "{"))
+        buffer_putc(out, ',');
+    json_write_string(out, key);
+    buffer_putc(out, ':');
+    json_write_string(out, value);
+}
+
+static void begin_trace(struct timeline *timeline, struct slice record)
+{
+    buffer_printf(&timeline->piece.text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
+    if (timeline->base_ns > 0)
+        buffer_printf(&timeline->piece.text, "\"baseTimeNanoseconds\":%" PRIu64 ",",
+                      timeline->base_ns);
+    buffer_puts(&timeline->piece.text, "\"traceEvents\":[");
+}
+
+static bool end_trace(struct timeline *timeline)
+{
+    buffer_puts(&timeline->piece.text, "\n]}\n");
+    bool ok =
+        !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
+    piece_free(&timeline->piece);
+    free(timeline->args.items);
+    map_free(&timeline->arg_positions);
+    for (size_t i = 0; i < MAX_OVERFLOW_TRACKS; i++)
+        free(timeline->overflow_tracks[i].open.items);
+    return ok;
+}
+
+static bool visit_plane(void *context, const struct xplane *plane)
+{
+    struct timeline *timeline = context;
+    bool is_host = is_host_plane(plane) && !timeline->has_host;
+    timeline->has_host |= is_host;
+    timeline->lines = 0;
+    timeline->pid = is_host ? HOST_PID
+                    : is_device_plane(plane) && plane->id + 1 < HOST_PID
+                        ? (uint32_t)plane->id + 1
+                        : HOST_PID + ++timeline->other_planes;
+    return true;
+}
+
+static struct slice name_of_line(const struct xline *line)
+{
+    return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
+}
+
+static void add_overflow_track(struct timeline *timeline, uint32_t tid)
+{
+    struct overflow_track *overflow_track =
+        &timeline->overflow_tracks[timeline->overflow_track_count++];
+    overflow_track->tid = timeline->tid = tid;
+    overflow_track->open.count = 0;
+}
+
+static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
+{
+    struct timeline *timeline = context;
+    timeline->overflow_track_count = 0;
+    add_overflow_track(timeline, (uint32_t)(line->display_id ? line->display_id : line->id));
+    timeline->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
+    if (timeline->lines++ == 0 &&
+        !describe(timeline, "process", buffer_slice(&plane->name), timeline->pid))
+        return false;
+    return timeline->skips_line ||
+           describe(timeline, "thread", name_of_line(line), timeline->lines);
+}
+
+static bool crosses(range_list *open, struct range time)
+{
+    while (open->count > 0 && VECTOR_LAST(open).end <= time.start)
+        open->count--;
+    return open->count > 0 && VECTOR_LAST(open).start < time.start &&
+           VECTOR_LAST(open).end < time.end;
+}
+
+/* Picks the first overflow_track in which a span nests, since Perfetto drops one that partly
+ * overlaps. */
+static bool choose_thread(struct timeline *timeline, const struct xline *line, struct range time)
+{
+    struct overflow_track *overflow_track = timeline->overflow_tracks;
+    while (overflow_track < timeline->overflow_tracks + MAX_OVERFLOW_TRACKS - 1 &&
+           crosses(&overflow_track->open, time)) {
+        if (++overflow_track < timeline->overflow_tracks + timeline->overflow_track_count)
+            continue;
+        add_overflow_track(timeline, FIRST_SIBLING_TID + timeline->siblings++);
+        struct short_string name =
+            format_short("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
+        if (!describe(timeline, "thread", slice_of(name.text), timeline->lines))
+            return false;
+    }
+    timeline->tid = overflow_track->tid;
+    /* Lines are in order of start, but for a span that is not, the stack must not grow. */
+    bool in_order =
+        overflow_track->open.count == 0 || VECTOR_LAST(&overflow_track->open).start <= time.start;
+    return !in_order || VECTOR_PUSH(&overflow_track->open, time) || fail_memory(timeline->error);
+}
+
+/* Events that exist to connect others, or to feed the memory tool. */
+static bool is_internal_event(struct slice name)
+{
+    static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
+                                         "MapAndBatch", "ParseExample",       NULL};
+    static const char *const others[] = {"MemoryAllocation", "MemoryDeallocation",
+                                         "ParallelInterleaveInitializeInput", NULL};
+    if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
+        return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
+    return slice_index(name, others) >= 0;
+}
+
+static struct short_string number_text(const struct proto_field *value)
+{
+    double real;
+    memcpy(&real, &value->value, sizeof real);
+    if (value->number == STAT_DOUBLE)
+        return format_short("%g", real);
+    return value->number == STAT_INT ? format_short("%" PRId64, (int64_t)value->value)
+                                     : format_short("%" PRIu64, value->value);
+}
+
+/* Adds the shown stats of a message to the event's. Of two with one id, the later counts. */
+static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
+                          struct slice message, uint32_t number)
+{
+    static const char *const hidden[] = {"_pt",   "_p",         "_ct",       "_c", "_r",
+                                         "flops", "program_id", "symbol_id", NULL};
+    for (struct arg arg; xstat_next(&message, number, &arg.stat);) {
+        arg.key = metadata_name(&plane->stats, arg.stat.id);
+        if (arg.key.size == 0 || arg.stat.value.number == 0 || slice_index(arg.key, hidden) >= 0)
+            continue;
+        /* The map is never emptied, so a position in it may be from an earlier event. */
+        uint32_t at = map_get(&timeline->arg_positions, arg.stat.id);
+        if (at < timeline->args.count && timeline->args.items[at].stat.id == arg.stat.id)
+            timeline->args.items[at] = arg;
+        else if (!map_put(&timeline->arg_positions, arg.stat.id, (uint32_t)timeline->args.count) ||
+                 !VECTOR_PUSH(&timeline->args, arg))
+            return fail_memory(timeline->error);
+    }
+    return true;
+}
+
+static void add_stat(struct buffer *out, const struct xplane *plane, const struct arg *arg)
+{
+    const struct proto_field *value = &arg->stat.value;
+    if (value->number == STAT_STRING || value->number == STAT_REF)
+        add_arg(out, arg->key, xstat_text(plane, &arg->stat));
+    else
+        add_arg(out, arg->key,
+                slice_of(value->type == WIRE_BYTES ? "<opaque bytes>" : number_text(value).text));
+}
+
+static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
+                        const struct xevent *event)
+{
+    struct timeline *timeline = context;
+    struct slice name = metadata_name(&plane->events, event->metadata_id);
+    if (timeline->skips_line || is_internal_event(name))
+        return true;
+    struct short_string placeholder;
+    if (name.size == 0) {
+        placeholder = format_short("unknown event %" PRIu64, event->metadata_id);
+        name = slice_of(placeholder.text);
+    }
+    struct slice metadata = metadata_message(&plane->events, event->metadata_id);
+    struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
+    timeline->args.count = 0;
+    if (!collect_stats(timeline, plane, metadata, METADATA_STAT) ||
+        !collect_stats(timeline, plane, event->message, EVENT_STAT))
+        return false;
+    struct slice shown = display_name.size > 0 ? display_name : name;
+    VECTOR_EACH (const struct arg, arg, &timeline->args)
+        if (slice_is(arg->key, "step_name") && xstat_text(plane, &arg->stat).size > 0)
+            shown = xstat_text(plane, &arg->stat);
+
+    uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
+    struct range time = in_nanoseconds(start_ps, event->duration_ps);
+    if (!choose_thread(timeline, line, time))
+        return false;
+    struct buffer *out = begin_span(timeline, shown, time);
+    if (timeline->tid != timeline->overflow_tracks[0].tid)
+        buffer_printf(out, "\"original tid\":%" PRIu32, timeline->overflow_tracks[0].tid);
+    if (display_name.size > 0)
+        add_arg(out, slice_of("long_name"), name);
+    VECTOR_EACH (const struct arg, arg, &timeline->args)
+        add_stat(out, plane, arg);
+    return end_event(timeline, "}}");
+}
+
+bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
+                    struct slice record, struct sink *sink)
+{
+    struct timeline timeline = {.sink = sink, .error = stream->error, .base_ns = scan->base_ns};
+    struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
+    begin_trace(&timeline, record);
+    xspace_walk(stream, &visitor);
+    return end_trace(&timeline);
+}
+
+static bool convert_device(struct timeline *timeline, struct slice entry)
+{
+    struct slice device = proto_get(entry, ENTRY_VALUE).bytes;
+    timeline->pid = (uint32_t)proto_get(entry, ENTRY_KEY).value;
+    bool ok = describe(timeline, "process", proto_get(device, DEVICE_NAME).bytes, timeline->pid);
+    for (struct proto_field field; ok && proto_next(&device, &field);) {
+        if (field.number != DEVICE_RESOURCE)
+            continue;
+        struct slice resource = proto_get(field.bytes, ENTRY_VALUE).bytes;
+        timeline->tid = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
+        ok = describe(timeline, "thread", proto_get(resource, RESOURCE_NAME).bytes, timeline->tid);
+    }
+    return ok;
+}
+
+static bool convert_event(struct timeline *timeline, struct slice event)
+{
+    timeline->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
+    timeline->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
+    struct range time = in_nanoseconds(proto_get(event, OLD_EVENT_START).value,
+                                       proto_get(event, OLD_EVENT_DURATION).value);
+    struct buffer *out = begin_span(timeline, proto_get(event, OLD_EVENT_NAME).bytes, time);
+    for (struct proto_field field; proto_next(&event, &field);)
+        if (field.number == OLD_EVENT_ARG)
+            add_arg(out, proto_get(field.bytes, ENTRY_KEY).bytes,
+                    proto_get(field.bytes, ENTRY_VALUE).bytes);
+    return end_event(timeline, "}}");
+}
+
+bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink)
+{
+    struct timeline timeline = {.sink = sink, .error = stream->error};
+    struct region trace = stream_whole_file(stream);
+    begin_trace(&timeline, record);
+    bool ok = true;
+    for (struct proto_field field; ok && tf1_trace_next(stream, &trace, &field);)
+        ok =
+            (field.number == TRACE_DEVICE ? convert_device : convert_event)(&timeline, field.bytes);
+    return end_trace(&timeline);
+}

@@ -1,0 +1,16 @@
+/*
+ * A capture as a JSON trace, by the rules of TensorFlow's own converter but without its cap on
+ * events. Times are rounded to nanoseconds, and a span that partly overlaps an earlier one of its
+ * line gets a sibling thread. `record` is the first member of the trace's object.
+ */
+#ifndef WRITE_XPLANE_TO_JSON_H
+#define WRITE_XPLANE_TO_JSON_H
+
+#include "import/xspace_scan.h"
+#include "io/sink.h"
+
+bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
+                    struct slice record, struct sink *sink);
+bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink);
+
+#endif
