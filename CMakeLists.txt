@@ -39,13 +39,14 @@ if(TRACEFIX_FUZZ)
 endif()
 
 include(scripts/cmake/dependencies.cmake)
+include(scripts/cmake/assets.cmake)
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|io/codec_[a-z]*\\.c)$")
 add_library(tracefix_objects OBJECT ${library_sources} src/io/codec_${codec}.c)
 set_target_properties(tracefix_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(tracefix_objects PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-semantic-interposition>)
-target_include_directories(tracefix_objects PUBLIC include src)
+target_include_directories(tracefix_objects PUBLIC include src PRIVATE ${PROJECT_BINARY_DIR}/generated)
 target_include_directories(tracefix_objects SYSTEM PUBLIC ${dependency_headers})
 target_link_libraries(tracefix_objects PUBLIC ${dependency_libraries})
 

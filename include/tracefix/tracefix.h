@@ -53,7 +53,8 @@ enum tracefix_command {
     TRACEFIX_SCAN,  /* the same, but files are also compared with each other */
     TRACEFIX_REPAIR,
     TRACEFIX_SUMMARY,
-    TRACEFIX_MERGE, /* paths are the JSON reports of all shards of a scan */
+    TRACEFIX_MERGE, /* paths are the JSON reports of all shards of a scan, or with "summary" of a
+                       summary */
 };
 
 struct tracefix_report;
@@ -114,6 +115,7 @@ enum tracefix_format {
     TRACEFIX_HTML,
     TRACEFIX_GITHUB,
     TRACEFIX_JUNIT,
+    TRACEFIX_MARKDOWN,
 };
 
 enum tracefix_style {

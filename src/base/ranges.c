@@ -63,3 +63,8 @@ int64_t ranges_cover(const range_list *list, struct range range)
         covered += range_overlap(list->items[low], range);
     return covered;
 }
+
+bool ranges_contain(const range_list *list, int64_t time)
+{
+    return ranges_cover(list, (struct range){time, time + 1}) > 0;
+}

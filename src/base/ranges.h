@@ -16,6 +16,11 @@ static inline void range_include(struct range *range, int64_t start, int64_t end
     range->end = MAX(range->end, end);
 }
 
+static inline int64_t range_length(struct range range)
+{
+    return range.end > range.start ? range.end - range.start : 0;
+}
+
 /* The length of the part that two ranges share. */
 static inline int64_t range_overlap(struct range a, struct range b)
 {
@@ -41,7 +46,8 @@ static inline bool ranges_add(range_list *list, struct range range)
 /* Makes a list ordered and disjoint, as the functions below need it. */
 bool ranges_normalize(range_list *list);
 bool ranges_unite(range_list *list, const range_list *other);
-/* How much of a range the list covers. */
+bool ranges_contain(const range_list *list, int64_t time);
+/* How much of a range the list covers. It takes a time that grows with the ranges inside. */
 int64_t ranges_cover(const range_list *list, struct range range);
 
 #endif

@@ -1,13 +1,13 @@
 /* Rules that one event decides alone. The second pass works their edits out again. */
-#include "check/json_check.h"
+#include "check/viewer/viewer.h"
 
 #define FAILS "and the viewer fails on that"
 
 static const struct {
-    enum event_flag mark;
+    enum event_flag flag;
     enum rule rule;
     const char *noun, *message;
-} simple_marks[] = {
+} simple_flags[] = {
     {FLAG_NO_NAME, RULE_MISSING_NAME, "event", "an event has no name, " FAILS},
     {FLAG_NO_CATEGORY, RULE_MISSING_CATEGORY, "event",
      "a span has no category, which the viewer needs"},
@@ -26,7 +26,8 @@ static const struct {
     {FLAG_SYNONYM, RULE_COLLECTIVE_NAME, "event",
      "TensorBoard does not know a collective's newer name, and will not count it as communication"},
     {FLAG_OTHER_COLLECTIVE, RULE_COLLECTIVE_UNKNOWN, "event",
-     "TensorBoard cannot count all_to_all, send, recv or barrier as communication; `tracefix "
+     "TensorBoard cannot count all_to_all, send, recv, barrier or the collectives of other "
+     "backends as communication; `tracefix "
      "summary` does"},
     {FLAG_MEMORY_SPAN, RULE_MEMORY_SPANS, "event",
      "[memory] events are spans instead of instants, so there is no Memory view"},
@@ -37,18 +38,19 @@ static const struct {
 void check_fields(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    for (size_t i = 0; i < COUNT_OF(simple_marks); i++)
-        findings_add(findings, simple_marks[i].rule, flagged(check, simple_marks[i].mark),
-                     simple_marks[i].noun, "%s", simple_marks[i].message);
+    for (size_t i = 0; i < COUNT_OF(simple_flags); i++)
+        findings_add(findings, simple_flags[i].rule, flagged(check, simple_flags[i].flag),
+                     simple_flags[i].noun, "%s", simple_flags[i].message);
 
     findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_START), "event",
                  "an event has no usable ts, so it cannot be kept");
     findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_DURATION), "event",
                  "an event has no usable dur, " FAILS);
-    findings_add(
-        findings, RULE_BAD_STEP_NAME,
-        flagged(check, findings->target == TARGET_HTA ? FLAG_STEP_LOOKALIKE : FLAG_BAD_STEP_NAME),
-        "event", "a name starts with ProfilerStep but has no step number, " FAILS);
+    findings_add(findings, RULE_BAD_STEP_NAME,
+                 flagged(check, viewer_of(findings->target)->finds_steps_by_name
+                                    ? FLAG_STEP_LOOKALIKE
+                                    : FLAG_BAD_STEP_NAME),
+                 "event", "a name starts with ProfilerStep but has no step number, " FAILS);
     findings_add(findings, RULE_MISSING_DEVICE, flagged(check, FLAG_DEVICE_IN_PID), "kernel",
                  "a kernel has no args.device, so the GPU Summary will miss it");
     finding_set_fixable(

@@ -4,35 +4,18 @@
 
 #include <stdatomic.h>
 
+#include "analyze/metric.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 #include "check/rules.h"
 
-/* What is measured of a step. The parts come in the order in which they claim an instant. */
-enum metric {
-    PART_KERNEL,
-    PART_MEMCPY,
-    PART_MEMSET,
-    PART_COMMUNICATION,
-    PART_RUNTIME,
-    PART_DATALOADER,
-    PART_CPU,
-    PART_OTHER,
-    METRIC_STEP,
-    METRIC_GPU, /* the time for which a device was busy, as a mean over the devices */
-    METRIC_COUNT,
-};
-
-#define PART_COUNT METRIC_STEP
-
-/* As --max and --min take them, then NULL. */
-extern const char *const metric_names[];
-
 struct budget {
+    enum { BUDGET_METRIC, BUDGET_REGION, BUDGET_OPERATOR, BUDGET_MEMORY } subject;
     enum metric metric;
+    char *label; /* as it was given: "step", or "region:forward" */
     bool is_minimum;
-    bool is_share; /* of the step, from 0 to 1; otherwise nanoseconds */
+    bool is_share; /* of the step, from 0 to 1; otherwise nanoseconds, or bytes */
     double limit;
 };
 
@@ -43,6 +26,9 @@ struct tracefix_options {
     bool strict, ignore_fixable;
     bool summary;
     VECTOR(struct budget) budgets;
+    enum statistic statistic;
+    size_t top; /* rows of a table; 0 for the default */
+    bool shapes;
     char *baseline;
     double tolerance;
     bool has_tolerance;
@@ -50,7 +36,7 @@ struct tracefix_options {
 
     char *output, *out_dir;
     bool in_place, dry_run, force;
-    bool infer_steps, redact;
+    bool infer_steps, redact, align_clocks;
     int64_t rank; /* -1 if not given */
     bool has_steps;
     int64_t first_step, last_step;

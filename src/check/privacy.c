@@ -49,7 +49,7 @@ static void search_value(struct search *search, struct slice key, struct slice v
 
 void check_secrets(struct json_check *check)
 {
-    const struct document *document = &check->reading.document;
+    const struct document *document = &check->notes->reading.document;
     struct search search = {0};
     VECTOR_EACH (const struct member, member, &document->members)
         search_value(&search, without_quotes(member_key(document, member)),

@@ -1,78 +1,74 @@
 /* What a PyTorch recording lacks, and what to change in the profiling code. */
+#include "analyze/losses.h"
 #include "base/text.h"
 #include "check/json_check.h"
-#include "model/steps.h"
 #include "privacy/secrets.h"
 
-/* One launch in this many may lack its kernel before GPU time counts as wrong. */
-#define TOLERATED_LOSS 20
 #define LONGEST_QUOTE 300
 
-static void check_absent_kernels(struct json_check *check, uint64_t launches)
+static void check_absent_kernels(struct json_check *check, const struct losses *losses)
 {
     struct findings *findings = check->findings;
-    const struct trace *trace = &check->trace;
-    bool gpu_was_used = launches > 0 || trace->device_ops.count > 0 ||
-                        flagged(check, FLAG_NCCL).count > 0 ||
-                        flagged(check, FLAG_LEGACY_GPU).count > 0;
-    const char *cause = "if the job used a GPU, add ProfilerActivity.CUDA to activities";
-    if (check->producer == PRODUCER_LEGACY)
-        cause = "only a PyTorch with Kineto records them";
-    else if (launches > 0)
-        cause = "CUPTI failed or was busy with counters: look for its errors in the job's output";
-    else if (gpu_was_used)
-        cause = "the job used a GPU, so check that activities has ProfilerActivity.CUDA and that "
-                "CUPTI loads";
+    const struct trace *trace = check->trace;
+    const struct backend *backend = trace_backend(trace);
+    bool was_used = losses->launches > 0 || trace->device_ops.count > 0 ||
+                    flagged(check, FLAG_NCCL).count > 0 ||
+                    flagged(check, FLAG_LEGACY_GPU).count > 0;
+    struct buffer cause = {0};
+    if (trace->producer == PRODUCER_LEGACY)
+        buffer_puts(&cause, "only a PyTorch with Kineto records them");
+    else if (losses->launches > 0)
+        buffer_printf(
+            &cause, "%s failed or was busy with counters: look for its errors in the job's output",
+            backend->tracer);
+    else if (was_used)
+        buffer_printf(&cause,
+                      "the job used a GPU, so check that the profiler has %s and that %s loads",
+                      backend->activity, backend->tracer);
+    else if (trace->backend)
+        buffer_printf(&cause, "none was launched while it recorded");
+    else
+        buffer_printf(&cause, "if the job used a GPU, add %s to activities", backend->activity);
     struct finding *finding =
         findings_add(findings, RULE_NO_KERNELS, ONCE, NULL,
-                     "there are no GPU kernels, and so no GPU Summary; %s", cause);
-    if (!gpu_was_used)
+                     "there are no GPU kernels, and so no GPU Summary; %s", buffer_text(&cause));
+    if (!was_used)
         finding_soften(findings, finding, TRACEFIX_NOTE);
-}
-
-static bool is_unanswered(const struct trace *trace, const struct span *span)
-{
-    return span->kind == KIND_LAUNCH && !(span->flags & (SPAN_HAS_WORK | SPAN_VOID)) &&
-           trace->calls.items[span->ref].correlation != 0 &&
-           (trace->steps.count == 0 || step_of_call(trace, span));
+    findings->failed |= cause.failed;
+    buffer_free(&cause);
 }
 
 static void check_launches(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    const struct trace *trace = &check->trace;
-    uint64_t launches = 0;
-    int64_t last_answered = INT64_MIN;
-    struct span_tally missing = {0};
-    struct span_tally trailing = {0};
-    for (size_t i = 0; trace->calls.count > 0 && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        launches += span->kind == KIND_LAUNCH;
-        if (span->kind == KIND_LAUNCH && (span->flags & SPAN_HAS_WORK))
-            last_answered = MAX(last_answered, span->start);
-        else if (is_unanswered(trace, span))
-            span_tally_add(&missing, span);
-    }
-    for (size_t i = 0; missing.count > 0 && i < trace->spans.count; i++)
-        if (trace->spans.items[i].start > last_answered &&
-            is_unanswered(trace, &trace->spans.items[i]))
-            span_tally_add(&trailing, &trace->spans.items[i]);
-
-    bool has_kernels = flagged(check, FLAG_KERNEL).count > 0;
-    if (!has_kernels)
-        check_absent_kernels(check, launches);
-    if (has_kernels && last_answered > INT64_MIN && trailing.count * TOLERATED_LOSS >= launches) {
-        findings_add(findings, RULE_KERNELS_STOP_EARLY, with_line_number(check, trailing), "launch",
-                     "kernels stop while launches go on, so the GPU looks idle at the end; CUPTI's "
-                     "buffer filled or it failed: record fewer steps");
+    const struct backend *backend = trace_backend(check->trace);
+    struct losses losses = find_losses(check->trace);
+    findings_add(
+        findings, RULE_UNKNOWN_DEVICE, with_line_number(check, losses.unknown), "span",
+        "a process holds events that tracefix does not understand; if it is an accelerator, "
+        "its work is in none of the figures");
+    if (check->trace->kernel_count == 0 &&
+        (losses.unknown.count == 0 || check->options->required[RULE_NO_KERNELS]))
+        check_absent_kernels(check, &losses);
+    findings_add(
+        findings, RULE_GRAPH_WITHOUT_KERNELS, with_line_number(check, losses.replays), "replay",
+        "a graph was replayed, but none of its kernels was recorded, so %s time is far too low; "
+        "start the profiler before the graph is captured, or record without graphs",
+        backend->device);
+    if (is_serious_loss(&losses, losses.trailing)) {
+        findings_add(
+            findings, RULE_KERNELS_STOP_EARLY, with_line_number(check, losses.trailing), "launch",
+            "kernels stop while launches go on, so the %s looks idle at the end; the buffer of %s "
+            "filled or it failed: record fewer steps",
+            backend->device, backend->tracer);
         return;
     }
     struct finding *finding = findings_add(
-        findings, RULE_LAUNCHES_WITHOUT_KERNELS, with_line_number(check, missing), "launch",
-        "%s of %s have no kernel, so GPU time is too low; look for CUPTI's errors in "
-        "the job's output",
-        format_number(missing.count).text, format_count(launches, "launch").text);
-    if (missing.count * TOLERATED_LOSS < launches)
+        findings, RULE_LAUNCHES_WITHOUT_KERNELS, with_line_number(check, losses.missing), "launch",
+        "%s of %s have no kernel, so %s time is too low; look for errors of %s in the job's output",
+        format_number(losses.missing.count).text, format_count(losses.launches, "launch").text,
+        backend->device, backend->tracer);
+    if (!is_serious_loss(&losses, losses.missing))
         finding_soften(findings, finding, TRACEFIX_NOTE);
 }
 
@@ -89,7 +85,7 @@ static void check_log(struct json_check *check)
     struct tally lines = {0};
     struct slice first = EMPTY_SLICE;
     for (size_t level = 0; level < COUNT_OF(levels); level++) {
-        struct slice log = document_get(&check->reading.document, levels[level]);
+        struct slice log = document_get(&check->notes->reading.document, levels[level]);
         for (struct json_items line = json_items_of(log); json_next(&line);)
             if (json_is_string(line.value) && (level == 0 || tells_of_loss(line.value)) &&
                 lines.count++ == 0)
@@ -108,21 +104,21 @@ static void check_log(struct json_check *check)
 
 static void check_absent_steps(struct json_check *check)
 {
-    const struct trace *trace = &check->trace;
-    findings_add(
-        check->findings, RULE_NO_STEPS, ONCE, NULL,
-        "there are no steps, so viewers show one over everything; give the profiler a schedule and "
-        "call prof.step() after each iteration, or repair with --infer-steps");
-    bool has_host_events = false;
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        for (size_t i = 0; (track->kinds & OPERATOR_KINDS) && !has_host_events && i < track->count;
-             i++)
-            has_host_events = span_is(track_span(trace, track, i), OPERATOR_KINDS) &&
-                              !(track_span(trace, track, i)->flags & SPAN_UNSEEN);
-    if (!has_host_events)
-        findings_add(check->findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
-                     "there is no operator either, so TensorBoard shows a step time of -1.8e19 us; "
-                     "add ProfilerActivity.CPU to activities, or repair with --infer-steps");
+    if (check->trace->iterations.count == 0) {
+        findings_add(check->findings, RULE_NO_STEPS, ONCE, NULL,
+                     "there are no steps, so viewers show one over everything; give the profiler a "
+                     "schedule and "
+                     "call prof.step() after each iteration, or repair with --infer-steps");
+        return;
+    }
+    /* The recording lacks nothing: tracefix measures these, and a budget can hold them. */
+    struct finding *finding =
+        findings_add(check->findings, RULE_NO_STEPS, ONCE, NULL,
+                     "the server marks its iterations, but viewers know only ProfilerStep and show "
+                     "one step over "
+                     "everything; repair with --infer-steps to make them steps");
+    if (finding)
+        finding->shown.severity = TRACEFIX_NOTE;
 }
 
 /* PyTorch's rules ask nothing of another tool's trace, unless the user does. */
@@ -139,12 +135,19 @@ static void check_requirements(struct json_check *check)
 void check_recording(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    const struct trace *trace = &check->trace;
+    const struct trace *trace = check->trace;
     if (!is_pytorch(check)) {
         check_requirements(check);
+        if (trace->spans.count == 1000000 || trace->spans.count == 5000000)
+            finding_set_fixable(
+                findings_add(findings, RULE_CAPPED_JSON, ONCE, NULL,
+                             "exactly %s suggest TensorFlow's or JAX's cap; `tracefix "
+                             "repair --for perfetto` on the xplane gives all of them",
+                             format_count(trace->spans.count, "span").text),
+                false);
         return;
     }
-    if (check->producer == PRODUCER_LEGACY)
+    if (check->trace->producer == PRODUCER_LEGACY)
         findings_add(findings, RULE_NO_KINETO, ONCE, NULL,
                      "recorded without Kineto, which PyTorch needs to record kernels even on a "
                      "GPU; no repair brings them back: use a build where "
@@ -157,16 +160,4 @@ void check_recording(struct json_check *check)
                      "there are no DataLoader calls, so its time is 0; to measure input, iterate a "
                      "torch.utils.data.DataLoader inside the profiled loop");
     check_log(check);
-    findings_add(findings, RULE_RECOMPILE, flagged(check, FLAG_COMPILATION), "event",
-                 "torch.compile compiled inside the window, which counts as step time; warm up for "
-                 "longer, or see TORCH_LOGS=recompiles");
-    if (flagged(check, FLAG_KERNEL).count > 0 && json_element(check->header.devices, 0).size == 0)
-        findings_add(findings, RULE_NO_DEVICE_PROPERTIES, ONCE, NULL,
-                     "the header has no deviceProperties, so the GPU Summary lacks the GPU's name "
-                     "and memory");
-    size_t dropped = trace->steps.count - steps_kept_by_plugin(trace);
-    findings_add(
-        findings, RULE_STEPS_DROPPED, (struct tally){.count = dropped}, NULL,
-        "TensorBoard's Overview will drop the last %s, for launching too little on the GPU",
-        format_count(dropped, "step").text);
 }

@@ -1,5 +1,4 @@
 /* Steps that mislead. */
-#include "model/steps.h"
 
 #include <inttypes.h>
 
@@ -7,95 +6,51 @@
 #include "check/json_check.h"
 
 #define SLOW_FACTOR 3
-/* Not ranges such as the DataLoader's: the fetch that ends a loop falls in the empty step. */
-#define WORKING_KINDS (BIT(KIND_OPERATOR) | BIT(KIND_LAUNCH) | COLLECTIVE_KINDS)
 
-static bool is_working(const struct span *span)
+/* The steps of a list from a position on. */
+static struct tally tally_steps(const struct json_check *check, const marker_list *steps,
+                                size_t first)
 {
-    return span_is(span, WORKING_KINDS) &&
-           (span->kind != KIND_OPERATOR || !(span->flags & SPAN_UNSEEN));
-}
-
-/* Goes from step to step rather than from span to span, since one span settles each step. */
-static void find_work_on_track(struct trace *trace, const struct track *track)
-{
-    const struct step *end = trace->steps.items + trace->steps.count;
-    for (size_t i = 0; i < track->count; i++) {
-        const struct span *span = track_span(trace, track, i);
-        struct step *step = is_working(span) ? step_before(trace, span->start) : NULL;
-        if (!step)
-            continue;
-        if (span->start <= step_span(trace, step)->end) {
-            step->has_any_work = true;
-            step->has_own_work |= track_key_equal(
-                trace_track(trace, step_span(trace, step)->track)->home, track->home);
-        }
-        if (step + 1 == end)
-            break;
-        i = track_count_until(trace, track, step_span(trace, step + 1)->start - 1) - 1;
-    }
-}
-
-/* Work on other threads may be a prefetcher's, unless the loop's own thread never does any. */
-static size_t mark_busy_steps(struct trace *trace)
-{
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        if (track->kinds & WORKING_KINDS)
-            find_work_on_track(trace, track);
-    size_t own = 0;
-    size_t any = 0;
-    VECTOR_EACH (const struct step, step, &trace->steps) {
-        own += step->has_own_work;
-        any += step->has_any_work;
-    }
-    VECTOR_EACH (struct step, step, &trace->steps)
-        step->has_own_work = own > 0 ? step->has_own_work : step->has_any_work;
-    return any;
-}
-
-/* Takes the steps from a position on out of the plugin's sight, and out of later rules'. */
-static void hide_steps_from(struct trace *trace, size_t position)
-{
-    for (size_t i = position; i < trace->steps.count; i++)
-        span_set(step_span(trace, &trace->steps.items[i]), SPAN_RECAST | SPAN_UNSEEN, true);
-    trace->steps.count = position;
-}
-
-static struct tally tally_steps_from(const struct json_check *check, size_t position)
-{
-    const struct trace *trace = &check->trace;
     struct span_tally tally = {0};
-    for (size_t i = position; i < trace->steps.count; i++)
-        span_tally_add(&tally, step_span(trace, &trace->steps.items[i]));
+    for (size_t i = first; i < steps->count; i++)
+        span_tally_add(&tally, marker_span(check->trace, &steps->items[i]));
     return with_line_number(check, tally);
+}
+
+static void hide_steps(struct json_check *check, const marker_list *steps, size_t first)
+{
+    for (size_t i = first; i < steps->count; i++)
+        plan_add(&check->plan, marker_span(check->trace, &steps->items[i]), EDIT_HIDDEN);
 }
 
 static bool any_step_lasts(const struct trace *trace, size_t count)
 {
-    for (const struct step *step = trace->steps.items; count-- > 0; step++)
-        if (step_span(trace, step)->end > step_span(trace, step)->start)
+    for (const struct marker *step = trace->steps.items; count-- > 0; step++)
+        if (marker_span(trace, step)->end > marker_span(trace, step)->start)
             return true;
     return false;
 }
 
 static void check_empty_steps(struct json_check *check)
 {
-    struct trace *trace = &check->trace;
+    const struct trace *trace = check->trace;
     struct findings *findings = check->findings;
-    bool any_busy = mark_busy_steps(trace) > 0;
     size_t kept = trace->steps.count;
-    while (any_busy && !trace->steps.items[kept - 1].has_own_work)
+    while (kept > 0 && !trace->steps.items[kept - 1].has_work)
         kept--;
+    bool any_busy = kept > 0;
     if (any_step_lasts(trace, kept) &&
         findings_add(
-            findings, RULE_EMPTY_LAST_STEP, tally_steps_from(check, kept), "step",
-            "the last step holds no operator, so TensorBoard's average step will be too short"))
-        hide_steps_from(trace, kept);
+            findings, RULE_EMPTY_LAST_STEP, tally_steps(check, &trace->steps, kept), "step",
+            "the last step holds no operator, so TensorBoard's average step will be too short")) {
+        hide_steps(check, &trace->steps, kept);
+        check->plan.step_count = kept;
+    }
 
     struct span_tally empty = {0};
-    VECTOR_EACH (const struct step, step, &trace->steps)
-        if (!step->has_own_work)
-            span_tally_add(&empty, step_span(trace, step));
+    for (size_t i = 0; i < check->plan.step_count; i++)
+        if (!trace->steps.items[i].has_work)
+            span_tally_add(&empty, marker_span(trace, &trace->steps.items[i]));
     struct finding *finding =
         findings_add(findings, RULE_EMPTY_STEP, with_line_number(check, empty), "step",
                      "%s; call prof.step() once after each iteration's work",
@@ -105,26 +60,25 @@ static void check_empty_steps(struct json_check *check)
         finding->shown.severity = TRACEFIX_WARNING;
 }
 
-void check_zero_length_steps(struct json_check *check)
+static void check_zero_length_steps(struct json_check *check)
 {
-    struct trace *trace = &check->trace;
-    if (trace->steps.count == 0 || any_step_lasts(trace, trace->steps.count))
+    const struct trace *trace = check->trace;
+    /* The import has set them aside, unless there is nothing else that a viewer could show. */
+    bool is_fixable = trace->zero_length_steps.count > 0;
+    if (!is_fixable && any_step_lasts(trace, trace->steps.count))
         return;
-    bool has_operators = false;
-    VECTOR_EACH (const struct span, span, &trace->spans)
-        has_operators |= span->kind == KIND_OPERATOR &&
-                         !(span->flags & (SPAN_VOID | SPAN_UNSEEN)) && span->end > span->start;
+    const marker_list *steps = is_fixable ? &trace->zero_length_steps : &trace->steps;
     struct finding *finding =
-        findings_add(check->findings, RULE_ZERO_LENGTH_STEPS, tally_steps_from(check, 0), "step",
+        findings_add(check->findings, RULE_ZERO_LENGTH_STEPS, tally_steps(check, steps, 0), "step",
                      "every step lasts 0 us, and TensorBoard divides by that");
-    finding_set_fixable(finding, has_operators);
-    if (finding && has_operators)
-        hide_steps_from(trace, 0);
+    finding_set_fixable(finding, is_fixable);
+    if (finding && is_fixable)
+        hide_steps(check, steps, 0);
 }
 
 struct length {
     int64_t duration;
-    const struct step *step;
+    const struct marker *step;
 };
 
 static int by_duration(const void *first, const void *second)
@@ -137,14 +91,14 @@ static int by_duration(const void *first, const void *second)
 
 static bool check_slow_steps(struct json_check *check)
 {
-    const struct trace *trace = &check->trace;
+    const struct trace *trace = check->trace;
     VECTOR(struct length) lengths = {0};
     if (!VECTOR_RESERVE(&lengths, trace->steps.count))
         return fail_memory(check->error);
-    VECTOR_EACH (const struct step, step, &trace->steps)
-        if (step->has_own_work)
-            lengths.items[lengths.count++] =
-                (struct length){step_span(trace, step)->end - step_span(trace, step)->start, step};
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        if (step->has_work)
+            lengths.items[lengths.count++] = (struct length){
+                marker_span(trace, step)->end - marker_span(trace, step)->start, step};
     VECTOR_SORT(&lengths, by_duration);
     if (lengths.count > 1) {
         int64_t median = lengths.items[(lengths.count - 1) / 2].duration;
@@ -152,7 +106,7 @@ static bool check_slow_steps(struct json_check *check)
         struct span_tally slow = {0};
         VECTOR_EACH (const struct length, length, &lengths)
             if (length->duration / SLOW_FACTOR > median)
-                span_tally_add(&slow, step_span(trace, length->step));
+                span_tally_add(&slow, marker_span(trace, length->step));
         findings_add(check->findings, RULE_SLOW_STEP, with_line_number(check, slow), "step",
                      "step %" PRId64 " took %s against a median of %s, which skews the average",
                      slowest.step->number, format_time((double)slowest.duration).text,
@@ -162,10 +116,45 @@ static bool check_slow_steps(struct json_check *check)
     return true;
 }
 
+/* Ranks that were merged into one file share the numbers of their steps, and the ids of launches.
+ */
+static bool check_merged_ranks(struct json_check *check)
+{
+    const struct trace *trace = check->trace;
+    struct span_tally colliding = {0};
+    struct map tracks_by_number = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct marker, step, &trace->steps) {
+        const struct span *span = marker_span(trace, step);
+        uint32_t track = map_get(&tracks_by_number, (uint64_t)step->number);
+        if (track == NONE)
+            ok = ok && map_put(&tracks_by_number, (uint64_t)step->number, span->track);
+        else if (trace_track(trace, track)->key.pid != trace_track(trace, span->track)->key.pid)
+            span_tally_add(&colliding, span);
+    }
+    map_free(&tracks_by_number);
+    for (size_t i = 0; trace->is_merged && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (span_is(span, CALL_KINDS) && trace->calls.items[span->call].repeats_id)
+            span_tally_add(&colliding, span);
+    }
+    check->is_merged = colliding.count > 0;
+    findings_add(check->findings, RULE_MERGED_RANKS, with_line_number(check, colliding),
+                 "collision",
+                 "several ranks were merged into this file, and viewers will mix up their steps "
+                 "and kernels");
+    return ok || fail_memory(check->error);
+}
+
 bool check_steps(struct json_check *check)
 {
-    if (check->trace.steps.count == 0)
-        return true;
+    const struct trace *trace = check->trace;
+    if (trace->inferred_from)
+        findings_add(check->findings, RULE_INFERRED_STEPS,
+                     (struct tally){.count = trace->steps.count}, NULL,
+                     "the trace has no steps; %s inferred from %s",
+                     format_count(trace->steps.count, "step").text, trace->inferred_from);
+    check_zero_length_steps(check);
     check_empty_steps(check);
-    return check_slow_steps(check);
+    return check_slow_steps(check) && check_merged_ranks(check);
 }

@@ -1,7 +1,7 @@
 /* Findings for what the reader met: lost text and invalid JSON. */
 #include "base/text.h"
 #include "check/damage.h"
-#include "check/json_check.h"
+#include "check/viewer/viewer.h"
 #include "import/sniff.h"
 
 #define INVALID "so the file is not valid JSON"
@@ -45,7 +45,7 @@ static const struct tally *first_syntax_error(const struct reading *reading)
 void check_unusable(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    const struct reading *reading = &check->reading;
+    const struct reading *reading = &check->notes->reading;
     const struct tally *error = first_syntax_error(reading);
     finding_set_fixable(check_gzip(findings, check->source), false);
     if (reading->document.state == AT_START)
@@ -71,12 +71,12 @@ void check_unusable(struct json_check *check)
 /* Kineto writes these after the events in some versions. */
 static const char *lost_with_tail(const struct json_check *check)
 {
-    if (check->producer != PRODUCER_KINETO)
+    if (check->trace->producer != PRODUCER_KINETO)
         return "";
-    bool counts_from_1970 = check->starts.start > EXACT_IN_DOUBLE;
-    bool base = !check->header.has_base && !counts_from_1970;
+    bool counts_from_1970 = check->notes->starts.start > EXACT_IN_DOUBLE;
+    bool base = !check->notes->header.has_base && !counts_from_1970;
     bool distributed = flagged(check, FLAG_NCCL).count + flagged(check, FLAG_GLOO).count > 0;
-    if (check->header.rank >= 0)
+    if (check->notes->header.rank >= 0)
         return base ? "; the base time went with the tail, but not the rank"
                     : "; the rank and base time survive";
     if (distributed)
@@ -88,8 +88,8 @@ static const char *lost_with_tail(const struct json_check *check)
 
 static void check_cut(struct json_check *check)
 {
-    struct tally cut = check->reading.flaws[FLAW_CUT];
-    struct range saved = check->spans.start <= check->spans.end ? check->spans : check->starts;
+    struct tally cut = check->notes->reading.flaws[FLAW_CUT];
+    struct range saved = check->trace->extent;
     if (saved.start > saved.end)
         saved = (struct range){0, 0};
     struct finding *finding = findings_add(
@@ -98,19 +98,23 @@ static void check_cut(struct json_check *check)
         "%s from ts %.0f%s",
         format_number(cut.first.line).text, format_number(cut.first.offset).text,
         format_count(cut.amount, "byte").text,
-        format_count(check->trace.events, "whole event").text,
+        format_count(check->notes->events, "whole event").text,
         format_time((double)(saved.end - saved.start)).text, (double)saved.start / MICROSECOND,
         lost_with_tail(check));
     /* The trace format lets a writer leave a bare array open, and Perfetto accepts that. */
-    if (check->reading.document.is_array && cut.amount == 0 && !is_pytorch(check) &&
-        check->findings->target == TARGET_PERFETTO)
+    if (check->notes->reading.document.is_array && cut.amount == 0 && !is_pytorch(check) &&
+        viewer_of(check->findings->target)->takes_unclosed_array)
         finding_soften(check->findings, finding, TRACEFIX_NOTE);
 }
 
 void check_syntax(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    const struct tally *flaws = check->reading.flaws;
+    if (check->notes->reading.document.is_array)
+        findings_add(findings, RULE_BARE_ARRAY, ONCE, NULL,
+                     "the events are a bare array, on which the viewer fails with \"list indices "
+                     "must be integers\"");
+    const struct tally *flaws = check->notes->reading.flaws;
     check_gzip(findings, check->source);
     check_cut(check);
     check_nul_tail(findings, flaws[FLAW_NUL_TAIL]);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "io/files.h"
+#include <getopt.h>
 
 bool complain(const char *format, ...)
 {
@@ -62,7 +63,8 @@ static bool parse_command(const char *word, struct arguments *arguments)
 
 static bool set_format(const char *value, struct arguments *arguments)
 {
-    static const char *const formats[] = {"text", "json", "html", "github", "junit", NULL};
+    static const char *const formats[] = {"text",  "json",     "html", "github",
+                                          "junit", "markdown", NULL};
     if (arguments->command == COMMAND_EXPLAIN) {
         arguments->markdown = strcmp(value, "markdown") == 0;
         return arguments->markdown || strcmp(value, "text") == 0 ||
@@ -70,8 +72,10 @@ static bool set_format(const char *value, struct arguments *arguments)
     }
     int format = slice_index(slice_of(value), formats);
     if (format < 0)
-        return complain("--format: expected text, json, html, github or junit, not '%s'", value);
+        return complain("--format: expected text, json, html, markdown, github or junit, not '%s'",
+                        value);
     arguments->format = (enum tracefix_format)format;
+    arguments->has_format = true;
     return true;
 }
 
@@ -108,52 +112,104 @@ static bool apply(const char *name, const char *value, struct arguments *argumen
         return set_format(value, arguments);
     if (strcmp(name, "color") == 0)
         return set_color(value, arguments);
+    if (strcmp(name, "output") == 0 && arguments->command == COMMAND_SUMMARY) {
+        arguments->report_path = value;
+        return *value || complain("--output: it needs a value");
+    }
     if (strcmp(name, "output") == 0)
         arguments->trace_to_stdout = is_standard_output(value);
     const char *complaint = tracefix_options_set(arguments->options, name, value);
     return !complaint || complain("--%s: %s", name, complaint);
 }
 
-/* Finds the option of "--name", "--name=value", "-x" or "-xvalue". */
-static const struct option_info *find_option(const char *word, const char **value)
+/* getopt_long() gives this plus its place in the table for an option that has no letter. */
+#define FIRST_LONG_OPTION 256
+#define MAX_OPTIONS 64
+
+struct getopt_tables {
+    struct option longs[MAX_OPTIONS + 1];
+    char letters[2 * MAX_OPTIONS + 3];
+};
+
+static void fill_tables(struct getopt_tables *tables)
 {
-    bool is_long = word[1] == '-';
-    struct slice name = {word + 2, strcspn(word + 2, "=")};
-    struct suggestion suggestion = {.typed = is_long ? name : slice_of(word + 1)};
-    *value = is_long ? (name.at[name.size] ? name.at + name.size + 1 : NULL)
-                     : (word[2] ? word + 2 : NULL);
-    for (const struct option_info *option = option_table; option->name; option++) {
-        if (is_long ? slice_is(name, option->name) : word[1] == option->letter)
-            return option;
-        if (suggestion.typed.size > 1)
-            suggestion_offer(&suggestion, option->name);
+    /* The dash asks for operands in their order, and the colon for a missing value to be told
+     * apart. */
+    char *letter = stpcpy(tables->letters, "-:");
+    for (int i = 0; option_table[i].commands != 0; i++) {
+        const struct option_info *option = &option_table[i];
+        assert(i < MAX_OPTIONS);
+        int takes = !option->value                       ? no_argument
+                    : strcmp(option->name, "color") == 0 ? optional_argument
+                                                         : required_argument;
+        tables->longs[i] = (struct option){option->name, takes, NULL,
+                                           option->letter ? option->letter : FIRST_LONG_OPTION + i};
+        if (option->letter)
+            *letter++ = option->letter;
+        if (option->letter && option->value)
+            *letter++ = ':';
     }
-    complain("there is no option '%s'; %s", word, hint(&suggestion, "--").text);
+}
+
+static const struct option_info *option_for(int code)
+{
+    for (const struct option_info *option = option_table; code > 0 && option->name; option++)
+        if (code == option->letter || code == FIRST_LONG_OPTION + (option - option_table))
+            return option;
     return NULL;
 }
 
-/* Takes the option at `*next`, and its value if that is the word after. */
-static bool parse_option(char ***next, struct arguments *arguments)
+/* `word` is the argument in which getopt_long() found the fault. */
+static bool refuse_option(int code, const char *word)
 {
-    const char *value;
-    const struct option_info *option = find_option(**next, &value);
-    if (!option)
-        return false;
+    const struct option_info *known = option_for(optopt);
+    if (known && code == ':')
+        return complain("--%s needs a value: %s", known->name, known->value);
+    if (known)
+        return complain("--%s takes no value", known->name);
+    const char *name = word + strspn(word, "-");
+    struct suggestion suggestion = {.typed = {name, strcspn(name, "=")}};
+    for (const struct option_info *option = option_table;
+         suggestion.typed.size > 1 && option->commands != 0; option++)
+        suggestion_offer(&suggestion, option->name);
+    return complain("there is no option '%s'; %s", word, hint(&suggestion, "--").text);
+}
+
+static bool take_option(const struct option_info *option, char **argv, struct arguments *arguments)
+{
     const char *command = commands[arguments->command].name;
     if (!(option->commands & BIT(arguments->command)))
         return complain("%s does not take --%s; see `tracefix %s --help`", command, option->name,
                         command);
-    if (!option->value)
-        return value ? complain("--%s takes no value", option->name)
-                     : apply(option->name, "", arguments);
-    /* As with ls and grep, --color alone means always. */
-    if (!value && strcmp(option->name, "color") == 0 &&
-        !((*next)[1] && is_one_of((*next)[1][0], "an") && access((*next)[1], F_OK) != 0))
-        value = "always";
-    if (!value)
-        value = *++*next;
-    return value ? apply(option->name, value, arguments)
-                 : complain("--%s needs a value: %s", option->name, option->value);
+    if (optarg || !option->value)
+        return apply(option->name, optarg ? optarg : "", arguments);
+    /* Only --color may go without its value. As with ls and grep, it then means always. */
+    const char *next = argv[optind];
+    bool is_its_value = next && is_one_of(next[0], "an") && access(next, F_OK) != 0;
+    optind += is_its_value;
+    return apply(option->name, is_its_value ? next : "always", arguments);
+}
+
+/* `argv` starts with the command. The operands are gathered right after it. */
+static bool parse_options(int argc, char **argv, struct arguments *arguments)
+{
+    struct getopt_tables tables = {0};
+    fill_tables(&tables);
+    for (;;) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, tables.letters, tables.longs, NULL);
+        if (code == -1)
+            break;
+        if (code == 1)
+            argv[++arguments->operand_count] = optarg;
+        else if (!(option_for(code) ? take_option(option_for(code), argv, arguments)
+                                    : refuse_option(code, word)))
+            return false;
+    }
+    while (optind < argc)
+        argv[++arguments->operand_count] = argv[optind++];
+    arguments->operands = (const char *const *)argv + 1;
+    return true;
 }
 
 bool parse_arguments(int argc, char **argv, struct arguments *arguments)
@@ -173,17 +229,8 @@ bool parse_arguments(int argc, char **argv, struct arguments *arguments)
     if (!parse_command(argv[1], arguments))
         return false;
 
-    char **operands = argv + 2;
-    bool only_operands = false;
-    for (char **word = operands; *word; word++) {
-        if (only_operands || (*word)[0] != '-' || !(*word)[1])
-            operands[arguments->operand_count++] = *word;
-        else if (strcmp(*word, "--") == 0)
-            only_operands = true;
-        else if (!parse_option(&word, arguments))
-            return false;
-    }
-    arguments->operands = (const char *const *)operands;
+    if (!parse_options(argc - 1, argv + 1, arguments))
+        return false;
     const struct command_info *command = &commands[arguments->command];
     return arguments->operand_count > 0 || arguments->help ||
            arguments->command == COMMAND_EXPLAIN ||

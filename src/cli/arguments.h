@@ -17,7 +17,8 @@ struct arguments {
     size_t operand_count;
     enum tracefix_format format;
     enum color color;
-    bool markdown, quiet, merge, help, version;
+    const char *report_path; /* where -o sends a summary, or NULL */
+    bool has_format, markdown, quiet, merge, help, version;
     bool trace_to_stdout; /* so the report must go to standard error */
 };
 

@@ -6,6 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/explain.h"
 #include "cli/progress.h"
+#include "cli/report_file.h"
 #include "cli/signals.h"
 
 static struct tracefix_report *run(const struct arguments *arguments)
@@ -19,7 +20,9 @@ static struct tracefix_report *run(const struct arguments *arguments)
     struct progress progress = {0};
     if (!arguments->quiet && is_capable_terminal(stderr))
         progress_start(&progress, arguments->options);
-    if (arguments->format == TRACEFIX_HTML && arguments->command != COMMAND_REPAIR)
+    bool draws_charts = arguments->format == TRACEFIX_HTML &&
+                        arguments->command != COMMAND_REPAIR && !arguments->merge;
+    if (draws_charts || arguments->command == COMMAND_SUMMARY)
         tracefix_options_set(arguments->options, "summary", NULL);
     if (arguments->command == COMMAND_REPAIR)
         signals_defer(arguments->options);
@@ -33,15 +36,20 @@ static struct tracefix_report *run(const struct arguments *arguments)
     return report;
 }
 
-static int run_and_report(const struct arguments *arguments)
+static int run_and_report(struct arguments *arguments)
 {
+    if (arguments->report_path && !report_file_prepare(arguments))
+        return EXIT_USAGE;
     FILE *stream = arguments->trace_to_stdout ? stderr : stdout;
-    unsigned style = (uses_color(arguments, stream) ? TRACEFIX_COLOR : 0U) |
-                     (arguments->quiet ? TRACEFIX_QUIET : 0U);
+    bool has_color =
+        arguments->report_path ? arguments->color == COLOR_ALWAYS : uses_color(arguments, stream);
+    unsigned style = (has_color ? TRACEFIX_COLOR : 0U) | (arguments->quiet ? TRACEFIX_QUIET : 0U);
     struct tracefix_report *report = run(arguments);
     char *text = report ? tracefix_report_render(report, arguments->format, style) : NULL;
     int status = text ? (int)tracefix_report_status(report) : EXIT_USAGE;
-    if (text) {
+    if (text && arguments->report_path) {
+        status = report_file_write(arguments->report_path, text) ? status : EXIT_USAGE;
+    } else if (text) {
         (void)fputs(text, stream);
         (void)fflush(stream);
     } else {
@@ -54,7 +62,7 @@ static int run_and_report(const struct arguments *arguments)
     return status;
 }
 
-static int dispatch(const struct arguments *arguments)
+static int dispatch(struct arguments *arguments)
 {
     if (arguments->version)
         (void)printf("tracefix %s (%s)\n", tracefix_version(), tracefix_codec());

@@ -1,19 +1,25 @@
 #include "import/chrome.h"
 
 #include "base/text.h"
+#include "import/chrome_stages.h"
 #include "json/number.h"
+#include "json/write.h"
 
 /* An id that has to be looked up in the table of ids, which only the committing thread may do. */
 #define ID_PENDING UINT32_MAX
 
 struct importer {
-    const struct import_options *options;
-    struct trace *trace;
+    const struct chrome_options *options;
+    struct builder builder;
+    struct json_notes *notes;
     uint64_t last_span_line;
+    day_list days;
     struct map day_numbers;
     uint32_t day; /* that of the event before */
     struct map category_numbers;
     uint32_t recent_tracks[256]; /* by the low bits of their tid */
+    edge_list edges;
+    struct buffer name; /* room for one that had to be decoded */
 };
 
 /* What any thread can work out about an event, so that committing it is quick. */
@@ -21,14 +27,19 @@ struct entry {
     struct event_info info;
     struct track_key track;
     uint64_t category_key;
-    uint32_t id, correlation;
+    uint32_t id, correlation; /* of a Python frame: its own id, and its parent's */
     unsigned spelling;
 };
 
 struct prepared {
     VECTOR(struct entry) entries;
-    struct tally marks[FLAG_COUNT];
+    struct tally flags[FLAG_COUNT];
     int64_t largest_flow_id;
+    /* A trace has few distinct calls, and finding the kind of one means searching its name. */
+    struct known_call {
+        uint64_t hash;
+        enum kind kind;
+    } calls[128];
 };
 
 bool event_in_categories(const struct event *event, struct slice list)
@@ -51,43 +62,62 @@ static ALWAYS_INLINE uint32_t narrow_id(const struct event *event, enum field fi
     return narrow ? (uint32_t)id : ID_PENDING;
 }
 
-static void prepare_entry(const struct event *event, struct entry *entry, struct prepared *prepared)
+/* Makes the distinctions that only the model needs, and that a second pass can do without. */
+static enum kind refine_kind(const struct importer *importer, struct prepared *prepared,
+                             enum kind kind, struct slice name)
+{
+    if (kind == KIND_RUNTIME) {
+        uint64_t hash = hash_bytes(name) | 1;
+        struct known_call *known = &prepared->calls[(hash >> 1) % COUNT_OF(prepared->calls)];
+        if (known->hash != hash)
+            *known = (struct known_call){hash, kind_of_call(name)};
+        return known->kind;
+    }
+    if (!importer->options->import.with_names)
+        return kind;
+    if (kind == KIND_KERNEL && is_communication_kernel_name(name))
+        return KIND_COMMUNICATION_KERNEL;
+    return kind == KIND_PYTHON && slice_is(name, "Python GC") ? KIND_GARBAGE_COLLECTION : kind;
+}
+
+static void prepare_entry(const struct importer *importer, const struct event *event,
+                          struct entry *entry, struct prepared *prepared)
 {
     struct event_info *info = &entry->info;
     event_info_of(event, info);
+    info->kind = refine_kind(importer, prepared, info->kind, event_text(event, FIELD_NAME));
     entry->track = track_key_of(event);
-    entry->spelling = track_spelling_of(event);
+    entry->spelling = event_is_number(event, FIELD_PID) + 2U * event_is_number(event, FIELD_TID);
     /* Kineto's categories are told apart by their place in a table, which spares hashing them. */
-    bool is_kinetos = info->category && info->category->name;
+    bool is_in_table = info->category && info->category->size > 0;
     entry->category_key =
-        is_kinetos ? (uintptr_t)info->category : hash_bytes(event_text(event, FIELD_CAT));
-    if (BIT(info->kind) & PYTHON_KINDS) {
-        entry->id =
-            narrow_id(event, ARG_PYTHON_PARENT) << 16 | (narrow_id(event, ARG_PYTHON_ID) & 0xffff);
-    } else if (info->phase == 'X') {
+        is_in_table ? (uintptr_t)info->category : hash_bytes(event_text(event, FIELD_CAT));
+    if (kind_in(info->kind, PYTHON_KINDS)) {
+        entry->id = narrow_id(event, ARG_PYTHON_ID);
+        entry->correlation = narrow_id(event, ARG_PYTHON_PARENT);
+    } else if (is_span_phase(info->phase)) {
         entry->id = narrow_id(event, external_id_field(event));
         entry->correlation = narrow_id(event, ARG_CORRELATION);
     }
     int64_t flow_id;
-    if (is_flow_phase(info->phase) && !(info->marks & BIT(FLAG_WIDE_FLOW_ID)) &&
+    if (is_flow_phase(info->phase) && !info_has(info, FLAG_WIDE_FLOW_ID) &&
         padded_read_whole(event_value(event, FIELD_ID), &flow_id))
         prepared->largest_flow_id = MAX(prepared->largest_flow_id, flow_id);
 
     struct tally once = {1, (uint64_t)MAX(info->duration, 0), {.line = event->line}};
-    for (uint32_t marks = info->marks; marks; marks &= marks - 1)
-        tally_add(&prepared->marks[__builtin_ctz(marks)], once);
+    for (uint64_t flags = info->flags; flags; flags &= flags - 1)
+        tally_add(&prepared->flags[__builtin_ctzll(flags)], once);
 }
 
 static bool prepare(const void *context, void *state, const struct batch *batch,
                     struct error *error)
 {
-    (void)context;
     struct prepared *prepared = state;
-    memset(prepared->marks, 0, sizeof prepared->marks);
+    memset(prepared->flags, 0, sizeof prepared->flags);
     if (!VECTOR_RESERVE(&prepared->entries, batch->count))
         return fail_memory(error);
     for (size_t i = 0; i < batch->count; i++)
-        prepare_entry(&batch->events[i], &prepared->entries.items[i], prepared);
+        prepare_entry(context, &batch->events[i], &prepared->entries.items[i], prepared);
     return true;
 }
 
@@ -98,18 +128,17 @@ static void release(void *state)
 
 static bool count_day(struct importer *importer, int64_t start, uint64_t line)
 {
-    struct trace *trace = importer->trace;
-    if (trace->days.count == 0 ||
-        start / DAY != trace->days.items[importer->day].starts.start / DAY) {
+    day_list *days = &importer->days;
+    if (days->count == 0 || start / DAY != days->items[importer->day].starts.start / DAY) {
         importer->day = map_get(&importer->day_numbers, (uint64_t)(start / DAY));
         if (importer->day == NONE) {
-            importer->day = (uint32_t)trace->days.count;
-            if (!VECTOR_PUSH(&trace->days, (struct day){NO_RANGE, 0, line}) ||
+            importer->day = (uint32_t)days->count;
+            if (!VECTOR_PUSH(days, (struct day){NO_RANGE, 0, line}) ||
                 !map_put(&importer->day_numbers, (uint64_t)(start / DAY), importer->day))
                 return false;
         }
     }
-    struct day *day = &trace->days.items[importer->day];
+    struct day *day = &days->items[importer->day];
     range_include(&day->starts, start, start);
     day->count++;
     return true;
@@ -117,79 +146,20 @@ static bool count_day(struct importer *importer, int64_t start, uint64_t line)
 
 static bool count_category(struct importer *importer, const struct event *event, uint64_t hash)
 {
-    struct trace *trace = importer->trace;
+    struct json_notes *notes = importer->notes;
     uint32_t number = map_get(&importer->category_numbers, hash);
-    if (number == NONE && trace->categories.ends.count < MAX_CATEGORIES) {
-        number = names_add(&trace->categories, utf8_prefix(event_text(event, FIELD_CAT), 256));
+    if (number == NONE && notes->categories.ends.count < MAX_CATEGORIES) {
+        number = names_add(&notes->categories, utf8_prefix(event_text(event, FIELD_CAT), 256));
         if (number == NONE || !map_put(&importer->category_numbers, hash, number))
             return false;
     }
-    trace->category_bytes[MIN(number, MAX_CATEGORIES)] += event->size;
+    notes->category_bytes[MIN(number, MAX_CATEGORIES)] += event->size;
     return true;
-}
-
-static ALWAYS_INLINE bool settle_id(struct trace *trace, const struct event *event,
-                                    enum field field, uint32_t *id, struct error *error)
-{
-    return *id != ID_PENDING || ids_intern(&trace->ids, event_value(event, field), id, error);
-}
-
-static float metric(const struct event *event, enum field field)
-{
-    int64_t millionths;
-    if (number_read(event_text(event, field), 6, &millionths) == NUMBER_INVALID)
-        return -1;
-    return (float)((double)millionths / 1e6);
-}
-
-static bool add_detail(struct trace *trace, const struct event *event, struct error *error)
-{
-    if (trace->kernel_names.ends.count == MAX_KERNEL_NAMES)
-        return fail_limit(error, "it has more kernel names than the limit of %s",
-                          format_number(MAX_KERNEL_NAMES).text);
-    int64_t device;
-    bool has_device =
-        field_is_device(event, event_is_set(event, ARG_DEVICE) ? ARG_DEVICE : FIELD_PID, &device);
-    struct kernel_detail detail = {names_add(&trace->kernel_names, event_text(event, FIELD_NAME)),
-                                   has_device ? (int32_t)device : -1,
-                                   metric(event, ARG_BLOCKS_PER_SM), metric(event, ARG_OCCUPANCY)};
-    return detail.name != NONE && VECTOR_PUSH(&trace->details, detail);
-}
-
-/* Sets a span's ref, adding to the side tables. */
-static bool add_references(struct importer *importer, const struct event *event,
-                           struct entry *entry, uint32_t *ref, struct error *error)
-{
-    struct trace *trace = importer->trace;
-    enum kind kind = entry->info.kind;
-    if (BIT(kind) & PYTHON_KINDS) {
-        *ref = entry->id;
-        return true;
-    }
-    if (!settle_id(trace, event, external_id_field(event), &entry->id, error) ||
-        !settle_id(trace, event, ARG_CORRELATION, &entry->correlation, error))
-        return false;
-    if (BIT(kind) & CALL_KINDS) {
-        *ref = (uint32_t)trace->calls.count;
-        return VECTOR_PUSH(&trace->calls, (struct runtime_call){entry->id, entry->correlation});
-    }
-    if (BIT(kind) & DEVICE_KINDS) {
-        *ref = (uint32_t)trace->device_ops.count;
-        return VECTOR_PUSH(&trace->device_ops,
-                           (struct device_op){entry->id, entry->correlation, NONE}) &&
-               (!importer->options->with_details || add_detail(trace, event, error));
-    }
-    *ref = entry->id;
-    if (kind != KIND_STEP)
-        return true;
-    struct step step = {.span = (uint32_t)trace->spans.count, .device = NO_RANGE};
-    step_number_of(event_text(event, FIELD_NAME), &step.number);
-    return VECTOR_PUSH(&trace->steps, step);
 }
 
 static bool add_line_gap(struct importer *importer, uint64_t line)
 {
-    struct buffer *gaps = &importer->trace->line_gaps;
+    struct buffer *gaps = &importer->notes->line_gaps;
     uint64_t gap = line - importer->last_span_line;
     for (; gap >= 0x80; gap >>= 7)
         buffer_putc(gaps, (char)(gap | 0x80));
@@ -198,115 +168,213 @@ static bool add_line_gap(struct importer *importer, uint64_t line)
     return !gaps->failed;
 }
 
-static bool add_span(struct importer *importer, const struct event *event, struct entry *entry,
-                     uint32_t track, struct error *error)
+static ALWAYS_INLINE bool settle_id(struct builder *builder, const struct event *event,
+                                    enum field field, uint32_t *id)
 {
-    const struct import_options *options = importer->options;
-    struct trace *trace = importer->trace;
-    struct event_info *info = &entry->info;
-    if (trace->spans.count == MAX_SPANS)
-        return fail_limit(error, "it has more spans than the limit of %s",
-                          format_number(MAX_SPANS).text);
-    if (options->keep_synonyms && (info->marks & BIT(FLAG_SYNONYM))) {
-        info->kind = KIND_OTHER_COLLECTIVE;
-        info->unseen = info->category && info->category->is_annotation;
+    return *id != ID_PENDING ||
+           ids_intern(&builder->trace->ids, event_value(event, field), id, builder->error);
+}
+
+static unsigned flags_of(const struct importer *importer, const struct event *event,
+                         const struct event_info *info)
+{
+    struct slice dropped = importer->options->dropped;
+    bool is_void = !info->timed || (dropped.size > 0 && event_in_categories(event, dropped));
+    return (is_void ? SPAN_VOID : 0U) | (info->is_annotation ? SPAN_ANNOTATION : 0U) |
+           (info_has(info, FLAG_SYNONYM) ? SPAN_SYNONYM : 0U) |
+           (info->category && info->category->is_foreign ? SPAN_FOREIGN : 0U) |
+           (event_has(event, ARG_ORIGINAL_TID) ? SPAN_WAS_MOVED : 0U);
+}
+
+/* Reads what only some kinds of span have. */
+static bool read_particulars(struct importer *importer, const struct event *event,
+                             struct new_span *span)
+{
+    struct builder *builder = &importer->builder;
+    struct trace *trace = builder->trace;
+    struct slice name = event_text(event, FIELD_NAME);
+    if (span->kind == KIND_STEP) {
+        span->step_label = slice_of("step");
+        step_number_of(name, &span->step_number);
+    } else if (span->kind == KIND_ITERATION) {
+        span->step_label = slice_of(iteration_label(name));
+        span->step_number = -1;
+    } else if (kind_in(span->kind, CALL_KINDS) && !trace->backend) {
+        trace->backend = backend_of_call(event_text(event, FIELD_CAT), name);
+    } else if (kind_in(span->kind, DEVICE_KINDS) &&
+               builder_track(builder, span->track)->device == NONE) {
+        if (!trace->backend)
+            trace->backend = backend_of_device_category(event_text(event, FIELD_CAT));
+        return builder_set_device(builder, span->track, read_device(event), EMPTY_SLICE);
+    } else if (span->kind == KIND_OTHER && trace->has_names) {
+        return read_converted_xla_event(builder, event, span);
     }
-    bool is_void =
-        !info->timed || (options->dropped.size > 0 && event_in_categories(event, options->dropped));
-    unsigned flags = (is_void ? SPAN_VOID : 0U) | (info->unseen ? SPAN_UNSEEN : 0U) |
-                     (event_has(event, ARG_ORIGINAL_TID) ? SPAN_ASIDE : 0U);
-    uint32_t ref = 0;
-    if (!add_references(importer, event, entry, &ref, error) ||
-        !add_line_gap(importer, event->line) || !VECTOR_RESERVE(&trace->spans, 1))
-        return false;
-    struct span *span = &trace->spans.items[trace->spans.count++];
-    span->start = info->start;
-    span->end = info->start + info->duration;
-    span->ref = ref;
-    span->track = track % MAX_TRACKS;
-    span->kind = info->kind % 32U;
-    span->flags = flags % 512U;
-    trace_track(trace, track)->capacity++;
-    if (flags & SPAN_ASIDE)
-        trace_track(trace, track)->home = track_home_of(event);
     return true;
 }
 
-/* Keeps the name in {"name": "thread_name", "args": {"name": ...}}, to name sibling tracks by. */
-static bool add_thread_name(struct trace *trace, const struct event *event, uint32_t track)
+static bool add_span(struct importer *importer, const struct event *event,
+                     const struct entry *entry, uint32_t track)
 {
-    struct strict parser = {.scanner = scanner_chosen()};
-    struct event args;
-    struct slice text = event_value(event, FIELD_ARGS);
-    if (text.at[0] != '{' || !strict_event(&parser, text.at, &args) ||
-        !event_is_string(&args, FIELD_NAME) || trace_track(trace, track)->name != NONE)
-        return true;
-    trace_track(trace, track)->name =
-        names_add(&trace->tracks.texts, event_text(&args, FIELD_NAME));
-    return trace_track(trace, track)->name != NONE;
+    struct builder *builder = &importer->builder;
+    const struct event_info *info = &entry->info;
+    struct new_span span = {
+        .time = {info->start, info->start + (info->phase == 'X' ? info->duration : 0)},
+        .track = track,
+        .kind = info->kind,
+        .flags = flags_of(importer, event, info),
+        .external_id = entry->id,
+        .correlation = entry->correlation,
+        .frame_id = (uint16_t)entry->id,
+        .frame_parent = (uint16_t)entry->correlation,
+    };
+    if (!kind_in(span.kind, PYTHON_KINDS) &&
+        !(settle_id(builder, event, external_id_field(event), &span.external_id) &&
+          settle_id(builder, event, ARG_CORRELATION, &span.correlation)))
+        return false;
+    if (span.flags & SPAN_WAS_MOVED)
+        builder_track(builder, track)->home = track_home_of(event);
+    if (builder->trace->has_names)
+        read_name(builder, event, &importer->name, &span);
+    if (info->phase != 'X') {
+        struct slice name = event_text(event, FIELD_NAME);
+        struct span_edge edge = {(uint32_t)builder->trace->spans.count,
+                                 name.size > 0 ? (uint32_t)hash_bytes(name) | 1 : 0};
+        if (!VECTOR_PUSH(&importer->edges, edge))
+            return false;
+    }
+    if (importer->name.failed || !read_particulars(importer, event, &span) ||
+        !add_line_gap(importer, event->line) || !builder_add_span(builder, &span))
+        return false;
+    return !kind_in(span.kind, COLLECTIVE_KINDS | COMMUNICATION_KERNEL_KINDS) ||
+           add_collective(builder, event);
 }
 
-static uint32_t track_of(struct importer *importer, struct track_key key, const struct event *event,
-                         struct error *error)
+/* As in {"ph": "M", "name": "thread_name", "args": {"name": ...}}. */
+static bool add_metadata(struct importer *importer, const struct event *event, uint32_t track)
 {
-    struct tracks *tracks = &importer->trace->tracks;
+    struct tracks *tracks = &importer->builder.trace->tracks;
+    bool names_thread = slice_is(event_text(event, FIELD_NAME), "thread_name");
+    if (!names_thread && !slice_is(event_text(event, FIELD_NAME), "process_name"))
+        return true;
+    struct slice value = json_member(event_value(event, FIELD_ARGS), "name");
+    if (!json_is_string(value))
+        return true;
+    importer->name.size = 0;
+    json_decode(&importer->name, without_quotes(value));
+    struct slice name = buffer_slice(&importer->name);
+    return !importer->name.failed &&
+           (names_thread ? tracks_name_thread(tracks, track, name)
+                         : tracks_name_process(tracks, tracks->all.items[track].key.pid, name));
+}
+
+static uint32_t track_of(struct importer *importer, struct track_key key, const struct event *event)
+{
+    struct tracks *tracks = &importer->builder.trace->tracks;
     uint32_t *recent =
         &importer->recent_tracks[(uint64_t)key.tid % COUNT_OF(importer->recent_tracks)];
-    if (*recent >= tracks->all.count || !track_key_equal(tracks->all.items[*recent].key, key))
-        *recent = tracks_find_or_add(tracks, key, event, error);
+    if (*recent < tracks->all.count && track_key_equal(tracks->all.items[*recent].key, key))
+        return *recent;
+    *recent = tracks_find(tracks, key);
+    if (*recent == NONE)
+        *recent = tracks_add(tracks, key, event_value(event, FIELD_PID),
+                             event_value(event, FIELD_TID), importer->builder.error);
     return *recent;
 }
 
-static bool add_event(struct importer *importer, const struct event *event, struct entry *entry,
-                      struct error *error)
+static bool add_event(struct importer *importer, const struct event *event,
+                      const struct entry *entry)
 {
-    struct trace *trace = importer->trace;
+    struct builder *builder = &importer->builder;
+    struct json_notes *notes = importer->notes;
     const struct event_info *info = &entry->info;
-    uint32_t track = track_of(importer, entry->track, event, error);
+    uint32_t track = track_of(importer, entry->track, event);
     if (track == NONE || !count_category(importer, event, entry->category_key) ||
         (info->timed && !count_day(importer, info->start, event->line)))
         return false;
-    trace_track(trace, track)->spellings |= BIT(entry->spelling);
-    if (trace->events++ == 0) {
-        trace->starts_with_call = BIT(info->kind) & CALL_KINDS;
-        trace->starts_with_metadata = info->phase == 'M';
+    builder_track(builder, track)->spellings |= BIT(entry->spelling);
+    if (notes->events++ == 0) {
+        notes->starts_with_call = kind_in(info->kind, CALL_KINDS);
+        notes->starts_with_metadata = info->phase == 'M';
     }
-    if (info->phase == 'X')
-        return add_span(importer, event, entry, track, error);
-    if (info->marks & BIT(FLAG_WIDE_FLOW_ID))
-        return names_add(&trace->wide_flow_ids, event_value(event, FIELD_ID)) != NONE;
-    if ((info->marks & BIT(FLAG_WINDOW)) && info->timed &&
-        event_text(event, FIELD_NAME).at[0] == 'R')
-        trace->window_end = MAX(trace->window_end, info->start);
-    if (info->phase == 'M' && slice_is(event_text(event, FIELD_NAME), "thread_name"))
-        return add_thread_name(trace, event, track);
-    return true;
+    if (builder->trace->has_names && info->timed &&
+        slice_is(event_text(event, FIELD_NAME), "[memory]") &&
+        !add_memory_event(builder, event, track, info->start))
+        return false;
+    if (is_span_phase(info->phase))
+        return add_span(importer, event, entry, track);
+    if (info_has(info, FLAG_WIDE_FLOW_ID))
+        return names_add(&notes->wide_flow_ids, event_value(event, FIELD_ID)) != NONE;
+    if (info_has(info, FLAG_WINDOW) && info->timed && event_text(event, FIELD_NAME).at[0] == 'R')
+        notes->window_end = MAX(notes->window_end, info->start);
+    return info->phase != 'M' || add_metadata(importer, event, track);
 }
 
 static bool commit(void *context, void *state, const struct batch *batch, struct error *error)
 {
     struct importer *importer = context;
-    struct trace *trace = importer->trace;
+    struct json_notes *notes = importer->notes;
     struct prepared *prepared = state;
-    for (enum event_flag mark = 0; mark < FLAG_COUNT; mark++)
-        tally_add(&trace->marks[mark], prepared->marks[mark]);
-    trace->largest_flow_id = MAX(trace->largest_flow_id, prepared->largest_flow_id);
+    for (enum event_flag flag = 0; flag < FLAG_COUNT; flag++)
+        tally_add(&notes->flags[flag], prepared->flags[flag]);
+    notes->largest_flow_id = MAX(notes->largest_flow_id, prepared->largest_flow_id);
+    importer->builder.error = error;
     for (size_t i = 0; i < batch->count; i++)
-        if (!add_event(importer, &batch->events[i], &prepared->entries.items[i], error))
+        if (!add_event(importer, &batch->events[i], &prepared->entries.items[i]))
             return fail_memory(error); /* unless a limit has been reported already */
     return true;
 }
 
-bool import_chrome(struct source *source, const struct import_options *options, struct trace *trace,
-                   struct reading *reading, struct error *error)
+static bool finish(struct importer *importer)
 {
-    struct importer importer = {.options = options, .trace = trace};
+    struct json_notes *notes = importer->notes;
+    struct builder *builder = &importer->builder;
+    struct trace *trace = builder->trace;
+    notes->header = header_read(&notes->reading.document);
+    trace->base = notes->header.base;
+    if (notes->flags[FLAG_LEGACY].count > 0)
+        trace->producer = PRODUCER_LEGACY;
+    else if (notes->flags[FLAG_KINETO].count > 0 || notes->flags[FLAG_WINDOW].count > 0)
+        trace->producer = PRODUCER_KINETO;
+    if (!settle_times(trace, notes, &importer->days, &importer->edges))
+        return fail_memory(builder->error);
+    return name_devices(builder, notes->header.devices) && builder_finish(builder);
+}
+
+bool import_chrome(struct source *source, const struct chrome_options *options, struct trace *trace,
+                   struct json_notes *notes, struct error *error)
+{
+    struct importer importer = {options, {trace, options->import, error}, notes};
     struct consumer consumer = {&importer, sizeof(struct prepared), prepare, commit, release};
-    trace->window_end = INT64_MIN;
-    bool ok = reader_run(source, &options->reader, &consumer, reading, error);
-    ids_seal(&trace->ids);
-    trace->spans_in_file = trace->spans.count;
+    notes->window_end = INT64_MIN;
+    bool ok = builder_start(&importer.builder) &&
+              reader_run(source, &options->reader, &consumer, &notes->reading, error);
+    importer.builder.error = error;
+    ok = ok && finish(&importer);
+    builder_free(&importer.builder);
+    free(importer.days.items);
+    free(importer.edges.items);
     map_free(&importer.day_numbers);
     map_free(&importer.category_numbers);
+    buffer_free(&importer.name);
     return ok;
+}
+
+uint64_t line_of_span(const struct json_notes *notes, size_t position)
+{
+    uint64_t line = 0;
+    const unsigned char *gap = (const unsigned char *)notes->line_gaps.data;
+    for (size_t span = 0, shift = 0; span <= position; gap++) {
+        line += (uint64_t)(*gap & 0x7f) << shift;
+        span += *gap < 0x80;
+        shift = *gap < 0x80 ? 0 : shift + 7;
+    }
+    return line;
+}
+
+void json_notes_free(struct json_notes *notes)
+{
+    reading_free(&notes->reading);
+    names_free(&notes->wide_flow_ids);
+    names_free(&notes->categories);
+    buffer_free(&notes->line_gaps);
 }

@@ -2,9 +2,9 @@
 
 #include "json/number.h"
 
-static ALWAYS_INLINE void flag_if(struct event_info *info, enum event_flag mark, bool condition)
+static ALWAYS_INLINE void flag_if(struct event_info *info, enum event_flag flag, bool condition)
 {
-    info->marks |= (uint32_t)condition << mark;
+    info->flags |= (uint64_t)condition << flag;
 }
 
 bool field_is_number(const struct event *event, enum field field)
@@ -31,7 +31,7 @@ static ALWAYS_INLINE bool read_time(const struct event *event, enum field field,
 
 static void inspect_kernel(const struct event *event, struct slice name, struct event_info *info)
 {
-    info->marks |= BIT(FLAG_KERNEL);
+    info->flags |= FLAG_BIT(FLAG_KERNEL);
     if (is_nccl_kernel_name(name))
         info->kind = KIND_NCCL_KERNEL;
     for (enum field field = ARG_DEVICE; field <= ARG_OCCUPANCY; field++) {
@@ -43,10 +43,10 @@ static void inspect_kernel(const struct event *event, struct slice name, struct 
     }
     int64_t device;
     if (!event_is_set(event, ARG_DEVICE))
-        info->marks |=
-            BIT(field_is_device(event, FIELD_PID, &device) ? FLAG_DEVICE_IN_PID : FLAG_NO_DEVICE);
+        info->flags |= FLAG_BIT(field_is_device(event, FIELD_PID, &device) ? FLAG_DEVICE_IN_PID
+                                                                           : FLAG_NO_DEVICE);
     else if (!field_is_device(event, ARG_DEVICE, &device))
-        info->marks |= BIT(FLAG_BAD_KERNEL_ARGUMENT);
+        info->flags |= FLAG_BIT(FLAG_BAD_KERNEL_ARGUMENT);
     else
         flag_if(info, FLAG_MISSPELT_DEVICE,
                 event_value(event, ARG_DEVICE).size > (device < 10 ? 1U : 2U));
@@ -55,38 +55,43 @@ static void inspect_kernel(const struct event *event, struct slice name, struct 
     flag_if(info, FLAG_SUB_MICROSECOND, into > 0 && into + info->duration < MICROSECOND);
 }
 
+static void inspect_foreign_kernel(const struct event *event, struct slice name,
+                                   struct event_info *info)
+{
+    const struct backend *backend = backend_of_device_category(event_text(event, FIELD_CAT));
+    if (backend)
+        info->kind = kind_of_device_event(backend, name);
+}
+
 static void inspect_range(struct slice name, bool is_annotation, struct event_info *info)
 {
     int64_t number;
     info->kind = kind_of_range(name);
-    info->unseen = is_annotation;
+    info->is_annotation = is_annotation;
     switch (info->kind) {
     case KIND_OPERATOR:
-        flag_if(info, FLAG_COMPILATION, name.at[0] != 'a' && is_compilation_name(name));
         flag_if(info, FLAG_STEP_LOOKALIKE, slice_starts(name, "ProfilerStep"));
         break;
     case KIND_STEP:
-        info->unseen = false;
         flag_if(info, FLAG_NEW_CATEGORY, is_annotation);
         if (!step_number_of(name, &number)) {
-            info->marks |= BIT(FLAG_BAD_STEP_NAME) | BIT(FLAG_STEP_LOOKALIKE);
+            info->flags |= FLAG_BIT(FLAG_BAD_STEP_NAME) | FLAG_BIT(FLAG_STEP_LOOKALIKE);
             info->kind = KIND_OTHER;
         }
         break;
     case KIND_DATALOADER:
-        info->marks |= BIT(FLAG_DATALOADER);
+        info->flags |= FLAG_BIT(FLAG_DATALOADER);
         /* One without a category gets cpu_op only where that does no harm. */
-        info->unseen = is_annotation || (info->marks & BIT(FLAG_NO_CATEGORY));
+        info->is_annotation = is_annotation || (info_has(info, FLAG_NO_CATEGORY));
         break;
     case KIND_COLLECTIVE:
-        info->unseen = false;
-        info->marks |= BIT(name.at[0] == 'n' ? FLAG_NCCL : FLAG_GLOO);
+        info->flags |= FLAG_BIT(name.at[0] == 'n' ? FLAG_NCCL : FLAG_GLOO);
         flag_if(info, FLAG_NEW_CATEGORY, is_annotation);
         flag_if(info, FLAG_SYNONYM,
                 !slice_is(slice_from(name, BACKEND_PREFIX_SIZE), collective_of(name)));
         break;
     case KIND_OTHER_COLLECTIVE:
-        info->marks |= BIT(FLAG_OTHER_COLLECTIVE);
+        info->flags |= FLAG_BIT(FLAG_OTHER_COLLECTIVE);
         break;
     default:
         break;
@@ -110,14 +115,15 @@ static enum kind kind_of_category(const struct event *event, struct slice name,
         flag_if(info, FLAG_KINETO, category->name && telling && !legacy);
         return category->kind;
     }
-    info->marks |= BIT(FLAG_NO_CATEGORY);
+    flag_if(info, FLAG_NO_CATEGORY, info->phase == 'X');
     bool is_pytorch =
-        legacy || slice_starts(name, "aten::") || kind_of_range(name) != KIND_OPERATOR;
+        legacy || slice_starts(name, "aten::") ||
+        !kind_in(kind_of_range(name), KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_ITERATION));
     flag_if(info, FLAG_KINETO, is_pytorch && !legacy);
     return is_pytorch ? KIND_OPERATOR : KIND_OTHER;
 }
 
-static void mark_spelling(struct event_info *info)
+static void flag_spelling(struct event_info *info)
 {
     bool newer = info->category && info->category->old_name;
     flag_if(info, info->kind == KIND_RUNTIME ? FLAG_NEW_RUNTIME : FLAG_NEW_CATEGORY, newer);
@@ -126,20 +132,20 @@ static void mark_spelling(struct event_info *info)
 static void inspect_span(const struct event *event, struct slice name, struct event_info *info)
 {
     flag_if(info, FLAG_NO_START, !info->timed);
-    flag_if(info, FLAG_NO_DURATION, !event_has(event, FIELD_DUR));
+    flag_if(info, FLAG_NO_DURATION, info->phase == 'X' && !event_has(event, FIELD_DUR));
     info->kind = kind_of_category(event, name, info);
     if (slice_is(name, "[memory]"))
         info->kind = KIND_MEMORY;
-    mark_spelling(info);
+    flag_spelling(info);
     switch (info->kind) {
     case KIND_OPERATOR:
         inspect_range(name, info->category && info->category->is_annotation, info);
         break;
-    case KIND_RUNTIME:
-        info->kind = is_launch_name(name) ? KIND_LAUNCH : KIND_RUNTIME;
-        break;
     case KIND_KERNEL:
-        inspect_kernel(event, name, info);
+        if (info->category && info->category->is_foreign)
+            inspect_foreign_kernel(event, name, info);
+        else
+            inspect_kernel(event, name, info);
         break;
     case KIND_PYTHON:
         info->kind = event_is_set(event, ARG_PYTHON_MODULE) ? KIND_MODULE : KIND_PYTHON;
@@ -147,10 +153,10 @@ static void inspect_span(const struct event *event, struct slice name, struct ev
     case KIND_GPU_ANNOTATION:
         flag_if(info, FLAG_GPU_COPY,
                 info->category && info->category->is_annotation &&
-                    (BIT(kind_of_range(name)) & (BIT(KIND_STEP) | BIT(KIND_COLLECTIVE))));
+                    kind_in(kind_of_range(name), KIND_BIT(KIND_STEP) | KIND_BIT(KIND_COLLECTIVE)));
         break;
     case KIND_MEMORY:
-        flag_if(info, FLAG_MEMORY_SPAN, slice_is(name, "[memory]"));
+        flag_if(info, FLAG_MEMORY_SPAN, info->phase == 'X' && slice_is(name, "[memory]"));
         break;
     default:
         break;
@@ -180,15 +186,18 @@ void event_info_of(const struct event *event, struct event_info *info)
         flag_if(info, FLAG_NO_DURATION, !read_time(event, FIELD_DUR, info, &info->duration));
     flag_if(info, FLAG_NO_NAME, !event_is_string(event, FIELD_NAME));
     if (event_has(event, FIELD_ARGS))
-        info->marks |=
-            BIT(event_value(event, FIELD_ARGS).at[0] == '{' ? FLAG_HAS_ARGS : FLAG_BAD_ARGS);
+        info->flags |=
+            FLAG_BIT(event_value(event, FIELD_ARGS).at[0] == '{' ? FLAG_HAS_ARGS : FLAG_BAD_ARGS);
     if (event_has(event, ARG_RANK)) {
         const char *rank = event_value(event, ARG_RANK).at;
         flag_if(info, FLAG_SPACED_RANK, is_digit(rank[0]) && rank[-1] == ' ');
     }
 
     struct slice name = event_text(event, FIELD_NAME);
-    if (info->phase == 'X') {
+    if (info->phase == 'E') {
+        flag_if(info, FLAG_NO_START, !info->timed);
+        info->kind = KIND_END;
+    } else if (is_span_phase(info->phase)) {
         bool sound =
             info->duration >= 0 && info->duration < NUMBER_LIMIT && info->start < NUMBER_LIMIT;
         flag_if(info, FLAG_FRACTION,
@@ -206,9 +215,28 @@ void event_info_of(const struct event *event, struct event_info *info)
 void event_info_of_partial(const struct event *partial, struct event_info *info)
 {
     *info = (struct event_info){.phase = event_phase(partial)};
-    if (info->phase != 'X')
+    if (info->phase != 'X' && info->phase != 'B')
         return;
     info->category = category_find(event_text(partial, FIELD_CAT));
     info->kind = info->category->kind;
-    mark_spelling(info);
+    flag_spelling(info);
+}
+
+static ALWAYS_INLINE int64_t id_of(const struct event *event, enum field field)
+{
+    struct slice text = event_text(event, field);
+    int64_t number;
+    if (padded_read_whole(text, &number))
+        return number;
+    return FIRST_HASHED_ID | (int64_t)(hash_bytes(text) >> 2);
+}
+
+struct track_key track_key_of(const struct event *event)
+{
+    return (struct track_key){id_of(event, FIELD_PID), id_of(event, FIELD_TID)};
+}
+
+struct track_key track_home_of(const struct event *event)
+{
+    return (struct track_key){id_of(event, FIELD_PID), id_of(event, ARG_ORIGINAL_TID)};
 }

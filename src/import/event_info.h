@@ -2,7 +2,9 @@
 #ifndef IMPORT_EVENT_INFO_H
 #define IMPORT_EVENT_INFO_H
 
-#include "model/kind.h"
+#include "import/kineto.h"
+#include "model/tracks.h"
+#include "json/event.h"
 
 /* The plugin's limit. */
 #define MAX_DEVICES 64
@@ -16,11 +18,10 @@ enum event_flag {
     FLAG_LEGACY_GPU,
     FLAG_HAS_ARGS,
     FLAG_FRACTION, /* of a microsecond, in a time */
-    FLAG_KERNEL,
+    FLAG_KERNEL,   /* in a category that viewers know */
     FLAG_DATALOADER,
     FLAG_NCCL,
     FLAG_GLOO,
-    FLAG_COMPILATION,
     FLAG_NO_NAME,
     FLAG_NO_CATEGORY,
     FLAG_BAD_ARGS,
@@ -46,21 +47,31 @@ enum event_flag {
     FLAG_COUNT,
 };
 
-_Static_assert(FLAG_COUNT <= 32, "each mark needs a bit of facts.marks");
+_Static_assert(FLAG_COUNT <= 64, "each flag needs a bit of event_info.flags");
+#define FLAG_BIT(flag) (UINT64_C(1) << (flag))
 
 struct event_info {
     int64_t start, duration; /* nanoseconds */
     const struct category *category;
-    uint32_t marks; /* BIT(mark) */
+    uint64_t flags; /* FLAG_BIT(flag) */
     enum kind kind; /* KIND_OTHER unless it is a span */
     char phase;
-    bool timed;  /* it has a start, and is not metadata */
-    bool unseen; /* a range that the plugin leaves out for its category */
+    bool timed; /* it has a start, and is not metadata */
+    bool is_annotation;
 };
 
 void event_info_of(const struct event *event, struct event_info *info);
 /* Only the phase, and for a span its category and whether that is a newer spelling. */
 void event_info_of_partial(const struct event *partial, struct event_info *info);
+
+static inline bool info_has(const struct event_info *info, enum event_flag flag)
+{
+    return info->flags & FLAG_BIT(flag);
+}
+
+struct track_key track_key_of(const struct event *event);
+/* The key of the track that a span with an "original tid" was moved from. */
+struct track_key track_home_of(const struct event *event);
 
 static inline bool is_flow_phase(char phase)
 {

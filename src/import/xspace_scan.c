@@ -1,44 +1,30 @@
 #include "import/xspace_scan.h"
 
 #include "base/text.h"
-#include "proto/tf1_trace.h"
+#include "import/xla.h"
 #include "proto/xspace.h"
 
 /* Timestamps past this count from 1970 rather than from the start of the capture. */
 #define EPOCH_THRESHOLD_NS (UINT64_C(1) << 52)
 #define LONGEST_MESSAGE 300
 
-/* Steps that grouping has numbered, with every event of one group merged. */
-struct groups {
-    struct map positions;
-    step_list steps;
-};
-
-struct scanner {
+struct xspace_scanner {
     struct xspace_scan *scan;
+    const struct xvisitor *also;
     struct error *error;
-    bool with_times;
     bool on_host, on_gpu, on_device; /* the plane being walked */
-    bool is_steps_line, is_work_line;
-    step_list roots, rootless;
-    struct groups host_groups, device_groups;
+    enum xla_role role;              /* of the line */
+    range_list roots, rootless;
+    struct map host_groups, device_groups; /* sets of the steps that grouping has numbered */
 };
 
 /* What an event's stats say about it. */
 struct traits {
     bool is_root, has_group, has_step_name, has_step_num, is_kernel;
-    int64_t group, step_num;
+    int64_t group;
 };
 
-/* These carry _r=1 even where there are no steps. */
-static bool is_runner(struct slice name)
-{
-    static const char *const runners[] = {"FunctionRun", "SessionRun", "RunGraph",
-                                          "ExecutorState::Process", NULL};
-    return slice_index(name, runners) >= 0;
-}
-
-static bool note_names(struct scanner *scanner, const struct xplane *plane,
+static bool note_names(struct xspace_scanner *scanner, const struct xplane *plane,
                        struct plane_notes *notes)
 {
     uint64_t largest = 0;
@@ -49,6 +35,7 @@ static bool note_names(struct scanner *scanner, const struct xplane *plane,
         struct slice name = metadata_name(&plane->stats, slot->key);
         largest = MAX(largest, slot->key);
         scanner->scan->is_grouped |= slice_is(name, "group_id");
+        scanner->scan->has_input_stages |= slice_is(name, "_ipl_stage_name");
         if (slice_is(name, "step_num")) {
             notes->has_step_num = true;
             notes->step_num_id = slot->key;
@@ -62,7 +49,7 @@ static bool note_names(struct scanner *scanner, const struct xplane *plane,
     notes->has_step_num &= scanner->on_host;
     for (size_t i = 0; notes->has_step_num && i < plane->events.positions.capacity; i++) {
         const struct map_slot *slot = &plane->events.positions.slots[i];
-        if (slot->value != NONE && is_runner(metadata_name(&plane->events, slot->key)) &&
+        if (slot->value != NONE && xla_is_runner(metadata_name(&plane->events, slot->key)) &&
             !map_put(&notes->runner_ids, slot->key, 0))
             return false;
     }
@@ -71,7 +58,7 @@ static bool note_names(struct scanner *scanner, const struct xplane *plane,
 
 static bool visit_plane(void *context, const struct xplane *plane)
 {
-    struct scanner *scanner = context;
+    struct xspace_scanner *scanner = context;
     struct xspace_scan *scan = scanner->scan;
     bool is_old_host = slice_is(buffer_slice(&plane->name), OLD_HOST_PLANE);
     /* Of two host planes, as in files that were joined, viewers use the first. */
@@ -85,27 +72,17 @@ static bool visit_plane(void *context, const struct xplane *plane)
     if (!VECTOR_PUSH(&scan->planes, (struct plane_notes){0}) ||
         !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)))
         return fail_memory(scanner->error);
-    if (!scanner->with_times || !scanner->on_device)
-        return true;
-    if (!VECTOR_PUSH(&scan->devices, (struct capture_device){0}))
-        return fail_memory(scanner->error);
-    VECTOR_LAST(&scan->devices).name = strndup(plane->name.data, plane->name.size);
-    return VECTOR_LAST(&scan->devices).name || fail_memory(scanner->error);
+    return scanner->also->plane(scanner->also->context, plane);
 }
 
 static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
 {
-    (void)plane;
-    struct scanner *scanner = context;
-    struct slice name = buffer_slice(&line->name);
-    /* Lines that were derived from others have ids from 0xdeadbeef up, as signed numbers or not. */
-    bool derived = (int64_t)line->id < 0 || (line->id >> 8) == (0xdeadbeef >> 8);
-    scanner->is_steps_line = scanner->on_device && slice_is(name, "Steps");
-    scanner->is_work_line =
-        scanner->on_gpu ? !derived : scanner->on_device && slice_is(name, "XLA Ops");
+    struct xspace_scanner *scanner = context;
+    scanner->role =
+        xla_line_of(buffer_slice(&plane->name), buffer_slice(&line->name), line->id).role;
     if (scanner->scan->base_ns == 0 && line->timestamp_ns > EPOCH_THRESHOLD_NS)
         scanner->scan->base_ns = (line->timestamp_ns / DAY - 1) * DAY;
-    return true;
+    return scanner->also->line(scanner->also->context, plane, line);
 }
 
 static bool read_traits(const struct xplane *plane, const struct xevent *event,
@@ -126,55 +103,30 @@ static bool read_traits(const struct xplane *plane, const struct xevent *event,
             traits->group = value;
         } else if (slice_is(name, "step_num")) {
             traits->has_step_num = true;
-            traits->step_num = value;
         }
     }
     return true;
 }
 
-static bool add_to_group(struct groups *groups, uint64_t key, struct capture_step step)
-{
-    uint32_t position = map_get(&groups->positions, key);
-    if (position == NONE)
-        return map_put(&groups->positions, key, (uint32_t)groups->steps.count) &&
-               VECTOR_PUSH(&groups->steps, step);
-    range_include(&groups->steps.items[position].time, step.time.start, step.time.end);
-    return true;
-}
-
-static bool note_host_event(struct scanner *scanner, struct slice name, const struct traits *traits,
-                            struct capture_step step)
+static bool note_host_event(struct xspace_scanner *scanner, struct slice name,
+                            const struct traits *traits, struct range time)
 {
     struct xspace_scan *scan = scanner->scan;
     scan->iterators += slice_starts(name, "Iterator::");
-    if (traits->has_step_num && !traits->is_root && !is_runner(name) &&
-        !VECTOR_PUSH(&scanner->rootless, step))
+    if (traits->has_step_num && !traits->is_root && !xla_is_runner(name) &&
+        !VECTOR_PUSH(&scanner->rootless, time))
         return false;
     bool named_as_step = (slice_starts(name, "train") || slice_starts(name, "test") ||
                           slice_starts(name, "TraceContext")) &&
                          !slice_find(name, "/");
     if (traits->has_group && (traits->has_step_name || named_as_step) &&
-        !add_to_group(&scanner->host_groups, (uint64_t)traits->group, step))
+        !map_put(&scanner->host_groups, (uint64_t)traits->group, 0))
         return false;
-    if ((traits->is_root || slice_is(name, "TraceContext")) && !is_runner(name) &&
-        !VECTOR_PUSH(&scanner->roots, step))
-        return false;
-    bool waits = slice_is(name, "IteratorGetNextOp::DoCompute") ||
-                 slice_is(name, "IteratorGetNextAsOptionalOp::DoCompute");
-    return !scanner->with_times || !waits || ranges_add(&scan->input_waits, step.time);
+    bool is_root = (traits->is_root || slice_is(name, "TraceContext")) && !xla_is_runner(name);
+    return !is_root || VECTOR_PUSH(&scanner->roots, time);
 }
 
-/* In nanoseconds. Rubbish is folded into a range in which sums cannot overflow. */
-static struct range time_of(const struct xspace_scan *scan, const struct xline *line,
-                            const struct xevent *event)
-{
-    const uint64_t span = UINT64_C(1) << 60;
-    int64_t start =
-        (int64_t)((line->timestamp_ns - scan->base_ns) % span) + (int64_t)event->offset_ps / 1000;
-    return (struct range){start, start + (int64_t)(event->duration_ps / 1000)};
-}
-
-static bool note_event(struct scanner *scanner, const struct xplane *plane,
+static bool note_event(struct xspace_scanner *scanner, const struct xplane *plane,
                        const struct xline *line, const struct xevent *event)
 {
     struct xspace_scan *scan = scanner->scan;
@@ -185,33 +137,32 @@ static bool note_event(struct scanner *scanner, const struct xplane *plane,
     if (!read_traits(plane, event, notes, &traits) ||
         (unnamed && !map_put(&notes->unnamed_events, event->metadata_id, 0)))
         return false;
-    struct capture_step step = {traits.has_step_num ? traits.step_num : -1,
-                                time_of(scan, line, event)};
     scan->events++;
     scan->unnamed_events += unnamed;
     scan->gpu_events += scanner->on_gpu;
-    scan->kernels +=
-        scanner->on_gpu && scanner->is_work_line && traits.is_kernel && event->duration_ps >= 1000;
-    range_include(&scan->extent, step.time.start, step.time.end);
-    if (scanner->on_host)
-        return note_host_event(scanner, name, &traits, step);
-    if (scanner->is_steps_line)
-        return add_to_group(&scanner->device_groups,
-                            traits.has_group ? (uint64_t)traits.group : hash_bytes(name), step);
-    return !scanner->with_times || !scanner->is_work_line ||
-           ranges_add(&VECTOR_LAST(&scan->devices).busy, step.time);
+    bool is_kernel = !scanner->on_gpu || (traits.is_kernel && event->duration_ps >= 1000);
+    scan->kernels += scanner->role == XLA_WORK && is_kernel;
+    if (scanner->on_host) {
+        uint64_t start_ps = (line->timestamp_ns - scan->base_ns) * 1000 + event->offset_ps;
+        return note_host_event(scanner, name, &traits,
+                               in_nanoseconds(start_ps, event->duration_ps));
+    }
+    uint64_t group = traits.has_group ? (uint64_t)traits.group : hash_bytes(name);
+    return scanner->role != XLA_STEPS || map_put(&scanner->device_groups, group, 0);
 }
 
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
                         const struct xevent *event)
 {
-    struct scanner *scanner = context;
-    return note_event(scanner, plane, line, event) || fail_memory(scanner->error);
+    struct xspace_scanner *scanner = context;
+    if (!note_event(scanner, plane, line, event))
+        return fail_memory(scanner->error);
+    return scanner->also->event(scanner->also->context, plane, line, event);
 }
 
 static void visit_message(void *context, uint32_t number, struct slice text)
 {
-    struct xspace_scan *scan = ((struct scanner *)context)->scan;
+    struct xspace_scan *scan = ((struct xspace_scanner *)context)->scan;
     struct profiler_message *message = number == SPACE_ERROR      ? &scan->errors
                                        : number == SPACE_WARNING  ? &scan->warnings
                                        : number == SPACE_HOSTNAME ? &scan->hostname
@@ -222,76 +173,38 @@ static void visit_message(void *context, uint32_t number, struct slice text)
 
 static int outermost_first(const void *first, const void *second)
 {
-    const struct capture_step *a = first;
-    const struct capture_step *b = second;
-    if (a->time.start != b->time.start)
-        return COMPARE(a->time.start, b->time.start);
-    return a->time.end != b->time.end ? COMPARE(b->time.end, a->time.end)
-                                      : COMPARE(a->number, b->number);
+    const struct range *a = first;
+    const struct range *b = second;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->end, a->end);
 }
 
-/* Appends steps to `ordered` by their start, and numbers those that have no number. */
-static bool order_steps(step_list *steps, bool outermost_only, step_list *ordered)
+static size_t count_outermost(range_list *ranges)
 {
-    VECTOR_SORT(steps, outermost_first);
-    VECTOR_EACH (struct capture_step, step, steps) {
-        bool nested = ordered->count > 0 && step->time.end <= VECTOR_LAST(ordered).time.end;
-        if (step->number < 0)
-            step->number = (int64_t)ordered->count;
-        if (!(nested && outermost_only) && !VECTOR_PUSH(ordered, *step))
-            return false;
+    VECTOR_SORT(ranges, outermost_first);
+    size_t count = 0;
+    int64_t end = INT64_MIN;
+    VECTOR_EACH (const struct range, range, ranges) {
+        count += range->end > end;
+        end = MAX(end, range->end);
     }
-    return true;
+    return count;
 }
 
-static bool choose_steps(struct scanner *scanner)
+bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struct xspace_scan *scan)
 {
-    struct xspace_scan *scan = scanner->scan;
-    step_list *chosen = scanner->device_groups.steps.count > 0 ? &scanner->device_groups.steps
-                        : scan->is_grouped                     ? &scanner->host_groups.steps
-                                                               : &scanner->roots;
-    return order_steps(chosen, chosen == &scanner->roots, &scan->steps) &&
-           order_steps(&scanner->rootless, true, &scan->rootless_steps);
-}
-
-bool scan_xspace(struct proto_stream *stream, bool with_times, struct xspace_scan *scan)
-{
-    struct scanner scanner = {.scan = scan, .error = stream->error, .with_times = with_times};
+    struct xspace_scanner scanner = {scan, also, stream->error};
     struct xvisitor visitor = {&scanner, visit_plane, visit_line, visit_event, visit_message};
-    scan->extent = NO_RANGE;
-    bool ok =
-        xspace_walk(stream, &visitor) && (choose_steps(&scanner) || fail_memory(stream->error));
+    bool ok = xspace_walk(stream, &visitor);
     scan->damage = stream->damage;
+    scan->steps = scanner.device_groups.count > 0 ? scanner.device_groups.count
+                  : scan->is_grouped              ? scanner.host_groups.count
+                                                  : count_outermost(&scanner.roots);
+    scan->rootless_steps = count_outermost(&scanner.rootless);
     free(scanner.roots.items);
     free(scanner.rootless.items);
-    free(scanner.host_groups.steps.items);
-    free(scanner.device_groups.steps.items);
-    map_free(&scanner.host_groups.positions);
-    map_free(&scanner.device_groups.positions);
+    map_free(&scanner.host_groups);
+    map_free(&scanner.device_groups);
     return ok;
-}
-
-bool scan_tf1_trace(struct proto_stream *stream, struct xspace_scan *scan)
-{
-    struct region trace = stream_whole_file(stream);
-    scan->extent = NO_RANGE;
-    for (struct proto_field field; tf1_trace_next(stream, &trace, &field);) {
-        if (field.number != TRACE_EVENT)
-            continue;
-        struct slice name = proto_get(field.bytes, OLD_EVENT_NAME).bytes;
-        int64_t start = (int64_t)(proto_get(field.bytes, OLD_EVENT_START).value / 1000);
-        struct range time = {
-            start, start + (int64_t)(proto_get(field.bytes, OLD_EVENT_DURATION).value / 1000)};
-        scan->events++;
-        scan->iterators += slice_starts(name, "Iterator::");
-        range_include(&scan->extent, time.start, time.end);
-        struct capture_step step = {(int64_t)scan->steps.count, time};
-        if ((slice_starts(name, "TraceContext") && !VECTOR_PUSH(&scan->steps, step)) ||
-            (slice_starts(name, "IteratorGetNext") && !ranges_add(&scan->input_waits, time)))
-            return fail_memory(stream->error);
-    }
-    scan->damage = stream->damage;
-    return !stream->error->kind;
 }
 
 void xspace_scan_free(struct xspace_scan *scan)
@@ -301,15 +214,7 @@ void xspace_scan_free(struct xspace_scan *scan)
         map_free(&notes->unnamed_stats);
         map_free(&notes->runner_ids);
     }
-    VECTOR_EACH (struct capture_device, device, &scan->devices) {
-        free(device->name);
-        free(device->busy.items);
-    }
     free(scan->planes.items);
-    free(scan->devices.items);
-    free(scan->steps.items);
-    free(scan->rootless_steps.items);
-    free(scan->input_waits.items);
     buffer_free(&scan->errors.first);
     buffer_free(&scan->warnings.first);
     buffer_free(&scan->hostname.first);

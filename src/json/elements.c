@@ -113,7 +113,7 @@ static bool read_cached(struct cursor *cursor, struct event_list *list, struct e
     event_from_offsets(offsets, cursor->at, event);
     cursor_check_commas(cursor, true);
     cursor_move(cursor, cursor->at + offsets.size, 0);
-    list->spans += event_phase(event) == 'X';
+    list->spans += is_span_phase(event_phase(event));
     list->events.count++;
     return true;
 }
@@ -151,7 +151,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
         cursor_settle_loss(cursor, FLAW_TORN);
     if (parsed.flaws)
         cursor_note(cursor, parsed.flaws, parsed.fault);
-    list->spans += event_phase(event) == 'X';
+    list->spans += is_span_phase(event_phase(event));
     list->events.count++;
     event->line = cursor->place.line;
     if (copy || event->text != cursor->at) {

@@ -119,4 +119,10 @@ static ALWAYS_INLINE char event_phase(const struct event *event)
     return (char)(phase.size == 1 ? phase.at[0] : 0);
 }
 
+/* Whether it is a whole span, or the beginning or the end of one. */
+static ALWAYS_INLINE bool is_span_phase(char phase)
+{
+    return phase == 'X' || phase == 'B' || phase == 'E';
+}
+
 #endif

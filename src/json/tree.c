@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "json/value.h"
+#include <math.h>
 
 bool tree_parse(struct slice text, cJSON **tree, struct error *error)
 {
@@ -115,6 +116,20 @@ void tree_add_whole(struct node parent, const char *key, int64_t number)
 void tree_add_number(struct node parent, const char *key, double number)
 {
     add(parent, key, number < 0 ? cJSON_CreateNull() : cJSON_CreateNumber(number));
+}
+
+void tree_add_real(struct node parent, const char *key, double number)
+{
+    add(parent, key, isfinite(number) ? cJSON_CreateNumber(number) : cJSON_CreateNull());
+}
+
+void tree_add_printed(struct node parent, const char *key, struct node root)
+{
+    struct buffer text = {0};
+    tree_print(root, true, &text);
+    add(parent, key, cJSON_CreateRaw(buffer_text(&text)));
+    *parent.failed |= text.failed;
+    buffer_free(&text);
 }
 
 void tree_add_flag(struct node parent, const char *key, bool value)

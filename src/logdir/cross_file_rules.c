@@ -19,6 +19,7 @@ typedef VECTOR(struct recording) recording_list;
 struct comparison {
     struct findings *findings;
     struct slice path;
+    bool has_one_file_a_rank; /* as HTA needs it */
 };
 
 static int by_worker(const void *first, const void *second)
@@ -83,7 +84,7 @@ static void number_cycles(const struct comparison *comparison, recording_list *r
 {
     VECTOR_SORT(recordings, by_worker);
     /* HTA knows nothing of cycles: to it, two files of one rank are rivals. */
-    for (size_t i = 1; comparison->findings->target != TARGET_HTA && i < recordings->count; i++) {
+    for (size_t i = 1; !comparison->has_one_file_a_rank && i < recordings->count; i++) {
         struct recording *recording = &recordings->items[i];
         if (recording->span.size > 0 && slice_equal(recording->worker, recording[-1].worker) &&
             recording->file->shown.rank == recording[-1].file->shown.rank)
@@ -142,7 +143,7 @@ static bool check_duplicate_ranks(struct comparison *comparison, const struct re
     uint64_t duplicates = 0;
     for (size_t i = 1; i < count; i++) {
         int64_t rank = recordings[i].file->shown.rank;
-        bool matters = rank >= 0 || comparison->findings->target == TARGET_HTA;
+        bool matters = rank >= 0 || comparison->has_one_file_a_rank;
         if (matters && MAX(rank, 0) == MAX(recordings[i - 1].file->shown.rank, 0) &&
             duplicates++ == 0)
             first = &recordings[i];
@@ -231,7 +232,7 @@ static bool check_same_collectives(struct comparison *comparison,
                outliers.usual->shown.rank, format_number(outliers.usual->collectives).text);
 }
 
-static void compare_ranks(struct comparison *comparison, const recording_list *recordings)
+static void check_ranks(struct comparison *comparison, const recording_list *recordings)
 {
     static bool (*const checks[])(struct comparison *, const struct recording *, size_t) = {
         check_missing_ranks, check_duplicate_ranks, check_same_steps, check_same_collectives};
@@ -244,6 +245,48 @@ static void compare_ranks(struct comparison *comparison, const recording_list *r
             found = checks[check](comparison, &recordings->items[first], end - first);
         }
     }
+}
+
+static int by_cycle_and_known_rank(const void *first, const void *second)
+{
+    const struct rank_input *a = first;
+    const struct rank_input *b = second;
+    return a->cycle != b->cycle ? COMPARE(a->cycle, b->cycle) : COMPARE(a->rank, b->rank);
+}
+
+/* Adds the run to the report, with the waits of its ranks. False if memory ran out. */
+static bool compare_run(struct tracefix_report *report, const struct run *run,
+                        const recording_list *recordings)
+{
+    VECTOR(struct rank_input) inputs = {0};
+    bool ok = VECTOR_PUSH(&report->runs, (struct rank_comparison){0});
+    VECTOR_EACH (const struct recording, recording, recordings) {
+        const struct file_report *file = recording->file;
+        struct rank_input input = {file_rank(file), recording->cycle, file->first_step,
+                                   &file->digest, &file->measured};
+        ok = ok && (input.rank < 0 || file->digest.steps == 0 || VECTOR_PUSH(&inputs, input));
+    }
+    VECTOR_SORT(&inputs, by_cycle_and_known_rank);
+    /* Two files of one rank are of two jobs, and which of the others belong to which is not known.
+     */
+    for (size_t i = 1; i < inputs.count; i++)
+        if (by_cycle_and_known_rank(&inputs.items[i - 1], &inputs.items[i]) == 0)
+            inputs.count = 0;
+    ok = ok && compare_ranks(inputs.items, inputs.count, &VECTOR_LAST(&report->runs));
+    free(inputs.items);
+    if (!ok)
+        return false;
+    const struct rank_comparison *ranks = &VECTOR_LAST(&report->runs);
+    if (ranks->skewed_rank >= 0)
+        finding_set_fixable(
+            findings_add_at(&report->findings, RULE_CLOCK_SKEW, run->path, 1,
+                            "the clock of rank %" PRId64
+                            " is %s %s the first rank's, so a timeline of both misleads; "
+                            "`tracefix repair --align-clocks` lines them up",
+                            ranks->skewed_rank, format_time(fabs(ranks->skew)).text,
+                            ranks->skew > 0 ? "ahead of" : "behind"),
+            false);
+    return true;
 }
 
 static void check_hosts(struct comparison *comparison, const struct run *run)
@@ -306,11 +349,15 @@ void check_cross_file_rules(struct tracefix_report *report)
 {
     check_for_profiles(report);
     for (struct run run = {0}; report_next_run(report, &run);) {
-        struct comparison comparison = {&report->findings, run.path};
+        struct comparison comparison = {&report->findings, run.path,
+                                        viewer_of(report->findings.target)->opens ==
+                                            OPENS_DIRECTORY_OF_RANKS};
         recording_list recordings = {0};
         report->findings.failed |= !list_recordings(&comparison, &run, &recordings);
         number_cycles(&comparison, &recordings);
-        compare_ranks(&comparison, &recordings);
+        check_ranks(&comparison, &recordings);
+        if (report->command != TRACEFIX_REPAIR)
+            report->findings.failed |= !compare_run(report, &run, &recordings);
         check_hosts(&comparison, &run);
         free(recordings.items);
     }

@@ -16,14 +16,14 @@ struct dir_scan {
     const char *first_foreign;
 };
 
-static enum target target_of(const struct tree *tree)
+static const struct viewer *viewer_of_tree(const struct tree *tree)
 {
-    return tree->report->findings.target;
+    return viewer_of(tree->report->findings.target);
 }
 
 static bool is_for_tensorboard(const struct tree *tree)
 {
-    return target_of(tree) == TARGET_UNSET || target_of(tree) == TARGET_TENSORBOARD;
+    return viewer_of_tree(tree)->opens == OPENS_LOGDIR;
 }
 
 /* Reads no more than the first block, so that a checkpoint or a data set costs nothing. */
@@ -122,7 +122,7 @@ static bool add_file(struct dir_scan *listing, const struct listed_file *file)
     bool ok = entry.path &&
               (sort != FILE_CAPTURE_JSON || find_xplane(listing, file->name, &entry.xplane));
     bool wanted = sort != FILE_IRRELEVANT &&
-                  (target_of(tree) != TARGET_HTA || sort == FILE_TRACE) &&
+                  (viewer_of_tree(tree)->reads_xplane != XPLANE_NEVER || sort == FILE_TRACE) &&
                   (tree->report->command == TRACEFIX_REPAIR ? is_worth_repairing(tree, sort, &entry)
                                                             : entry.role != ROLE_COMPANION);
     if (!ok || !wanted) {

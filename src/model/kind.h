@@ -1,71 +1,83 @@
-/* What an event is, in every era's spelling. */
+/* What a span is, whichever tool or era wrote it. */
 #ifndef MODEL_KIND_H
 #define MODEL_KIND_H
 
-#include "json/event.h"
+#include "base/common.h"
 
 /* Of two spans with the same extent, the one of the earlier kind counts as the outer. */
 enum kind {
-    KIND_OTHER,
-    KIND_RECORDING, /* Kineto's span over the whole recording */
-    KIND_STEP,
-    KIND_OPERATOR,
-    KIND_DATALOADER,
+    KIND_OTHER,       /* nothing is known about it */
+    KIND_BOOKKEEPING, /* known to be no work of the job's, such as the profiler's own overhead */
+    KIND_RECORDING,   /* Kineto's span over the whole recording */
+
+    KIND_STEP,        /* ProfilerStep#N */
+    KIND_ITERATION,   /* another step marker on the host: a server's, TensorFlow's or JAX's */
+    KIND_DEVICE_STEP, /* a step as a device marks it */
+
+    KIND_OPERATOR, /* or, with SPAN_ANNOTATION, a region that the program named */
+    KIND_COMPILATION,
+    KIND_DATALOADER, /* a fetch from a DataLoader or from Grain, which may be a prefetch */
     KIND_OPTIMIZER_STEP,
-    KIND_FRAMEWORK, /* other ranges that the plugin has a use for, such as Optimizer.zero_grad */
+    KIND_FRAMEWORK, /* other regions that PyTorch names itself, such as Optimizer.zero_grad */
     KIND_LIGHTNING_PROFILE,
     KIND_LIGHTNING_MODULE,
-    KIND_COLLECTIVE,       /* one that the plugin knows, or a synonym of one */
-    KIND_OTHER_COLLECTIVE, /* all_to_all, send, recv, barrier */
+    KIND_COLLECTIVE,       /* one that TensorBoard's plugin knows, or a synonym of one */
+    KIND_OTHER_COLLECTIVE, /* all_to_all, send, recv, barrier, and those of other backends */
+    KIND_DATASET_WAIT,     /* the job waits for tf.data */
+    KIND_DATASET_STAGE,    /* a stage of a tf.data pipeline, on any thread */
+
     KIND_PYTHON,
-    KIND_MODULE,
-    KIND_GPU_ANNOTATION,
-    KIND_RUNTIME,
-    KIND_LAUNCH, /* a runtime call that should have a kernel */
+    KIND_MODULE, /* the call of an nn.Module */
+    KIND_GARBAGE_COLLECTION,
+
+    KIND_GPU_ANNOTATION, /* the copy of a region that Kineto draws over its kernels */
+
+    KIND_RUNTIME,      /* a call to an accelerator's runtime or driver, but for those below */
+    KIND_LAUNCH,       /* of a kernel */
+    KIND_GRAPH_LAUNCH, /* the replay of a graph */
+    KIND_BEGIN_CAPTURE,
+    KIND_END_CAPTURE,
+    KIND_SYNCHRONIZE, /* it waits for a whole device */
+
     KIND_KERNEL,
     KIND_NCCL_KERNEL,
+    KIND_COMMUNICATION_KERNEL, /* of another library; only a trace with names tells these apart */
     KIND_MEMCPY,
     KIND_MEMSET,
-    KIND_MEMORY,
+    KIND_SYNC_EVENT, /* Kineto's record, on a stream, of a wait */
+
+    KIND_MEMORY, /* an allocation that was written as a span */
+    KIND_END,    /* an E event: no span, but it has a place among them */
+    KIND_COUNT,
 };
 
-/* Sets of kinds. */
-#define RANGE_KINDS (BIT(KIND_DATALOADER) | BIT(KIND_OPTIMIZER_STEP) | BIT(KIND_FRAMEWORK))
-#define LIGHTNING_KINDS (BIT(KIND_LIGHTNING_PROFILE) | BIT(KIND_LIGHTNING_MODULE))
-#define COLLECTIVE_KINDS (BIT(KIND_COLLECTIVE) | BIT(KIND_OTHER_COLLECTIVE))
-#define OPERATOR_KINDS (BIT(KIND_OPERATOR) | RANGE_KINDS | COLLECTIVE_KINDS)
-#define PYTHON_KINDS (BIT(KIND_PYTHON) | BIT(KIND_MODULE))
-#define CALL_KINDS (BIT(KIND_RUNTIME) | BIT(KIND_LAUNCH))
-#define KERNEL_KINDS (BIT(KIND_KERNEL) | BIT(KIND_NCCL_KERNEL))
-#define DEVICE_KINDS (KERNEL_KINDS | BIT(KIND_MEMCPY) | BIT(KIND_MEMSET))
+typedef uint64_t kind_set;
 
-#define STEP_PREFIX "ProfilerStep#"
+#define KIND_BIT(kind) (UINT64_C(1) << (kind))
+#define ALL_KINDS UINT64_MAX
+#define MARKER_KINDS (KIND_BIT(KIND_STEP) | KIND_BIT(KIND_ITERATION) | KIND_BIT(KIND_DEVICE_STEP))
+#define RANGE_KINDS \
+    (KIND_BIT(KIND_DATALOADER) | KIND_BIT(KIND_OPTIMIZER_STEP) | KIND_BIT(KIND_FRAMEWORK))
+#define LIGHTNING_KINDS (KIND_BIT(KIND_LIGHTNING_PROFILE) | KIND_BIT(KIND_LIGHTNING_MODULE))
+#define COLLECTIVE_KINDS (KIND_BIT(KIND_COLLECTIVE) | KIND_BIT(KIND_OTHER_COLLECTIVE))
+/* What PyTorch records as an operator or an annotation, but for its steps and Lightning's. */
+#define OPERATOR_KINDS                                                                 \
+    (KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) | KIND_BIT(KIND_ITERATION) | \
+     RANGE_KINDS | COLLECTIVE_KINDS)
+#define PYTHON_KINDS \
+    (KIND_BIT(KIND_PYTHON) | KIND_BIT(KIND_MODULE) | KIND_BIT(KIND_GARBAGE_COLLECTION))
+#define LAUNCH_KINDS (KIND_BIT(KIND_LAUNCH) | KIND_BIT(KIND_GRAPH_LAUNCH))
+#define CAPTURE_KINDS (KIND_BIT(KIND_BEGIN_CAPTURE) | KIND_BIT(KIND_END_CAPTURE))
+#define CALL_KINDS \
+    (KIND_BIT(KIND_RUNTIME) | LAUNCH_KINDS | CAPTURE_KINDS | KIND_BIT(KIND_SYNCHRONIZE))
+#define COMMUNICATION_KERNEL_KINDS \
+    (KIND_BIT(KIND_NCCL_KERNEL) | KIND_BIT(KIND_COMMUNICATION_KERNEL))
+#define KERNEL_KINDS (KIND_BIT(KIND_KERNEL) | COMMUNICATION_KERNEL_KINDS)
+#define DEVICE_KINDS (KERNEL_KINDS | KIND_BIT(KIND_MEMCPY) | KIND_BIT(KIND_MEMSET))
 
-struct category {
-    const char *name;
-    size_t size;
-    enum kind kind;       /* KIND_OPERATOR where the event's name decides */
-    const char *old_name; /* torch 1.11's spelling, if this is a newer one */
-    bool is_annotation;
-    bool is_ambiguous; /* other tools use the word too */
-};
-
-/* Never NULL: a category that is not Kineto's has no name. */
-const struct category *category_find(struct slice name);
-
-/* The kind of an operator or annotation. */
-enum kind kind_of_range(struct slice name);
-bool is_launch_name(struct slice name);
-bool is_nccl_kernel_name(struct slice name);
-/* Whether a range is torch.compile at work, rather than the code that it compiled. */
-bool is_compilation_name(struct slice name);
-
-/* The plugin's name for the collective of "nccl:..." or "gloo:...", such as "all_gather"; or NULL.
- */
-const char *collective_of(struct slice name);
-#define BACKEND_PREFIX_SIZE (sizeof "nccl:" - 1)
-
-/* Reads N from "ProfilerStep#N". */
-bool step_number_of(struct slice name, int64_t *number);
+static inline bool kind_in(enum kind kind, kind_set kinds)
+{
+    return KIND_BIT(kind) & kinds;
+}
 
 #endif

@@ -1,153 +1,249 @@
 /*
- * What the first pass keeps of a JSON trace. The n-th event with phase X is spans[n], and rules
- * record their edits in it, so the second pass finds them by counting.
+ * What a file says happened, whatever its format. The importers fill it, and everything after them
+ * takes it as const: a repair keeps its edits in a plan of its own.
  */
 #ifndef MODEL_TRACE_H
 #define MODEL_TRACE_H
 
 #include "base/ranges.h"
-#include "import/event_info.h"
+#include "model/backends.h"
 #include "model/ids.h"
 #include "model/tracks.h"
-#include "json/flaw.h"
 
 /* More limits of docs/limits.md. */
 #define MAX_SPANS 4000000000U
-#define MAX_KERNEL_NAMES (1U << 20)
-#define MAX_CATEGORIES 1024
+#define MAX_NAMES (1U << 17)
+#define MAX_NAMES_SIZE (16 * MIB)
+
+enum producer { PRODUCER_OTHER, PRODUCER_KINETO, PRODUCER_LEGACY, PRODUCER_TENSORFLOW };
+
+/* The words of the JSON report, then NULL. */
+extern const char *const producer_names[];
 
 enum span_flag {
-    SPAN_VOID = 1 << 0,     /* it will not be written, or has no usable time: rules skip it */
-    SPAN_UNSEEN = 1 << 1,   /* the plugin leaves it out, as things stand */
-    SPAN_RECAST = 1 << 2,   /* edit: a category that turns UNSEEN on (steps) or off (ranges) */
-    SPAN_RESIZED = 1 << 3,  /* edit: its end */
-    SPAN_MOVED = 1 << 4,    /* edit: its track */
-    SPAN_RELINKED = 1 << 5, /* edit: its External id */
-    SPAN_ASIDE = 1 << 6,    /* this repair or an earlier one moved it */
-    SPAN_HAS_WORK = 1 << 7, /* a call for which the GPU did something */
-    SPAN_HAS_NCCL = 1 << 8, /* and that was an NCCL kernel */
-    SPAN_REJECTED = 1 << 8, /* on a range instead: it cannot be recast in this round */
+    SPAN_VOID = 1 << 0,         /* it has no usable time, or is left out: nothing looks at it */
+    SPAN_ANNOTATION = 1 << 1,   /* the program named it, as with record_function */
+    SPAN_SYNONYM = 1 << 2,      /* a collective under a newer name */
+    SPAN_FOREIGN = 1 << 3,      /* its kind does not come from a category that viewers know */
+    SPAN_BAD_DURATION = 1 << 4, /* the file's was negative or absurd, and has been replaced */
+    SPAN_WAS_MOVED = 1 << 5,    /* an earlier repair moved it off its thread */
+    SPAN_PAIRED = 1 << 6,       /* it was written as a B event, which an E event ends */
+    SPAN_UNPAIRED = 1 << 7,     /* a B or an E event without its partner */
 };
 
+/* 24 bytes, since a trace may have a hundred million. Rarer fields are in tables beside. */
 struct span {
     int64_t start, end;
-    /*
-     * For a call or GPU work, its place in `calls` or `works`. For a Python frame, the low halves
-     * of its parent's id and its own. Else its External id.
-     */
-    uint32_t ref;
+    union {
+        uint32_t call;      /* CALL_KINDS: its place in `calls` */
+        uint32_t device_op; /* DEVICE_KINDS: its place in `device_ops` */
+        struct {
+            uint16_t id, parent;
+        } frame;              /* PYTHON_KINDS: the low halves of the profiler's numbers */
+        uint32_t begin;       /* KIND_END: the place of the span that it ends, or NONE */
+        uint32_t external_id; /* any other kind */
+    };
     unsigned track : TRACK_BITS;
-    unsigned kind : 5;
-    unsigned flags : 9;
+    unsigned kind : 6;
+    unsigned flags : 8;
 };
 
-static inline bool span_is(const struct span *span, uint32_t kinds)
-{
-    return BIT(span->kind) & kinds;
-}
-
-static inline void span_set(struct span *span, unsigned flags, bool on)
-{
-    span->flags = (on ? span->flags | flags : span->flags & ~flags) & 0x1ffU;
-}
+_Static_assert(KIND_COUNT <= 64, "a kind has six bits, and a set of kinds has 64");
 
 struct runtime_call {
-    uint32_t id, correlation;
+    uint32_t external_id, correlation;
+    bool has_work;    /* a device did something for it */
+    bool has_nccl;    /* and that was an NCCL kernel */
+    bool is_captured; /* it was recorded into a graph, and so ran nothing */
+    bool repeats_id;  /* an unrelated call has its correlation id too */
 };
 
 /* A kernel, copy or memset. */
 struct device_op {
-    uint32_t id, correlation;
+    uint32_t external_id, correlation;
     uint32_t launch; /* the span of its call, or NONE */
 };
 
-/* What only a summary needs of GPU work. Missing numbers are negative. */
+/* How a kernel used its device. Missing numbers are negative. */
 struct kernel_detail {
-    uint32_t name;
     int32_t device;
     float blocks_per_sm, occupancy;
 };
 
-struct step {
+/* A span that marks a step. */
+struct marker {
     uint32_t span;
-    int64_t number;
-    struct range device; /* of the work that it launched */
+    uint32_t label; /* in `labels`: the kind of step, such as "train" or "decode" */
+    int64_t number; /* negative if it has none */
+
+    /* These are set only in the trace's `steps`. */
+    struct range device; /* of the work that it launched, by correlation id */
     uint64_t launched;
-    bool has_own_work, has_any_work; /* an operator starts in it: on its thread, or on any */
+    bool has_work; /* an operator or a launch starts in it */
 };
 
-/* The events that start on one day. */
-struct day {
-    struct range starts;
-    uint64_t count;
-    uint64_t line; /* of the first */
+typedef VECTOR(struct marker) marker_list;
+
+struct device {
+    int64_t number;
+    char *name; /* the product's, or NULL */
+    /* What must be added to its times, if its clock disagrees with the host's; else 0. */
+    int64_t clock_shift;
+};
+
+/* What a kernel or region that communicates says about itself. Missing numbers are negative. */
+struct collective {
+    uint32_t span;
+    int32_t group_size;
+    uint64_t group; /* a hash that all ranks of the process group share, or 0 */
+    int64_t sequence, bytes;
+    enum collective_type {
+        COLLECTIVE_OTHER,
+        COLLECTIVE_ALL_REDUCE,
+        COLLECTIVE_ALL_GATHER,
+        COLLECTIVE_REDUCE_SCATTER,
+        COLLECTIVE_ALL_TO_ALL,
+        COLLECTIVE_BROADCAST,
+        COLLECTIVE_POINT_TO_POINT,
+    } type;
+    bool only_enqueues; /* it is a region such as nccl:all_reduce, whose work a kernel does */
+};
+
+/* How much memory was allocated just after an allocation or a release. */
+struct memory_sample {
+    int64_t time, bytes;
+    uint32_t track;
+    uint32_t pool; /* in `labels`: "CPU", "GPU 0" or an allocator's name */
 };
 
 struct trace {
-    uint64_t events;
-    struct tally marks[FLAG_COUNT]; /* the amounts are durations */
+    enum producer producer;
+    bool is_xla;                   /* TensorFlow or JAX recorded it, even if it came as JSON */
+    const struct backend *backend; /* NULL if nothing shows an accelerator */
+    int64_t base;                  /* the time from which all others count, if the file gives it */
+    struct range extent;           /* from the start of the first event to the end of the last */
+
+    /* In the order of the file. In JSON, each X, B and E event has a place here. */
     VECTOR(struct span) spans;
-    size_t spans_in_file; /* the rest were inferred */
-    VECTOR(struct runtime_call) calls;
-    VECTOR(struct device_op) device_ops;
-    VECTOR(struct kernel_detail) details; /* beside `works`, or empty */
-    VECTOR(struct step) steps;
+    size_t spans_in_file; /* the rest are inferred steps */
     struct tracks tracks;
     uint32_t *order; /* spans that are not void: by track, then start, then outermost first */
 
-    VECTOR(struct day) days;
-    int64_t window_end; /* the time of Kineto's last event, or INT64_MIN */
-    bool starts_with_call, starts_with_metadata;
+    VECTOR(struct runtime_call) calls;
+    VECTOR(struct device_op) device_ops;
+    uint64_t kernel_count;
+    VECTOR(struct device) devices;
+    VECTOR(struct collective) collectives;
     struct id_table ids;
-    struct names wide_flow_ids, kernel_names, categories;
-    int64_t largest_flow_id;
-    uint64_t category_bytes[MAX_CATEGORIES + 1]; /* the last is for any beyond the limit */
-    struct buffer line_gaps; /* for each span, the lines since the one before, as a varint */
+    bool is_merged; /* several processes use the same ids */
+
+    /* Each list is in order of time. */
+    marker_list steps;             /* of KIND_STEP */
+    marker_list zero_length_steps; /* kept apart if no step lasts, but operators do */
+    marker_list iterations, device_steps;
+    const char *inferred_from; /* what `steps` rest on, if they were inferred */
+    struct names labels;
+
+    /* The rest is filled only for a command that needs names. */
+    bool has_names;
+    struct names names;
+    VECTOR(uint32_t) span_names;          /* beside `spans` */
+    VECTOR(struct kernel_detail) details; /* beside `device_ops` */
+    VECTOR(struct memory_sample) memory;
 };
 
-static inline struct track *trace_track(const struct trace *trace, uint32_t track)
+/* The name that stands for all those past MAX_NAMES. It comes first in `names`. */
+#define NAME_OF_THE_REST 0
+
+static inline bool trace_is_pytorch(const struct trace *trace)
+{
+    return trace->producer == PRODUCER_KINETO || trace->producer == PRODUCER_LEGACY;
+}
+
+static inline const struct backend *trace_backend(const struct trace *trace)
+{
+    return trace->backend ? trace->backend : backend_default();
+}
+
+static inline bool span_is(const struct span *span, kind_set kinds)
+{
+    return kind_in(span->kind, kinds);
+}
+
+static inline struct range span_time(const struct span *span)
+{
+    return (struct range){span->start, span->end};
+}
+
+static inline uint32_t span_position(const struct trace *trace, const struct span *span)
+{
+    return (uint32_t)(span - trace->spans.items);
+}
+
+static inline uint32_t span_name(const struct trace *trace, const struct span *span)
+{
+    assert(trace->has_names);
+    return trace->span_names.items[span_position(trace, span)];
+}
+
+static inline const struct track *trace_track(const struct trace *trace, uint32_t track)
 {
     return &trace->tracks.all.items[track];
 }
 
-/* A track's i-th span in time. Moved spans still count under the track that they came from. */
-static inline struct span *track_span(const struct trace *trace, const struct track *track,
-                                      size_t i)
+/* A track's i-th span in time. */
+static inline const struct span *track_span(const struct trace *trace, const struct track *track,
+                                            size_t i)
 {
     return &trace->spans.items[trace->order[track->first + i]];
 }
 
-static inline struct span *step_span(const struct trace *trace, const struct step *step)
+static inline const struct span *marker_span(const struct trace *trace, const struct marker *marker)
 {
-    return &trace->spans.items[step->span];
+    return &trace->spans.items[marker->span];
+}
+
+/* The call that launched a kernel, copy or memset, or NULL. */
+static inline const struct span *launch_of(const struct trace *trace, const struct span *work)
+{
+    uint32_t launch = trace->device_ops.items[work->device_op].launch;
+    return launch == NONE ? NULL : &trace->spans.items[launch];
+}
+
+/* Whether its span lasts as long as data moves or is waited for, as far as the trace can show. */
+static inline bool collective_transfers(const struct trace *trace,
+                                        const struct collective *collective)
+{
+    return !collective->only_enqueues || trace->kernel_count == 0;
+}
+
+/* A span's time by the host's clock. */
+static inline struct range host_time(const struct trace *trace, const struct span *span)
+{
+    uint32_t device = trace_track(trace, span->track)->device;
+    int64_t shift = device == NONE ? 0 : trace->devices.items[device].clock_shift;
+    return (struct range){span->start + shift, span->end + shift};
+}
+
+/* The order of the spans of one track, for sort_positions(). */
+static ALWAYS_INLINE bool span_comes_before(const void *spans, uint32_t first, uint32_t second)
+{
+    const struct span *a = (const struct span *)spans + first;
+    const struct span *b = (const struct span *)spans + second;
+    if (a->start != b->start)
+        return a->start < b->start;
+    return a->end != b->end ? a->end > b->end : a->kind < b->kind;
 }
 
 /* How many of a track's spans start at or before a time. */
 size_t track_count_until(const struct trace *trace, const struct track *track, int64_t time);
 
-/* The innermost span of a track that is open at a time, or NULL. */
-const struct span *track_span_at(const struct trace *trace, const struct track *track,
-                                 int64_t time);
+/* The last of the markers that starts at or before a time, or NULL. */
+const struct marker *marker_before(const struct trace *trace, const marker_list *markers,
+                                   int64_t time);
 
-/* Works out `order`, and each track's part of it. */
-bool trace_sort(struct trace *trace, unsigned threads, struct error *error);
-
-/* Counts spans for a finding. */
-struct span_tally {
-    uint64_t count;
-    uint64_t duration;
-    const struct span *first; /* in the file */
-};
-
-static inline void span_tally_add(struct span_tally *tally, const struct span *span)
-{
-    tally->count++;
-    tally->duration += (uint64_t)span->end - (uint64_t)span->start;
-    if (!tally->first || span < tally->first)
-        tally->first = span;
-}
-
-struct tally index_place_tally(const struct trace *trace, struct span_tally tally);
+/* The ProfilerStep during which a call ran, or NULL. */
+const struct marker *step_of_call(const struct trace *trace, const struct span *call);
 
 void trace_free(struct trace *trace);
 

@@ -1,26 +1,9 @@
 #include "model/tracks.h"
 
 #include "base/text.h"
-#include "json/number.h"
 
-static ALWAYS_INLINE int64_t id_of(const struct event *event, enum field field)
-{
-    struct slice text = event_text(event, field);
-    int64_t number;
-    if (padded_read_whole(text, &number))
-        return number;
-    return FIRST_HASHED_ID | (int64_t)(hash_bytes(text) >> 2);
-}
-
-struct track_key track_key_of(const struct event *event)
-{
-    return (struct track_key){id_of(event, FIELD_PID), id_of(event, FIELD_TID)};
-}
-
-struct track_key track_home_of(const struct event *event)
-{
-    return (struct track_key){id_of(event, FIELD_PID), id_of(event, ARG_ORIGINAL_TID)};
-}
+#define MAX_TEXT_SIZE (64 * MIB)
+#define LONGEST_NAME 256
 
 /* A track whose hash is taken by another lives under the next free one. */
 static uint32_t locate(const struct tracks *tracks, struct track_key key, uint64_t *hash)
@@ -38,42 +21,59 @@ uint32_t tracks_find(const struct tracks *tracks, struct track_key key)
     return locate(tracks, key, &hash);
 }
 
-static uint32_t append(struct tracks *tracks, struct track track, struct error *error)
+uint32_t tracks_add(struct tracks *tracks, struct track_key key, struct slice pid_text,
+                    struct slice tid_text, struct error *error)
 {
-    if (tracks->all.count == MAX_TRACKS || tracks->texts.text.size > 64 * MIB)
+    if (tracks->all.count == MAX_TRACKS || tracks->texts.text.size > MAX_TEXT_SIZE) {
         fail_limit(error, "it needs more threads than the limit of %s, or 64 MiB for their names",
                    format_number(MAX_TRACKS).text);
-    else if (track.pid_text == NONE || track.tid_text == NONE || !VECTOR_PUSH(&tracks->all, track))
-        fail_memory(error);
-    return error->kind ? NONE : (uint32_t)tracks->all.count - 1;
-}
-
-uint32_t tracks_find_or_add(struct tracks *tracks, struct track_key key, const struct event *event,
-                            struct error *error)
-{
+        return NONE;
+    }
     uint64_t hash;
     uint32_t number = locate(tracks, key, &hash);
-    if (number != NONE)
+    assert(number == NONE);
+    number = (uint32_t)tracks->all.count;
+    struct track track = {.key = key, .home = key, .name = NONE, .device = NONE};
+    track.pid_text = names_add(&tracks->texts, pid_text);
+    track.tid_text = names_add(&tracks->texts, tid_text);
+    if (track.pid_text != NONE && track.tid_text != NONE && VECTOR_PUSH(&tracks->all, track) &&
+        map_put(&tracks->by_key, hash, number))
         return number;
-    struct track track = {.key = key, .home = key, .name = NONE, .origin = NONE};
-    track.pid_text = names_add(&tracks->texts, event_value(event, FIELD_PID));
-    track.tid_text = names_add(&tracks->texts, event_value(event, FIELD_TID));
-    number = append(tracks, track, error);
-    return number == NONE || map_put(&tracks->by_key, hash, number) || fail_memory(error) ? number
-                                                                                          : NONE;
+    fail_memory(error);
+    return NONE;
 }
 
-uint32_t tracks_add_sibling(struct tracks *tracks, uint32_t origin, struct error *error)
+bool tracks_name_thread(struct tracks *tracks, uint32_t track, struct slice name)
 {
-    struct track track = tracks->all.items[origin];
-    track.origin = origin;
-    track.capacity = track.count = track.kinds = 0;
-    return append(tracks, track, error);
+    uint32_t *text = &tracks->all.items[track].name;
+    if (*text == NONE)
+        *text = names_add(&tracks->texts, utf8_prefix(name, LONGEST_NAME));
+    return *text != NONE;
+}
+
+bool tracks_name_process(struct tracks *tracks, int64_t pid, struct slice name)
+{
+    if (map_get(&tracks->process_names, (uint64_t)pid) != NONE)
+        return true;
+    uint32_t text = names_add(&tracks->texts, utf8_prefix(name, LONGEST_NAME));
+    return text != NONE && map_put(&tracks->process_names, (uint64_t)pid, text);
+}
+
+struct slice thread_name(const struct tracks *tracks, const struct track *track)
+{
+    return track->name == NONE ? EMPTY_SLICE : names_get(&tracks->texts, track->name);
+}
+
+struct slice process_name(const struct tracks *tracks, const struct track *track)
+{
+    uint32_t text = map_get(&tracks->process_names, (uint64_t)track->key.pid);
+    return text == NONE ? EMPTY_SLICE : names_get(&tracks->texts, text);
 }
 
 void tracks_free(struct tracks *tracks)
 {
     free(tracks->all.items);
     map_free(&tracks->by_key);
+    map_free(&tracks->process_names);
     names_free(&tracks->texts);
 }

@@ -1,10 +1,10 @@
-/* The rows of a trace: one track for each pair of pid and tid. */
+/* The rows of a trace: one track for each pair of pid and tid, or for each line of an xplane. */
 #ifndef MODEL_TRACKS_H
 #define MODEL_TRACKS_H
 
 #include "base/error.h"
 #include "base/map.h"
-#include "json/event.h"
+#include "model/kind.h"
 
 #define TRACK_BITS 18
 #define MAX_TRACKS (1U << TRACK_BITS)
@@ -27,43 +27,40 @@ static inline bool track_key_equal(struct track_key a, struct track_key b)
 struct track {
     struct track_key key;
     struct track_key home; /* the same, unless an earlier repair moved its spans here from there */
-    uint32_t pid_text, tid_text; /* as written, in `texts`; empty if missing */
-    uint32_t name;               /* the inside of its thread_name, in `texts`; or NONE */
-    uint32_t origin;             /* the track that its spans were moved from, or NONE */
+    kind_set kinds;        /* of its spans */
+    uint32_t pid_text, tid_text; /* as JSON wrote them, in `texts`; empty if missing */
+    uint32_t name;               /* in `texts`, or NONE */
+    uint32_t device;             /* in the trace's `devices`, or NONE for a track of the host */
     uint32_t capacity;           /* how many spans it has, void ones too */
-    uint32_t first, count;       /* its part of the index's order */
-    uint32_t kinds;              /* BIT(kind) for each kind of span that it has */
-    uint32_t spellings;          /* BIT(track_spelling_of(event)) for each of its events */
-    int64_t new_pid, new_tid;    /* what a repair writes instead, or 0 */
+    uint32_t first, count;       /* its part of the trace's `order` */
+    uint32_t spellings; /* a bit for each mix of strings and numbers that its ids were written in */
 };
 
 struct tracks {
     VECTOR(struct track) all;
     struct map by_key;
+    struct map process_names; /* places in `texts`, by pid */
     struct names texts;
 };
-
-/* Which of an event's pid and tid are numbers, from 0 for neither to 3 for both. */
-static inline unsigned track_spelling_of(const struct event *event)
-{
-    return event_is_number(event, FIELD_PID) + 2U * event_is_number(event, FIELD_TID);
-}
 
 static inline bool track_has_mixed_spelling(const struct track *track)
 {
     return track->spellings & (track->spellings - 1);
 }
 
-struct track_key track_key_of(const struct event *event);
-/* The key of the track that a span with an "original tid" was moved from. */
-struct track_key track_home_of(const struct event *event);
+/* A track's number, or NONE. */
 uint32_t tracks_find(const struct tracks *tracks, struct track_key key);
+/* Adds a track with a key that is new. Returns its number, or NONE after setting the error. */
+uint32_t tracks_add(struct tracks *tracks, struct track_key key, struct slice pid_text,
+                    struct slice tid_text, struct error *error);
 
-/* These two return the track's number, or NONE after setting the error. */
-uint32_t tracks_find_or_add(struct tracks *tracks, struct track_key key, const struct event *event,
-                            struct error *error);
-/* A track of the same process for spans that do not fit their own. It has no tid yet. */
-uint32_t tracks_add_sibling(struct tracks *tracks, uint32_t origin, struct error *error);
+/* The first name that a thread or a process is given stays. False if memory ran out. */
+bool tracks_name_thread(struct tracks *tracks, uint32_t track, struct slice name);
+bool tracks_name_process(struct tracks *tracks, int64_t pid, struct slice name);
+
+/* Empty where there is none. */
+struct slice thread_name(const struct tracks *tracks, const struct track *track);
+struct slice process_name(const struct tracks *tracks, const struct track *track);
 
 void tracks_free(struct tracks *tracks);
 

@@ -177,8 +177,11 @@ static bool read_plane_fields(struct proto_stream *stream, struct region message
             ok = metadata_add(&plane->events, field.head.bytes);
         else if (field.head.number == PLANE_STAT_METADATA && wanted)
             ok = metadata_add(&plane->stats, field.head.bytes);
+        else if (field.head.number == PLANE_STAT &&
+                 plane->own_stats.size + field.head.bytes.size < 4 * KIB)
+            proto_put_bytes(&plane->own_stats, PLANE_STAT, field.head.bytes);
     }
-    return ok || fail_memory(stream->error);
+    return (ok && !plane->own_stats.failed) || fail_memory(stream->error);
 }
 
 /* Names follow the lines that use them, so a plane is walked twice. */
@@ -192,6 +195,7 @@ static bool walk_plane(struct proto_stream *stream, struct region message,
         if (is_message(&field, PLANE_LINE))
             ok = walk_line(stream, field.body, &plane, visitor);
     buffer_free(&plane.name);
+    buffer_free(&plane.own_stats);
     metadata_free(&plane.events);
     metadata_free(&plane.stats);
     return ok;

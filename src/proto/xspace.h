@@ -3,6 +3,7 @@
 #define PROTO_XSPACE_H
 
 #include "base/map.h"
+#include "base/ranges.h"
 #include "proto/stream.h"
 
 #define HOST_PLANE "/host:CPU"
@@ -49,6 +50,7 @@ struct xplane {
     uint64_t id;
     struct buffer name;
     struct metadata_table events, stats;
+    struct buffer own_stats; /* a message with some of its PLANE_STAT fields */
 };
 
 struct xline {
@@ -92,6 +94,13 @@ static inline bool is_gpu_plane(const struct xplane *plane)
 static inline bool is_device_plane(const struct xplane *plane)
 {
     return is_gpu_plane(plane) || slice_starts(buffer_slice(&plane->name), "/device:TPU:");
+}
+
+/* Start and end are rounded, not start and duration, so that neighbours do not come to overlap. */
+static inline struct range in_nanoseconds(uint64_t start_ps, uint64_t duration_ps)
+{
+    int64_t start = (int64_t)(start_ps + 500) / 1000;
+    return (struct range){start, MAX(start, (int64_t)(start_ps + duration_ps + 500) / 1000)};
 }
 
 /* Each callback returns false, after setting the stream's error, to stop the walk. */

@@ -41,11 +41,13 @@ bool finding_is_relevant(const struct tracefix_report *report, const struct file
         return true;
     /* A summary needs no viewer, but rests on what was recorded and what could be read of it. */
     const char *blame = tracefix_rule(finding->rule)->blame;
+    if (finding->rule == RULE_DUPLICATE_RANK)
+        return true;
     if (strcmp(blame, "file") == 0)
         return finding->rule == RULE_TRUNCATED || finding->rule == RULE_TORN_EVENT ||
                finding->rule == RULE_TRUNCATED_XPLANE || !finding->shown.fixable;
-    bool skews = finding->rule == RULE_EMPTY_STEP || finding->rule == RULE_SLOW_STEP ||
-                 finding->rule == RULE_RECOMPILE;
+    bool skews = finding->rule == RULE_EMPTY_STEP || finding->rule == RULE_MEAN_OVER_BUDGET ||
+                 finding->rule == RULE_MISSING_RANKS;
     return strcmp(blame, "recording") == 0 && (skews || finding->shown.severity > TRACEFIX_NOTE);
 }
 
@@ -170,18 +172,6 @@ void run_cells(const struct tracefix_report *report, const struct directory_coun
     cells[5] = format_counts(counts, failed ? "failed" : counts.fixed > 0 ? "fixed" : "ok");
 }
 
-const struct file_report *run_slowest(const struct run *run)
-{
-    const struct file_report *slowest = NULL;
-    size_t summaries = 0;
-    for (const struct file_report *file = run->files; file < run->files + run->count; file++) {
-        summaries += file->summary.kept > 0;
-        if (!slowest || file->summary.average[METRIC_STEP] > slowest->summary.average[METRIC_STEP])
-            slowest = file;
-    }
-    return summaries > 1 ? slowest : NULL;
-}
-
 /* What is unsolved comes first, the worst of it foremost. */
 static int urgency(const struct finding *finding)
 {
@@ -190,8 +180,9 @@ static int urgency(const struct finding *finding)
                                            : (int)finding->shown.severity;
 }
 
-static bool add_to_groups(group_list *groups, const char *path, const struct finding *finding)
+static bool add_to_groups(group_list *groups, struct example example)
 {
+    const struct finding *finding = example.finding;
     struct group *group = NULL;
     VECTOR_EACH (struct group, candidate, groups) {
         const struct finding *first = candidate->examples[0].finding;
@@ -204,7 +195,7 @@ static bool add_to_groups(group_list *groups, const char *path, const struct fin
     if (!group)
         group = &VECTOR_LAST(groups);
     if (group->count < GROUP_EXAMPLES)
-        group->examples[group->count] = (struct example){path, finding};
+        group->examples[group->count] = example;
     group->count++;
     return true;
 }
@@ -224,12 +215,15 @@ bool group_findings(const struct tracefix_report *report, bool failing_only, gro
                    const struct finding *) = failing_only ? finding_fails : finding_is_relevant;
     bool ok = true;
     VECTOR_EACH (const struct finding, finding, &report->findings.all)
-        ok =
-            ok && (!wanted(report, NULL, finding) || add_to_groups(groups, finding->path, finding));
+        ok = ok && (!wanted(report, NULL, finding) ||
+                    add_to_groups(groups, (struct example){finding->path, finding,
+                                                           finding_fails(report, NULL, finding)}));
     VECTOR_EACH (const struct file_report, file, &report->files)
         VECTOR_EACH (const struct finding, finding, &file->findings.all)
             ok = ok &&
-                 (!wanted(report, file, finding) || add_to_groups(groups, file->path, finding));
+                 (!wanted(report, file, finding) ||
+                  add_to_groups(groups, (struct example){file->path, finding,
+                                                         finding_fails(report, file, finding)}));
     if (ok)
         VECTOR_SORT(groups, by_urgency);
     return ok;
@@ -237,7 +231,7 @@ bool group_findings(const struct tracefix_report *report, bool failing_only, gro
 
 struct short_string format_share(double share)
 {
-    return share < 0 ? format_short("-") : format_short("%.1f%%", 100 * share);
+    return share < 0 || isnan(share) ? format_short("-") : format_short("%.1f%%", 100 * share);
 }
 
 double share_of(const double *metrics, enum metric metric)
@@ -245,23 +239,9 @@ double share_of(const double *metrics, enum metric metric)
     return metrics[METRIC_STEP] > 0 ? MIN(MAX(metrics[metric] / metrics[METRIC_STEP], 0), 1) : 0;
 }
 
-struct short_string format_change(const struct tracefix_report *report, const double *average,
-                                  enum metric metric)
+struct short_string format_change(const struct tracefix_report *report, enum metric metric)
 {
-    return format_short("%+.1f%%", 100 * (average[metric] - report->baseline[metric]) /
-                                       MAX(report->baseline[METRIC_STEP], 1));
-}
-
-void explain_difference(const struct summary *summary, struct buffer *out)
-{
-    size_t dropped = summary->steps.count - summary->kept;
-    buffer_puts(out, "TensorBoard");
-    if (summary->has_unknown_collectives)
-        buffer_puts(out, " does not count all_to_all, send, recv, barrier or unlinked NCCL kernels "
-                         "as communication");
-    if (dropped > 0)
-        buffer_printf(out, "%s drops the last %s for launching too little on the GPU",
-                      summary->has_unknown_collectives ? ", and" : "",
-                      format_count(dropped, "step").text);
-    buffer_puts(out, "; the true figures include them.");
+    return format_short("%+.1f%%",
+                        100 * (report->against_baseline[metric] - report->baseline[metric]) /
+                            MAX(report->baseline[METRIC_STEP], 1));
 }

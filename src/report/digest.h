@@ -43,9 +43,6 @@ void directory_counts_free(struct directory_counts *directories);
 void run_cells(const struct tracefix_report *report, const struct directory_counts *directories,
                const struct run *run, struct short_string cells[RUN_COLUMNS]);
 
-/* The file of a run with the longest average step, or NULL unless two have summaries. */
-const struct file_report *run_slowest(const struct run *run);
-
 #define GROUP_EXAMPLES 3
 
 /* The findings of one rule and label, across files or across directories. */
@@ -55,6 +52,7 @@ struct group {
     struct example {
         const char *path;
         const struct finding *finding;
+        bool fails;
     } examples[GROUP_EXAMPLES];
 };
 
@@ -68,10 +66,6 @@ struct short_string format_share(double share);
 /* The share of its step that a metric takes. */
 double share_of(const double *metrics, enum metric metric);
 /* "+12.5%" of the baseline's step. */
-struct short_string format_change(const struct tracefix_report *report, const double *average,
-                                  enum metric metric);
-
-/* Why the true average differs from the plugin's. */
-void explain_difference(const struct summary *summary, struct buffer *out);
+struct short_string format_change(const struct tracefix_report *report, enum metric metric);
 
 #endif

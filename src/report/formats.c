@@ -33,6 +33,9 @@ char *tracefix_report_render(const struct tracefix_report *report, enum tracefix
     case TRACEFIX_HTML:
         render_html(report, &out);
         break;
+    case TRACEFIX_MARKDOWN:
+        render_markdown(report, &out);
+        break;
     case TRACEFIX_GITHUB:
         render_github(report, &out);
         break;

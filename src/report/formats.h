@@ -10,6 +10,7 @@
 void render_text(const struct tracefix_report *report, unsigned style, struct buffer *out);
 void render_json(const struct tracefix_report *report, struct buffer *out);
 void render_html(const struct tracefix_report *report, struct buffer *out);
+void render_markdown(const struct tracefix_report *report, struct buffer *out);
 void render_github(const struct tracefix_report *report, struct buffer *out);
 void render_junit(const struct tracefix_report *report, struct buffer *out);
 

@@ -1,10 +1,9 @@
 /* The JSON report of docs/json-report.md. saved.c reads it back. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/text.h"
+#include "report/figures_json.h"
 #include "report/formats.h"
-#include "json/tree.h"
 
 static void add_strings(struct node parent, const char *key, const string_list *list)
 {
@@ -16,18 +15,6 @@ static void add_strings(struct node parent, const char *key, const string_list *
 static void add_count(struct node parent, const char *key, uint64_t count)
 {
     tree_add_whole(parent, key, (int64_t)count);
-}
-
-static void add_time(struct node parent, const char *key, double nanoseconds)
-{
-    tree_add_number(parent, key, round(nanoseconds) / MICROSECOND);
-}
-
-static void add_breakdown(struct node parent, const char *key, const double *metrics)
-{
-    struct node object = tree_add_object(parent, key);
-    for (enum metric metric = 0; metric <= METRIC_STEP; metric++)
-        add_time(object, metric_keys[metric], metrics[metric]);
 }
 
 static void add_findings(struct node parent, const struct findings *findings, bool of_repair)
@@ -53,53 +40,8 @@ static void add_findings(struct node parent, const struct findings *findings, bo
     }
 }
 
-static void add_gpus(struct node parent, const struct summary *summary)
-{
-    struct node devices = tree_add_array(parent, "devices");
-    VECTOR_EACH (const struct device_summary, device, &summary->devices) {
-        struct node object = tree_add_object(devices, NULL);
-        tree_add_string(object, "device", device->label);
-        tree_add_string(object, "name", device->name);
-        tree_add_number(object, "memory", device->memory);
-        tree_add_number(object, "utilization", device->utilization);
-        tree_add_number(object, "sm_efficiency", device->sm_efficiency);
-        tree_add_number(object, "occupancy", device->occupancy);
-    }
-    struct node kernels = tree_add_array(parent, "top_kernels");
-    VECTOR_EACH (const struct kernel_summary, kernel, &summary->kernels) {
-        struct node object = tree_add_object(kernels, NULL);
-        tree_add_string(object, "name", kernel->name);
-        add_count(object, "calls", kernel->calls);
-        add_time(object, "time", kernel->time);
-    }
-}
-
-static void add_summary(struct node parent, const struct summary *summary)
-{
-    add_breakdown(parent, "breakdown", summary->average);
-    if (summary_differs_from_plugin(summary))
-        add_breakdown(parent, "true_breakdown", summary->true_average);
-    add_time(parent, "device_busy", summary->average[METRIC_GPU]);
-    if (summary->input_wait >= 0)
-        add_time(parent, "input_wait", summary->input_wait);
-    struct buffer verdict = {0};
-    summary_verdict(summary, &verdict);
-    tree_add_string(parent, "bound", buffer_text(&verdict));
-    *parent.failed |= verdict.failed;
-    buffer_free(&verdict);
-
-    struct node steps = tree_add_array(parent, "step_breakdowns");
-    for (size_t i = 0; i < summary->steps.count; i++) {
-        struct node object = tree_add_object(steps, NULL);
-        tree_add_whole(object, "step", summary->steps.items[i].number);
-        tree_add_flag(object, "dropped", i >= summary->kept);
-        add_breakdown(object, "breakdown", summary->steps.items[i].metrics);
-    }
-    add_gpus(parent, summary);
-}
-
 /* What only a merge needs to know of a file. */
-static void add_shard_facts(struct node parent, const struct file_report *file)
+static struct node add_shard_facts(struct node parent, const struct file_report *file)
 {
     struct node object = tree_add_object(parent, "shard");
     add_count(object, "order", file->order);
@@ -113,6 +55,7 @@ static void add_shard_facts(struct node parent, const struct file_report *file)
     tree_add_flag(object, "gloo", file->has_gloo);
     tree_add_flag(object, "blanks_tools", file->blanks_tools);
     tree_add_string(object, "fingerprint", format_short("%016" PRIx64, file->fingerprint).text);
+    return object;
 }
 
 static void add_verdict(struct node object, const struct file_report *file, bool of_repair)
@@ -144,7 +87,8 @@ void render_verdict(const struct file_report *file, struct buffer *out)
 static void add_file(struct node files, const struct tracefix_report *report,
                      const struct file_report *file)
 {
-    struct node object = tree_add_object(files, NULL);
+    bool failed = false;
+    struct node object = tree_new(&failed);
     tree_add_string(object, "path", file->path);
     add_verdict(object, file, report->command == TRACEFIX_REPAIR);
     if (file->failure)
@@ -155,10 +99,26 @@ static void add_file(struct node files, const struct tracefix_report *report,
         if (file->original)
             tree_add_string(object, "original", file->original);
     }
-    if (file->summary.kept > 0)
-        add_summary(object, &file->summary);
+    add_figures(object, file);
     if (report->shards > 1)
-        add_shard_facts(object, file);
+        add_digest(add_shard_facts(object, file), &file->digest);
+    tree_add_printed(files, NULL, object);
+}
+
+static void add_runs(struct node root, const struct tracefix_report *report)
+{
+    struct node runs = tree_add_array(root, "runs");
+    for (struct run run = {0}; report_next_run(report, &run) && run.ranks;) {
+        struct node object = tree_add_object(runs, NULL);
+        char *path = strndup(run.path.at, run.path.size);
+        *root.failed |= !path;
+        tree_add_string(object, "path", path);
+        free(path);
+        tree_add_number(object, "straggler", (double)run.ranks->straggler);
+        add_count(object, "paired", run.ranks->paired);
+        add_table(object, &run.ranks->ranks);
+        add_table(object, &run.ranks->meanwhile);
+    }
 }
 
 static void add_shard(struct node root, const struct tracefix_report *report)
@@ -189,6 +149,10 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
         add_file(files, report, file);
     add_findings(root, &report->findings, report->command == TRACEFIX_REPAIR);
     add_strings(root, "failures", &report->failures);
+    if (report->runs.count > 0 || report->command == TRACEFIX_SUMMARY)
+        add_runs(root, report);
+    if (report->changes.type)
+        add_table(root, &report->changes);
     if (report->has_baseline)
         add_breakdown(root, "baseline", report->baseline);
     if (report->shards > 1)

@@ -1,4 +1,5 @@
 #include "report/model.h"
+#include "import/file_names.h"
 
 const char *const role_names[] = {"trace", "capture", "capture-json", "companion", NULL};
 const char *const outcome_names[] = {"none",      "written",  "planned", "up-to-date",
@@ -19,7 +20,10 @@ void file_report_free(struct file_report *file)
     free(file->original);
     free(file->viewer_path);
     findings_free(&file->findings);
-    summary_free(&file->summary);
+    measured_free(&file->measured);
+    overview_free(&file->overview);
+    free(file->bound);
+    free(file->digest.collectives.items);
     string_list_free(&file->outputs);
 }
 
@@ -30,12 +34,22 @@ void tracefix_report_free(struct tracefix_report *report)
     VECTOR_EACH (struct file_report, file, &report->files)
         file_report_free(file);
     free(report->files.items);
+    VECTOR_EACH (struct rank_comparison, ranks, &report->runs)
+        rank_comparison_free(ranks);
+    free(report->runs.items);
+    table_free(&report->changes);
     findings_free(&report->findings);
     string_list_free(&report->failures);
     string_list_free(&report->directories);
     free(report->env);
     free(report->demands);
     free(report);
+}
+
+int64_t file_rank(const struct file_report *file)
+{
+    return file->shown.rank >= 0 || !file_is_pytorch(file) ? file->shown.rank
+                                                           : name_rank(path_name(file->path));
 }
 
 void report_add_failure(struct tracefix_report *report, const char *path, const char *cause)
@@ -50,9 +64,9 @@ bool finding_fails(const struct tracefix_report *report, const struct file_repor
 {
     if (finding->shown.fixed || (file && file->outcome == OUTCOME_LEFT_OUT))
         return false;
-    /* A summary is of what a repair would give, and asks nothing of any viewer. */
+    /* A summary asks nothing of any viewer, and fails only for want of figures, or on them. */
     if (report->command == TRACEFIX_SUMMARY && finding->rule != RULE_OVER_BUDGET &&
-        finding->rule != RULE_REGRESSION &&
+        finding->rule != RULE_REGRESSION && finding->rule != RULE_NO_SUCH_STEPS &&
         (file ? file->usable || file->role == ROLE_CAPTURE_JSON : finding->rule != RULE_NO_PROFILE))
         return false;
     return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);
@@ -82,23 +96,18 @@ bool report_next_run(const struct tracefix_report *report, struct run *run)
         return false;
     struct slice path = path_parent(slice_of(files[first].path));
     size_t end = first + 1;
-    while (end < report->files.count && slice_equal(path_parent(slice_of(files[end].path)), path))
-        end++;
-    *run = (struct run){path, files + first, end - first};
-    return true;
-}
-
-bool report_average(const struct tracefix_report *report, double average[METRIC_COUNT])
-{
-    size_t count = 0;
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        count += file->summary.kept > 0;
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        average[metric] = 0;
-        VECTOR_EACH (const struct file_report, file, &report->files)
-            average[metric] += file->summary.average[metric] / (double)MAX(count, 1);
+    for (; end < report->files.count; end++) {
+        bool is_beside = slice_equal(path_parent(slice_of(files[end].path)), path);
+        if (!is_beside && !report->is_one_run)
+            break;
+        path = is_beside ? path : slice_of(".");
     }
-    return count > 0;
+    const struct rank_comparison *ranks = first == 0   ? report->runs.items
+                                          : run->ranks ? run->ranks + 1
+                                                       : NULL;
+    bool is_compared = ranks && ranks < report->runs.items + report->runs.count;
+    *run = (struct run){path, files + first, end - first, is_compared ? ranks : NULL};
+    return true;
 }
 
 const struct tracefix_file *tracefix_report_file(const struct tracefix_report *report, size_t i)

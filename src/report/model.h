@@ -2,9 +2,11 @@
 #ifndef REPORT_MODEL_H
 #define REPORT_MODEL_H
 
+#include "analyze/ranks.h"
+#include "check/viewer/overview.h"
+#include "check/viewer/viewer.h"
 #include "import/sniff.h"
 #include "io/files.h"
-#include "summary/summary.h"
 
 enum role {
     ROLE_TRACE,        /* given by name, or found in a directory and taken for a JSON trace */
@@ -36,7 +38,9 @@ struct file_report {
     bool usable;
     bool in_directory; /* it was found by walking one */
     struct findings findings;
-    struct summary summary;
+    struct measured measured;
+    struct overview overview;
+    char *bound;   /* see describe_bound(); NULL if nothing was measured */
     char *failure; /* why it could not be read or written, or NULL */
 
     /* What the rules across files go by. */
@@ -44,6 +48,7 @@ struct file_report {
     uint64_t collectives;
     bool has_nccl, has_gloo, blanks_tools;
     uint64_t fingerprint; /* of the recording: the same before and after a repair */
+    struct rank_digest digest;
 
     enum outcome outcome;
     string_list outputs;
@@ -54,8 +59,11 @@ struct file_report {
 struct tracefix_report {
     enum tracefix_command command;
     bool strict;
-    bool by_run; /* files are compared, and shown by directory */
+    bool by_run;     /* files are compared, and shown by directory */
+    bool is_one_run; /* its files are ranks of one job, wherever they lie */
+    size_t top;      /* rows of a table that text shows; 0 for the default */
     VECTOR(struct file_report) files;
+    VECTOR(struct rank_comparison) runs; /* for each run in turn, once the files are compared */
     struct findings findings;
     string_list failures;
     string_list directories; /* that were given */
@@ -69,7 +77,8 @@ struct tracefix_report {
     char *demands; /* see options_describe_demands(); NULL if a saved report does not say */
 
     bool has_baseline;
-    double baseline[METRIC_COUNT];
+    double baseline[METRIC_COUNT], against_baseline[METRIC_COUNT]; /* average steps */
+    struct table changes;
 };
 
 /* Fills in `shown` from the other fields. */
@@ -80,6 +89,14 @@ static inline bool file_is_pytorch(const struct file_report *file)
 {
     return file->producer == PRODUCER_KINETO || file->producer == PRODUCER_LEGACY;
 }
+
+static inline const struct viewer *viewer_of_file(const struct file_report *file)
+{
+    return viewer_of(file->findings.target);
+}
+
+/* The rank that its header gives, or else its name; or -1. */
+int64_t file_rank(const struct file_report *file);
 
 /* Adds "path: cause". If memory runs out, the report's findings are marked as failed. */
 void report_add_failure(struct tracefix_report *report, const char *path, const char *cause);
@@ -93,12 +110,10 @@ struct run {
     struct slice path;
     const struct file_report *files;
     size_t count;
+    const struct rank_comparison *ranks; /* NULL if the files have not been compared */
 };
 
 /* Moves on to the next run; start with a zeroed one. False after the last. */
 bool report_next_run(const struct tracefix_report *report, struct run *run);
-
-/* The mean of the files' average steps. False if no file has a summary. */
-bool report_average(const struct tracefix_report *report, double average[METRIC_COUNT]);
 
 #endif

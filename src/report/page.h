@@ -1,21 +1,47 @@
-/* The pieces of the HTML report. Text from a trace or a file name goes through page_text(). */
+/*
+ * Summaries for people. What they say is written once, against this interface, and text, Markdown
+ * and HTML each render it. No format knows which table it is given.
+ */
 #ifndef REPORT_PAGE_H
 #define REPORT_PAGE_H
 
+#include "base/text.h"
 #include "report/model.h"
 
-/* `markup` with each "@" in it replaced by the next argument, a string, which is escaped. */
-void page_text(struct buffer *out, const char *markup, ...);
+enum tone { TONE_PLAIN, TONE_STRONG, TONE_SOFT };
 
-/* One column of a chart. */
-struct column {
-    const double *metrics;
-    int64_t number;   /* of the step or rank; negative for none */
-    const char *name; /* of the file, or NULL */
-    bool marked, faded;
+struct page {
+    const struct tracefix_report *report;
+    struct buffer *out;
+    void *format; /* the renderer's own */
+
+    /* Each takes any text, and makes it safe for its format. */
+    void (*heading)(struct page *page, const char *text);
+    void (*paragraph)(struct page *page, enum tone tone, const char *text);
+    /* The first `rows` of a table that has some. Its totals are shown for each of `steps`. */
+    void (*table)(struct page *page, const struct table *table, size_t rows, double steps);
+    /* These are NULL in a format that cannot draw. One that can also lists every row. */
+    void (*draw_file)(struct page *page, const struct file_report *file);
+    void (*draw_run)(struct page *page, const struct run *run);
 };
 
-/* Stacked columns as inline SVG, with a legend. It stays legible with thousands of them. */
-void page_chart(struct buffer *out, const char *noun, const struct column *columns, size_t count);
+/* What reports say (summary.c). A file's figures come without its name. */
+void page_add_figures(struct page *page, const struct file_report *file);
+void page_add_run(struct page *page, const struct run *run);
+void page_add_baseline(struct page *page);
+
+/* For renderers (page.c) */
+
+/* Whether a column has a heading, and anything but blanks and zeros in these rows. */
+bool column_is_shown(const struct table *table, size_t column, size_t rows);
+
+static inline bool column_is_numeric(const struct table *table, size_t column)
+{
+    return table->type->columns[column].unit > UNIT_NOTE;
+}
+
+/* Replaces the buffer's content with a cell as people read it, cut to about `longest` bytes. */
+const char *format_cell(const struct table *table, size_t row, size_t column, double steps,
+                        size_t longest, struct buffer *out);
 
 #endif

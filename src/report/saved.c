@@ -1,7 +1,7 @@
 #include "report/saved.h"
 
+#include "report/figures_json.h"
 #include "report/formats.h"
-#include "json/tree.h"
 
 #define NOT_A_REPORT "it is not a report that `--format json` wrote"
 
@@ -74,7 +74,6 @@ static bool load_findings(const cJSON *parent, bool with_paths, struct findings 
 static bool load_file(const cJSON *json, struct file_report *file, struct error *error)
 {
     const cJSON *shard = tree_member(json, "shard");
-    const cJSON *breakdown = tree_member(json, "breakdown");
     const char *failure = tree_string(json, "failure", NULL);
     *file = (struct file_report){
         .shown = {.events = (uint64_t)tree_whole(json, "events", 0),
@@ -90,7 +89,6 @@ static bool load_file(const cJSON *json, struct file_report *file, struct error 
         .usable = tree_flag(shard, "usable"),
         .in_directory = !shard || tree_flag(shard, "in_directory"),
         .findings.target = (enum target)tree_word(json, "target", target_names, TARGET_UNSET),
-        .summary.kept = breakdown != NULL,
         .failure = failure ? strdup(failure) : NULL,
         .world_size = tree_whole(json, "world_size", -1),
         .first_step = tree_whole(shard, "first_step", -1),
@@ -101,11 +99,9 @@ static bool load_file(const cJSON *json, struct file_report *file, struct error 
         .blanks_tools = tree_flag(shard, "blanks_tools"),
         .fingerprint = strtoull(tree_string(shard, "fingerprint", "0"), NULL, 16),
     };
-    for (enum metric metric = 0; metric <= METRIC_STEP; metric++)
-        file->summary.average[metric] =
-            tree_number(breakdown, metric_keys[metric], 0) * MICROSECOND;
-    return ((file->path && (!failure || file->failure)) || fail_memory(error)) &&
-           load_findings(json, false, &file->findings, error);
+    bool ok = file->path && (!failure || file->failure) && load_figures(json, file) &&
+              load_digest(shard, &file->digest);
+    return (ok || fail_memory(error)) && load_findings(json, false, &file->findings, error);
 }
 
 static bool load_shard(const cJSON *json, struct tracefix_report *report)

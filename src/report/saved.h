@@ -9,10 +9,7 @@
 /* Whether a file starts like a JSON report, rather than like a trace. */
 bool is_saved_report(struct slice head);
 
-/*
- * Fills a zeroed report. Of a summary it restores only the average step, and sets `kept` to 1.
- * Free the report whatever the result.
- */
+/* Fills a zeroed report. Free it whatever the result. */
 bool saved_report_load(const char *path, struct tracefix_report *report, struct error *error);
 
 /* Fills the report of a file that has not been read, from the text of render_verdict(). */

@@ -71,46 +71,46 @@ void end_line(struct terminal *terminal)
     buffer_putc(terminal->out, '\n');
 }
 
-void table_extend(struct table *table, const char *color, struct slice text)
+void grid_extend(struct grid *grid, const char *color, struct slice text)
 {
-    if (table->text.failed)
+    if (grid->text.failed)
         return;
-    struct cell *cell = &VECTOR_LAST(&table->cells);
-    size_t *widest = &table->widths[(table->cells.count - 1) % strlen(table->alignment)];
-    cell->width += paint(&table->text, table->color ? color : PLAIN, text);
-    cell->end = table->text.size;
+    struct grid_cell *cell = &VECTOR_LAST(&grid->cells);
+    size_t *widest = &grid->widths[(grid->cells.count - 1) % strlen(grid->alignment)];
+    cell->width += paint(&grid->text, grid->color ? color : PLAIN, text);
+    cell->end = grid->text.size;
     *widest = MAX(*widest, cell->width);
 }
 
-void table_cell(struct table *table, const char *color, const char *format, ...)
+void grid_cell(struct grid *grid, const char *color, const char *format, ...)
 {
     struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    table->text.failed |= text.failed || !VECTOR_PUSH(&table->cells, (struct cell){0});
-    table_extend(table, color, buffer_slice(&text));
+    grid->text.failed |= text.failed || !VECTOR_PUSH(&grid->cells, (struct grid_cell){0});
+    grid_extend(grid, color, buffer_slice(&text));
     buffer_free(&text);
 }
 
-void put_table(struct terminal *terminal, struct table *table, size_t indent)
+void put_grid(struct terminal *terminal, struct grid *grid, size_t indent)
 {
     struct buffer *out = terminal->out;
-    size_t columns = strlen(table->alignment);
-    out->failed |= table->text.failed;
-    for (size_t i = 0, start = 0; !out->failed && i < table->cells.count;
-         start = table->cells.items[i++].end) {
+    size_t columns = strlen(grid->alignment);
+    out->failed |= grid->text.failed;
+    for (size_t i = 0, start = 0; !out->failed && i < grid->cells.count;
+         start = grid->cells.items[i++].end) {
         size_t column = i % columns;
-        size_t padding = table->widths[column] - table->cells.items[i].width;
-        bool right = table->alignment[column] == 'r';
+        size_t padding = grid->widths[column] - grid->cells.items[i].width;
+        bool right = grid->alignment[column] == 'r';
         buffer_repeat(out, " ", (column == 0 ? indent : 2) + (right ? padding : 0));
-        buffer_add(out, (struct slice){buffer_slice(&table->text).at + start,
-                                       table->cells.items[i].end - start});
+        buffer_add(out, (struct slice){buffer_slice(&grid->text).at + start,
+                                       grid->cells.items[i].end - start});
         buffer_repeat(out, " ", right ? 0 : padding);
         if (column + 1 == columns)
             end_line(terminal);
     }
-    buffer_free(&table->text);
-    free(table->cells.items);
+    buffer_free(&grid->text);
+    free(grid->cells.items);
 }

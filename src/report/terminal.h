@@ -2,7 +2,7 @@
 #ifndef REPORT_TERMINAL_H
 #define REPORT_TERMINAL_H
 
-#include "report/model.h"
+#include "report/page.h"
 
 /* ANSI's Select Graphic Rendition codes. */
 #define PLAIN ""
@@ -27,31 +27,27 @@ void end_line(struct terminal *terminal);
 /* Puts the text of a buffer, and frees it. */
 void put_buffer(struct terminal *terminal, const char *color, struct buffer *text);
 
-#define MAX_COLUMNS 16
-
-struct cell {
-    size_t end;   /* in the table's text */
+struct grid_cell {
+    size_t end;   /* in the grid's text */
     size_t width; /* in columns */
 };
 
 /* Zero it, set `alignment`, add cells row by row, and put it. */
-struct table {
+struct grid {
     const char *alignment; /* 'l' or 'r' for each column */
     struct buffer text;
-    VECTOR(struct cell) cells;
+    VECTOR(struct grid_cell) cells;
     size_t widths[MAX_COLUMNS];
     bool color;
 };
 
-void table_cell(struct table *table, const char *color, const char *format, ...) PRINTF_LIKE(3, 4);
+void grid_cell(struct grid *grid, const char *color, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Adds to the last cell, in another colour. */
-void table_extend(struct table *table, const char *color, struct slice text);
-/* Puts the table with each row indented by so many spaces, and frees it. */
-void put_table(struct terminal *terminal, struct table *table, size_t indent);
+void grid_extend(struct grid *grid, const char *color, struct slice text);
+/* Puts the grid with each row indented by so many spaces, and frees it. */
+void put_grid(struct terminal *terminal, struct grid *grid, size_t indent);
 
-/* The parts of the text report that draw summaries (text_summary.c). */
-void put_summary(struct terminal *terminal, const struct file_report *file);
-void put_ranks(struct terminal *terminal, const struct run *run);
-void put_baseline(struct terminal *terminal);
+/* A page that writes to the terminal (text_page.c). */
+struct page text_page(struct terminal *terminal);
 
 #endif

@@ -35,55 +35,59 @@ static void put_outcome(struct terminal *terminal, const struct file_report *fil
 
 static void put_file(struct terminal *terminal, const struct file_report *file)
 {
-    struct table table = {"lll", .color = terminal->color};
+    struct grid grid = {"lll", .color = terminal->color};
     VECTOR_EACH (const struct finding, finding, &file->findings.all) {
         if (is_shown(terminal, file, finding)) {
-            table_cell(&table, color_of(finding), "%s", finding_label(finding));
-            table_cell(&table, BOLD, "%s", finding->shown.rule);
-            table_cell(&table, PLAIN, "%s", finding->message);
+            grid_cell(&grid, color_of(finding), "%s", finding_label(finding));
+            grid_cell(&grid, BOLD, "%s", finding->shown.rule);
+            grid_cell(&grid, PLAIN, "%s", finding->message);
         }
     }
-    if (table.cells.count > 0 || !(terminal->quiet || file->failure)) {
+    if (grid.cells.count > 0 || !(terminal->quiet || file->failure)) {
         struct buffer description = {0};
         describe_file(file, &description);
         put(terminal, BOLD, "%s: ", file->path);
         put_buffer(terminal, PLAIN, &description);
         end_line(terminal);
     }
-    put_table(terminal, &table, 2);
+    put_grid(terminal, &grid, 2);
     if (terminal->quiet || file->failure)
         return;
-    if (terminal->report->command == TRACEFIX_SUMMARY && file->summary.kept > 0)
-        put_summary(terminal, file);
+    struct page page = text_page(terminal);
+    if (terminal->report->command == TRACEFIX_SUMMARY && file->measured.steps > 0)
+        page_add_figures(&page, file);
+    if (terminal->report->command == TRACEFIX_SUMMARY &&
+        file != &VECTOR_LAST(&terminal->report->files))
+        end_line(terminal);
     if (terminal->report->command == TRACEFIX_REPAIR)
         put_outcome(terminal, file);
 }
 
 static void put_runs(struct terminal *terminal)
 {
-    struct table table = {"lrrrrrl", .color = terminal->color};
+    struct grid grid = {"lrrrrrl", .color = terminal->color};
     struct directory_counts directories = {0};
     terminal->out->failed |= !directory_counts_build(terminal->report, &directories);
-    table_cell(&table, BOLD, "Run");
+    grid_cell(&grid, BOLD, "Run");
     for (size_t column = 0; column < RUN_COLUMNS; column++)
-        table_cell(&table, BOLD, "%s", run_headings[column]);
+        grid_cell(&grid, BOLD, "%s", run_headings[column]);
     for (struct run run = {0}; report_next_run(terminal->report, &run);) {
         struct short_string cells[RUN_COLUMNS];
         run_cells(terminal->report, &directories, &run, cells);
-        table_cell(&table, PLAIN, "%.*s", SLICE_ARGS(run.path));
+        grid_cell(&grid, PLAIN, "%.*s", SLICE_ARGS(run.path));
         for (size_t column = 0; column < RUN_COLUMNS; column++) {
             const char *cell = cells[column].text;
             bool is_verdict = column + 1 == RUN_COLUMNS;
-            table_cell(&table,
-                       !is_verdict                                       ? PLAIN
-                       : strstr(cell, "error") || strstr(cell, "failed") ? RED
-                       : strstr(cell, "warning")                         ? YELLOW
-                                                                         : GREEN,
-                       "%s", cell);
+            grid_cell(&grid,
+                      !is_verdict                                       ? PLAIN
+                      : strstr(cell, "error") || strstr(cell, "failed") ? RED
+                      : strstr(cell, "warning")                         ? YELLOW
+                                                                        : GREEN,
+                      "%s", cell);
         }
     }
     directory_counts_free(&directories);
-    put_table(terminal, &table, 0);
+    put_grid(terminal, &grid, 0);
     end_line(terminal);
 }
 
@@ -117,11 +121,14 @@ static void put_groups(struct terminal *terminal, bool with_files)
     bool any = false;
     VECTOR_EACH (const struct group, group, &groups) {
         if (with_files || !group->is_of_files) {
+            if (!any && !terminal->quiet && terminal->out->size > 0 &&
+                terminal->report->command == TRACEFIX_SUMMARY)
+                end_line(terminal);
             put_group(terminal, group);
             any = true;
         }
     }
-    if (any && with_files && !terminal->quiet)
+    if (any && with_files && !terminal->quiet && terminal->report->command != TRACEFIX_SUMMARY)
         end_line(terminal);
     free(groups.items);
 }
@@ -192,13 +199,7 @@ static void put_check_verdict(struct terminal *terminal, struct counts counts)
 
 static void put_viewer_command(struct terminal *terminal, const struct file_report *file)
 {
-    static const char *const commands[] = {
-        [TARGET_TENSORBOARD] = "Open it with: tensorboard --logdir ",
-        [TARGET_PERFETTO] = "Open it at https://ui.perfetto.dev, with \"Open trace file\": ",
-        [TARGET_HTA] = ("Open it with: python -i -c 'import sys; from hta.trace_analysis import "
-                        "TraceAnalysis; analysis = TraceAnalysis(trace_dir=sys.argv[1])' "),
-    };
-    buffer_puts(terminal->out, commands[file->findings.target]);
+    buffer_puts(terminal->out, viewer_of_file(file)->open_command);
     text_shell_word(terminal->out, file->viewer_path);
     buffer_putc(terminal->out, '\n');
 }
@@ -246,18 +247,19 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
 void render_text(const struct tracefix_report *report, unsigned style, struct buffer *out)
 {
     struct terminal terminal = {report, out, style & TRACEFIX_COLOR, style & TRACEFIX_QUIET};
+    struct page page = text_page(&terminal);
     bool is_summary = report->command == TRACEFIX_SUMMARY;
     if (!report->by_run) {
         VECTOR_EACH (const struct file_report, file, &report->files)
             put_file(&terminal, file);
     } else if (is_summary) {
         for (struct run run = {0}; !terminal.quiet && report_next_run(report, &run);)
-            put_ranks(&terminal, &run);
+            page_add_run(&page, &run);
     } else if (!terminal.quiet && report->files.count > 0) {
         put_runs(&terminal);
     }
     if (report->has_baseline && !terminal.quiet)
-        put_baseline(&terminal);
+        page_add_baseline(&page);
     put_groups(&terminal, report->by_run);
     if (terminal.quiet || is_summary)
         return;

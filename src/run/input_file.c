@@ -1,6 +1,8 @@
 #include "run/input_file.h"
 
 #include "check/damage.h"
+#include "check/trace_rules.h"
+#include "check/viewer/viewer.h"
 #include "import/file_names.h"
 
 struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file)
@@ -30,13 +32,13 @@ struct finding *check_file_name(struct input_file *input, const char *path, bool
         return findings_add(
             findings, RULE_LEFTOVER_TMP, ONCE, NULL,
             "the export is still running or was killed, and no viewer loads a .tmp file");
-    bool for_hta = findings->target == TARGET_HTA;
-    if (for_hta ? name_fits(name, gzip ? "" : ".json", gzip) : name_fits(name, PLUGIN_SUFFIX, gzip))
+    const struct viewer *viewer = viewer_of(findings->target);
+    const char *suffix = gzip ? viewer->gzip_suffix : viewer->suffix;
+    if (!suffix || slice_ends(slice_of(name), suffix))
         return NULL;
     struct finding *finding = findings_add(findings, RULE_FILE_NAME, ONCE, NULL,
-                                           "%s will not load it as %s: the name must end in %s%s",
-                                           for_hta ? "HTA" : "TensorBoard", name,
-                                           for_hta ? ".json" : PLUGIN_SUFFIX, gzip ? ".gz" : "");
+                                           "%s will not load it as %s: the name must end in %s",
+                                           viewer->title, name, suffix);
     if (finding && in_scan)
         finding->shown.severity = TRACEFIX_WARNING;
     return finding;
@@ -57,63 +59,63 @@ static void check_capture_name(struct input_file *input, const char *name)
         finding_soften(findings, finding, TRACEFIX_NOTE);
 }
 
-static void enter_trace(struct input_file *input)
+/* Counts the distinct steps that the file itself has. False if memory ran out. */
+static bool enter_steps(const struct trace *trace, struct file_report *file)
 {
-    const struct json_check *check = &input->check;
-    const struct trace *trace = &check->trace;
-    struct file_report *file = input->file;
-    file->form = trace->events == 0 && !check->reading.document.has_events ? FORM_UNKNOWN
-                 : check->reading.document.is_array                        ? FORM_ARRAY
-                                                                           : FORM_OBJECT;
-    file->producer = check->producer;
-    file->usable = check->usable;
-    file->shown.events = trace->events;
-    file->shown.rank = check->rank;
-    if (!is_pytorch(check))
-        return;
-    file->shown.steps = check->step_count;
-    file->shown.kernels = flagged(check, FLAG_KERNEL).count;
-    file->shown.dataloader = flagged(check, FLAG_DATALOADER).count;
-    file->world_size = check->header.world_size;
-    if (check->step_count > 0) {
-        file->first_step = check->step_numbers.start;
-        file->last_step = check->step_numbers.end;
+    const marker_list *steps =
+        trace->zero_length_steps.count > 0 ? &trace->zero_length_steps : &trace->steps;
+    struct map numbers = {0};
+    struct range extremes = NO_RANGE;
+    bool ok = true;
+    VECTOR_EACH (const struct marker, step, steps) {
+        if (step->span >= trace->spans_in_file)
+            continue;
+        ok = ok && map_put(&numbers, (uint64_t)step->number, 0);
+        range_include(&extremes, step->number, step->number);
     }
-    file->has_nccl = flagged(check, FLAG_NCCL).count > 0;
-    file->has_gloo = flagged(check, FLAG_GLOO).count > 0;
-    file->collectives = flagged(check, FLAG_NCCL).count + flagged(check, FLAG_GLOO).count;
-    uint64_t base = (uint64_t)check->header.base;
-    uint64_t when =
-        hash_pair(base + (uint64_t)check->starts.start, base + (uint64_t)check->starts.end);
-    file->fingerprint = hash_pair(hash_pair(when, (uint64_t)check->header.rank),
-                                  hash_pair(file->collectives, file->shown.kernels));
-}
-
-static struct json_check new_check(struct input_file *input, struct findings *findings)
-{
-    return (struct json_check){.options = findings->options,
-                               .source = &input->source,
-                               .name = name_of(input),
-                               .findings = findings,
-                               .error = &input->error,
-                               .threads = input->threads,
-                               .for_repair = input->job->command == TRACEFIX_REPAIR};
-}
-
-static bool summarize(struct input_file *input)
-{
-    struct file_report *file = input->file;
-    if (file->findings.target == TARGET_TENSORBOARD || !is_pytorch(&input->check))
-        return summarize_trace(&input->check, &file->summary) || fail_memory(&input->error);
-    /* The figures are the plugin's, so they need the index as the plugin's rules leave it. */
-    struct findings unreported = {.options = input->job->options, .target = TARGET_TENSORBOARD};
-    struct json_check check = new_check(input, &unreported);
-    bool ok =
-        source_rewind(&input->source, &input->error) && json_check_run(&check) &&
-        (!check.usable || summarize_trace(&check, &file->summary) || fail_memory(&input->error));
-    json_check_free(&check);
-    findings_free(&unreported);
+    file->shown.steps = numbers.count;
+    if (numbers.count > 0) {
+        file->first_step = extremes.start;
+        file->last_step = extremes.end;
+    }
+    map_free(&numbers);
     return ok;
+}
+
+static bool enter_trace(struct input_file *input)
+{
+    const struct json_notes *notes = &input->notes;
+    const struct document *document = &notes->reading.document;
+    struct file_report *file = input->file;
+    file->form = notes->events == 0 && !document->has_events ? FORM_UNKNOWN
+                 : document->is_array                        ? FORM_ARRAY
+                                                             : FORM_OBJECT;
+    file->producer = input->trace.producer;
+    file->usable = input->check.usable;
+    file->shown.events = notes->events;
+    file->shown.rank = input->check.plan.rank;
+    if (!trace_is_pytorch(&input->trace))
+        return true;
+    file->shown.kernels = input->trace.kernel_count;
+    file->shown.dataloader = notes->flags[FLAG_DATALOADER].count;
+    file->world_size = notes->header.world_size;
+    file->has_nccl = notes->flags[FLAG_NCCL].count > 0;
+    file->has_gloo = notes->flags[FLAG_GLOO].count > 0;
+    file->collectives = notes->flags[FLAG_NCCL].count + notes->flags[FLAG_GLOO].count;
+    uint64_t base = (uint64_t)notes->header.base;
+    uint64_t when =
+        hash_pair(base + (uint64_t)notes->starts.start, base + (uint64_t)notes->starts.end);
+    file->fingerprint = hash_pair(hash_pair(when, (uint64_t)notes->header.rank),
+                                  hash_pair(file->collectives, file->shown.kernels));
+    return enter_steps(&input->trace, file) || fail_memory(&input->error);
+}
+
+static struct import_options import_options_of(const struct input_file *input)
+{
+    const struct tracefix_options *options = options_of(input);
+    bool infers = options->infer_steps && !options->ignored[RULE_INFERRED_STEPS];
+    bool measures = options_need_summary(options) && input->file->role != ROLE_CAPTURE_JSON;
+    return (struct import_options){input->threads, measures || infers, options->shapes, infers};
 }
 
 static bool is_not_about_the_cap(const struct finding *finding)
@@ -146,19 +148,32 @@ static void judge_capture_json(struct input_file *input)
 
 static bool examine_json(struct input_file *input)
 {
+    const struct tracefix_options *options = options_of(input);
     struct file_report *file = input->file;
+    bool repairs = input->job->command == TRACEFIX_REPAIR;
+    struct chrome_options importing = {
+        import_options_of(input),
+        {.threads = input->threads,
+         .block_size = options->block_size,
+         .fills_cache = repairs ? &input->cache : NULL},
+        slice_of(options->dropped ? options->dropped : ""),
+    };
     struct json_check *check = &input->check;
-    *check = new_check(input, &file->findings);
-    if (!json_check_run(check))
+    *check = (struct json_check){options,        &input->trace,   &input->notes, &input->source,
+                                 name_of(input), &file->findings, &input->error};
+    input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
+                                    check->name,   &file->findings, &input->error, &input->source,
+                                    &input->cache, input->threads};
+    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error) ||
+        !json_check_run(check) || !enter_trace(input))
         return false;
-    enter_trace(input);
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
-    if (input->job->command != TRACEFIX_REPAIR)
-        check_size(check, check->reading.end.offset);
-    if (check->name && !input->job->options->output)
+    if (!repairs)
+        check_size(check, input->notes.reading.end.offset);
+    if (check->name && !options->output)
         check_file_name(input, check->name, input->source.gzip);
-    return !options_need_summary(input->job->options) || summarize(input);
+    return input_measure(input);
 }
 
 static bool examine_protobuf(struct input_file *input)
@@ -168,22 +183,23 @@ static bool examine_protobuf(struct input_file *input)
     const struct xspace_scan *scan = &capture->scan;
     *capture = (struct capture){input->job->options, &file->findings, file->form == FORM_TF_TRACE,
                                 .stream = {&input->source, &input->error}};
-    if (!capture_run(capture))
+    struct import_options importing = import_options_of(input);
+    if (!capture_import(capture, &importing, &input->trace))
         return false;
+    capture_check(capture);
     file->producer = PRODUCER_TENSORFLOW;
     file->usable = capture->usable;
     file->blanks_tools = capture->blanks_tools;
     file->shown.events = scan->events;
-    file->shown.steps = scan->steps.count;
+    file->shown.steps = scan->steps;
     file->shown.kernels = scan->kernels;
     file->shown.dataloader = scan->iterators;
     if (file->form == FORM_XPLANE && name_of(input) && !input->job->options->output)
         check_capture_name(input, name_of(input));
-    if (!options_need_summary(input->job->options) || scan->events == 0 ||
-        findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
+    if (scan->events == 0 || findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
     file->usable |= input->job->command == TRACEFIX_SUMMARY;
-    return summarize_capture(&capture->scan, &file->summary) || fail_memory(&input->error);
+    return input_measure(input);
 }
 
 static void report_empty(struct input_file *input)
@@ -233,10 +249,8 @@ static bool examine_content(struct input_file *input)
 
 bool input_examine(struct input_file *input)
 {
-    const struct tracefix_options *options = input->job->options;
     struct file_report *file = input->file;
-    bool rereads = input->job->command == TRACEFIX_REPAIR ||
-                   (options_need_summary(options) && options->target != TARGET_UNSET);
+    bool rereads = input->job->command == TRACEFIX_REPAIR;
     input->is_open = true;
     if (!source_open(&input->source, input->entry->path, rereads, &input->job->meter,
                      &input->error))
@@ -254,7 +268,10 @@ bool input_examine(struct input_file *input)
     if (file->role == ROLE_CAPTURE_JSON)
         judge_capture_json(input);
     else
-        check_budgets(&file->summary, &file->findings);
+        check_budgets(&input->trace, &input->timeline, &file->measured, &file->findings);
+    /* With thousands of ranks, only the budgets need each step. */
+    if (has_many_files(input->job))
+        table_free(&file->measured.tables[TABLE_EACH_STEP]);
     return true;
 }
 
@@ -262,6 +279,11 @@ void input_close(struct input_file *input)
 {
     string_list_free(&input->earlier_outputs);
     json_check_free(&input->check);
+    identities_free(&input->repair.identities);
+    parse_cache_free(&input->cache);
+    json_notes_free(&input->notes);
+    timeline_free(&input->timeline);
+    trace_free(&input->trace);
     capture_free(&input->capture);
     if (input->is_open)
         source_close(&input->source);

@@ -2,8 +2,9 @@
 #ifndef RUN_INPUT_FILE_H
 #define RUN_INPUT_FILE_H
 
-#include "check/capture_check.h"
+#include "check/viewer/xprof.h"
 #include "logdir/copy.h"
+#include "write/repair.h"
 
 /* What the work on all files of a run shares. */
 struct job {
@@ -30,8 +31,14 @@ struct input_file {
     struct error error;
     struct source source;
     bool is_open;
-    struct json_check check; /* of JSON */
-    struct capture capture;  /* of protobuf */
+    struct trace trace;
+    struct timeline timeline;
+    struct capture capture; /* of protobuf */
+    /* Of JSON. */
+    struct json_notes notes;
+    struct parse_cache cache; /* only for a repair */
+    struct json_check check;
+    struct repair repair;
 
     string_list earlier_outputs; /* that the journal of its copy lists */
     bool is_linked;              /* its output is a hard link to it */
@@ -53,6 +60,16 @@ static inline const struct tracefix_options *options_of(const struct input_file 
 
 /* False if it could not be read. What is wrong with its content is in the findings instead. */
 bool input_examine(struct input_file *input);
+
+/* Past this many files, a report keeps less of each. */
+static inline bool has_many_files(const struct job *job)
+{
+    return job->inventory->entries.count > 256;
+}
+
+/* Finds the steps of an imported trace, and measures it if the command asks for that (measure.c).
+ */
+bool input_measure(struct input_file *input);
 
 /* Reports a name that the target would not pick up: the input's, or that of -o. */
 struct finding *check_file_name(struct input_file *input, const char *path, bool gzip);

@@ -52,6 +52,11 @@ static bool honours_options(const struct merger *merger, const struct tracefix_r
     if (merger->demands && shard->demands && strcmp(merger->demands, shard->demands) != 0)
         return fail(error,
                     "it was made with another --max, --min or --require than the first report");
+    VECTOR_EACH (const struct file_report, file, &shard->files)
+        if (merger->options->summary && file->usable && file->role != ROLE_CAPTURE_JSON &&
+            file->measured.steps == 0 && !findings_get(&file->findings, RULE_NO_SUCH_STEPS))
+            return fail(error,
+                        "it has no figures; make the shards with `tracefix summary --shard`");
     if (merger->options->target != TARGET_UNSET &&
         merger->options->target != shard->findings.target)
         return fail(
@@ -102,7 +107,6 @@ static bool absorb(struct merger *merger, struct tracefix_report *shard)
         move_findings(&saved, &file->findings);
         report->findings.failed |= file->findings.failed;
         file->order = shard->shards > 1 ? file->order : report->files.count;
-        file->summary.kept = 0;
         report->files.items[report->files.count++] = *file;
     }
     shard->files.count = 0;

@@ -54,7 +54,7 @@ char *capture_path(const struct input_file *input, const char *suffix)
     }
     /* A capture that was given by name still needs a session, or the plugin will not find it. */
     bool needs_session = !input->entry->in_directory && !options_of(input)->in_place &&
-                         input->file->findings.target == TARGET_TENSORBOARD;
+                         viewer_of_file(input->file)->opens == OPENS_LOGDIR;
     struct layout layout = layout_of(path_parent(slice_of(input->entry->path)));
     struct slice session = !needs_session      ? EMPTY_SLICE
                            : layout.is_session ? layout.below

@@ -168,7 +168,7 @@ static void check_neighbours(const char *directory, struct tracefix_report *repo
         char *path = path_join(slice_of(directory), names.items[i]);
         struct record record = {0};
         ok = path ? record_read(path, &record, &error) : fail_memory(&error);
-        if (ok && record.target != TARGET_HTA && foreign++ == 0)
+        if (ok && record.target != report->findings.target && foreign++ == 0)
             first = names.items[i];
         free(path);
     }
@@ -200,8 +200,8 @@ void repair_finish(struct job *job, const struct inventory *inventory,
 
     const char *checked = "";
     VECTOR_EACH (const struct file_report, file, &report->files) {
-        if (options->target == TARGET_HTA && !options->output && !options->in_place &&
-            file->viewer_path && strcmp(file->viewer_path, checked) != 0)
+        if (viewer_of(options->target)->opens == OPENS_DIRECTORY_OF_RANKS && !options->output &&
+            !options->in_place && file->viewer_path && strcmp(file->viewer_path, checked) != 0)
             check_neighbours(checked = file->viewer_path, report);
     }
 }

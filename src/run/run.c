@@ -133,6 +133,18 @@ static bool take_inventory(const char *const *paths, size_t count, struct invent
     return ok;
 }
 
+/* Files that were given by name are one run if each is of another rank. False if memory ran out. */
+static bool find_ranks_among_files(struct tracefix_report *report)
+{
+    struct map ranks = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        ok = ok && (file_rank(file) < 0 || map_put(&ranks, (uint64_t)file_rank(file), 0));
+    report->by_run = report->is_one_run = ranks.count > 1 && ranks.count == report->files.count;
+    map_free(&ranks);
+    return ok;
+}
+
 static bool run_on_files(struct job *job, const char *const *paths, size_t count,
                          struct tracefix_report *report)
 {
@@ -145,6 +157,8 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
         ok &&
         (!repairs || (repair_may_start(&inventory, report) && repair_open_copies(job, report)));
     ok = ok && (!proceeds || process_all(job, &inventory, report));
+    if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)
+        ok = find_ranks_among_files(report);
     if (ok && proceeds && report->by_run && report->shards == 1)
         check_cross_file_rules(report);
     if (ok && proceeds && repairs)
@@ -177,6 +191,13 @@ static const char *contradiction_in(const struct job *job)
     const struct tracefix_options *options = job->options;
     if (options->has_tolerance && !options->baseline)
         return "--tolerance needs a --baseline to compare with";
+    if (options->statistic != STATISTIC_MEDIAN && options->budgets.count == 0)
+        return "--statistic needs a budget to hold: --max or --min";
+    if (options->baseline && options->shards > 1)
+        return "--baseline compares whole runs; give it to --merge instead of to each shard";
+    if (job->command == TRACEFIX_MERGE &&
+        (options->has_steps || options->infer_steps || options->shapes))
+        return "--merge reads no trace; give --steps, --infer-steps and --shapes to every shard";
     if (job->command == TRACEFIX_MERGE && options->shards > 1)
         return "--merge joins all shards, so it takes no --shard";
     if (options->budgets.count > 0 && options->ignored[RULE_OVER_BUDGET])
@@ -199,7 +220,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
         report_add_failure(report, NULL, contradiction_in(job));
         return !report->findings.failed;
     }
-    bool checks = job->command != TRACEFIX_REPAIR && job->command != TRACEFIX_SUMMARY;
+    bool checks = report->command != TRACEFIX_REPAIR && report->command != TRACEFIX_SUMMARY;
     if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
                                        : !run_on_files(job, paths, count, report))
         return false;
@@ -207,7 +228,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
         check_environment(report);
     else if (options->env && !(report->env = strdup(options->env)))
         return false;
-    if (job->command == TRACEFIX_SUMMARY && options->baseline)
+    if (report->command == TRACEFIX_SUMMARY && options->baseline)
         compare_with_baseline(report);
     if (report->by_run && report->shards == 1)
         order_ranks(report);
@@ -234,7 +255,10 @@ struct tracefix_report *tracefix_run(enum tracefix_command command, const char *
                   PTHREAD_MUTEX_INITIALIZER, 0, 0},
         .setup_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    report->command = command == TRACEFIX_MERGE ? TRACEFIX_SCAN : command;
+    report->command = command != TRACEFIX_MERGE ? command
+                      : own.summary             ? TRACEFIX_SUMMARY
+                                                : TRACEFIX_SCAN;
+    report->top = own.top;
     report->strict = own.strict;
     report->findings = (struct findings){.options = &own, .target = own.target};
     report->shard = own.shard;

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "check/viewer/viewer.h"
 #include "import/file_names.h"
 #include "run/claim.h"
 #include "run/in_place.h"
@@ -11,6 +12,7 @@
 #include "write/record.h"
 #include "write/redaction.h"
 #include "write/rewrite.h"
+#include "write/xplane_salvage.h"
 #include "write/xplane_to_json.h"
 
 static bool has_fixes(const struct findings *findings)
@@ -72,7 +74,7 @@ static bool write_trace(struct input_file *input, const struct selection *select
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = output_open(input, i, &sinks[i]);
-    ok = ok && rewrite_run(&input->check, selection, sinks) && outputs_publish(input, sinks, true);
+    ok = ok && rewrite_run(&input->repair, selection, sinks) && outputs_publish(input, sinks, true);
     *largest = 0;
     for (size_t i = 0; i < count; i++) {
         *largest = MAX(*largest, sinks[i].size);
@@ -87,7 +89,7 @@ static bool repair_selection(struct input_file *input, const struct selection *s
     const struct tracefix_options *options = options_of(input);
     struct json_check *check = &input->check;
     struct file_report *file = input->file;
-    bool is_for_plugin = is_pytorch(check) || file->findings.target == TARGET_TENSORBOARD;
+    bool is_for_plugin = is_pytorch(check) || viewer_of_file(file)->opens == OPENS_LOGDIR;
     size_t parts = options->split > 0 ? selection->windows.count : 0;
     if (file->findings.failed)
         return fail_memory(&input->error);
@@ -120,7 +122,7 @@ static bool repair_selection(struct input_file *input, const struct selection *s
 static bool repair_trace(struct input_file *input)
 {
     struct selection selection = {0};
-    bool ok = rewrite_plan(&input->check, &selection) &&
+    bool ok = rewrite_plan(&input->repair, &selection) &&
               (selection.windows.count == 0 || repair_selection(input, &selection));
     free(selection.windows.items);
     return ok;
@@ -211,7 +213,7 @@ static bool repair_capture(struct input_file *input)
                     "--redact works on JSON traces, so this capture was not written; convert it "
                     "with `tracefix repair --for perfetto`, and redact the result");
     report_unapplied_options(input);
-    if (input->file->findings.target == TARGET_PERFETTO)
+    if (viewer_of_file(input->file)->reads_xplane == XPLANE_AS_JSON)
         return claim_output(input, capture_path(input, ".trace.json.gz"), CONTENT_JSON) &&
                (!goes_ahead(input) || write_timeline(input, capture, false));
     bool can_link = S_ISREG(input->status.st_mode) && !options->output;
@@ -228,11 +230,15 @@ static bool repair_capture(struct input_file *input)
 static bool regenerate_json(struct input_file *input)
 {
     struct source source;
+    struct trace trace = {0};
     struct findings unreported = {.options = options_of(input), .target = TARGET_PERFETTO};
     struct capture capture = {options_of(input), &unreported, .stream = {&source, &input->error}};
     bool ok =
         source_open(&source, input->entry->xplane, false, &input->job->meter, &input->error) &&
-        capture_run(&capture);
+        capture_import(&capture, &(struct import_options){input->threads}, &trace);
+    trace_free(&trace);
+    if (ok)
+        capture_check(&capture);
     if (ok && capture.usable)
         ok = claim_output(input, trace_path(input, false, 0), CONTENT_JSON) &&
              (!goes_ahead(input) || write_timeline(input, &capture, true));
@@ -246,15 +252,15 @@ static bool regenerate_json(struct input_file *input)
 static bool repair_capture_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
-    if (!has_fixes(&input->file->findings) && options->target != TARGET_PERFETTO &&
-        !options->redact)
+    if (!has_fixes(&input->file->findings) &&
+        viewer_of(options->target)->reads_xplane != XPLANE_AS_JSON && !options->redact)
         return pass_on(input, trace_path(input, false, 0));
     if (input->entry->xplane && !options->redact)
         return regenerate_json(input);
     if (!input->file->usable)
         return true;
     struct selection selection = {0};
-    bool ok = (!options->redact || redaction_plan(&input->check)) &&
+    bool ok = (!options->redact || redaction_plan(&input->repair)) &&
               (selection_of_all(&selection) || fail_memory(&input->error)) &&
               repair_selection(input, &selection);
     free(selection.windows.items);
@@ -275,8 +281,8 @@ static bool write_outputs(struct input_file *input)
     if (entry->role == ROLE_CAPTURE_JSON)
         return repair_capture_json(input);
     /* In a directory for HTA, another tool's trace would pass for rank 0. */
-    if (entry->in_directory && file->usable && file->findings.target == TARGET_HTA &&
-        !file_is_pytorch(file)) {
+    if (entry->in_directory && file->usable &&
+        viewer_of_file(file)->opens == OPENS_DIRECTORY_OF_RANKS && !file_is_pytorch(file)) {
         file->outcome = OUTCOME_LEFT_OUT;
         return true;
     }
@@ -308,14 +314,14 @@ static bool set_viewer_path(struct input_file *input)
     struct file_report *file = input->file;
     const struct entry *entry = input->entry;
     const char *output = file->outputs.count > 0 ? file->outputs.items[0] : file->path;
-    bool is_by_product =
-        file->role == ROLE_CAPTURE_JSON && options_of(input)->target != TARGET_PERFETTO;
+    bool is_by_product = file->role == ROLE_CAPTURE_JSON &&
+                         viewer_of(options_of(input)->target)->reads_xplane != XPLANE_AS_JSON;
     if (file->role == ROLE_COMPANION || is_by_product || is_stream(output))
         return true;
     const char *path = entry->directory;
-    if (file->findings.target != TARGET_HTA && entry->in_directory)
+    if (viewer_of_file(file)->opens != OPENS_DIRECTORY_OF_RANKS && entry->in_directory)
         path = input->job->inventory->logdirs.items[entry->logdir].output;
-    else if (file->findings.target == TARGET_PERFETTO)
+    else if (viewer_of_file(file)->opens == OPENS_FILE)
         path = output;
     file->viewer_path = strdup(path);
     return file->viewer_path || fail_memory(&input->error);

@@ -1,8 +1,7 @@
 #include "write/edit.h"
 
+#include "check/viewer/viewer.h"
 #include "json/number.h"
-
-#define IGNORED_STEP "ignored_step"
 
 /* Starts an edit; its text is whatever is added to the returned buffer before the next. */
 static struct buffer *begin(struct editor *editor, uint32_t at, uint32_t size, bool is_member)
@@ -85,17 +84,41 @@ static void keep_original(struct editor *editor, const char *quoted_key, enum fi
 }
 
 static bool cures(const struct editor *editor, enum rule rule, const struct event_info *info,
-                  enum event_flag mark)
+                  enum event_flag flag)
 {
-    return (info->marks & BIT(mark)) && editor->check->fixing[rule];
+    return info_has(info, flag) && editor->repair->plan->fixing[rule];
 }
 
-bool event_is_set_aside(const struct json_check *check, const struct event_info *info)
+static unsigned edits_of(const struct editor *editor, const struct span *span)
 {
-    if (info->marks & BIT(FLAG_NO_START))
-        return check->fixing[RULE_MISSING_TIME];
-    return info->timed && check->fixing[RULE_STRAY_TIME] &&
-           (info->start < check->starts.start || info->start > check->starts.end);
+    return span ? plan_edits(editor->repair->plan, span) : 0;
+}
+
+static bool finds_steps_by_name(const struct editor *editor)
+{
+    return viewer_of(editor->repair->findings->target)->finds_steps_by_name;
+}
+
+/* Whether an E event has nothing left to end, since its B event becomes a whole span. */
+static bool ends_nothing(const struct repair_plan *plan, const struct span *span)
+{
+    if (!span || span->kind != KIND_END)
+        return false;
+    return plan_edits(plan, span->begin == NONE ? span : &plan->trace->spans.items[span->begin]) &
+           EDIT_JOINED;
+}
+
+bool event_is_set_aside(const struct repair *repair, const struct event *event,
+                        const struct event_info *info, const struct span *span)
+{
+    /* An E event whose span became whole stays as an instant, if it has args of its own. */
+    if (ends_nothing(repair->plan, span) && span->begin != NONE &&
+        event_value(event, FIELD_ARGS).size <= strlen("{}"))
+        return true;
+    if (info_has(info, FLAG_NO_START))
+        return repair->plan->fixing[RULE_MISSING_TIME];
+    return info->timed && repair->plan->fixing[RULE_STRAY_TIME] &&
+           (info->start < repair->notes->starts.start || info->start > repair->notes->starts.end);
 }
 
 /* An instant needs a scope and no duration, so the one member becomes the other. */
@@ -117,17 +140,20 @@ static void edit_times(struct editor *editor, const struct event_info *info,
                        const struct span *span)
 {
     const struct event *event = editor->event;
-    int64_t shift = editor->check->shift;
+    const struct repair_plan *plan = editor->repair->plan;
+    int64_t shift = plan->shift;
     bool unquote = cures(editor, RULE_QUOTED_NUMBER, info, FLAG_QUOTED_NUMBER);
     /* Metadata has no place in time, and may well say 0. */
     bool shifts = shift != 0 && (info->timed || (shift > 0 && info->start >= shift));
     if (shifts || (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
         number_write(set_field(editor, FIELD_TS), info->start - (shifts ? shift : 0), 3);
 
-    if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN))
+    if (info->phase == 'B' && (edits_of(editor, span) & EDIT_JOINED))
+        set_string(editor, FIELD_PH, "X");
+    if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN) || ends_nothing(plan, span))
         make_instant(editor);
-    else if (span && (span->flags & SPAN_RESIZED))
-        number_write(set_field(editor, FIELD_DUR), span->end - span->start, 3);
+    else if (edits_of(editor, span) & (EDIT_RESIZED | EDIT_JOINED))
+        number_write(set_field(editor, FIELD_DUR), plan_end(plan, span) - span->start, 3);
     else if (cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
              (unquote && event_is_string(event, FIELD_DUR)))
         number_write(set_field(editor, FIELD_DUR), info->duration, 3);
@@ -145,7 +171,7 @@ static void edit_name(struct editor *editor, const struct event_info *info)
                       name.at, collective_of(name));
         keep_original(editor, "\"original name\"", FIELD_NAME);
     } else if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_STEP_LOOKALIKE) &&
-               editor->check->findings->target == TARGET_HTA) {
+               finds_steps_by_name(editor)) {
         buffer_printf(set_field(editor, FIELD_NAME), "\"(%.*s)\"", SLICE_ARGS(name));
     }
 }
@@ -154,20 +180,19 @@ static void edit_name(struct editor *editor, const struct event_info *info)
 static const char *new_category(const struct editor *editor, const struct event_info *info,
                                 const struct span *span)
 {
-    if (span->flags & SPAN_RECAST)
-        return span->flags & SPAN_UNSEEN ? IGNORED_STEP : "cpu_op";
-    if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_BAD_STEP_NAME) &&
-        editor->check->findings->target != TARGET_HTA)
+    bool is_hidden = plan_hides(editor->repair->plan, span);
+    if (edits_of(editor, span) & (EDIT_SHOWN | EDIT_HIDDEN))
+        return is_hidden ? IGNORED_STEP : "cpu_op";
+    if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_BAD_STEP_NAME) && !finds_steps_by_name(editor))
         return IGNORED_STEP;
     if (cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY))
-        return span_is(span, BIT(KIND_OTHER) | BIT(KIND_MEMORY)) ? "uncategorized"
-               : span->flags & SPAN_UNSEEN                       ? "user_annotation"
-                                                                 : "cpu_op";
+        return span_is(span, KIND_BIT(KIND_OTHER) | KIND_BIT(KIND_MEMORY)) ? "uncategorized"
+               : is_hidden                                                 ? "user_annotation"
+                                                                           : "cpu_op";
     if (cures(editor, RULE_GPU_ANNOTATION_COPY, info, FLAG_GPU_COPY))
         return "gpu_annotation";
     if (cures(editor, RULE_RUNTIME_HIDDEN, info, FLAG_NEW_RUNTIME) ||
-        (cures(editor, RULE_NEW_CATEGORIES, info, FLAG_NEW_CATEGORY) &&
-         !(span->flags & SPAN_UNSEEN)))
+        (cures(editor, RULE_NEW_CATEGORIES, info, FLAG_NEW_CATEGORY) && !is_hidden))
         return info->category->old_name ? info->category->old_name : "cpu_op";
     return NULL;
 }
@@ -180,28 +205,39 @@ static void edit_id(struct editor *editor, enum field field, int64_t new_id, str
         json_rewrite(set_field(editor, field), spelling, (struct dialect){0});
 }
 
+/* The event's place in the plan's tracks, or NONE. */
+static uint32_t planned_track_of(const struct editor *editor, const struct event_info *info,
+                                 const struct span *span)
+{
+    const struct repair_plan *plan = editor->repair->plan;
+    if (span)
+        return plan_track(plan, span);
+    uint32_t number = tracks_find(&plan->trace->tracks, track_key_of(editor->event));
+    if (number == NONE || !is_flow_phase(info->phase) || !plan->has_moves)
+        return number;
+    /* A flow attaches to the span that is open at its time, so it has to go where that goes. */
+    const struct span *attached = plan_span_at(plan, trace_track(plan->trace, number), info->start);
+    return attached ? plan_track(plan, attached) : number;
+}
+
 static void edit_track(struct editor *editor, const struct event_info *info,
                        const struct span *span)
 {
-    const struct trace *trace = &editor->check->trace;
-    uint32_t number = span ? span->track : tracks_find(&trace->tracks, track_key_of(editor->event));
+    const struct repair_plan *plan = editor->repair->plan;
+    uint32_t number = planned_track_of(editor, info, span);
     if (number == NONE)
         return;
-    /* A flow attaches to the span that is open at its time, so it has to go where that goes. */
-    if (is_flow_phase(info->phase) && editor->check->has_moves) {
-        const struct span *attached = track_span_at(trace, trace_track(trace, number), info->start);
-        number = attached ? attached->track : number;
-    }
-    const struct track *track = trace_track(trace, number);
-    bool rewrite = track_has_mixed_spelling(track) && editor->check->fixing[RULE_MIXED_ID];
-    const struct names *texts = &trace->tracks.texts;
-    edit_id(editor, FIELD_PID, track->new_pid,
-            rewrite ? names_get(texts, track->pid_text) : EMPTY_SLICE);
-    edit_id(editor, FIELD_TID, track->new_tid,
-            rewrite ? names_get(texts, track->tid_text) : EMPTY_SLICE);
-    if (!span || !(span->flags & SPAN_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
+    const struct planned_track *planned = &plan->tracks.items[number];
+    const struct track *track = trace_track(plan->trace, planned->origin);
+    bool unifies = track_has_mixed_spelling(track) && plan->fixing[RULE_MIXED_ID];
+    const struct names *texts = &plan->trace->tracks.texts;
+    edit_id(editor, FIELD_PID, planned->new_pid,
+            unifies ? names_get(texts, track->pid_text) : EMPTY_SLICE);
+    edit_id(editor, FIELD_TID, planned->new_tid,
+            unifies ? names_get(texts, track->tid_text) : EMPTY_SLICE);
+    if (!(edits_of(editor, span) & EDIT_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
         return;
-    int64_t home_tid = trace_track(trace, track->origin)->new_tid;
+    int64_t home_tid = plan->tracks.items[planned->origin].new_tid;
     if (home_tid)
         number_write(set_field(editor, ARG_ORIGINAL_TID), home_tid, 0);
     else
@@ -210,10 +246,9 @@ static void edit_track(struct editor *editor, const struct event_info *info,
 
 static void edit_link(struct editor *editor, const struct span *span)
 {
-    const struct trace *trace = &editor->check->trace;
-    uint32_t id = span_is(span, CALL_KINDS) ? trace->calls.items[span->ref].id
-                                            : trace->device_ops.items[span->ref].id;
-    ids_write(&trace->ids, id, set_field(editor, external_id_field(editor->event)));
+    const struct repair_plan *plan = editor->repair->plan;
+    ids_write(&plan->trace->ids, plan_external_id(plan, span),
+              set_field(editor, external_id_field(editor->event)));
 }
 
 static void edit_device(struct editor *editor, const struct event_info *info)
@@ -222,11 +257,12 @@ static void edit_device(struct editor *editor, const struct event_info *info)
     int64_t device;
     if (field_is_device(event, ARG_DEVICE, &device)) {
         /* The plugin indexes a list with it, which Python does not do with 0.0 or "0". */
-        if (info->marks & BIT(FLAG_MISSPELT_DEVICE))
+        if (info_has(info, FLAG_MISSPELT_DEVICE))
             number_write(set_field(editor, ARG_DEVICE), device, 0);
         return;
     }
-    bool bad = event_is_set(event, ARG_DEVICE) && editor->check->fixing[RULE_BAD_KERNEL_ARGUMENT];
+    bool bad =
+        event_is_set(event, ARG_DEVICE) && editor->repair->plan->fixing[RULE_BAD_KERNEL_ARGUMENT];
     if (field_is_device(event, FIELD_PID, &device) &&
         (bad || cures(editor, RULE_MISSING_DEVICE, info, FLAG_DEVICE_IN_PID)))
         number_write(set_field(editor, ARG_DEVICE), device, 0);
@@ -245,25 +281,25 @@ static void edit_kernel(struct editor *editor, const struct event_info *info)
         if (!event_is_set(event, field) || event_is_number(event, field))
             continue;
         bool numeric = number_read(event_text(event, field), 6, &millionths) != NUMBER_INVALID;
-        if (numeric && editor->check->fixing[RULE_QUOTED_NUMBER])
+        if (numeric && editor->repair->plan->fixing[RULE_QUOTED_NUMBER])
             number_write(set_field(editor, field), millionths, 6);
-        else if (!numeric && editor->check->fixing[RULE_BAD_KERNEL_ARGUMENT])
+        else if (!numeric && editor->repair->plan->fixing[RULE_BAD_KERNEL_ARGUMENT])
             buffer_puts(set_field(editor, field), "null");
     }
 }
 
 static void edit_flow_id(struct editor *editor)
 {
-    const struct trace *trace = &editor->check->trace;
-    int64_t first = MIN(trace->largest_flow_id, EXACT_IN_DOUBLE - UINT32_MAX) + 1;
-    uint32_t number = names_find(&trace->wide_flow_ids, event_value(editor->event, FIELD_ID));
+    const struct json_notes *notes = editor->repair->notes;
+    int64_t first = MIN(notes->largest_flow_id, EXACT_IN_DOUBLE - UINT32_MAX) + 1;
+    uint32_t number = names_find(&notes->wide_flow_ids, event_value(editor->event, FIELD_ID));
     number_write(set_field(editor, FIELD_ID), first + number, 0);
 }
 
-static void plan_edits(struct editor *editor, const struct event_info *info,
-                       const struct span *span)
+static void collect_edits(struct editor *editor, const struct event_info *info,
+                          const struct span *span)
 {
-    const struct json_check *check = editor->check;
+    const struct repair *repair = editor->repair;
     if (cures(editor, RULE_BAD_ARGS, info, FLAG_BAD_ARGS))
         make_args(editor);
     const char *category = span ? new_category(editor, info, span) : NULL;
@@ -271,18 +307,18 @@ static void plan_edits(struct editor *editor, const struct event_info *info,
         set_string(editor, FIELD_CAT, category);
     edit_times(editor, info, span);
     edit_name(editor, info);
-    if (check->has_moves || check->has_new_ids)
+    if (repair->plan->has_moves || repair->plan->has_new_ids)
         edit_track(editor, info, span);
     if (cures(editor, RULE_WIDE_ID, info, FLAG_WIDE_FLOW_ID))
         edit_flow_id(editor);
-    if (span && (span->flags & SPAN_RELINKED))
+    if (edits_of(editor, span) & EDIT_RELINKED)
         edit_link(editor, span);
-    if (info->marks & BIT(FLAG_KERNEL))
+    if (info_has(info, FLAG_KERNEL))
         edit_kernel(editor, info);
     finish_args(editor);
 }
 
-bool partial_events_can_suffice(const struct json_check *check)
+bool partial_events_can_suffice(const struct repair *repair)
 {
     /* These may edit any event, and only its fields tell which. */
     static const enum rule by_fields[] = {
@@ -291,16 +327,16 @@ bool partial_events_can_suffice(const struct json_check *check)
         RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,
     };
     for (size_t i = 0; i < COUNT_OF(by_fields); i++)
-        if (check->fixing[by_fields[i]])
+        if (repair->plan->fixing[by_fields[i]])
             return false;
-    return check->shift == 0 && !check->has_moves && !check->has_new_ids &&
-           flagged(check, FLAG_MISSPELT_DEVICE).count == 0;
+    return repair->plan->shift == 0 && !repair->plan->has_moves && !repair->plan->has_new_ids &&
+           repair->notes->flags[FLAG_MISSPELT_DEVICE].count == 0;
 }
 
-bool partial_event_suffices_for(const struct span *span)
+bool partial_event_suffices_for(const struct repair_plan *plan, const struct span *span)
 {
-    const uint32_t routine = BIT(KIND_OPERATOR) | PYTHON_KINDS | CALL_KINDS | DEVICE_KINDS;
-    return !span || (span_is(span, routine) && !(span->flags & (SPAN_RESIZED | SPAN_RELINKED)));
+    const kind_set routine = KIND_BIT(KIND_OPERATOR) | PYTHON_KINDS | CALL_KINDS | DEVICE_KINDS;
+    return !span || (span_is(span, routine) && plan_edits(plan, span) == 0);
 }
 
 static bool comes_after(const struct edit *a, const struct edit *b)
@@ -332,14 +368,14 @@ static void copy_between(const struct event *event, uint32_t from, uint32_t to, 
         out->size += scanner_chosen()->squeeze(out->data + out->size, text);
 }
 
-void edit_event(struct editor *editor, const struct json_check *check, const struct event *event,
+void edit_event(struct editor *editor, const struct repair *repair, const struct event *event,
                 const struct event_info *info, const struct span *span, struct buffer *out)
 {
-    editor->check = check;
+    editor->repair = repair;
     editor->event = event;
     editor->count = editor->texts.size = 0;
     editor->made_args = false;
-    plan_edits(editor, info, span);
+    collect_edits(editor, info, span);
     order_edits(editor);
     out->failed = out->failed || editor->texts.failed;
 

@@ -2,14 +2,14 @@
 #ifndef WRITE_EDIT_H
 #define WRITE_EDIT_H
 
-#include "check/json_check.h"
+#include "write/repair.h"
 
 /* More than one event can need. */
 #define MAX_EDITS 24
 
 /* Working space for one thread. It starts zeroed; free `texts` when done. */
 struct editor {
-    const struct json_check *check;
+    const struct repair *repair;
     const struct event *event;
     struct edit {
         uint32_t at, size; /* what it replaces in the event */
@@ -22,15 +22,17 @@ struct editor {
     struct buffer texts;
 };
 
-/* Whether the event is set aside for its time. */
-bool event_is_set_aside(const struct json_check *check, const struct event_info *info);
+/* Whether the event is left out: for its time, or as the end of a span that became whole. */
+bool event_is_set_aside(const struct repair *repair, const struct event *event,
+                        const struct event_info *info, const struct span *span);
 
 /* If both hold, an event needs a new category at most, and can be edited as a partial event. */
-bool partial_events_can_suffice(const struct json_check *check);
-bool partial_event_suffices_for(const struct span *span);
+bool partial_events_can_suffice(const struct repair *repair);
+bool partial_event_suffices_for(const struct repair_plan *plan, const struct span *span);
 
-/* Appends the event as compact JSON. `span` is its record, or NULL if its phase is not X. */
-void edit_event(struct editor *editor, const struct json_check *check, const struct event *event,
+/* Appends the event as compact JSON. `span` is its record, or NULL if its phase is not X, B or E.
+ */
+void edit_event(struct editor *editor, const struct repair *repair, const struct event *event,
                 const struct event_info *info, const struct span *span, struct buffer *out);
 
 #endif

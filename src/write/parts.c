@@ -43,23 +43,23 @@ static uint64_t size_of(const struct measure *measure, struct window_run run)
 }
 
 /* An upper bound on what every part has besides the input's events. */
-static uint64_t overhead_of(const struct json_check *check)
+static uint64_t overhead_of(const struct repair *repair)
 {
     struct buffer preamble = {0};
-    write_header(check, &preamble);
-    write_added_events(check, (struct range){0, 0}, &preamble);
+    write_header(repair, &preamble);
+    write_added_events(repair, (struct range){0, 0}, &preamble);
     uint64_t size = preamble.size + HEADER_SLACK;
-    check->findings->failed |= preamble.failed;
+    repair->findings->failed |= preamble.failed;
     buffer_free(&preamble);
     return size;
 }
 
-static void pack(const struct json_check *check, const struct measure *measure,
+static void pack(const struct repair *repair, const struct measure *measure,
                  struct selection *selection)
 {
-    const uint64_t inferred_step_size = check->inferred_from ? 256 : 0;
-    uint64_t limit = check->options->split > 0 ? check->options->split : UINT64_MAX;
-    uint64_t overhead = overhead_of(check);
+    const uint64_t inferred_step_size = repair->trace->inferred_from ? 256 : 0;
+    uint64_t limit = repair->options->split > 0 ? repair->options->split : UINT64_MAX;
+    uint64_t overhead = overhead_of(repair);
     size_t parts = 0;
     for (struct window_run run = {0, 0}; run.end < selection->windows.count; parts++) {
         run = (struct window_run){run.end, run.end + 1};
@@ -73,24 +73,24 @@ static void pack(const struct json_check *check, const struct measure *measure,
     selection->windows.count = parts;
 }
 
-static void report_missing_steps(struct json_check *check)
+static void report_missing_steps(struct repair *repair)
 {
-    const struct trace *trace = &check->trace;
-    if (trace->steps.count == 0)
-        findings_add(check->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
+    const struct trace *trace = repair->trace;
+    if (repair->plan->step_count == 0)
+        findings_add(repair->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
                      "the trace has no steps to choose from or split at; --infer-steps adds some "
                      "to a PyTorch trace");
     else
-        findings_add(check->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
-                     "--steps names none of the trace's steps, which run from %" PRId64
-                     " to %" PRId64,
-                     trace->steps.items[0].number, VECTOR_LAST(&trace->steps).number);
+        findings_add(
+            repair->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
+            "--steps names none of the trace's steps, which run from %" PRId64 " to %" PRId64,
+            trace->steps.items[0].number, trace->steps.items[repair->plan->step_count - 1].number);
 }
 
-static bool measure_and_pack(struct json_check *check, struct selection *selection,
+static bool measure_and_pack(struct repair *repair, struct selection *selection,
                              struct measure *measure)
 {
-    struct pass pass = {check, selection, measure, NULL, add_up};
+    struct pass pass = {repair, selection, measure, NULL, add_up};
     if (!pass_run(&pass))
         return false;
     size_t count = selection->windows.count;
@@ -99,34 +99,34 @@ static bool measure_and_pack(struct json_check *check, struct selection *selecti
         measure->edges[i].ending += measure->edges[i - 1].ending;
     }
     if (measure->edges[count].starting == 0) {
-        findings_add(check->findings, RULE_NO_EVENTS, ONCE, NULL, "--drop leaves no events");
+        findings_add(repair->findings, RULE_NO_EVENTS, ONCE, NULL, "--drop leaves no events");
         selection->windows.count = 0;
         return true;
     }
-    findings_add(check->findings, RULE_LEFT_OUT, measure->left_out, NULL,
+    findings_add(repair->findings, RULE_LEFT_OUT, measure->left_out, NULL,
                  "%s of %s left out, as asked", format_count(measure->left_out.count, "event").text,
                  format_size(measure->left_out.amount).text);
-    pack(check, measure, selection);
+    pack(repair, measure, selection);
     return selection->windows.count <= MAX_PARTS ||
-           fail(check->error, "--split would make %s, past the limit of %d; give it a larger size",
+           fail(repair->error, "--split would make %s, past the limit of %d; give it a larger size",
                 format_count(selection->windows.count, "part").text, MAX_PARTS);
 }
 
-bool rewrite_plan(struct json_check *check, struct selection *selection)
+bool rewrite_plan(struct repair *repair, struct selection *selection)
 {
-    const struct tracefix_options *options = check->options;
-    if (options->redact && !redaction_plan(check))
+    const struct tracefix_options *options = repair->options;
+    if (options->redact && !redaction_plan(repair))
         return false;
     bool by_steps = options->has_steps || options->split > 0;
-    if (!(by_steps ? selection_of_steps(check, selection) : selection_of_all(selection)))
-        return fail_memory(check->error);
+    if (!(by_steps ? selection_of_steps(repair, selection) : selection_of_all(selection)))
+        return fail_memory(repair->error);
     if (selection->windows.count == 0)
-        report_missing_steps(check);
+        report_missing_steps(repair);
     if (selection->windows.count == 0 || !options_select(options))
         return true;
     struct measure measure = {.edges = calloc(selection->windows.count + 1, sizeof *measure.edges)};
     bool ok =
-        measure.edges ? measure_and_pack(check, selection, &measure) : fail_memory(check->error);
+        measure.edges ? measure_and_pack(repair, selection, &measure) : fail_memory(repair->error);
     free(measure.edges);
     return ok;
 }

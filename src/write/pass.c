@@ -14,32 +14,33 @@ static const struct event *filled_in(const struct event *event, struct event *ro
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
-    const struct json_check *check = pass->check;
-    const struct tracefix_options *options = check->options;
+    const struct repair *repair = pass->repair;
+    const struct tracefix_options *options = repair->options;
     struct slice dropped = slice_of(options->dropped ? options->dropped : "");
     bool selects = options->has_steps || options->split > 0;
-    bool use_partial_events = !selects && partial_events_can_suffice(check);
+    bool use_partial_events = !selects && partial_events_can_suffice(repair);
     uint64_t next_span = batch->first_span;
     for (size_t i = 0; i < batch->count; i++) {
         const struct event *event = &batch->events[i];
         const struct span *span = NULL;
-        if (event_phase(event) == 'X') {
-            if (next_span >= check->trace.spans_in_file)
+        if (is_span_phase(event_phase(event))) {
+            if (next_span >= repair->trace->spans_in_file)
                 return fail(error, CHANGED_WHILE_READ);
-            span = &check->trace.spans.items[next_span++];
+            span = &repair->trace->spans.items[next_span++];
         }
         struct event room;
         struct event_info info;
-        if (event->is_partial && use_partial_events && partial_event_suffices_for(span))
+        if (event->is_partial && use_partial_events &&
+            partial_event_suffices_for(repair->plan, span))
             event_info_of_partial(event, &info);
         else if ((event = filled_in(event, &room)))
             event_info_of(event, &info);
         else
             return fail(error, CHANGED_WHILE_READ);
-        if (event_is_set_aside(check, &info))
+        if (event_is_set_aside(repair, event, &info, span))
             continue;
         struct window_run run = selects
-                                    ? selection_place(pass->selection, check, event, &info, span)
+                                    ? selection_place(pass->selection, repair, event, &info, span)
                                     : (struct window_run){0, 1};
         if (run.first >= run.end || (dropped.size > 0 && event_in_categories(event, dropped))) {
             edited->left_out++;
@@ -48,9 +49,9 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         }
         size_t start = edited->piece.text.size;
         buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
-        edit_event(&edited->editor, check, event, &info, span, &edited->piece.text);
-        if (check->redacts)
-            edited->redactions += redact_written_events(check, &edited->piece.text, start);
+        edit_event(&edited->editor, repair, event, &info, span, &edited->piece.text);
+        if (repair->redacts)
+            edited->redactions += redact_written_events(repair, &edited->piece.text, start);
         if (!VECTOR_PUSH(&edited->events, (struct placed_event){edited->piece.text.size, run}))
             return fail_memory(error);
     }
@@ -89,15 +90,15 @@ static void release(void *state)
 
 bool pass_run(struct pass *pass)
 {
-    struct json_check *check = pass->check;
-    struct reader_options options = {check->threads, check->options->block_size,
-                                     output_dialect(check), .reads_cache = &check->cache};
+    struct repair *repair = pass->repair;
+    struct reader_options options = {repair->threads, repair->options->block_size,
+                                     output_dialect(repair), .reads_cache = repair->cache};
     struct consumer consumer = {pass, sizeof(struct edited), prepare, commit, release};
     struct reading reading = {0};
-    bool ok = source_unchanged(check->source, check->error) &&
-              source_rewind(check->source, check->error) &&
-              reader_run(check->source, &options, &consumer, &reading, check->error) &&
-              source_unchanged(check->source, check->error);
+    bool ok = source_unchanged(repair->source, repair->error) &&
+              source_rewind(repair->source, repair->error) &&
+              reader_run(repair->source, &options, &consumer, &reading, repair->error) &&
+              source_unchanged(repair->source, repair->error);
     reading_free(&reading);
     return ok;
 }

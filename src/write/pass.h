@@ -25,7 +25,7 @@ struct edited {
 };
 
 struct pass {
-    struct json_check *check;
+    struct repair *repair;
     const struct selection *selection;
     void *context;
     /* Like those of struct consumer. `prepare` may be NULL. */

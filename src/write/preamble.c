@@ -2,31 +2,32 @@
 
 #include <inttypes.h>
 
+#include "check/viewer/viewer.h"
 #include "write/record.h"
 #include "write/redaction.h"
 #include "json/number.h"
 
-struct dialect output_dialect(const struct json_check *check)
+struct dialect output_dialect(const struct repair *repair)
 {
     return (struct dialect){
-        .never_escapes = check->reading.flaws[FLAW_NEVER_ESCAPES].count > 0 &&
-                         check->fixing[RULE_BARE_BACKSLASH],
-        .no_lone_surrogates = check->fixing[RULE_SURROGATE_ESCAPE],
+        .never_escapes = repair->notes->reading.flaws[FLAW_NEVER_ESCAPES].count > 0 &&
+                         repair->plan->fixing[RULE_BARE_BACKSLASH],
+        .no_lone_surrogates = repair->plan->fixing[RULE_SURROGATE_ESCAPE],
     };
 }
 
-static bool changes_anything(const struct json_check *check)
+static bool changes_anything(const struct repair *repair)
 {
-    VECTOR_EACH (const struct finding, finding, &check->findings->all)
+    VECTOR_EACH (const struct finding, finding, &repair->findings->all)
         if (record_lists(finding))
             return true;
-    return check->options->split > 0;
+    return repair->options->split > 0;
 }
 
 /* Writes the object with `"rank": N`, space and all, since HTA finds it by that pattern. */
-static void write_with_rank(const struct json_check *check, struct slice info, struct buffer *out)
+static void write_with_rank(const struct repair *repair, struct slice info, struct buffer *out)
 {
-    struct dialect dialect = output_dialect(check);
+    struct dialect dialect = output_dialect(repair);
     /* As the args of an event, the parser finds the rank in it. */
     struct buffer wrapped = {0};
     struct strict parser = {.scanner = scanner_chosen()};
@@ -37,7 +38,7 @@ static void write_with_rank(const struct json_check *check, struct slice info, s
         struct slice rank = event_has(&event, ARG_RANK) ? event_value(&event, ARG_RANK)
                                                         : (struct slice){members.at + 1, 0};
         json_rewrite(out, slice_between(members.at, rank.at), dialect);
-        buffer_printf(out, "%s %" PRId64 "%s", rank.size ? "" : "\"rank\":", check->rank,
+        buffer_printf(out, "%s %" PRId64 "%s", rank.size ? "" : "\"rank\":", repair->plan->rank,
                       rank.size || members.size == 2 ? "" : ",");
         json_rewrite(out, slice_between(rank.at + rank.size, members.at + members.size), dialect);
     }
@@ -45,94 +46,97 @@ static void write_with_rank(const struct json_check *check, struct slice info, s
     buffer_free(&wrapped);
 }
 
-static void write_value(const struct json_check *check, struct slice key, struct slice value,
+static void write_value(const struct repair *repair, struct slice key, struct slice value,
                         struct buffer *out)
 {
     size_t start = out->size;
-    json_rewrite(out, value, output_dialect(check));
-    redact_written_member(check, key, out, start);
+    json_rewrite(out, value, output_dialect(repair));
+    redact_written_member(repair, key, out, start);
 }
 
-static void write_distributed_info(const struct json_check *check, struct buffer *out)
+static void write_distributed_info(const struct repair *repair, struct buffer *out)
 {
-    struct slice info = document_get(&check->reading.document, "distributedInfo");
-    if (check->rank < 0 && info.size == 0)
+    struct slice info = document_get(&repair->notes->reading.document, "distributedInfo");
+    if (repair->plan->rank < 0 && info.size == 0)
         return;
     buffer_puts(out, ",\"distributedInfo\":");
-    if (check->rank >= 0) {
+    if (repair->plan->rank >= 0) {
         size_t start = out->size;
-        write_with_rank(check, info.at[0] == '{' ? info : slice_of("{}"), out);
-        redact_written_member(check, slice_of("distributedInfo"), out, start);
+        write_with_rank(repair, info.at[0] == '{' ? info : slice_of("{}"), out);
+        redact_written_member(repair, slice_of("distributedInfo"), out, start);
         if (info.size == 0 || info.at[0] == '{')
             return;
         buffer_puts(out, ",\"original distributedInfo\":");
     }
-    write_value(check, slice_of("distributedInfo"), info, out);
+    write_value(repair, slice_of("distributedInfo"), info, out);
 }
 
-void write_header(const struct json_check *check, struct buffer *out)
+void write_header(const struct repair *repair, struct buffer *out)
 {
     static const char *const written_apart[] = {"tracefix", "distributedInfo", "traceEvents", NULL};
-    const struct document *document = &check->reading.document;
+    const struct document *document = &repair->notes->reading.document;
     struct slice earlier = document_get(document, "tracefix");
     buffer_putc(out, '{');
-    if (earlier.size > 0 && !changes_anything(check))
+    if (earlier.size > 0 && !changes_anything(repair))
         buffer_printf(out, "\"tracefix\":%.*s", SLICE_ARGS(earlier));
     else
-        record_write(out, check->findings, check->producer, earlier);
-    write_distributed_info(check, out);
+        record_write(out, repair->findings, repair->trace->producer, earlier);
+    write_distributed_info(repair, out);
 
     VECTOR_EACH (const struct member, member, &document->members) {
         struct slice key = without_quotes(member_key(document, member));
         if (slice_index(key, written_apart) >= 0 ||
-            (check->shift != 0 && slice_is(key, "baseTimeNanoseconds")))
+            (repair->plan->shift != 0 && slice_is(key, "baseTimeNanoseconds")))
             continue;
         buffer_putc(out, ',');
-        json_rewrite(out, member_key(document, member), output_dialect(check));
+        json_rewrite(out, member_key(document, member), output_dialect(repair));
         buffer_putc(out, ':');
-        write_value(check, key, member_value(document, member), out);
+        write_value(repair, key, member_value(document, member), out);
     }
-    if (check->shift != 0)
-        buffer_printf(out, ",\"baseTimeNanoseconds\":%" PRId64, check->header.base + check->shift);
+    if (repair->plan->shift != 0)
+        buffer_printf(out, ",\"baseTimeNanoseconds\":%" PRId64,
+                      repair->notes->header.base + repair->plan->shift);
     buffer_puts(out, ",\"traceEvents\":[");
 }
 
-static void write_id(const struct json_check *check, enum field field, int64_t new_id,
-                     uint32_t text, struct buffer *out)
+static void write_id(const struct repair *repair, enum field field, int64_t new_id, uint32_t text,
+                     struct buffer *out)
 {
-    struct slice old_id = names_get(&check->trace.tracks.texts, text);
+    struct slice old_id = names_get(&repair->trace->tracks.texts, text);
     if (new_id != 0 || old_id.size > 0)
         buffer_printf(out, ",%s:", field_keys[field]);
     if (new_id != 0)
         number_write(out, new_id, 0);
     else
-        json_rewrite(out, old_id, output_dialect(check));
+        json_rewrite(out, old_id, output_dialect(repair));
 }
 
-static void begin_event(const struct json_check *check, const char *phase,
-                        const struct track *track, struct buffer *out)
+static void begin_event(const struct repair *repair, const char *phase,
+                        const struct planned_track *planned, struct buffer *out)
 {
+    const struct track *track = trace_track(repair->trace, planned->origin);
     buffer_printf(out, EVENT_SEPARATOR "{\"ph\":\"%s\"", phase);
-    write_id(check, FIELD_PID, track->new_pid, track->pid_text, out);
-    write_id(check, FIELD_TID, track->new_tid, track->tid_text, out);
+    write_id(repair, FIELD_PID, planned->new_pid, track->pid_text, out);
+    write_id(repair, FIELD_TID, planned->new_tid, track->tid_text, out);
 }
 
 /* A track with a new number is named after the thread that it stands for. */
-static void write_thread_name(const struct json_check *check, const struct track *track,
+static void write_thread_name(const struct repair *repair, const struct planned_track *planned,
                               struct buffer *out)
 {
-    const struct names *texts = &check->trace.tracks.texts;
+    const struct names *texts = &repair->trace->tracks.texts;
+    const struct track *track = trace_track(repair->trace, planned->origin);
     struct buffer name = {0};
     struct slice tid = names_get(texts, track->tid_text);
     if (track->name != NONE)
-        json_decode(&name, names_get(texts, track->name));
+        buffer_add(&name, names_get(texts, track->name));
     else if (tid.at[0] == '"')
         json_decode(&name, without_quotes(tid));
     else
         buffer_printf(&name, "thread %.*s", SLICE_ARGS(tid));
-    if (track->origin != NONE)
+    if (is_overflow_track(repair->plan, planned))
         buffer_puts(&name, " (overlapping)");
-    begin_event(check, "M", track, out);
+    begin_event(repair, "M", planned, out);
     buffer_puts(out, ",\"name\":\"thread_name\",\"args\":{\"name\":");
     json_write_string(out, buffer_slice(&name));
     buffer_puts(out, "}}");
@@ -140,35 +144,37 @@ static void write_thread_name(const struct json_check *check, const struct track
     buffer_free(&name);
 }
 
-static void write_inferred_step(const struct json_check *check, const struct step *step,
+static void write_inferred_step(const struct repair *repair, const struct marker *step,
                                 struct buffer *out)
 {
-    const struct span *span = step_span(&check->trace, step);
-    begin_event(check, "X", trace_track(&check->trace, span->track), out);
+    const struct span *span = marker_span(repair->trace, step);
+    begin_event(repair, "X", &repair->plan->tracks.items[span->track], out);
     buffer_printf(out, ",\"cat\":\"%s\",\"name\":\"" STEP_PREFIX "%" PRId64 "\",\"ts\":",
-                  check->findings->target == TARGET_TENSORBOARD ? "cpu_op" : "user_annotation",
-                  step->number);
-    number_write(out, span->start - check->shift, 3);
+                  viewer_of(repair->findings->target)->step_category, step->number);
+    number_write(out, span->start - repair->plan->shift, 3);
     buffer_puts(out, ",\"dur\":");
     number_write(out, span->end - span->start, 3);
     buffer_printf(out, ",\"args\":{\"inferred\":true,\"inferred from\":\"%s\"}}",
-                  check->inferred_from);
+                  repair->trace->inferred_from);
 }
 
-void write_added_events(const struct json_check *check, struct range window, struct buffer *out)
+void write_added_events(const struct repair *repair, struct range window, struct buffer *out)
 {
-    const struct trace *trace = &check->trace;
+    const struct trace *trace = repair->trace;
     size_t start = out->size;
-    if (check->fixing[RULE_NO_ARGS] || check->fixing[RULE_LAUNCH_FIRST]) {
-        begin_event(check, "M", trace_track(trace, 0), out);
+    if (repair->plan->fixing[RULE_NO_ARGS] || repair->plan->fixing[RULE_LAUNCH_FIRST]) {
+        begin_event(repair, "M", repair->plan->tracks.items, out);
         buffer_puts(out, ",\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}");
     }
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        if (track->origin != NONE || (track->new_tid != 0 && track->name == NONE))
-            write_thread_name(check, track, out);
-    VECTOR_EACH (const struct step, step, &trace->steps)
-        if (step->span >= trace->spans_in_file && step_span(trace, step)->start >= window.start &&
-            step_span(trace, step)->start < window.end)
-            write_inferred_step(check, step, out);
-    redact_written_events(check, out, start);
+    VECTOR_EACH (const struct planned_track, planned, &repair->plan->tracks) {
+        bool is_nameless =
+            planned->new_tid != 0 && trace_track(trace, planned->origin)->name == NONE;
+        if (is_nameless || is_overflow_track(repair->plan, planned))
+            write_thread_name(repair, planned, out);
+    }
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        if (step->span >= trace->spans_in_file && marker_span(trace, step)->start >= window.start &&
+            marker_span(trace, step)->start < window.end)
+            write_inferred_step(repair, step, out);
+    redact_written_events(repair, out, start);
 }

@@ -2,19 +2,19 @@
 #ifndef WRITE_PREAMBLE_H
 #define WRITE_PREAMBLE_H
 
-#include "check/json_check.h"
+#include "write/repair.h"
 
 /* Every event is written after this, except that the first goes without the comma. */
 #define EVENT_SEPARATOR ",\n"
 #define TRACE_ENDING "\n]}\n"
 
 /* From the opening brace to the opening bracket of the events. */
-void write_header(const struct json_check *check, struct buffer *out);
+void write_header(const struct repair *repair, struct buffer *out);
 
 /* Added metadata, and the inferred steps that start in a window. */
-void write_added_events(const struct json_check *check, struct range window, struct buffer *out);
+void write_added_events(const struct repair *repair, struct range window, struct buffer *out);
 
 /* How the text of the input has to be read for writing. */
-struct dialect output_dialect(const struct json_check *check);
+struct dialect output_dialect(const struct repair *repair);
 
 #endif

@@ -73,29 +73,30 @@ static bool write_shares(const struct pass *pass, struct edited *edited, struct 
         if (!(writer->has_events[window] ? sink_put(&writer->sinks[window], share, error)
                                          : write_first_events(writer, window, share, error)))
             return false;
-        /* Or it would keep a batch's worth of memory for every part. */
+        /* Only the first share keeps its memory for the next batch. With hundreds of parts, the
+         * others would each hold on to as much as a whole batch needs. */
         if (i > 0)
             piece_free(share);
     }
     return true;
 }
 
-bool rewrite_run(struct json_check *check, const struct selection *selection, struct sink *sinks)
+bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks)
 {
     struct writer writer = {.sinks = sinks};
-    struct pass pass = {check, selection, &writer, deflate_shares, write_shares};
+    struct pass pass = {repair, selection, &writer, deflate_shares, write_shares};
     struct piece piece = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
-        write_header(check, &piece.text);
-        ok = sink_write(&sinks[i], &piece, check->error);
-        write_added_events(check, selection->windows.items[i].host, &piece.text);
-        ok = ok && write_first_events(&writer, i, &piece, check->error);
+        write_header(repair, &piece.text);
+        ok = sink_write(&sinks[i], &piece, repair->error);
+        write_added_events(repair, selection->windows.items[i].host, &piece.text);
+        ok = ok && write_first_events(&writer, i, &piece, repair->error);
     }
     ok = ok && pass_run(&pass);
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
         buffer_puts(&piece.text, TRACE_ENDING);
-        ok = sink_write(&sinks[i], &piece, check->error);
+        ok = sink_write(&sinks[i], &piece, repair->error);
     }
     piece_free(&piece);
     return ok;

@@ -12,9 +12,9 @@
  * Decides on the outputs: one window of the selection for each. Under --steps, --drop or --split
  * that takes a pass of its own, and adds findings. No windows mean that nothing can be written.
  */
-bool rewrite_plan(struct json_check *check, struct selection *selection);
+bool rewrite_plan(struct repair *repair, struct selection *selection);
 
 /* Writes the repaired trace to the sinks, one for each window. They are left unfinished. */
-bool rewrite_run(struct json_check *check, const struct selection *selection, struct sink *sinks);
+bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks);
 
 #endif

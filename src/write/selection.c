@@ -8,26 +8,26 @@ bool selection_of_all(struct selection *selection)
     return VECTOR_PUSH(&selection->windows, (struct window){{INT64_MIN, INT64_MAX}, INT64_MAX});
 }
 
-static bool is_chosen(const struct tracefix_options *options, const struct step *step)
+static bool is_chosen(const struct tracefix_options *options, const struct marker *step)
 {
     return !options->has_steps ||
            (step->number >= options->first_step && step->number <= options->last_step);
 }
 
-bool selection_of_steps(const struct json_check *check, struct selection *selection)
+bool selection_of_steps(const struct repair *repair, struct selection *selection)
 {
-    const struct tracefix_options *options = check->options;
-    const struct trace *trace = &check->trace;
+    const struct tracefix_options *options = repair->options;
+    const struct trace *trace = repair->trace;
     int64_t tail = INT64_MIN;
-    for (size_t i = 0; i < trace->steps.count; i++) {
-        const struct step *step = &trace->steps.items[i];
-        const struct span *span = step_span(trace, step);
+    for (size_t i = 0; i < repair->plan->step_count; i++) {
+        const struct marker *step = &trace->steps.items[i];
+        const struct span *span = marker_span(trace, step);
         if (!is_chosen(options, step))
             continue;
         /* The last window ends with its own step, since the output will have no next one. */
         struct window window = {{span->start, span->end + 1}, 0};
-        if (i + 1 < trace->steps.count) {
-            int64_t next = step_span(trace, step + 1)->start;
+        if (i + 1 < repair->plan->step_count) {
+            int64_t next = marker_span(trace, step + 1)->start;
             window.host.end = is_chosen(options, step + 1) ? next : MIN(window.host.end, next);
         }
         window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);
@@ -87,23 +87,28 @@ static const struct span *work_of(const struct trace *trace, const struct event 
     return NULL;
 }
 
-struct window_run selection_place(const struct selection *selection, const struct json_check *check,
+struct window_run selection_place(const struct selection *selection, const struct repair *repair,
                                   const struct event *event, const struct event_info *info,
                                   const struct span *span)
 {
-    const struct trace *trace = &check->trace;
-    if (!info->timed || info->kind == KIND_RECORDING || (info->marks & BIT(FLAG_WINDOW)))
+    const struct trace *trace = repair->trace;
+    if (!info->timed || info->kind == KIND_RECORDING || info_has(info, FLAG_WINDOW))
         return (struct window_run){0, selection->windows.count};
 
+    /* An E event goes wherever its B event goes. */
+    if (span && span->kind == KIND_END)
+        span = span->begin == NONE ? NULL : &trace->spans.items[span->begin];
     const struct span *work = work_of(trace, event, info, span);
-    uint32_t launch = work ? trace->device_ops.items[work->ref].launch : NONE;
-    int64_t anchor = launch != NONE ? trace->spans.items[launch].start : info->start;
+    uint32_t launch = work ? trace->device_ops.items[work->device_op].launch : NONE;
+    int64_t anchor = launch != NONE ? trace->spans.items[launch].start
+                     : span         ? span->start
+                                    : info->start;
     struct window_run run = {count_until(selection, END, anchor),
                              count_until(selection, START, anchor)};
-    if (!span || span_is(span, BIT(KIND_STEP) | BIT(KIND_GPU_ANNOTATION)))
+    if (!span || span_is(span, KIND_BIT(KIND_STEP) | KIND_BIT(KIND_GPU_ANNOTATION)))
         return run;
     run.first = MIN(run.first, count_until(selection, TAIL, span->start));
     if (!work)
-        run.end = MAX(run.end, count_until(selection, START, span->end - 1));
+        run.end = MAX(run.end, count_until(selection, START, plan_end(repair->plan, span) - 1));
     return run;
 }

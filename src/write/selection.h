@@ -2,7 +2,7 @@
 #ifndef WRITE_SELECTION_H
 #define WRITE_SELECTION_H
 
-#include "check/json_check.h"
+#include "write/repair.h"
 
 /* One or more steps. Windows follow each other without gaps. */
 struct window {
@@ -22,7 +22,7 @@ struct window_run {
 /* One window over all time. These two return false if memory ran out. */
 bool selection_of_all(struct selection *selection);
 /* A window for each step that --steps keeps; none if it keeps none. */
-bool selection_of_steps(const struct json_check *check, struct selection *selection);
+bool selection_of_steps(const struct repair *repair, struct selection *selection);
 
 /* Makes one window of the run, as the `slot`-th. Runs must be joined in order. */
 void selection_join(struct selection *selection, struct window_run run, size_t slot);
@@ -32,7 +32,7 @@ void selection_join(struct selection *selection, struct window_run run, size_t s
  * launched. Metadata belongs to all. A span also belongs to those that it reaches into, and to
  * those whose GPU work is still running when it starts, since it counts towards their last step.
  */
-struct window_run selection_place(const struct selection *selection, const struct json_check *check,
+struct window_run selection_place(const struct selection *selection, const struct repair *repair,
                                   const struct event *event, const struct event_info *info,
                                   const struct span *span);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "import/xla.h"
 #include "proto/tf1_trace.h"
 #include "proto/xspace.h"
 #include "json/number.h"
@@ -73,13 +74,6 @@ static bool describe(struct timeline *timeline, const char *what, struct slice n
                   "%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32, tid.text, what,
                   rank);
     return end_event(timeline, "}}");
-}
-
-/* Perfetto would round start and duration apart, and so make neighbours overlap. */
-static struct range in_nanoseconds(uint64_t start_ps, uint64_t duration_ps)
-{
-    int64_t start = (int64_t)(start_ps + 500) / 1000;
-    return (struct range){start, MAX(start, (int64_t)(start_ps + duration_ps + 500) / 1000)};
 }
 
 /* Writes a span up to where the members of its args go. */
@@ -201,18 +195,6 @@ static bool choose_thread(struct timeline *timeline, const struct xline *line, s
     return !in_order || VECTOR_PUSH(&overflow_track->open, time) || fail_memory(timeline->error);
 }
 
-/* Events that exist to connect others, or to feed the memory tool. */
-static bool is_internal_event(struct slice name)
-{
-    static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
-                                         "MapAndBatch", "ParseExample",       NULL};
-    static const char *const others[] = {"MemoryAllocation", "MemoryDeallocation",
-                                         "ParallelInterleaveInitializeInput", NULL};
-    if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
-        return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
-    return slice_index(name, others) >= 0;
-}
-
 static struct short_string number_text(const struct proto_field *value)
 {
     double real;
@@ -259,7 +241,7 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
 {
     struct timeline *timeline = context;
     struct slice name = metadata_name(&plane->events, event->metadata_id);
-    if (timeline->skips_line || is_internal_event(name))
+    if (timeline->skips_line || xla_is_internal(name))
         return true;
     struct short_string placeholder;
     if (name.size == 0) {

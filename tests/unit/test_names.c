@@ -1,6 +1,7 @@
 /* What the names of events and files mean. */
+#include "analyze/kernel_names.h"
 #include "import/file_names.h"
-#include "model/kind.h"
+#include "import/kineto.h"
 #include "unit.h"
 
 TEST(only_true_synonyms_of_a_collective_are_known)
@@ -23,10 +24,48 @@ TEST(only_true_synonyms_of_a_collective_are_known)
 
 TEST(launches_of_every_vendor)
 {
-    assert_true(is_launch_name(slice_of("cuLaunchKernelEx")));
-    assert_true(is_launch_name(slice_of("hipExtModuleLaunchKernel")));
-    assert_true(is_launch_name(slice_of("cudaGraphLaunch")));
-    assert_false(is_launch_name(slice_of("cudaLaunchHostFunc")));
+    assert_int_equal(kind_of_call(slice_of("cuLaunchKernelEx")), KIND_LAUNCH);
+    assert_int_equal(kind_of_call(slice_of("hipExtModuleLaunchKernel")), KIND_LAUNCH);
+    assert_int_equal(kind_of_call(slice_of("urEnqueueKernelLaunch")), KIND_LAUNCH);
+    assert_int_equal(kind_of_call(slice_of("cudaGraphLaunch")), KIND_GRAPH_LAUNCH);
+    assert_int_equal(kind_of_call(slice_of("cudaLaunchHostFunc")), KIND_RUNTIME);
+}
+
+TEST(kernels_that_communicate_and_those_that_only_sound_so)
+{
+    static const char *const communicating[] = {
+        "void vllm::cross_device_reduce_1stage<__half, 8>(int)",
+        "void (anonymous namespace)::multimem_all_reduce_kernel<float>()",
+        "void deep_ep::internode::combine<false>(int)",
+        "_ZN5aiter26cross_device_reduce_2stageIDF16bEEv",
+        "all-gather-start.3",
+        "twoShotAllReduceKernel"};
+    static const char *const computing[] = {
+        "small_reduce_kernel", "triton_poi_fused_all_reduce_add_0",
+        "void scale<AllReduceParams>(float*)",
+        "void deep_ep::layout::get_dispatch_layout<256>(int)", "void copy(all_gather_args)"};
+    for (size_t i = 0; i < COUNT_OF(communicating); i++)
+        assert_true(is_communication_kernel_name(slice_of(communicating[i])));
+    for (size_t i = 0; i < COUNT_OF(computing); i++)
+        assert_false(is_communication_kernel_name(slice_of(computing[i])));
+}
+
+TEST(short_names_of_kernels)
+{
+    static const char *const names[][2] = {
+        {"void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, "
+         "at::native::MulFunctor<float>>>(int)",
+         "elementwise<MulFunctor>"},
+        {"void at::native::(anonymous namespace)::softmax_warp<float>(float*)", "softmax_warp"},
+        {"_ZN5aiter14rmsnorm_kernelIDF16bEEvPT_.kd", "rmsnorm_kernel"},
+        {"Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD (Pageable -> Device)"},
+        {"copy-done.2", "copy-done.2"},
+        {"_ZN99", "_ZN99"},
+    };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct short_string name = short_kernel_name(slice_of(names[i][0]));
+        assert_string_equal(name.text, names[i][1]);
+    }
 }
 
 TEST(a_rank_in_a_file_name)
@@ -50,6 +89,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_true_synonyms_of_a_collective_are_known),
         cmocka_unit_test(launches_of_every_vendor),
+        cmocka_unit_test(kernels_that_communicate_and_those_that_only_sound_so),
+        cmocka_unit_test(short_names_of_kernels),
         cmocka_unit_test(a_rank_in_a_file_name),
         cmocka_unit_test(stems_and_spans),
 

@@ -1,0 +1,10 @@
+# Writes html_assets.h, which holds the HTML report's style sheet and script as arrays of bytes.
+set(assets "/* Made by scripts/cmake/assets.cmake. */\n")
+foreach(suffix css js)
+  set(asset ${PROJECT_SOURCE_DIR}/src/report/page.${suffix})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${asset})
+  file(READ ${asset} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND assets "static const unsigned char page_${suffix}[] = {${bytes}0};\n")
+endforeach()
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/generated/html_assets.h CONTENT "${assets}")

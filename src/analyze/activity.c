@@ -1,0 +1,373 @@
+/*
+ * One heap holds the next start of each track and the end of each open span. Open spans also stand
+ * in a list for their activity, in order of start, so that the last is the innermost even where
+ * spans cross. The loop's thread has lists of its own, which count before those of all the others.
+ */
+#include "analyze/activity.h"
+
+/* What a name means for the sweep. It is worked out when the name first occurs. */
+enum name_class {
+    UNCLASSIFIED,
+    NOT_SOURCE,
+    LIBRARY_SOURCE,
+    USER_SOURCE,
+    HOST_COLLECTIVE,
+    DEVICE_COLLECTIVE
+};
+
+struct cursor {
+    const uint32_t *next, *end; /* positions of spans */
+    bool is_loop, is_device;
+};
+
+struct open_span {
+    const struct span *span;
+    int64_t end;
+    struct context context;
+    uint32_t before, after; /* in its list; `after` also chains the free ones */
+    enum activity activity;
+    bool is_loop;
+};
+
+struct moment {
+    int64_t time;
+    uint32_t item; /* a cursor whose next span starts, or an open span that ends */
+    bool starts;
+};
+
+struct activity_sweep {
+    const struct measurement *measurement;
+    const struct trace *trace;
+    uint8_t *name_classes;
+    VECTOR(struct cursor) cursors;
+    VECTOR(struct moment) heap;
+    VECTOR(struct open_span) open;
+    uint32_t first_free;
+    uint32_t innermost[ACTIVITY_NONE][2]; /* of the other tracks, and of the loop's */
+    uint32_t active, open_framework;
+    int64_t now;
+    bool failed;
+};
+
+static bool is_earlier(struct moment a, struct moment b)
+{
+    /* Ends come first. Starts of one time keep the order of their tracks, for a stable result. */
+    if (a.time != b.time)
+        return a.time < b.time;
+    return a.starts != b.starts ? b.starts : a.starts && a.item < b.item;
+}
+
+static void push_moment(struct activity_sweep *sweep, struct moment moment)
+{
+    if (!VECTOR_RESERVE(&sweep->heap, 1)) {
+        sweep->failed = true;
+        return;
+    }
+    struct moment *heap = sweep->heap.items;
+    size_t at = sweep->heap.count++;
+    for (; at > 0 && is_earlier(moment, heap[(at - 1) / 2]); at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = moment;
+}
+
+static struct moment pop_moment(struct activity_sweep *sweep)
+{
+    struct moment *heap = sweep->heap.items;
+    struct moment first = heap[0];
+    size_t count = --sweep->heap.count;
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
+        if (!is_earlier(heap[child], heap[count]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = heap[count];
+    return first;
+}
+
+/* PyTorch cuts sys.path off a file's name, so that only its first directory shows a library. */
+static bool is_library_frame(struct slice name)
+{
+    static const char *const libraries[] = {"torch",
+                                            "torchvision",
+                                            "torchaudio",
+                                            "torchrec",
+                                            "triton",
+                                            "transformers",
+                                            "accelerate",
+                                            "lightning",
+                                            "pytorch_lightning",
+                                            "deepspeed",
+                                            "numpy",
+                                            "PIL",
+                                            "tqdm",
+                                            "jax",
+                                            "flax",
+                                            "optax",
+                                            "keras",
+                                            "tensorflow",
+                                            "multiprocessing",
+                                            "concurrent",
+                                            "asyncio",
+                                            "importlib",
+                                            "logging",
+                                            "json",
+                                            "collections",
+                                            "contextlib.py",
+                                            "threading.py",
+                                            "queue.py",
+                                            "selectors.py",
+                                            "runpy.py",
+                                            "functools.py",
+                                            "typing.py",
+                                            "enum.py",
+                                            "copy.py",
+                                            "inspect.py",
+                                            "abc.py",
+                                            "os.py",
+                                            "random.py",
+                                            "warnings.py",
+                                            "subprocess.py",
+                                            "socket.py",
+                                            "profiler.py",
+                                            NULL};
+    struct slice first = {name.at, MIN(strcspn(name.at, "/(:"), name.size)};
+    return name.at[0] == '<' || slice_index(first, libraries) >= 0 ||
+           slice_find(name, "-packages/") || slice_find(name, "/lib/python");
+}
+
+static enum name_class class_of(struct activity_sweep *sweep, const struct span *span)
+{
+    uint32_t number = span_name(sweep->trace, span);
+    if (sweep->name_classes[number] != UNCLASSIFIED)
+        return sweep->name_classes[number];
+    /* PyTorch writes "train.py(61): augment", and JAX "train.py:61 augment". */
+    struct slice name = name_text(sweep->trace, number);
+    enum name_class class = NOT_SOURCE;
+    if (is_collective_name(name))
+        class = is_host_collective_name(name) ? HOST_COLLECTIVE : DEVICE_COLLECTIVE;
+    else if (slice_find(name, "): ") || slice_find(name, ".py:"))
+        class = is_library_frame(name) ? LIBRARY_SOURCE : USER_SOURCE;
+    sweep->name_classes[number] = (uint8_t) class;
+    return class;
+}
+
+static enum activity activity_on_device(const struct activity_sweep *sweep, const struct span *span)
+{
+    if (span_is(span, KERNEL_KINDS))
+        return communicates(sweep->measurement, span) ? ACTIVITY_COMMUNICATION : ACTIVITY_KERNEL;
+    return span->kind == KIND_MEMCPY   ? ACTIVITY_MEMCPY
+           : span->kind == KIND_MEMSET ? ACTIVITY_MEMSET
+                                       : ACTIVITY_NONE;
+}
+
+static enum activity activity_on_host(struct activity_sweep *sweep, const struct span *span,
+                                      bool is_loop)
+{
+    const struct trace *trace = sweep->trace;
+    if (!is_understood(trace))
+        return is_region(trace, span) ? ACTIVITY_REGION : ACTIVITY_NONE;
+    if (span_is(span, CALL_KINDS))
+        return ACTIVITY_CALL;
+    switch (span->kind) {
+    case KIND_COLLECTIVE:
+    case KIND_OTHER_COLLECTIVE:
+        /* Where a kernel does the work, the host only enqueues it. */
+        return class_of(sweep, span) == DEVICE_COLLECTIVE && trace->kernel_count > 0
+                   ? ACTIVITY_OPERATOR
+                   : ACTIVITY_COLLECTIVE;
+    case KIND_GARBAGE_COLLECTION:
+        return ACTIVITY_GC;
+    case KIND_COMPILATION:
+        return ACTIVITY_COMPILE;
+    case KIND_DATASET_WAIT:
+        return ACTIVITY_INPUT;
+    case KIND_DATALOADER:
+        /* On a thread without the steps it is a prefetch, which keeps nothing waiting. */
+        return is_loop || sweep->measurement->timeline->loop_track == NONE ? ACTIVITY_INPUT
+                                                                           : ACTIVITY_NONE;
+    case KIND_PYTHON:
+        return is_loop && class_of(sweep, span) != NOT_SOURCE ? ACTIVITY_PYTHON : ACTIVITY_NONE;
+    default:
+        return is_operator(trace, span) ? ACTIVITY_OPERATOR
+               : is_region(trace, span) ? ACTIVITY_REGION
+                                        : ACTIVITY_NONE;
+    }
+}
+
+/* The innermost open span of an activity, by preference on the given side, or NULL. */
+static const struct open_span *innermost(const struct activity_sweep *sweep, enum activity activity,
+                                         bool prefers_loop)
+{
+    uint32_t item = sweep->innermost[activity][prefers_loop];
+    if (item == NONE)
+        item = sweep->innermost[activity][!prefers_loop];
+    return item == NONE ? NULL : &sweep->open.items[item];
+}
+
+/* Autograd's thread has no regions or Python frames, and runs under those of the loop's. */
+static struct context current_context(const struct activity_sweep *sweep, bool is_loop)
+{
+    uint32_t operation = sweep->innermost[ACTIVITY_OPERATOR][is_loop];
+    const struct open_span *region = innermost(sweep, ACTIVITY_REGION, true);
+    const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
+    return (struct context){
+        operation == NONE ? NONE : span_name(sweep->trace, sweep->open.items[operation].span),
+        region ? span_name(sweep->trace, region->span) : NONE,
+        frame ? frame->context.source : NONE};
+}
+
+static void open_span(struct activity_sweep *sweep, const struct span *span, enum activity activity,
+                      bool is_loop)
+{
+    uint32_t *last = &sweep->innermost[activity][is_loop];
+    struct open_span open = {
+        span,   host_time(sweep->trace, span).end, {NONE, NONE, NONE}, *last, NONE, activity,
+        is_loop};
+    if (activity >= FIRST_HOST_ACTIVITY)
+        open.context = current_context(sweep, is_loop);
+    if (activity == ACTIVITY_PYTHON && class_of(sweep, span) == USER_SOURCE)
+        open.context.source = span_name(sweep->trace, span);
+    /* A frame that the profiler never closed lasts until the recording ends, or its caller does. */
+    if (activity == ACTIVITY_PYTHON && *last != NONE)
+        open.end = MIN(open.end, sweep->open.items[*last].end);
+
+    uint32_t item = sweep->first_free;
+    if (item == NONE && !VECTOR_RESERVE(&sweep->open, 1)) {
+        sweep->failed = true;
+        return;
+    }
+    if (item == NONE)
+        item = (uint32_t)sweep->open.count++;
+    else
+        sweep->first_free = sweep->open.items[item].after;
+    sweep->open.items[item] = open;
+    if (*last != NONE)
+        sweep->open.items[*last].after = item;
+    *last = item;
+    sweep->active |= BIT(activity);
+    sweep->open_framework += span_is(span, RANGE_KINDS);
+    push_moment(sweep, (struct moment){open.end, item, false});
+}
+
+static void close_span(struct activity_sweep *sweep, uint32_t item)
+{
+    struct open_span *open = &sweep->open.items[item];
+    if (open->before != NONE)
+        sweep->open.items[open->before].after = open->after;
+    if (open->after != NONE)
+        sweep->open.items[open->after].before = open->before;
+    else
+        sweep->innermost[open->activity][open->is_loop] = open->before;
+    if (!innermost(sweep, open->activity, true))
+        sweep->active &= ~BIT(open->activity);
+    sweep->open_framework -= span_is(open->span, RANGE_KINDS);
+    open->after = sweep->first_free;
+    sweep->first_free = item;
+}
+
+static void schedule_start(struct activity_sweep *sweep, uint32_t item)
+{
+    const struct cursor *cursor = &sweep->cursors.items[item];
+    if (cursor->next < cursor->end)
+        push_moment(sweep,
+                    (struct moment){
+                        host_time(sweep->trace, &sweep->trace->spans.items[*cursor->next]).start,
+                        item, true});
+}
+
+static void start_next_span(struct activity_sweep *sweep, uint32_t item)
+{
+    struct cursor *cursor = &sweep->cursors.items[item];
+    const struct span *span = &sweep->trace->spans.items[*cursor->next++];
+    enum activity activity = cursor->is_device ? activity_on_device(sweep, span)
+                                               : activity_on_host(sweep, span, cursor->is_loop);
+    if (activity != ACTIVITY_NONE && span->end > span->start)
+        open_span(sweep, span, activity, cursor->is_loop);
+    schedule_start(sweep, item);
+}
+
+static void add_cursor(struct activity_sweep *sweep, struct cursor cursor)
+{
+    if (VECTOR_PUSH(&sweep->cursors, cursor))
+        schedule_start(sweep, (uint32_t)sweep->cursors.count - 1);
+    else
+        sweep->failed = true;
+}
+
+/* A thread that only polls the device, pins memory or feeds a queue holds nothing up. */
+static bool does_the_work(const struct trace *trace, const struct thread *thread)
+{
+    kind_set work = KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) |
+                    KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_GARBAGE_COLLECTION) |
+                    COLLECTIVE_KINDS | LAUNCH_KINDS;
+    return is_understood(trace) && (thread->kinds & work);
+}
+
+struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
+                                          const struct scope *scope)
+{
+    const struct trace *trace = measurement->trace;
+    struct activity_sweep *sweep = malloc(sizeof *sweep);
+    if (!sweep)
+        return NULL;
+    *sweep = (struct activity_sweep){measurement, trace, calloc(trace->names.ends.count, 1),
+                                     .first_free = NONE, .now = INT64_MIN};
+    sweep->failed = !sweep->name_classes;
+    memset(sweep->innermost, 0xff, sizeof sweep->innermost);
+    VECTOR_EACH (const struct thread, thread, &measurement->threads.all) {
+        bool is_loop = thread == measurement->threads.loop;
+        if (is_loop || does_the_work(trace, thread))
+            add_cursor(sweep, (struct cursor){thread->order, thread->order + thread->count, is_loop,
+                                              false});
+    }
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        const uint32_t *order = trace->order + track->first;
+        if (is_understood(trace) && track->device != NONE &&
+            (scope->device == NONE || scope->device == track->device))
+            add_cursor(sweep, (struct cursor){order, order + track->count, false, true});
+    }
+    return sweep;
+}
+
+bool activity_sweep_free(struct activity_sweep *sweep)
+{
+    if (!sweep)
+        return false;
+    bool ok = !sweep->failed;
+    free(sweep->name_classes);
+    free(sweep->cursors.items);
+    free(sweep->heap.items);
+    free(sweep->open.items);
+    free(sweep);
+    return ok;
+}
+
+bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
+{
+    while (!sweep->failed && sweep->heap.count > 0 && sweep->heap.items[0].time <= sweep->now) {
+        struct moment moment = pop_moment(sweep);
+        (moment.starts ? start_next_span : close_span)(sweep, moment.item);
+    }
+    if (sweep->failed || sweep->now == INT64_MAX)
+        return false;
+    int64_t end = sweep->heap.count > 0 ? sweep->heap.items[0].time : INT64_MAX;
+    *stretch = (struct stretch){{sweep->now, end}, sweep->active, sweep->open_framework > 0};
+    sweep->now = end;
+    return true;
+}
+
+const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity,
+                                 struct context *context)
+{
+    const struct open_span *open = innermost(sweep, activity, true);
+    assert(open);
+    *context = open->context;
+    /* A frame outlives the regions that it opens, so the one around it now is what counts. */
+    if (activity == ACTIVITY_PYTHON || activity == ACTIVITY_REGION)
+        *context = current_context(sweep, true);
+    if (activity == ACTIVITY_REGION)
+        context->region = open->context.region;
+    return open->span;
+}

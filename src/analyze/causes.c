@@ -1,0 +1,462 @@
+/* Charging each instant of the window to one part of its step, and to one cause. */
+#include "analyze/causes.h"
+
+#include <inttypes.h>
+
+/* Past this many charges, new ones go without their context. */
+#define MAX_CHARGES 100000
+/* An idle device waits for launches if the host does many things, each shorter than this... */
+#define BRIEF MILLISECOND
+/* ...and each name among them holds less than this share of the window. */
+#define LITTLE 0.1
+/* A step is slow from this many times the median of its kind. The slowest few are explained. */
+#define SLOW_FACTOR 2
+#define MOST_SLOW_STEPS 3
+/* The points at which the typical step is sampled, for its picture. */
+#define SAMPLES 400
+#define SMALLEST_ADVISED 0.05
+
+static const struct column cause_columns[] = {
+    {"share", "Share", UNIT_SHARE},      {"time", "Time", UNIT_TIME},
+    {"description", "Cause", UNIT_TEXT}, {"advice", "Advice", UNIT_NOTE},
+    {"kind", NULL, UNIT_TEXT},           {"name", NULL, UNIT_TEXT},
+    {"under", NULL, UNIT_TEXT},          {"source", NULL, UNIT_TEXT},
+};
+const struct table_type causes_table = {"causes", "Where the time goes", COLUMNS(cause_columns),
+                                        .brief = 4};
+
+static const struct column slow_columns[] = {
+    {"step", "Slow step", UNIT_NUMBER},  {"time", "Took", UNIT_DURATION},
+    {"median", "Median", UNIT_DURATION}, {"extra", "Extra", UNIT_DURATION},
+    {"description", "In", UNIT_TEXT},    {"kind", NULL, UNIT_TEXT},
+    {"name", NULL, UNIT_TEXT},
+};
+const struct table_type slow_steps_table = {
+    "slow_steps", "What slow steps hold that the others do not", COLUMNS(slow_columns), .brief = 2};
+
+static const struct column typical_columns[] = {
+    {"step", NULL, UNIT_NUMBER},       {"side", NULL, UNIT_TEXT}, {"start", NULL, UNIT_DURATION},
+    {"duration", NULL, UNIT_DURATION}, {"kind", NULL, UNIT_TEXT}, {"name", NULL, UNIT_TEXT},
+};
+const struct table_type typical_step_table = {"typical_step", NULL, COLUMNS(typical_columns)};
+
+/* The time of one cause, in one context and one class of step. */
+struct charge {
+    struct cause cause;
+    uint32_t slow;  /* 0 in an ordinary step; else 1 more than the step's place among the slow */
+    bool is_brief;  /* it came in stretches shorter than BRIEF */
+    bool is_launch; /* the call is one */
+};
+
+struct slow_step {
+    size_t position;
+    double median;
+};
+
+enum side { HOST, DEVICE, SIDE_COUNT };
+
+struct ledger {
+    struct measurement *measurement;
+    struct evidence evidence;
+    VECTOR(struct charge) charges;
+    struct map positions;
+    bool failed;
+
+    /* Positions here are in the measurement's steps. */
+    struct slow_step slow[MOST_SLOW_STEPS];
+    size_t slow_count;
+    size_t typical;
+    struct cause samples[SAMPLES][SIDE_COUNT];
+    double *unexplained; /* for each step, and last for the time between steps */
+};
+
+static enum metric part_of(const struct stretch *stretch)
+{
+    static const enum metric on_device[] = {[ACTIVITY_KERNEL] = PART_KERNEL,
+                                            [ACTIVITY_MEMCPY] = PART_MEMCPY,
+                                            [ACTIVITY_MEMSET] = PART_MEMSET,
+                                            [ACTIVITY_COMMUNICATION] = PART_COMMUNICATION,
+                                            [ACTIVITY_COLLECTIVE] = PART_COMMUNICATION};
+    enum activity first = first_activity(stretch, ACTIVITY_KERNEL);
+    if (first < COUNT_OF(on_device))
+        return on_device[first];
+    if (stretch->active & BIT(ACTIVITY_CALL))
+        return PART_RUNTIME;
+    if (stretch->active & BIT(ACTIVITY_INPUT))
+        return PART_DATALOADER;
+    return stretch->in_framework ||
+                   (stretch->active & (BIT(ACTIVITY_OPERATOR) | BIT(ACTIVITY_COMPILE)))
+               ? PART_CPU
+               : PART_OTHER;
+}
+
+static struct charge charge_of(const struct trace *trace, const struct activity_sweep *sweep,
+                               enum activity activity)
+{
+    static const enum cause_kind kinds[] = {[ACTIVITY_KERNEL] = CAUSE_KERNEL,
+                                            [ACTIVITY_MEMCPY] = CAUSE_COPY,
+                                            [ACTIVITY_MEMSET] = CAUSE_COPY,
+                                            [ACTIVITY_COMMUNICATION] = CAUSE_COMMUNICATION,
+                                            [ACTIVITY_COLLECTIVE] = CAUSE_COMMUNICATION,
+                                            [ACTIVITY_GC] = CAUSE_GC,
+                                            [ACTIVITY_COMPILE] = CAUSE_COMPILE,
+                                            [ACTIVITY_INPUT] = CAUSE_INPUT,
+                                            [ACTIVITY_CALL] = CAUSE_CALL,
+                                            [ACTIVITY_OPERATOR] = CAUSE_OPERATOR,
+                                            [ACTIVITY_PYTHON] = CAUSE_PYTHON,
+                                            [ACTIVITY_REGION] = CAUSE_REGION,
+                                            [ACTIVITY_NONE] = CAUSE_UNEXPLAINED};
+    struct charge charge = {{kinds[activity], NONE, {NONE, NONE, NONE}}};
+    if (activity == ACTIVITY_NONE)
+        return charge;
+    const struct span *span = activity_span(sweep, activity, &charge.cause.context);
+    /* One compilation shows as several ranges, one inside the other. */
+    bool is_one_thing = activity == ACTIVITY_COMPILE || span->kind == KIND_DATASET_WAIT;
+    charge.cause.name = is_one_thing ? NONE : span_name(trace, span);
+    charge.is_launch = span_is(span, LAUNCH_KINDS);
+    return charge;
+}
+
+static uint64_t key_of(const struct cause *cause)
+{
+    return (uint64_t)cause->name << 8 | cause->kind;
+}
+
+static void add_charge(struct ledger *ledger, struct charge charge)
+{
+    struct context *context = &charge.cause.context;
+    if (ledger->charges.count >= MAX_CHARGES)
+        *context = (struct context){NONE, NONE, NONE};
+    uint64_t key =
+        hash_pair(key_of(&charge.cause) << 8 | charge.slow << 1 | charge.is_brief,
+                  hash_pair((uint64_t)context->operation << 32 | context->region, context->source));
+    uint32_t position = map_get(&ledger->positions, key);
+    if (position != NONE)
+        ledger->charges.items[position].cause.time += charge.cause.time;
+    else if (!map_put(&ledger->positions, key, (uint32_t)ledger->charges.count) ||
+             !VECTOR_PUSH(&ledger->charges, charge))
+        ledger->failed = true;
+}
+
+static void sample_typical_step(struct ledger *ledger, const struct activity_sweep *sweep,
+                                const struct stretch *stretch, struct range step)
+{
+    const struct trace *trace = ledger->measurement->trace;
+    double width = (double)range_length(step) / SAMPLES;
+    double first = ceil((double)(MAX(stretch->time.start, step.start) - step.start) / width - 0.5);
+    double end = ceil((double)(MIN(stretch->time.end, step.end) - step.start) / width - 0.5);
+    enum activity on_device = first_activity(stretch, ACTIVITY_KERNEL);
+    for (size_t i = (size_t)MAX(first, 0); (double)i < MIN(end, SAMPLES); i++) {
+        ledger->samples[i][HOST] =
+            charge_of(trace, sweep, first_activity(stretch, FIRST_HOST_ACTIVITY)).cause;
+        ledger->samples[i][DEVICE] =
+            charge_of(trace, sweep, on_device < FIRST_HOST_ACTIVITY ? on_device : ACTIVITY_NONE)
+                .cause;
+    }
+}
+
+static void charge_step(struct ledger *ledger, const struct scope *scope, size_t position,
+                        const struct activity_sweep *sweep, const struct stretch *stretch)
+{
+    const struct measurement *measurement = ledger->measurement;
+    const struct step *step = &scope->steps.items[position];
+    double time = (double)range_overlap(stretch->time, step_time(step));
+    if (time == 0)
+        return;
+    struct step_sums *sums = sums_of_step(measurement, scope, position);
+    sums->metrics[part_of(stretch)] += time;
+    struct charge charge =
+        charge_of(measurement->trace, sweep, first_activity(stretch, ACTIVITY_KERNEL));
+    charge.cause.time = time / sums->scopes;
+    charge.is_brief =
+        time < BRIEF && (charge.cause.kind == CAUSE_CALL || charge.cause.kind == CAUSE_OPERATOR);
+    for (size_t i = 0; i < ledger->slow_count; i++)
+        if (&measurement->steps.items[ledger->slow[i].position] == sums)
+            charge.slow = (uint32_t)i + 1;
+    add_charge(ledger, charge);
+
+    if (charge.cause.kind == CAUSE_UNEXPLAINED) {
+        double inside = (double)range_overlap(stretch->time, step->bounds);
+        ledger->unexplained[sums - measurement->steps.items] += inside;
+        ledger->unexplained[measurement->steps.count] += time - inside;
+    }
+    if (measurement->options.with_details && step == measurement->steps.items[ledger->typical].step)
+        sample_typical_step(ledger, sweep, stretch, step_time(step));
+}
+
+static bool sweep_scope(struct ledger *ledger, const struct scope *scope)
+{
+    struct activity_sweep *sweep = activity_sweep_new(ledger->measurement, scope);
+    size_t position = 0;
+    for (struct stretch stretch;
+         sweep && position < scope->steps.count && activity_next(sweep, &stretch);) {
+        for (; position < scope->steps.count; position++) {
+            charge_step(ledger, scope, position, sweep, &stretch);
+            if (scope->steps.items[position].bounds.end > stretch.time.end)
+                break;
+        }
+    }
+    return activity_sweep_free(sweep) && !ledger->failed;
+}
+
+static double length_of(const struct step_sums *sums)
+{
+    return sums->metrics[METRIC_STEP] / sums->scopes;
+}
+
+/* Finds the slow steps among those of the commonest kind, and the one of median length. */
+static bool classify_steps(struct ledger *ledger)
+{
+    const struct measurement *measurement = ledger->measurement;
+    const struct step_sums *steps = measurement->steps.items;
+    /* Boyer and Moore's vote, which finds a kind that most steps have, if there is one. */
+    uint32_t label = NONE;
+    size_t lead = 0;
+    VECTOR_EACH (const struct step_sums, sums, &measurement->steps) {
+        label = lead == 0 ? sums->step->label : label;
+        lead = sums->step->label == label ? lead + 1 : lead - 1;
+    }
+    ranking longest = {0};
+    for (uint32_t i = 0; i < measurement->steps.count; i++) {
+        if (steps[i].step->label == label &&
+            !VECTOR_PUSH(&longest, (struct ranked){length_of(&steps[i]), i})) {
+            free(longest.items);
+            return false;
+        }
+    }
+    ranking_keep_top(&longest, SIZE_MAX);
+    assert(longest.count > 0);
+    struct ranked median = longest.items[longest.count / 2];
+    ledger->typical = median.item;
+    for (size_t i = 0; i < MOST_SLOW_STEPS && longest.count > 2 &&
+                       longest.items[i].weight > SLOW_FACTOR * median.weight;
+         i++)
+        ledger->slow[ledger->slow_count++] =
+            (struct slow_step){longest.items[i].item, median.weight};
+    free(longest.items);
+    return true;
+}
+
+/* Renames the charges of short operators and calls, if a device waited for many of them. */
+static bool gather_launch_bound(struct ledger *ledger)
+{
+    const struct measurement *measurement = ledger->measurement;
+    if (measurement->trace->kernel_count == 0)
+        return true;
+    double *brief_time = calloc(measurement->trace->names.ends.count, sizeof *brief_time);
+    if (!brief_time)
+        return false;
+    VECTOR_EACH (const struct charge, charge, &ledger->charges)
+        if (charge->is_brief)
+            brief_time[charge->cause.name] += charge->cause.time;
+    VECTOR_EACH (struct charge, charge, &ledger->charges) {
+        struct cause *cause = &charge->cause;
+        if (!charge->is_brief || (!charge->is_launch && brief_time[cause->name] >=
+                                                            LITTLE * measurement->measured->window))
+            continue;
+        *cause = (struct cause){CAUSE_LAUNCH_BOUND,
+                                cause->context.region,
+                                {NONE, NONE, cause->context.source},
+                                cause->time};
+        ledger->evidence.launch_bound += cause->time;
+    }
+    free(brief_time);
+    return true;
+}
+
+/* All the charges of one kind and name. */
+struct total {
+    struct cause cause;
+    double in_context;                    /* the time of the charge whose context it has */
+    double by_class[MOST_SLOW_STEPS + 1]; /* as a charge's `slow` */
+};
+
+typedef VECTOR(struct total) total_list;
+
+static bool add_up(const struct ledger *ledger, total_list *totals)
+{
+    struct map positions = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < ledger->charges.count; i++) {
+        const struct charge *charge = &ledger->charges.items[i];
+        uint64_t key = key_of(&charge->cause);
+        if (map_get(&positions, key) == NONE)
+            ok = map_put(&positions, key, (uint32_t)totals->count) &&
+                 VECTOR_PUSH(totals, (struct total){{charge->cause.kind, charge->cause.name}});
+        if (!ok)
+            break;
+        struct total *total = &totals->items[map_get(&positions, key)];
+        total->cause.time += charge->cause.time;
+        total->by_class[charge->slow] += charge->cause.time;
+        if (charge->cause.time > total->in_context) {
+            total->in_context = charge->cause.time;
+            total->cause.context = charge->cause.context;
+        }
+    }
+    map_free(&positions);
+    return ok;
+}
+
+static void find_silence(struct ledger *ledger)
+{
+    const struct measurement *measurement = ledger->measurement;
+    size_t count = measurement->steps.count;
+    size_t most = 0;
+    double all = 0;
+    for (size_t i = 0; i <= count; i++) {
+        all += ledger->unexplained[i];
+        most = ledger->unexplained[i] > ledger->unexplained[most] ? i : most;
+    }
+    /* Of two steps, one always holds half. */
+    if (count > 1 && ledger->unexplained[most] > (count > 2 || most == count ? 0.5 : 0.75) * all)
+        ledger->evidence.silence =
+            most == count
+                ? format_short("between steps")
+                : format_short("step %" PRId64, measurement->steps.items[most].step->number);
+}
+
+/* Room for the words about one cause. */
+struct words {
+    struct buffer name, description, advice;
+};
+
+static void find_words(const struct ledger *ledger, const struct cause *cause, struct words *words)
+{
+    words->name.size = words->description.size = words->advice.size = 0;
+    name_cause(&ledger->evidence, cause, &words->name);
+    describe_cause(&ledger->evidence, cause, &words->description);
+}
+
+static bool add_causes(const struct ledger *ledger, const total_list *totals, struct words *words)
+{
+    const struct measurement *measurement = ledger->measurement;
+    const struct trace *trace = measurement->trace;
+    struct table *table = table_of(measurement, TABLE_CAUSES);
+    double window = MAX(measurement->measured->window, 1);
+    ranking largest = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < totals->count; i++)
+        ok = VECTOR_PUSH(&largest, (struct ranked){totals->items[i].cause.time, i});
+    ranking_keep_top(&largest, SIZE_MAX);
+    double rest[CAUSE_KIND_COUNT] = {0};
+    uint32_t advised = 0; /* BIT(kind); only calls differ enough to need advice twice */
+    VECTOR_EACH (const struct ranked, row, &largest) {
+        const struct cause *cause = &totals->items[row->item].cause;
+        if (table_rows(table) >= measurement->options.rows) {
+            rest[cause->kind] += cause->time;
+            continue;
+        }
+        find_words(ledger, cause, words);
+        if ((row == largest.items || cause->time >= SMALLEST_ADVISED * window) &&
+            !(advised & BIT(cause->kind)))
+            advise_on_cause(&ledger->evidence, cause, &words->advice);
+        advised |= cause->kind == CAUSE_CALL ? 0 : BIT(cause->kind);
+        uint32_t under = cause->kind == CAUSE_CALL && cause->context.operation != NONE
+                             ? cause->context.operation
+                             : cause->context.region;
+        TABLE_ADD(table, NUMBER(cause->time / window), NUMBER(cause->time),
+                  TEXT(buffer_slice(&words->description)), TEXT(buffer_slice(&words->advice)),
+                  TEXT(slice_of(cause_kind_names[cause->kind])), TEXT(buffer_slice(&words->name)),
+                  TEXT(shown_name(trace, under)), TEXT(shown_name(trace, cause->context.source)));
+    }
+    /* These rows come last whatever their size, and make the table add up to the window. */
+    for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
+        struct short_string description =
+            format_short("smaller causes of the kind %s", cause_kind_names[kind]);
+        if (rest[kind] > 0)
+            TABLE_ADD(table, NUMBER(rest[kind] / window), NUMBER(rest[kind]),
+                      TEXT(slice_of(description.text)), TEXT(EMPTY_SLICE),
+                      TEXT(slice_of(cause_kind_names[kind])),
+                      TEXT(name_text(trace, NAME_OF_THE_REST)), TEXT(EMPTY_SLICE),
+                      TEXT(EMPTY_SLICE));
+    }
+    free(largest.items);
+    return ok;
+}
+
+static void add_slow_steps(const struct ledger *ledger, const total_list *totals,
+                           struct words *words)
+{
+    const struct measurement *measurement = ledger->measurement;
+    double ordinary_steps = (double)(measurement->steps.count - ledger->slow_count);
+    for (size_t i = 0; i < ledger->slow_count; i++) {
+        const struct cause *culprit = NULL;
+        double most = 0;
+        VECTOR_EACH (const struct total, total, totals) {
+            double extra = total->by_class[i + 1] - total->by_class[0] / ordinary_steps;
+            culprit = extra > most ? &total->cause : culprit;
+            most = MAX(most, extra);
+        }
+        if (!culprit)
+            continue;
+        const struct step_sums *sums = &measurement->steps.items[ledger->slow[i].position];
+        find_words(ledger, culprit, words);
+        TABLE_ADD(table_of(measurement, TABLE_SLOW_STEPS), NUMBER(sums->step->number),
+                  NUMBER(length_of(sums)), NUMBER(ledger->slow[i].median), NUMBER(most),
+                  TEXT(buffer_slice(&words->description)),
+                  TEXT(slice_of(cause_kind_names[culprit->kind])),
+                  TEXT(buffer_slice(&words->name)));
+    }
+}
+
+/* Samples that follow each other with one cause make one row. */
+static void add_typical_step(const struct ledger *ledger, enum side side, struct words *words)
+{
+    const struct step *step = ledger->measurement->steps.items[ledger->typical].step;
+    double width = (double)range_length(step_time(step)) / SAMPLES;
+    for (size_t first = 0, end = 0; width > 0 && first < SAMPLES; first = end) {
+        const struct cause *cause = &ledger->samples[first][side];
+        while (end < SAMPLES && key_of(&ledger->samples[end][side]) == key_of(cause))
+            end++;
+        bool is_empty = cause->kind == CAUSE_UNEXPLAINED;
+        find_words(ledger, cause, words);
+        TABLE_ADD(
+            table_of(ledger->measurement, TABLE_TYPICAL_STEP), NUMBER(step->number),
+            TEXT(slice_of(side == HOST ? "host" : "device")), NUMBER(width * (double)first),
+            NUMBER(width * (double)(end - first)),
+            TEXT(slice_of(is_empty && side == DEVICE ? "idle" : cause_kind_names[cause->kind])),
+            TEXT(is_empty ? EMPTY_SLICE : buffer_slice(&words->name)));
+    }
+}
+
+static bool fill_tables(struct ledger *ledger)
+{
+    const struct measurement *measurement = ledger->measurement;
+    total_list totals = {0};
+    struct words words = {0};
+    find_silence(ledger);
+    bool ok = gather_evidence(&ledger->evidence) && gather_launch_bound(ledger) &&
+              add_up(ledger, &totals) && add_causes(ledger, &totals, &words);
+    if (ok)
+        add_slow_steps(ledger, &totals, &words);
+    if (ok && measurement->options.with_details)
+        add_typical_step(ledger, HOST, &words);
+    if (ok && measurement->options.with_details &&
+        table_rows(table_of(measurement, TABLE_DEVICES)) > 0)
+        add_typical_step(ledger, DEVICE, &words);
+    ok = ok && !words.name.failed && !words.description.failed && !words.advice.failed;
+    buffer_free(&words.name);
+    buffer_free(&words.description);
+    buffer_free(&words.advice);
+    free(totals.items);
+    return ok;
+}
+
+bool measure_causes(struct measurement *measurement)
+{
+    struct ledger *ledger = calloc(1, sizeof *ledger);
+    if (!ledger)
+        return false;
+    ledger->measurement = measurement;
+    ledger->evidence.measurement = measurement;
+    ledger->unexplained = calloc(measurement->steps.count + 1, sizeof *ledger->unexplained);
+    bool ok = ledger->unexplained && classify_steps(ledger);
+    VECTOR_EACH (const struct scope, scope, &measurement->timeline->scopes)
+        ok = ok && sweep_scope(ledger, scope);
+    ok = ok && fill_tables(ledger);
+    free(ledger->charges.items);
+    map_free(&ledger->positions);
+    free(ledger->unexplained);
+    free(ledger);
+    return ok;
+}

@@ -1,0 +1,141 @@
+/* The tables of kernels, and of graph replays. */
+#include "analyze/kernel_names.h"
+#include "analyze/measurement.h"
+
+/* The symbols of templates can run to many kilobytes, and a report may hold thousands of them. */
+#define LONGEST_SYMBOL 1024
+
+static const struct column kernel_columns[] = {
+    {"name", "Kernel", UNIT_TEXT}, {"calls", "Calls", UNIT_COUNT},
+    {"time", "Time", UNIT_TIME},   {"share", "Of all kernels", UNIT_SHARE},
+    {"symbol", NULL, UNIT_TEXT},
+};
+const struct table_type kernels_table = {"kernels", "Kernels", COLUMNS(kernel_columns), .brief = 3,
+                                         .own = {"time"}};
+
+struct kernel_sums {
+    uint64_t calls;
+    double time;
+};
+
+bool measure_kernels(struct measurement *measurement)
+{
+    const struct trace *trace = measurement->trace;
+    if (!is_understood(trace) || trace->kernel_count == 0)
+        return true;
+    struct kernel_sums *sums = calloc(trace->names.ends.count, sizeof *sums);
+    if (!sums)
+        return false;
+    double all = 0;
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        if (!span_is(span, KERNEL_KINDS) || (span->flags & SPAN_VOID))
+            continue;
+        struct range time = time_in_window(measurement, span);
+        sums[span_name(trace, span)].calls +=
+            time.start < time.end || (time.start == time.end && span->start == span->end);
+        sums[span_name(trace, span)].time += (double)range_length(time);
+        all += (double)range_length(time);
+    }
+    ranking longest = {0};
+    bool ok = true;
+    for (uint32_t name = 0; ok && name < trace->names.ends.count; name++)
+        ok = sums[name].calls == 0 || VECTOR_PUSH(&longest, (struct ranked){sums[name].time, name});
+    struct table *table = table_of(measurement, TABLE_KERNELS);
+    table->is_cut = ranking_keep_top(&longest, measurement->options.rows);
+    VECTOR_EACH (const struct ranked, row, &longest) {
+        struct slice symbol = name_text(trace, row->item);
+        struct short_string name = short_kernel_name(symbol);
+        TABLE_ADD(table, TEXT(slice_of(name.text)), NUMBER(sums[row->item].calls),
+                  NUMBER(row->weight), NUMBER(row->weight / MAX(all, 1)),
+                  TEXT(utf8_prefix(symbol, LONGEST_SYMBOL)));
+    }
+    free(longest.items);
+    free(sums);
+    return ok;
+}
+
+static const struct column graph_columns[] = {
+    {"name", "Graph", UNIT_TEXT},
+    {"replays", "Replays", UNIT_COUNT},
+    {"kernels", NULL, UNIT_NUMBER},
+    {"time", "Device time", UNIT_TIME},
+};
+const struct table_type graphs_table = {"graphs", "Graph replays", COLUMNS(graph_columns),
+                                        .brief = 2};
+
+/* A trace does not name its graphs, so replays that run the same kernels count as one graph. */
+struct graph {
+    uint64_t signature; /* of its kernels' names, in any order */
+    uint64_t kernels, replays;
+    double time;
+};
+
+typedef VECTOR(struct graph) graph_list;
+
+static struct graph *find_or_add(graph_list *graphs, struct map *positions, uint64_t key)
+{
+    uint32_t position = map_get(positions, key);
+    if (position != NONE)
+        return &graphs->items[position];
+    bool added =
+        map_put(positions, key, (uint32_t)graphs->count) && VECTOR_PUSH(graphs, (struct graph){0});
+    return added ? &VECTOR_LAST(graphs) : NULL;
+}
+
+static bool list_replays(const struct measurement *measurement, graph_list *replays)
+{
+    const struct trace *trace = measurement->trace;
+    struct map by_launch = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        const struct span *launch = span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID)
+                                        ? launch_of(trace, span)
+                                        : NULL;
+        if (!launch || launch->kind != KIND_GRAPH_LAUNCH ||
+            !ranges_contain(&measurement->timeline->host, launch->start))
+            continue;
+        struct graph *replay = find_or_add(replays, &by_launch, launch->call);
+        ok = replay;
+        if (replay) {
+            replay->signature += hash_pair(span_name(trace, span), 1);
+            replay->kernels += span_is(span, KERNEL_KINDS);
+            replay->time += (double)range_length(time_in_window(measurement, span));
+        }
+    }
+    map_free(&by_launch);
+    return ok;
+}
+
+bool measure_graphs(struct measurement *measurement)
+{
+    graph_list replays = {0};
+    graph_list graphs = {0};
+    struct map by_signature = {0};
+    ranking longest = {0};
+    bool ok = !trace_is_pytorch(measurement->trace) || list_replays(measurement, &replays);
+    for (size_t i = 0; ok && i < replays.count; i++) {
+        const struct graph *replay = &replays.items[i];
+        struct graph *graph = find_or_add(&graphs, &by_signature, replay->signature);
+        ok = graph;
+        if (graph)
+            *graph = (struct graph){replay->signature, replay->kernels, graph->replays + 1,
+                                    graph->time + replay->time};
+    }
+    for (uint32_t i = 0; ok && i < graphs.count; i++)
+        ok = VECTOR_PUSH(&longest, (struct ranked){graphs.items[i].time, i});
+    struct table *table = table_of(measurement, TABLE_GRAPHS);
+    table->is_cut = ranking_keep_top(&longest, measurement->options.rows);
+    VECTOR_EACH (const struct ranked, row, &longest) {
+        const struct graph *graph = &graphs.items[row->item];
+        struct short_string name =
+            format_short("a graph of %s", format_count(graph->kernels, "kernel").text);
+        TABLE_ADD(table, TEXT(slice_of(name.text)), NUMBER(graph->replays), NUMBER(graph->kernels),
+                  NUMBER(graph->time));
+    }
+    free(replays.items);
+    free(graphs.items);
+    free(longest.items);
+    map_free(&by_signature);
+    return ok;
+}

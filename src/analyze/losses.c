@@ -1,0 +1,78 @@
+#include "analyze/losses.h"
+
+/* One launch in this many may lack its kernel before device time counts as wrong. */
+#define TOLERATED_LOSS 20
+
+/* What was launched after the last step may well have run after the recording. */
+static bool is_unanswered(const struct trace *trace, const struct span *span)
+{
+    const struct runtime_call *call = &trace->calls.items[span->call];
+    return !call->has_work && !call->is_captured && call->correlation != 0 &&
+           (trace->steps.count == 0 || step_of_call(trace, span));
+}
+
+static bool is_launch(const struct span *span)
+{
+    return span_is(span, LAUNCH_KINDS) && !(span->flags & SPAN_VOID);
+}
+
+static void count_launches(const struct trace *trace, struct losses *losses)
+{
+    int64_t last_answered = INT64_MIN;
+    for (size_t i = 0; trace->calls.count > 0 && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (!is_launch(span))
+            continue;
+        losses->launches += !trace->calls.items[span->call].is_captured;
+        if (trace->calls.items[span->call].has_work)
+            last_answered = MAX(last_answered, span->start);
+        else if (is_unanswered(trace, span))
+            span_tally_add(span->kind == KIND_LAUNCH ? &losses->missing : &losses->replays, span);
+    }
+    for (size_t i = 0;
+         losses->missing.count > 0 && last_answered > INT64_MIN && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (span->start > last_answered && is_launch(span) && is_unanswered(trace, span))
+            span_tally_add(&losses->trailing, span);
+    }
+}
+
+/* Such a process matters only where no device is understood: beside one, it is an overlay. */
+static void count_unknown_work(const struct trace *trace, struct losses *losses)
+{
+    const struct track *host = NULL;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        if (!host && (track->kinds & (OPERATOR_KINDS | KIND_BIT(KIND_STEP))))
+            host = track;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        bool is_unknown =
+            host && track->key.pid != host->key.pid && track->kinds == KIND_BIT(KIND_OTHER);
+        for (size_t i = 0; is_unknown && i < track->count; i++)
+            span_tally_add(&losses->unknown, track_span(trace, track, i));
+    }
+}
+
+struct losses find_losses(const struct trace *trace)
+{
+    struct losses losses = {0};
+    if (!trace_is_pytorch(trace))
+        return losses;
+    count_launches(trace, &losses);
+    if (trace->kernel_count == 0)
+        count_unknown_work(trace, &losses);
+    return losses;
+}
+
+bool is_serious_loss(const struct losses *losses, struct span_tally lost)
+{
+    return lost.count > 0 && lost.count * TOLERATED_LOSS >= losses->launches;
+}
+
+const char *why_device_time_is_wrong(const struct losses *losses)
+{
+    if (losses->unknown.count > 0)
+        return "the trace has an accelerator that tracefix does not understand";
+    if (losses->replays.count > 0)
+        return "graph replays recorded no kernels";
+    return is_serious_loss(losses, losses->missing) ? "launches lack their kernels" : NULL;
+}

@@ -1,0 +1,185 @@
+#include <inttypes.h>
+
+#include "analyze/measurement.h"
+
+void measured_start(struct measured *measured)
+{
+#define ANALYSIS(function)
+#define TABLE(id, table_type) measured->tables[TABLE_##id].type = &(table_type);
+#include "analyze/analyses.def"
+#undef TABLE
+#undef ANALYSIS
+}
+
+void measured_free(struct measured *measured)
+{
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        table_free(&measured->tables[id]);
+}
+
+struct step_sums *sums_of_step(const struct measurement *measurement, const struct scope *scope,
+                               size_t position)
+{
+    if (measurement->timeline->scopes.count > 1)
+        position =
+            map_get(&measurement->steps_by_number, (uint64_t)scope->steps.items[position].number);
+    return &measurement->steps.items[position];
+}
+
+struct range time_in_window(const struct measurement *measurement, const struct span *work)
+{
+    const struct scope *scope = scope_of_device(
+        measurement->timeline, trace_track(measurement->trace, work->track)->device);
+    if (!scope)
+        return NO_RANGE;
+    struct range time = host_time(measurement->trace, work);
+    return (struct range){MAX(time.start, scope_window(scope).start),
+                          MIN(time.end, scope_window(scope).end)};
+}
+
+bool communicates(const struct measurement *measurement, const struct span *work)
+{
+    if (work->kind != KIND_KERNEL)
+        return span_is(work, COMMUNICATION_KERNEL_KINDS);
+    const struct span *launch = launch_of(measurement->trace, work);
+    return launch && measurement->in_collective[launch->call];
+}
+
+struct short_string device_label(const struct trace *trace, uint32_t device)
+{
+    return format_short("%s %" PRId64, trace_backend(trace)->device,
+                        trace->devices.items[device].number);
+}
+
+/* A collective also runs operators, to flatten or copy its tensors, and those only compute. */
+static void find_calls_of_collectives(struct measurement *measurement, const struct thread *thread)
+{
+    int64_t collective_end = INT64_MIN;
+    int64_t operator_end = INT64_MIN;
+    for (size_t i = 0; (thread->kinds & COLLECTIVE_KINDS) && i < thread->count; i++) {
+        const struct span *span = thread_span(measurement->trace, thread, i);
+        if (span_is(span, COLLECTIVE_KINDS))
+            collective_end = MAX(collective_end, span->end);
+        else if (span->start < collective_end && is_operator(measurement->trace, span))
+            operator_end = MAX(operator_end, span->end);
+        else if (span_is(span, CALL_KINDS))
+            measurement->in_collective[span->call] =
+                span->start < collective_end && span->start >= operator_end;
+    }
+}
+
+static bool list_steps(struct measurement *measurement)
+{
+    bool has_several = measurement->timeline->scopes.count > 1;
+    VECTOR_EACH (const struct scope, scope, &measurement->timeline->scopes) {
+        for (size_t i = 0; i < scope->steps.count; i++) {
+            const struct step *step = &scope->steps.items[i];
+            bool is_new = map_get(&measurement->steps_by_number, (uint64_t)step->number) == NONE;
+            if (is_new && has_several &&
+                !map_put(&measurement->steps_by_number, (uint64_t)step->number,
+                         (uint32_t)measurement->steps.count))
+                return false;
+            if (is_new && !VECTOR_PUSH(&measurement->steps, (struct step_sums){step}))
+                return false;
+            struct step_sums *sums = sums_of_step(measurement, scope, i);
+            sums->scopes++;
+            sums->length += (double)range_length(step->bounds);
+            sums->metrics[METRIC_STEP] += (double)range_length(step_time(step));
+        }
+    }
+    measurement->measured->steps = measurement->steps.count;
+    VECTOR_EACH (const struct step_sums, sums, &measurement->steps)
+        measurement->measured->window += sums->metrics[METRIC_STEP] / sums->scopes;
+    return true;
+}
+
+static const char *doubt_about(const struct measurement *measurement, kind_set kinds,
+                               enum metric metric)
+{
+    const struct trace *trace = measurement->trace;
+    const char *loss = why_device_time_is_wrong(&measurement->losses);
+    if (steps_cover_little(measurement->timeline))
+        return "the step markers miss most of the work";
+    if (metric == METRIC_STEP)
+        return NULL;
+    if (!is_understood(trace))
+        return "the trace is not PyTorch's, TensorFlow's or JAX's";
+    if (loss)
+        return loss;
+    if ((metric <= PART_MEMSET || metric == METRIC_GPU) && !(kinds & DEVICE_KINDS))
+        return "the trace has no device work";
+    if (metric == PART_RUNTIME && !(kinds & CALL_KINDS))
+        return "the trace has no runtime calls";
+    if (metric == PART_DATALOADER &&
+        !(kinds & (KIND_BIT(KIND_DATALOADER) | KIND_BIT(KIND_DATASET_WAIT))))
+        return "the trace has no calls of a DataLoader, tf.data or Grain";
+    if (metric == PART_CPU && !(kinds & KIND_BIT(KIND_OPERATOR)))
+        return "the trace has no operators";
+    return NULL;
+}
+
+bool measure(const struct trace *trace, const struct timeline *timeline,
+             struct measure_options options, struct measured *measured)
+{
+    static bool (*const analyses[])(struct measurement *) = {
+#define ANALYSIS(function) function,
+#define TABLE(id, type)
+#include "analyze/analyses.def"
+#undef TABLE
+#undef ANALYSIS
+    };
+    assert(trace->has_names && timeline->scopes.count > 0);
+    struct measurement measurement = {trace, timeline, options, measured,
+                                      .losses = find_losses(trace)};
+    measured_start(measured);
+    measured->has_markers = timeline->has_markers;
+    measurement.in_collective = calloc(trace->calls.count + 1, sizeof *measurement.in_collective);
+    bool ok = measurement.in_collective && list_steps(&measurement) &&
+              threads_list(trace, timeline, &measurement.threads);
+    for (size_t i = 0; ok && i < measurement.threads.all.count; i++)
+        find_calls_of_collectives(&measurement, &measurement.threads.all.items[i]);
+    kind_set kinds = 0;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        kinds |= track->kinds;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        measured->doubts[metric] = doubt_about(&measurement, kinds, metric);
+
+    for (size_t i = 0; ok && i < COUNT_OF(analyses); i++)
+        ok = analyses[i](&measurement);
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        ok = ok && !measured->tables[id].failed;
+    threads_free(&measurement.threads);
+    free(measurement.in_collective);
+    free(measurement.steps.items);
+    map_free(&measurement.steps_by_number);
+    return ok;
+}
+
+void describe_bound(const struct measured *measured, bool is_xla, struct buffer *out)
+{
+    static const char *const parts[PART_COUNT] = {
+        [PART_KERNEL] = "kernels on the device",
+        [PART_MEMCPY] = "memory copies",
+        [PART_MEMSET] = "memsets on the device",
+        [PART_COMMUNICATION] = "communication that no kernel hides",
+        [PART_RUNTIME] = "runtime calls while the device is idle",
+        [PART_DATALOADER] = "waiting for input",
+        [PART_CPU] = "operators on the CPU",
+        [PART_OTHER] = "time outside any operator",
+    };
+    const double *average = measured->average;
+    enum metric largest = 0;
+    for (enum metric part = 1; part < PART_COUNT; part++)
+        largest = average[part] > average[largest] ? part : largest;
+    if (average[METRIC_STEP] <= 0)
+        buffer_puts(out, "The step has no length");
+    else if (measured->doubts[PART_OTHER])
+        buffer_printf(out, "What bounds the step is not known, since %s",
+                      measured->doubts[PART_OTHER]);
+    else
+        buffer_printf(out, "%.0f%% of the step is %s",
+                      100 * average[largest] / average[METRIC_STEP],
+                      is_xla && largest == PART_OTHER
+                          ? "on the host, with no device busy and no wait for input"
+                          : parts[largest]);
+}

@@ -1,0 +1,62 @@
+/*
+ * What happened in a trace, by the definitions of docs/summary.md. It depends on no viewer and on
+ * no repair, and it outlives its trace. Times are nanoseconds.
+ */
+#ifndef ANALYZE_MEASURED_H
+#define ANALYZE_MEASURED_H
+
+#include "analyze/metric.h"
+#include "analyze/table.h"
+#include "analyze/timeline.h"
+
+enum table_id {
+#define ANALYSIS(function)
+#define TABLE(id, type) TABLE_##id,
+#include "analyze/analyses.def"
+#undef TABLE
+#undef ANALYSIS
+    TABLE_COUNT
+};
+
+struct measured {
+    size_t steps; /* 0 if nothing was measured */
+    bool has_markers;
+    double window;
+    double average[METRIC_COUNT]; /* of a step, with the time since the step before */
+    double spread[METRIC_COUNT];  /* the median distance of the steps from their median */
+    /* Why a metric is missing from this trace or cannot be trusted, or NULL. */
+    const char *doubts[METRIC_COUNT];
+    struct table tables[TABLE_COUNT];
+};
+
+/* Gives the tables of a zeroed one their types. */
+void measured_start(struct measured *measured);
+void measured_free(struct measured *measured);
+
+struct measure_options {
+    size_t rows;       /* of a table that ranks names */
+    bool with_details; /* each step, and what charts are drawn from */
+};
+
+/* Fills a zeroed one from a trace that has names. False if memory ran out. */
+bool measure(const struct trace *trace, const struct timeline *timeline,
+             struct measure_options options, struct measured *measured);
+
+/* A metric of one row of TABLE_EACH_STEP. */
+static inline double step_metric(const struct measured *measured, size_t step, enum metric metric)
+{
+    return table_number(&measured->tables[TABLE_EACH_STEP], step, metric_keys[metric]);
+}
+
+/* One sentence on the largest part of the step, without advice. */
+void describe_bound(const struct measured *measured, bool is_xla, struct buffer *out);
+
+/*
+ * For each step of the timeline's first scope, the time in which a region or an operator of this
+ * name was running, or device work that it launched (named_time.c). `*found` says whether the
+ * trace has the name at all. False if memory ran out.
+ */
+bool measure_name(const struct trace *trace, const struct timeline *timeline, bool is_region,
+                  const char *name, double *times, bool *found);
+
+#endif

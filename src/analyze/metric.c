@@ -1,0 +1,33 @@
+#include "analyze/metric.h"
+
+#include <stdlib.h>
+
+const char *const metric_names[] = {"kernel",  "memcpy",     "memset", "communication",
+                                    "runtime", "dataloader", "cpu",    "other",
+                                    "step",    "gpu",        NULL};
+const char *const metric_keys[METRIC_COUNT] = {"Kernel",  "Memcpy",     "Memset", "Communication",
+                                               "Runtime", "DataLoader", "CpuOp",  "Other",
+                                               "Total",   "GpuBusy"};
+const char *const metric_labels[METRIC_COUNT] = {"Kernel",  "Memcpy",     "Memset", "Communication",
+                                                 "Runtime", "DataLoader", "CPU",    "Other",
+                                                 "Step",    "Device busy"};
+const char *const statistic_names[] = {"median", "mean", "p95", "max", NULL};
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double statistic_of(enum statistic statistic, double *values, size_t count)
+{
+    assert(count > 0);
+    qsort(values, count, sizeof *values, by_value);
+    if (statistic == STATISTIC_MEDIAN)
+        return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    if (statistic != STATISTIC_MEAN)
+        return values[statistic == STATISTIC_MAX ? count - 1 : (count * 95 + 99) / 100 - 1];
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    return sum / (double)count;
+}

@@ -1,0 +1,276 @@
+#include "analyze/timeline.h"
+
+/* The host is swept once for each scope. Past this many devices, all share their steps. */
+#define MAX_SCOPES 32
+
+size_t step_ending_after(const struct scope *scope, int64_t time)
+{
+    size_t low = 0;
+    for (size_t high = scope->steps.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (scope->steps.items[middle].bounds.end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct scope *scope_of_device(const struct timeline *timeline, uint32_t device)
+{
+    VECTOR_EACH (const struct scope, scope, &timeline->scopes)
+        if (scope->device == NONE || scope->device == device)
+            return scope;
+    return NULL;
+}
+
+/* Adds a marker's step. A marker inside another, or one of the same number across it, joins it. */
+static bool add_marker(const struct trace *trace, const struct marker *marker, step_list *steps)
+{
+    struct range time = host_time(trace, marker_span(trace, marker));
+    struct step *last = steps->count > 0 ? &VECTOR_LAST(steps) : NULL;
+    if (last && time.start < last->bounds.end &&
+        (time.end <= last->bounds.end || (marker->number >= 0 && marker->number == last->number))) {
+        last->bounds.end = MAX(last->bounds.end, time.end);
+        return true;
+    }
+    int64_t number = marker->number >= 0 || marker_span(trace, marker)->kind == KIND_STEP
+                         ? marker->number
+                         : (int64_t)steps->count;
+    return VECTOR_PUSH(steps, (struct step){time, 0, number, marker->label, time.start});
+}
+
+/* The step of PyTorch's profiler around a server's iterations is of their kind, if they agree. */
+static void adopt_labels(const struct trace *trace, struct scope *scope)
+{
+    const struct step *current = NULL;
+    uint32_t own_label = 0;
+    VECTOR_EACH (const struct marker, iteration, &trace->iterations) {
+        const struct span *span = marker_span(trace, iteration);
+        size_t position = step_ending_after(scope, span->start);
+        if (position == scope->steps.count ||
+            scope->steps.items[position].bounds.start > span->start)
+            continue;
+        struct step *step = &scope->steps.items[position];
+        if (step != current) {
+            current = step;
+            own_label = step->label;
+            step->label = iteration->label;
+        } else if (step->label != iteration->label) {
+            step->label = own_label;
+        }
+    }
+}
+
+/* The last ProfilerStep is an empty stub if the loop ended while the profiler still recorded. */
+static size_t count_real_steps(const struct trace *trace)
+{
+    size_t count = trace->steps.count;
+    while (count > 0 && !trace->steps.items[count - 1].has_work)
+        count--;
+    return count > 0 ? count : trace->steps.count;
+}
+
+static bool add_host_steps(const struct trace *trace, struct timeline *timeline,
+                           struct scope *scope)
+{
+    bool has_own = trace->steps.count > 0;
+    const marker_list *markers = has_own ? &trace->steps : &trace->iterations;
+    size_t count = has_own ? count_real_steps(trace) : markers->count;
+    for (size_t i = 0; i < count; i++)
+        if (!add_marker(trace, &markers->items[i], &scope->steps))
+            return false;
+    if (has_own)
+        adopt_labels(trace, scope);
+    timeline->has_markers = count > 0;
+    return true;
+}
+
+/* Without markers the recording is one step, from the first thing that the job did to the last. */
+static bool add_whole_recording(const struct trace *trace, struct scope *scope)
+{
+    kind_set idle = KIND_BIT(KIND_RECORDING) | KIND_BIT(KIND_BOOKKEEPING) | KIND_BIT(KIND_MEMORY) |
+                    KIND_BIT(KIND_GPU_ANNOTATION) | KIND_BIT(KIND_SYNC_EVENT) | MARKER_KINDS;
+    struct range extent = NO_RANGE;
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        struct range time = host_time(trace, span);
+        if (!(span->flags & SPAN_VOID) && !span_is(span, idle) && time.end > time.start)
+            range_include(&extent, time.start, time.end);
+    }
+    if (extent.start > extent.end)
+        extent = trace->extent;
+    return extent.start > extent.end ||
+           VECTOR_PUSH(&scope->steps, (struct step){extent, 0, 0, NONE, extent.start});
+}
+
+/* The position of the step in whose marker device work was launched, or the number of steps. */
+static size_t step_of_work(const struct trace *trace, const struct scope *scope,
+                           const struct span *work)
+{
+    const struct span *launch = launch_of(trace, work);
+    size_t position = launch ? step_ending_after(scope, launch->start) : scope->steps.count;
+    bool is_inside =
+        position < scope->steps.count && scope->steps.items[position].bounds.start <= launch->start;
+    return is_inside ? position : scope->steps.count;
+}
+
+/* A step ends with the last work that it launched, and the first waits for work from before it. */
+static bool include_device_work(const struct trace *trace, struct scope *scope)
+{
+    size_t count = scope->steps.count;
+    struct range *launched = malloc((count + 1) * sizeof *launched);
+    if (!launched)
+        return false;
+    for (size_t i = 0; i <= count; i++)
+        launched[i] = NO_RANGE;
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        if (span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID)) {
+            struct range time = host_time(trace, span);
+            range_include(&launched[step_of_work(trace, scope, span)], time.start, time.end);
+        }
+    }
+    int64_t start = scope->steps.items[0].bounds.start;
+    bool has_earlier_work =
+        launched[0].start <= launched[0].end && launched[count].start < launched[0].start;
+    for (size_t i = 0; has_earlier_work && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID) &&
+            host_time(trace, span).end < launched[0].start &&
+            step_of_work(trace, scope, span) == count)
+            start = MAX(start, host_time(trace, span).end);
+    }
+    scope->steps.items[0].bounds.start = start;
+    for (size_t i = 0; i < count; i++)
+        scope->steps.items[i].bounds.end = MAX(scope->steps.items[i].bounds.end, launched[i].end);
+    free(launched);
+    return true;
+}
+
+/* Makes each step wait for the one before, and gives it the time between the two. */
+static void chain_steps(step_list *steps)
+{
+    VECTOR_EACH (struct step, step, steps) {
+        step->since = step == steps->items ? step->bounds.start : step[-1].bounds.end;
+        step->bounds.start = MAX(step->bounds.start, step->since);
+        step->bounds.end = MAX(step->bounds.end, step->bounds.start);
+    }
+}
+
+static bool add_device_scopes(const struct trace *trace, struct timeline *timeline)
+{
+    timeline->has_markers = true;
+    VECTOR_EACH (const struct marker, marker, &trace->device_steps) {
+        uint32_t device = trace_track(trace, marker_span(trace, marker)->track)->device;
+        const struct scope *found = scope_of_device(timeline, device);
+        size_t position = found ? (size_t)(found - timeline->scopes.items) : timeline->scopes.count;
+        struct scope scope = {trace->devices.count > MAX_SCOPES ? NONE : device};
+        if ((!found && !VECTOR_PUSH(&timeline->scopes, scope)) ||
+            !add_marker(trace, marker, &timeline->scopes.items[position].steps))
+            return false;
+    }
+    VECTOR_EACH (struct scope, scope, &timeline->scopes) {
+        chain_steps(&scope->steps);
+        if (!VECTOR_PUSH(&timeline->host, scope_window(scope)))
+            return false;
+    }
+    return ranges_normalize(&timeline->host);
+}
+
+static bool add_host_scope(const struct trace *trace, struct timeline *timeline)
+{
+    if (!VECTOR_PUSH(&timeline->scopes, (struct scope){NONE}))
+        return false;
+    struct scope *scope = timeline->scopes.items;
+    if (!add_host_steps(trace, timeline, scope) ||
+        (!timeline->has_markers && !add_whole_recording(trace, scope)))
+        return false;
+    if (scope->steps.count == 0)
+        return true;
+    if (timeline->has_markers && trace->device_ops.count > 0 && !include_device_work(trace, scope))
+        return false;
+    chain_steps(&scope->steps);
+    return VECTOR_PUSH(&timeline->host,
+                       (struct range){scope->steps.items[0].marked, scope_window(scope).end});
+}
+
+/* The work is a device's if there is one. Otherwise it is that of the host's operators. */
+static double share_covered(const struct trace *trace, const struct timeline *timeline)
+{
+    kind_set work = trace->kernel_count > 0 ? KERNEL_KINDS : KIND_BIT(KIND_OPERATOR);
+    double all = 0;
+    double inside = 0;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        const struct scope *scope = scope_of_device(timeline, track->device);
+        struct range window = scope ? scope_window(scope) : NO_RANGE;
+        int64_t counted_until = INT64_MIN;
+        for (size_t i = 0; (track->kinds & work) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            if (!span_is(span, work) || (span->flags & SPAN_ANNOTATION) ||
+                span->end <= counted_until)
+                continue;
+            counted_until = span->end;
+            struct range time = host_time(trace, span);
+            /* Work that was launched before the recording began is no step's fault. */
+            if (span_is(span, DEVICE_KINDS) && time.start < window.start && scope &&
+                !launch_of(trace, span) && trace->calls.count > 0)
+                continue;
+            all += (double)range_length(time);
+            inside += (double)(track->device == NONE ? ranges_cover(&timeline->host, time)
+                                                     : range_overlap(time, window));
+        }
+    }
+    return all > 0 ? inside / all : 1;
+}
+
+/* Keeps the steps from the first that has a chosen number to the last. */
+static void choose_steps(struct timeline *timeline, struct range chosen)
+{
+    size_t kept = 0;
+    struct range time = NO_RANGE;
+    VECTOR_EACH (struct scope, scope, &timeline->scopes) {
+        struct range found = NO_RANGE;
+        for (size_t i = 0; i < scope->steps.count; i++)
+            if (scope->steps.items[i].number >= chosen.start &&
+                scope->steps.items[i].number <= chosen.end)
+                range_include(&found, (int64_t)i, (int64_t)i + 1);
+        if (found.start > found.end || (!timeline->has_markers && chosen.start != INT64_MIN)) {
+            free(scope->steps.items);
+            continue;
+        }
+        int64_t next_marked = (size_t)found.end < scope->steps.count
+                                  ? scope->steps.items[found.end].marked
+                                  : INT64_MAX;
+        scope->steps.count = (size_t)range_length(found);
+        memmove(scope->steps.items, scope->steps.items + found.start,
+                scope->steps.count * sizeof *scope->steps.items);
+        chain_steps(&scope->steps);
+        /* A host that runs ahead of its device is already at the next step when this one ends. */
+        range_include(&time, scope->steps.items[0].marked,
+                      MIN(scope_window(scope).end, next_marked));
+        timeline->scopes.items[kept++] = *scope;
+    }
+    timeline->scopes.count = kept;
+    VECTOR_EACH (struct range, range, &timeline->host) {
+        range->start = MIN(MAX(range->start, time.start), range->end);
+        range->end = MAX(MIN(range->end, time.end), range->start);
+    }
+}
+
+bool timeline_build(const struct trace *trace, struct range chosen, struct timeline *timeline)
+{
+    const marker_list *markers = trace->steps.count > 0 ? &trace->steps : &trace->iterations;
+    timeline->loop_track = markers->count > 0 ? marker_span(trace, markers->items)->track : NONE;
+    if (!(trace->device_steps.count > 0 ? add_device_scopes : add_host_scope)(trace, timeline))
+        return false;
+    timeline->covered = timeline->has_markers ? share_covered(trace, timeline) : 1;
+    choose_steps(timeline, chosen);
+    return true;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    VECTOR_EACH (struct scope, scope, &timeline->scopes)
+        free(scope->steps.items);
+    free(timeline->scopes.items);
+    free(timeline->host.items);
+}

@@ -1,0 +1,62 @@
+/*
+ * The steps of a trace, and the window that they make up. docs/summary.md has the definitions.
+ * It needs no names, so `check` works it out too.
+ */
+#ifndef ANALYZE_TIMELINE_H
+#define ANALYZE_TIMELINE_H
+
+#include "model/trace.h"
+
+struct step {
+    struct range bounds; /* from its start to the end of the device work that it launched */
+    int64_t since;       /* the end of the step before: time between two belongs to the later */
+    int64_t number;
+    uint32_t label; /* in the trace's `labels`; NONE for the whole of a trace without markers */
+    int64_t marked; /* when its marker starts, which a device that lags is later than */
+};
+
+typedef VECTOR(struct step) step_list;
+
+/* Steps that follow each other without overlap, and the devices that are measured in them. */
+struct scope {
+    uint32_t device; /* NONE for all */
+    step_list steps; /* never empty */
+};
+
+struct timeline {
+    /* One, unless devices mark their own steps. None if there is nothing to measure. */
+    VECTOR(struct scope) scopes;
+    bool has_markers;
+    uint32_t loop_track; /* the host's track that has the markers, or NONE */
+    range_list host;     /* when the host worked on these steps */
+    double covered;      /* the share of the recorded work that the steps hold */
+};
+
+/* `chosen` is the numbers of the first and the last step to keep. False if memory ran out. */
+bool timeline_build(const struct trace *trace, struct range chosen, struct timeline *timeline);
+void timeline_free(struct timeline *timeline);
+
+#define ALL_STEPS ((struct range){INT64_MIN, INT64_MAX})
+
+static inline struct range step_time(const struct step *step)
+{
+    return (struct range){step->since, step->bounds.end};
+}
+
+static inline struct range scope_window(const struct scope *scope)
+{
+    return (struct range){scope->steps.items[0].since, VECTOR_LAST(&scope->steps).bounds.end};
+}
+
+/* The scope in which a device is measured, or NULL if other devices mark steps and it has none. */
+const struct scope *scope_of_device(const struct timeline *timeline, uint32_t device);
+
+/* The position of the first step that ends after a time; the number of steps if there is none. */
+size_t step_ending_after(const struct scope *scope, int64_t time);
+
+static inline bool steps_cover_little(const struct timeline *timeline)
+{
+    return timeline->covered < 0.5;
+}
+
+#endif

@@ -1,0 +1,133 @@
+/* --max and --min. */
+#include "base/text.h"
+#include "check/trace_rules.h"
+
+/* What a budget holds: for each step an amount, and the length of that step. */
+struct series {
+    double *amounts, *lengths;
+    size_t count;
+};
+
+static struct short_string format_amount(const struct budget *budget, double amount)
+{
+    if (budget->subject == BUDGET_MEMORY)
+        return format_size((uint64_t)MIN(amount, 1e18));
+    return budget->is_share ? format_short("%.1f%%", 100 * amount) : format_time(amount);
+}
+
+static bool is_broken(const struct budget *budget, double amount)
+{
+    /* Shares that are equal on paper differ in their last bits. */
+    double slack = budget->limit * 1e-12;
+    return budget->is_minimum ? amount < budget->limit - slack : amount > budget->limit + slack;
+}
+
+static void report_unmeasured(const struct budget *budget, const char *why,
+                              struct findings *findings)
+{
+    findings_add(findings, RULE_OVER_BUDGET, ONCE, NULL, "%s cannot be measured in this file: %s",
+                 budget->label, why);
+}
+
+static void report_breach(const struct budget *budget, enum rule rule, double amount,
+                          const char *where, struct findings *findings)
+{
+    findings_add(findings, rule, ONCE, NULL, "%s is %s %s, %s of %s", budget->label,
+                 format_amount(budget, amount).text, where,
+                 budget->is_minimum ? "under the minimum" : "over the maximum",
+                 format_amount(budget, budget->limit).text);
+}
+
+static void hold_series(const struct budget *budget, const struct series *series,
+                        struct findings *findings)
+{
+    static const char *const places[] = {"in the median step", "in the mean step",
+                                         "at the 95th percentile of the steps", "at its largest"};
+    double all = 0;
+    double window = 0;
+    for (size_t i = 0; i < series->count; i++) {
+        all += series->amounts[i];
+        window += series->lengths[i];
+        series->amounts[i] /= budget->is_share ? MAX(series->lengths[i], 1) : 1;
+    }
+    /* The mean of a share is that of the whole window, so that long steps count for more. */
+    double mean = all / (budget->is_share ? MAX(window, 1) : (double)series->count);
+    enum statistic statistic = findings->options->statistic;
+    double held = statistic == STATISTIC_MEAN
+                      ? mean
+                      : statistic_of(statistic, series->amounts, series->count);
+    if (is_broken(budget, held))
+        report_breach(budget, RULE_OVER_BUDGET, held, places[statistic], findings);
+    else if (statistic == STATISTIC_MEDIAN && is_broken(budget, mean))
+        report_breach(budget, RULE_MEAN_OVER_BUDGET, mean,
+                      "in the mean step, which --statistic mean would hold", findings);
+}
+
+/* Fills the series, or says why it cannot be. Sets `failed` if memory ran out. */
+static const char *fill_series(const struct trace *trace, const struct timeline *timeline,
+                               const struct measured *measured, const struct budget *budget,
+                               struct series *series, bool *failed)
+{
+    if (budget->subject == BUDGET_METRIC) {
+        series->count = measured->steps;
+        for (size_t i = 0; i < series->count; i++) {
+            series->amounts[i] = step_metric(measured, i, budget->metric);
+            series->lengths[i] = step_metric(measured, i, METRIC_STEP);
+        }
+        return measured->doubts[budget->metric];
+    }
+    const step_list *steps = &timeline->scopes.items[0].steps;
+    bool is_region = budget->subject == BUDGET_REGION;
+    bool found = false;
+    series->count = steps->count;
+    for (size_t i = 0; i < steps->count; i++)
+        series->lengths[i] = (double)range_length(step_time(&steps->items[i]));
+    *failed |= !measure_name(trace, timeline, is_region, strchr(budget->label, ':') + 1,
+                             series->amounts, &found);
+    if (!found)
+        return is_region ? "it has no region of that name" : "it has no operator of that name";
+    return measured->doubts[METRIC_STEP];
+}
+
+/* The peak of the fullest device, or of the host if no device has one. */
+static void hold_memory(const struct budget *budget, const struct table *memory,
+                        struct findings *findings)
+{
+    if (table_rows(memory) == 0) {
+        report_unmeasured(budget, "it has no memory events; record with profile_memory=True",
+                          findings);
+        return;
+    }
+    size_t row = table_rows(memory) > 1 && strcasecmp(table_text(memory, 0, "device"), "CPU") == 0;
+    if (is_broken(budget, table_number(memory, row, "peak")))
+        report_breach(budget, RULE_OVER_BUDGET, table_number(memory, row, "peak"),
+                      format_short("at its peak on %s", table_text(memory, row, "device")).text,
+                      findings);
+}
+
+void check_budgets(const struct trace *trace, const struct timeline *timeline,
+                   const struct measured *measured, struct findings *findings)
+{
+    VECTOR_EACH (const struct budget, budget, &findings->options->budgets) {
+        if (measured->steps == 0) {
+            report_unmeasured(budget, "it has nothing to measure", findings);
+            continue;
+        }
+        if (budget->subject == BUDGET_MEMORY) {
+            hold_memory(budget, &measured->tables[TABLE_MEMORY], findings);
+            continue;
+        }
+        double *room = calloc(2 * measured->steps, sizeof *room);
+        findings->failed |= !room;
+        if (!room)
+            return;
+        struct series series = {room, room + measured->steps};
+        const char *why_not =
+            fill_series(trace, timeline, measured, budget, &series, &findings->failed);
+        if (why_not)
+            report_unmeasured(budget, why_not, findings);
+        else
+            hold_series(budget, &series, findings);
+        free(room);
+    }
+}

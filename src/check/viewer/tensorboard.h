@@ -1,0 +1,15 @@
+/* TensorBoard's PyTorch plugin, torch-tb-profiler 0.4.3. */
+#ifndef CHECK_VIEWER_TENSORBOARD_H
+#define CHECK_VIEWER_TENSORBOARD_H
+
+#include "check/json_check.h"
+
+/* The operator trees of its op_tree.py (tensorboard_trees.c), and the kernels that it credits to
+ * their operators (tensorboard_links.c). Each is false after setting the error. */
+bool plan_operator_trees(struct json_check *check);
+bool plan_links(struct json_check *check);
+
+/* How many steps its Overview keeps: it drops trailing ones that launched too little. */
+size_t steps_kept_by_plugin(const struct repair_plan *plan);
+
+#endif

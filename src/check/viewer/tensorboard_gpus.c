@@ -1,0 +1,159 @@
+/* The plugin's GPU Summary, and its table of kernels. */
+#include "base/sort.h"
+#include "base/text.h"
+#include "check/viewer/overview.h"
+#include "import/event_info.h"
+#include "json/value.h"
+
+#define TOP_KERNELS 10
+
+typedef VECTOR(uint32_t) position_list;
+
+static const struct kernel_detail *detail_of(const struct trace *trace, const struct span *kernel)
+{
+    return &trace->details.items[kernel->device_op];
+}
+
+static ALWAYS_INLINE bool starts_before(const void *spans, uint32_t a, uint32_t b)
+{
+    return ((const struct span *)spans)[a].start < ((const struct span *)spans)[b].start;
+}
+
+static ALWAYS_INLINE bool ends_before(const void *spans, uint32_t a, uint32_t b)
+{
+    return ((const struct span *)spans)[a].end < ((const struct span *)spans)[b].end;
+}
+
+/* The mean over time of the blocks per SM of all running kernels, which counts as 1 at most. */
+static double sm_efficiency(const struct trace *trace, const position_list *by_start,
+                            const uint32_t *by_end, struct range window)
+{
+    double blocks = 0;
+    double weighted = 0;
+    int64_t time = INT64_MIN;
+    for (size_t started = 0, ended = 0; ended < by_start->count;) {
+        const struct span *ending = &trace->spans.items[by_end[ended]];
+        const struct span *starting =
+            started < by_start->count ? &trace->spans.items[by_start->items[started]] : NULL;
+        bool starts = starting && starting->start <= ending->end;
+        int64_t next = starts ? starting->start : ending->end;
+        if (started > ended)
+            weighted += MIN(blocks, 1) * (double)range_overlap((struct range){time, next}, window);
+        double change = (double)MAX(detail_of(trace, starts ? starting : ending)->blocks_per_sm, 0);
+        blocks += starts ? change : -change;
+        time = next;
+        ++*(starts ? &started : &ended);
+    }
+    return weighted > 0 ? weighted / (double)(window.end - window.start) : (double)NAN;
+}
+
+/* The mean of the kernels' estimated occupancy, weighted by their time. */
+static double occupancy(const struct trace *trace, const position_list *kernels,
+                        struct range window)
+{
+    double weighted = 0;
+    double time = 0;
+    VECTOR_EACH (const uint32_t, position, kernels) {
+        const struct span *kernel = &trace->spans.items[*position];
+        double percent = (double)detail_of(trace, kernel)->occupancy;
+        double overlap =
+            percent >= 0 ? (double)range_overlap((struct range){kernel->start, kernel->end}, window)
+                         : 0;
+        weighted += percent * overlap;
+        time += overlap;
+    }
+    return time > 0 ? weighted / time / 100 : (double)NAN;
+}
+
+struct gpus {
+    const struct trace *trace;
+    struct slice properties;
+    const range_list *times;
+    struct overview *overview;
+    position_list kernels[MAX_DEVICES];
+    size_t count; /* of those that have kernels */
+};
+
+static bool add_gpu(struct gpus *gpus, int number)
+{
+    const struct trace *trace = gpus->trace;
+    struct overview *overview = gpus->overview;
+    position_list *kernels = &gpus->kernels[number];
+    range_list busy = {0};
+    uint32_t *by_end = calloc(kernels->count, sizeof *by_end);
+    bool ok =
+        by_end && sort_positions(kernels->items, kernels->count, starts_before, trace->spans.items);
+    for (size_t i = 0; ok && i < kernels->count; i++) {
+        by_end[i] = kernels->items[i];
+        ok = ranges_add(&busy, span_time(&trace->spans.items[by_end[i]]));
+    }
+    struct slice properties = json_element(gpus->properties, (size_t)number);
+    struct slice quoted = json_member(properties, "name");
+    char *name = json_is_string(quoted) ? json_to_string(quoted) : strdup("");
+    ok = ok && name && sort_positions(by_end, kernels->count, ends_before, trace->spans.items) &&
+         overview_add_cover(overview->steps.items, gpus->times, &busy, METRIC_GPU,
+                            1 / (double)gpus->count);
+    if (ok) {
+        struct range window = {gpus->times->items[0].start,
+                               gpus->times->items[overview->kept - 1].end};
+        int64_t memory = json_whole(json_member(properties, "totalGlobalMem"), -1);
+        struct short_string label = format_short("GPU %d", number);
+        double efficiency = sm_efficiency(trace, kernels, by_end, window);
+        double occupied = occupancy(trace, kernels, window);
+        TABLE_ADD(
+            &overview->devices, TEXT(slice_of(label.text)), TEXT(slice_of(name)),
+            NUMBER(memory < 0 ? (double)NAN : (double)memory),
+            NUMBER((double)ranges_cover(&busy, window) / (double)MAX(range_length(window), 1)),
+            NUMBER(efficiency), NUMBER(occupied));
+    }
+    free(name);
+    free(by_end);
+    free(busy.items);
+    return ok;
+}
+
+struct kernel_total {
+    uint64_t calls;
+    double time;
+};
+
+static bool add_top_kernels(const struct trace *trace, const struct kernel_total *totals,
+                            struct overview *overview)
+{
+    ranking longest = {0};
+    bool ok = true;
+    for (uint32_t name = 0; ok && name < trace->names.ends.count; name++)
+        ok = totals[name].calls == 0 ||
+             VECTOR_PUSH(&longest, (struct ranked){totals[name].time, name});
+    ranking_keep_top(&longest, TOP_KERNELS);
+    VECTOR_EACH (const struct ranked, row, &longest)
+        TABLE_ADD(&overview->kernels, TEXT(names_get(&trace->names, row->item)),
+                  NUMBER(totals[row->item].calls), NUMBER(row->weight));
+    free(longest.items);
+    return ok;
+}
+
+bool overview_add_gpus(const struct trace *trace, struct slice properties, const range_list *times,
+                       struct overview *overview)
+{
+    struct gpus gpus = {trace, properties, times, overview};
+    struct kernel_total *totals = calloc(trace->names.ends.count, sizeof *totals);
+    bool ok = totals;
+    for (uint32_t i = 0; ok && trace->kernel_count > 0 && i < trace->spans.count; i++) {
+        const struct span *kernel = &trace->spans.items[i];
+        if (!span_is(kernel, KERNEL_KINDS) || (kernel->flags & (SPAN_VOID | SPAN_FOREIGN)))
+            continue;
+        totals[span_name(trace, kernel)].calls++;
+        totals[span_name(trace, kernel)].time += (double)(kernel->end - kernel->start);
+        int32_t device = detail_of(trace, kernel)->device;
+        gpus.count += device >= 0 && gpus.kernels[device].count == 0;
+        ok = device < 0 || VECTOR_PUSH(&gpus.kernels[device], i);
+    }
+    for (int device = 0; device < MAX_DEVICES; device++) {
+        ok = ok && (gpus.kernels[device].count == 0 || add_gpu(&gpus, device));
+        free(gpus.kernels[device].items);
+    }
+    ok = ok && add_top_kernels(trace, totals, overview);
+    free(totals);
+    return ok && !overview->devices.failed && !overview->kernels.failed;
+}

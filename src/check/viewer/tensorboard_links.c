@@ -1,0 +1,193 @@
+/* The plugin credits a kernel to the operator whose External id its launch has (event_parser.py).
+ */
+#include "base/text.h"
+#include "check/viewer/tensorboard.h"
+
+/* How many enclosing operators to look through. Real stacks are a tenth as deep. */
+#define MAX_ANCESTORS 256
+#define LINKABLE_KINDS (KIND_BIT(KIND_STEP) | OPERATOR_KINDS | KIND_BIT(KIND_LIGHTNING_MODULE))
+
+typedef VECTOR(const struct span *) span_list;
+
+struct linker {
+    struct json_check *check;
+    struct repair_plan *plan;
+    struct map aside; /* operators that were moved off their thread, by id */
+    uint32_t largest_id;
+    span_list open;       /* outermost first */
+    span_list just_ended; /* at the very start of the last operator */
+    struct span_tally calls, collectives;
+    uint64_t work;
+};
+
+static bool is_linkable(const struct repair_plan *plan, const struct span *span)
+{
+    return plan_is(plan, span, LINKABLE_KINDS) && span->external_id != 0 &&
+           !(span->flags & SPAN_VOID) && !plan_hides(plan, span);
+}
+
+static bool encloses(const struct repair_plan *plan, const struct span *outer,
+                     const struct span *call)
+{
+    return outer->start <= call->start && call->end <= plan_end(plan, outer);
+}
+
+static bool open_operator(struct linker *linker, const struct span *span)
+{
+    const struct repair_plan *plan = linker->plan;
+    if (linker->just_ended.count > 0 && plan_end(plan, linker->just_ended.items[0]) < span->start)
+        linker->just_ended.count = 0;
+    while (linker->open.count > 0 && plan_end(plan, VECTOR_LAST(&linker->open)) <= span->start) {
+        const struct span *ended = linker->open.items[--linker->open.count];
+        if (plan_end(plan, ended) == span->start && !VECTOR_PUSH(&linker->just_ended, ended))
+            return false;
+    }
+    return VECTOR_PUSH(&linker->open, span);
+}
+
+struct surroundings {
+    const struct span *innermost, *collective;
+    bool names_one; /* the call's id is already that of an operator around it */
+};
+
+static void look_through(const struct repair_plan *plan, const span_list *operators,
+                         const struct span *span, struct surroundings *found)
+{
+    const struct runtime_call *call = &plan->trace->calls.items[span->call];
+    for (size_t back = 1; back <= MIN(operators->count, MAX_ANCESTORS); back++) {
+        const struct span *outer = operators->items[operators->count - back];
+        bool is_around = encloses(plan, outer, span);
+        /* Calls are timed by another clock, so one with an id of its own may stick out a little. */
+        bool overlaps =
+            call->external_id != call->correlation && span->start < plan_end(plan, outer);
+        found->names_one |= outer->external_id == call->external_id && (is_around || overlaps);
+        if (is_around && !found->innermost)
+            found->innermost = outer;
+        if (is_around && !found->collective && plan_kind(plan, outer) == KIND_COLLECTIVE)
+            found->collective = outer;
+    }
+}
+
+static bool names_operator_aside(const struct linker *linker, const struct span *span, uint32_t id)
+{
+    uint32_t position = map_get(&linker->aside, id);
+    return position != NONE &&
+           encloses(linker->plan, &linker->plan->trace->spans.items[position], span);
+}
+
+static void relink(struct repair_plan *plan, const struct span *call, uint32_t id,
+                   struct span_tally *tally)
+{
+    plan->external_ids[call->call] = id;
+    plan_add(plan, call, EDIT_RELINKED);
+    span_tally_add(tally, call);
+}
+
+static void link_call(struct linker *linker, const struct span *span)
+{
+    struct json_check *check = linker->check;
+    struct repair_plan *plan = linker->plan;
+    const struct runtime_call *call = &check->trace->calls.items[span->call];
+    uint32_t id = call->external_id;
+    const struct span *last = linker->open.count > 0 ? VECTOR_LAST(&linker->open) : NULL;
+    if (last && last->external_id == id && encloses(plan, last, span) && !call->has_nccl)
+        return; /* as in nearly every case, in a trace of today */
+    struct surroundings found = {0};
+    look_through(plan, &linker->open, span, &found);
+    look_through(plan, &linker->just_ended, span, &found);
+
+    if (call->has_nccl && found.collective && wants(check, RULE_COLLECTIVE_UNLINKED)) {
+        if (id != found.collective->external_id)
+            relink(plan, span, found.collective->external_id, &linker->collectives);
+        return;
+    }
+    if (found.names_one || !wants(check, RULE_KERNELS_UNLINKED) || (id == 0 && !call->has_work) ||
+        names_operator_aside(linker, span, id))
+        return;
+    if (found.innermost)
+        relink(plan, span, found.innermost->external_id, &linker->calls);
+    else if (call->has_work && id == call->correlation && id <= linker->largest_id)
+        relink(plan, span, 0, &linker->calls); /* or an unrelated operator would get its kernel */
+}
+
+static bool link_track(struct linker *linker, const struct track *track)
+{
+    linker->open.count = linker->just_ended.count = 0;
+    for (size_t i = 0; i < track->count; i++) {
+        const struct span *span = plan_track_span(linker->plan, track, i);
+        if (plan_is(linker->plan, span, CALL_KINDS))
+            link_call(linker, span);
+        else if (is_linkable(linker->plan, span) &&
+                 !(plan_edits(linker->plan, span) & EDIT_MOVED) && !open_operator(linker, span))
+            return false;
+    }
+    return true;
+}
+
+static void link_work(struct linker *linker, const struct span *span)
+{
+    struct repair_plan *plan = linker->plan;
+    const struct span *launch = launch_of(plan->trace, span);
+    if (!launch)
+        return;
+    uint32_t id = plan_external_id(plan, launch);
+    bool follows = plan_edits(plan, launch) & EDIT_RELINKED;
+    linker->work += follows;
+    if (plan_external_id(plan, span) == id)
+        return;
+    /* The plugin goes by the launch's id for operators, but by the kernel's for collectives. */
+    bool strays = !follows && span->kind == KIND_NCCL_KERNEL && id != 0 &&
+                  wants(linker->check, RULE_COLLECTIVE_UNLINKED);
+    if (strays)
+        span_tally_add(&linker->collectives, span);
+    if (follows || strays)
+        plan_add(plan, span, EDIT_RELINKED);
+}
+
+static bool link_all(struct linker *linker)
+{
+    const struct trace *trace = linker->check->trace;
+    for (uint32_t i = 0; i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (!is_linkable(linker->plan, span))
+            continue;
+        linker->largest_id = MAX(linker->largest_id, span->external_id);
+        bool is_aside =
+            (span->flags & SPAN_WAS_MOVED) || (plan_edits(linker->plan, span) & EDIT_MOVED);
+        if (is_aside && !map_put(&linker->aside, span->external_id, i))
+            return false;
+    }
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        if ((track->kinds & CALL_KINDS) && !link_track(linker, track))
+            return false;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        for (size_t i = 0; (track->kinds & DEVICE_KINDS) && i < track->count; i++)
+            if (plan_is(linker->plan, plan_track_span(linker->plan, track, i), DEVICE_KINDS))
+                link_work(linker, plan_track_span(linker->plan, track, i));
+    return true;
+}
+
+bool plan_links(struct json_check *check)
+{
+    struct findings *findings = check->findings;
+    if (check->trace->calls.count == 0 || check->is_merged)
+        return true;
+    struct linker linker = {check, &check->plan};
+    bool ok = link_all(&linker);
+    map_free(&linker.aside);
+    free(linker.open.items);
+    free(linker.just_ended.items);
+
+    struct short_string work = format_short("%s of %s GPU events", format_number(linker.work).text,
+                                            format_number(check->trace->device_ops.count).text);
+    struct finding *finding =
+        findings_add(findings, RULE_KERNELS_UNLINKED, with_line_number(check, linker.calls), "call",
+                     "TensorBoard will credit %s to no operator, or to the wrong one",
+                     linker.work > 0 ? work.text : "runtime calls");
+    if (linker.work == 0)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+    findings_add(findings, RULE_COLLECTIVE_UNLINKED, with_line_number(check, linker.collectives),
+                 "launch",
+                 "TensorBoard will count NCCL kernels as compute instead of communication");
+    return ok || fail_memory(check->error);
+}

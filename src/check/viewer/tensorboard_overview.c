@@ -1,0 +1,193 @@
+/* The step breakdown of the plugin's Overview, as its event_parser.py and overall_parser.py make
+ * it. */
+#include "check/viewer/overview.h"
+#include "check/viewer/tensorboard.h"
+
+/* The parts before PART_OTHER, and then what the plugin files wrongly. */
+enum {
+    CLAIM_NCCL_AS_KERNEL = PART_OTHER,
+    CLAIM_UNKNOWN_COLLECTIVE,
+    CLAIM_COUNT,
+    NO_CLAIM = CLAIM_COUNT
+};
+
+struct breakdown {
+    const struct repair_plan *plan;
+    bool is_lightning;
+    struct map collective_ids;
+    range_list claims[CLAIM_COUNT];
+    struct range host; /* of operators */
+    range_list times;  /* of the steps */
+};
+
+static unsigned claim_of(const struct breakdown *breakdown, const struct span *span)
+{
+    const struct repair_plan *plan = breakdown->plan;
+    enum kind kind = plan_kind(plan, span);
+    if (kind_in(kind, KERNEL_KINDS)) {
+        if (map_get(&breakdown->collective_ids, plan_external_id(plan, span)) != NONE)
+            return PART_COMMUNICATION;
+        return kind == KIND_NCCL_KERNEL ? CLAIM_NCCL_AS_KERNEL : PART_KERNEL;
+    }
+    if (kind_in(kind, DEVICE_KINDS))
+        return kind == KIND_MEMCPY ? PART_MEMCPY : PART_MEMSET;
+    if (kind_in(kind, CALL_KINDS))
+        return PART_RUNTIME;
+    if (plan_hides(plan, span))
+        return NO_CLAIM;
+    if (kind == KIND_DATALOADER || kind == KIND_COLLECTIVE)
+        return kind == KIND_DATALOADER ? PART_DATALOADER : PART_COMMUNICATION;
+    kind_set operators = !trace_is_pytorch(plan->trace)
+                             ? ALL_KINDS
+                             : OPERATOR_KINDS | (breakdown->is_lightning ? 0 : LIGHTNING_KINDS);
+    return kind_in(kind, operators) ? PART_CPU : NO_CLAIM;
+}
+
+static bool claim_track(struct breakdown *breakdown, const struct track *track)
+{
+    const struct repair_plan *plan = breakdown->plan;
+    for (size_t i = 0; i < track->count; i++) {
+        const struct span *span = plan_track_span(plan, track, i);
+        struct range time = {span->start, plan_end(plan, span)};
+        unsigned claim = claim_of(breakdown, span);
+        if (claim != NO_CLAIM && !ranges_add(&breakdown->claims[claim], time))
+            return false;
+        if (plan_kind(plan, span) == KIND_OTHER_COLLECTIVE &&
+            !ranges_add(&breakdown->claims[CLAIM_UNKNOWN_COLLECTIVE], time))
+            return false;
+        if (claim != NO_CLAIM && !plan_is(plan, span, CALL_KINDS | DEVICE_KINDS))
+            range_include(&breakdown->host, time.start, time.end);
+    }
+    return true;
+}
+
+static bool collect_claims(struct breakdown *breakdown)
+{
+    const struct trace *trace = breakdown->plan->trace;
+    bool ok = true;
+    VECTOR_EACH (const struct collective, collective, &trace->collectives) {
+        const struct span *span = &trace->spans.items[collective->span];
+        if (span->kind == KIND_COLLECTIVE && span->external_id != 0 && !(span->flags & SPAN_VOID))
+            ok = ok && map_put(&breakdown->collective_ids, span->external_id, 0);
+    }
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        ok = ok && claim_track(breakdown, track);
+    for (size_t claim = 0; claim < CLAIM_COUNT; claim++)
+        ok = ok && ranges_normalize(&breakdown->claims[claim]);
+    return ok;
+}
+
+/* Whether a piece of GPU work was launched during a step, which is `only` if the trace has none. */
+static bool was_launched_in_step(const struct trace *trace, const struct span *work,
+                                 struct range only)
+{
+    uint32_t launch = trace->device_ops.items[work->device_op].launch;
+    if (launch == NONE)
+        return false;
+    const struct span *call = &trace->spans.items[launch];
+    return trace->steps.count > 0 ? step_of_call(trace, call) != NULL
+                                  : only.start <= call->start && call->end <= only.end;
+}
+
+/* The first step waits for earlier work that ends before its own begins. */
+static int64_t first_step_start(const struct trace *trace, struct range host, struct range device)
+{
+    int64_t start = host.start;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        for (size_t i = 0;
+             device.start <= device.end && (track->kinds & DEVICE_KINDS) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            if (span->start >= device.start)
+                break;
+            if (span_is(span, DEVICE_KINDS) && span->end < device.start &&
+                !was_launched_in_step(trace, span, host))
+                start = MAX(start, span->end);
+        }
+    }
+    return start;
+}
+
+/* Without steps, the plugin makes one, "0", over all operators. */
+static bool add_only_step(struct breakdown *breakdown, struct overview *overview)
+{
+    const struct trace *trace = breakdown->plan->trace;
+    struct range host = breakdown->host;
+    if (host.start > host.end)
+        host = trace->extent;
+    if (host.start > host.end)
+        host = (struct range){0, 0};
+    struct range device = NO_RANGE;
+    VECTOR_EACH (const struct span, span, &trace->spans)
+        if (plan_is(breakdown->plan, span, DEVICE_KINDS) && !(span->flags & SPAN_VOID) &&
+            was_launched_in_step(trace, span, host))
+            range_include(&device, span->start, span->end);
+    overview->kept = 1;
+    struct range time = {first_step_start(trace, host, device), MAX(host.end, device.end)};
+    return overview_add_step(overview, &breakdown->times, 0, time);
+}
+
+/* With a GPU, a step ends with the last work that it launched, and the next waits for that. */
+static bool add_steps(struct breakdown *breakdown, struct overview *overview)
+{
+    const struct trace *trace = breakdown->plan->trace;
+    bool uses_gpu = false;
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        uses_gpu = uses_gpu || step->launched > 0;
+    int64_t previous_end = INT64_MIN;
+    for (size_t i = 0; i < breakdown->plan->step_count; i++) {
+        const struct marker *step = &trace->steps.items[i];
+        struct range time = {marker_span(trace, step)->start,
+                             plan_end(breakdown->plan, marker_span(trace, step))};
+        if (uses_gpu) {
+            time.start = step == trace->steps.items ? first_step_start(trace, time, step->device)
+                                                    : MAX(time.start, previous_end);
+            time.end = previous_end = MAX(MAX(time.end, step->device.end), time.start);
+        }
+        if (!overview_add_step(overview, &breakdown->times, step->number, time))
+            return false;
+    }
+    overview->kept = steps_kept_by_plugin(breakdown->plan);
+    return true;
+}
+
+/* Apportions the steps with one list added to the claim of one part. */
+static bool apportion_with(struct breakdown *breakdown, struct overview_step *steps,
+                           enum metric part, range_list *added)
+{
+    const range_list *claims[PART_OTHER];
+    for (enum metric i = 0; i < PART_OTHER; i++)
+        claims[i] = i == part && added->count > 0 ? added : &breakdown->claims[i];
+    return (added->count == 0 || ranges_unite(added, &breakdown->claims[part])) &&
+           overview_apportion(steps, &breakdown->times, claims);
+}
+
+static bool apportion(struct breakdown *breakdown, struct overview *overview)
+{
+    range_list *nccl = &breakdown->claims[CLAIM_NCCL_AS_KERNEL];
+    range_list *unknown = &breakdown->claims[CLAIM_UNKNOWN_COLLECTIVE];
+    struct overview_step *steps = overview->steps.items;
+    bool misfiles = nccl->count + unknown->count > 0;
+    overview->has_true_average = misfiles || overview->kept < overview->steps.count;
+    if (!ranges_unite(unknown, nccl) ||
+        !apportion_with(breakdown, steps, PART_COMMUNICATION, unknown))
+        return false;
+    overview_average(steps, overview->steps.count, overview->true_average);
+    return !misfiles || apportion_with(breakdown, steps, PART_KERNEL, nccl);
+}
+
+bool overview_of_plugin(const struct repair_plan *plan, bool is_lightning, struct slice properties,
+                        struct overview *overview)
+{
+    struct breakdown breakdown = {plan, is_lightning, .host = NO_RANGE};
+    bool ok = collect_claims(&breakdown) &&
+              (plan->step_count > 0 ? add_steps : add_only_step)(&breakdown, overview) &&
+              apportion(&breakdown, overview) &&
+              overview_add_gpus(plan->trace, properties, &breakdown.times, overview);
+    if (ok)
+        overview_average(overview->steps.items, overview->kept, overview->average);
+    for (size_t claim = 0; claim < CLAIM_COUNT; claim++)
+        free(breakdown.claims[claim].items);
+    free(breakdown.times.items);
+    map_free(&breakdown.collective_ids);
+    return ok;
+}

@@ -1,0 +1,37 @@
+/* What tracefix knows about each viewer. Other code asks this, and never which viewer it has. */
+#ifndef CHECK_VIEWER_VIEWER_H
+#define CHECK_VIEWER_VIEWER_H
+
+#include "check/json_check.h"
+
+struct viewer {
+    const char *title;
+    const char *open_command; /* for the end of a repair's report; a path follows it */
+
+    /* How it finds files. */
+    enum { OPENS_LOGDIR, OPENS_FILE, OPENS_DIRECTORY_OF_RANKS } opens;
+    const char *suffix, *gzip_suffix; /* that a JSON trace needs; NULL if any name will do */
+    enum { XPLANE_AS_IT_IS, XPLANE_AS_JSON, XPLANE_NEVER } reads_xplane;
+
+    /* What it makes of JSON. */
+    uint64_t size_limit; /* bytes from which it fails */
+    bool takes_unclosed_array;
+    const char *step_category; /* for a step that a repair adds */
+    /* Whether it takes any name that starts "ProfilerStep" for a step, whatever the category. */
+    bool finds_steps_by_name;
+
+    /* Its own rules, which run after the general ones. False after setting the error. */
+    bool (*check)(struct json_check *check);
+};
+
+extern const struct viewer tensorboard_viewer, perfetto_viewer, hta_viewer;
+
+/* Before a trace has shown what it is, TARGET_UNSET stands for TensorBoard. */
+static inline const struct viewer *viewer_of(enum target target)
+{
+    return target == TARGET_PERFETTO ? &perfetto_viewer
+           : target == TARGET_HTA    ? &hta_viewer
+                                     : &tensorboard_viewer;
+}
+
+#endif

@@ -1,0 +1,186 @@
+#include "check/viewer/xprof.h"
+
+#include "base/text.h"
+#include "check/damage.h"
+#include "check/viewer/viewer.h"
+#include "proto/xspace.h"
+
+#define PROTOBUF_LIMIT ((uint64_t)INT32_MAX)
+/* So many U+FFFD among a malformed file's first bytes were put there by a text decoder. */
+#define TELLING_REPLACEMENTS 8
+
+static bool was_copied_as_text(struct slice head, bool is_malformed)
+{
+    /* An xplane starts with the byte that text mode takes for a line feed. */
+    if (slice_starts(head, "\r\n"))
+        return true;
+    int count = 0;
+    for (const char *found; (found = slice_find(head, REPLACEMENT_CHARACTER)); count++)
+        head = slice_from(head, (size_t)(found - head.at) + 1);
+    return is_malformed && count >= TELLING_REPLACEMENTS;
+}
+
+static void check_damage(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    const struct xspace_scan *scan = &capture->scan;
+    const struct proto_damage *damage = &scan->damage;
+    const struct source *source = capture->stream.source;
+    capture->is_damaged = damage->lost.count + damage->bad_text.count + damage->nul_tail.count > 0;
+    capture->edits.name_the_unnamed = capture->is_damaged;
+    if (was_copied_as_text(buffer_slice(&source->head), damage->lost.count > 0)) {
+        findings_add(
+            findings, RULE_TEXT_MODE_DAMAGE, ONCE, NULL,
+            "the file was copied as text, which cannot be undone; copy it again in binary mode");
+        return;
+    }
+    check_gzip(findings, source);
+    check_nul_tail(findings, damage->nul_tail);
+    findings_add(findings, RULE_INVALID_UTF8, damage->bad_text, "place",
+                 "a name is not UTF-8, which makes the whole file unreadable");
+    if (damage->lost.count > 0)
+        findings_add(
+            findings, RULE_TRUNCATED_XPLANE, (struct tally){1, 0, damage->lost.first}, NULL,
+            "the file is cut short or malformed at byte %s: %s can be saved, %s of them without a "
+            "name; copy it again if you can",
+            format_number(damage->lost.first.offset).text,
+            format_count(scan->events, "whole event").text,
+            format_number(scan->unnamed_events).text);
+    else if (scan->events == 0)
+        findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
+                     "the capture holds no events; check that host_tracer_level is not 0, and that "
+                     "work ran while it was active");
+    capture->usable = scan->events > 0;
+}
+
+static void check_steps_of_capture(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    const struct xspace_scan *scan = &capture->scan;
+    if (scan->steps > 0) {
+        if (!scan->is_grouped && !capture->is_tf1)
+            findings_add(findings, RULE_UNGROUPED_STEPS, ONCE, NULL,
+                         "the steps are not grouped yet, which only viewers on TensorFlow 2.11 or "
+                         "older need");
+        return;
+    }
+    struct tally rootless = {.count = scan->is_grouped ? 0 : scan->rootless_steps};
+    struct finding *finding =
+        findings_add(findings, RULE_STEP_NUM_WITHOUT_ROOT, rootless, "event",
+                     "events have step_num but no _r=1, so the Profile tab says \"No step marker "
+                     "observed\"; `tracefix repair --infer-steps` adds it");
+    capture->edits.add_roots = finding && capture->options->infer_steps;
+    finding_set_fixable(finding, capture->edits.add_roots);
+    if (finding && (capture->edits.add_roots || !capture->options->required[RULE_NO_STEPS]))
+        return;
+    finding = findings_add(
+        findings, RULE_NO_STEPS, ONCE, NULL,
+        "there are no steps, so the Profile tab says \"No step marker observed\", though the trace "
+        "viewer works; wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, _r=1) or "
+        "jax.profiler.StepTraceAnnotation");
+    /* A viewer may still derive steps from the devices. */
+    if (scan->has_devices || capture->is_tf1)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static void check_content(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    const struct xspace_scan *scan = &capture->scan;
+    check_steps_of_capture(capture);
+    if (scan->iterators == 0 && !scan->has_input_stages)
+        findings_add(
+            findings, RULE_NO_DATALOADER, ONCE, NULL,
+            "there are no tf.data events; they need host_tracer_level=2, and JAX has none");
+    if (scan->kernels > 0)
+        return;
+    bool idle_gpus = scan->has_gpu && scan->gpu_events == 0;
+    struct finding *finding = findings_add(
+        findings, RULE_NO_KERNELS, ONCE, NULL, "there are no GPU kernels; %s",
+        scan->has_gpu
+            ? "check that the GPU's tracing library loads, and that work ran during the capture"
+            : "the capture has no GPU in it");
+    if (!idle_gpus)
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+static void check_host_plane(struct capture *capture)
+{
+    const struct xspace_scan *scan = &capture->scan;
+    if (scan->has_host)
+        return;
+    struct finding *finding = findings_add(
+        capture->findings, RULE_NO_HOST_PLANE, ONCE, NULL,
+        "there is no " HOST_PLANE " plane (\"Could not find host XPlane for tf data stats\"); %s",
+        scan->has_old_host ? "it has the old name \"" OLD_HOST_PLANE "\""
+                           : "copy the file again or capture again, or convert the rest with "
+                             "`repair --for perfetto`");
+    capture->edits.rename_host = finding && scan->has_old_host;
+    finding_set_fixable(finding, scan->has_old_host);
+    if (finding && !scan->has_old_host &&
+        viewer_of(capture->findings->target)->reads_xplane == XPLANE_AS_IT_IS)
+        capture->usable = false;
+}
+
+static void check_xspace(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    struct xspace_scan *scan = &capture->scan;
+    uint64_t size = stream_whole_file(&capture->stream).end;
+    if (capture->stream.source->gzip)
+        findings_add(findings, RULE_COMPRESSED_XPLANE, ONCE, NULL,
+                     "the xplane is gzipped, and the plugin cannot read that");
+    findings_add(findings, RULE_PROFILER_ERROR, (struct tally){.count = scan->errors.count},
+                 "error", "the profiler reported \"%s\"", buffer_text(&scan->errors.first));
+    findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},
+                 "warning", "the profiler reported \"%s\"", buffer_text(&scan->warnings.first));
+    if (size > PROTOBUF_LIMIT &&
+        findings_add(findings, RULE_OVERSIZED_XPLANE, ONCE, NULL,
+                     "%s is past protobuf's limit of 2 GiB; convert it with `tracefix repair --for "
+                     "perfetto`, or record fewer steps",
+                     format_size(size).text))
+        capture->usable = false;
+}
+
+bool capture_import(struct capture *capture, const struct import_options *options,
+                    struct trace *trace)
+{
+    struct proto_stream *stream = &capture->stream;
+    return source_flatten(stream->source, stream->error) &&
+           (capture->is_tf1 ? import_tf1_trace : import_xspace)(stream, options, trace,
+                                                                &capture->scan);
+}
+
+void capture_check(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    if (findings->target == TARGET_UNSET)
+        findings->target = TARGET_TENSORBOARD;
+    const struct viewer *viewer = viewer_of(findings->target);
+    if (viewer->reads_xplane == XPLANE_NEVER) {
+        findings_add(findings, RULE_NOT_A_TRACE, ONCE, NULL,
+                     "this is a TensorFlow or JAX capture, and %s reads only PyTorch's traces",
+                     viewer->title);
+        return;
+    }
+    check_damage(capture);
+    if (capture->usable)
+        check_content(capture);
+    if (!capture->is_tf1 && !findings_get(findings, RULE_TEXT_MODE_DAMAGE)) {
+        check_host_plane(capture);
+        check_xspace(capture);
+    }
+    capture->blanks_tools =
+        !capture->is_tf1 && (!capture->usable || capture->is_damaged || !capture->scan.has_host);
+    /* An old .trace is converted or copied, but never written again as protobuf. */
+    bool can_write =
+        capture->usable && (!capture->is_tf1 || viewer->reads_xplane == XPLANE_AS_JSON);
+    VECTOR_EACH (struct finding, finding, &findings->all)
+        finding->shown.fixable &= can_write;
+}
+
+void capture_free(struct capture *capture)
+{
+    xspace_scan_free(&capture->scan);
+    buffer_free(&capture->stream.page);
+}

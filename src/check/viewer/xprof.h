@@ -1,0 +1,35 @@
+/* The rules for a TensorFlow or JAX capture, which xprof and TensorBoard's Profile tab read. */
+#ifndef CHECK_CAPTURE_CHECK_H
+#define CHECK_CAPTURE_CHECK_H
+
+#include "check/findings.h"
+#include "import/xplane.h"
+
+struct salvage_edits {
+    bool name_the_unnamed; /* "unknown event N" for ids whose names were lost */
+    bool rename_host;      /* "Host Threads" becomes "/host:CPU" */
+    bool add_roots;        /* _r=1 on events that have step_num */
+};
+
+struct capture {
+    /* Given by the caller, as are the stream's source and error. */
+    const struct tracefix_options *options;
+    struct findings *findings;
+    bool is_tf1;
+    struct proto_stream stream;
+
+    struct xspace_scan scan; /* filled by the import */
+    bool usable;             /* a repair for the target can make something of it */
+    bool blanks_tools;       /* as it is, it spoils its session for the other hosts */
+    bool is_damaged;         /* it has to be salvaged */
+    struct salvage_edits edits;
+};
+
+/* Fills the scan and a zeroed trace. Call capture_free() whatever the result. */
+bool capture_import(struct capture *capture, const struct import_options *options,
+                    struct trace *trace);
+/* Applies every rule to an imported capture. */
+void capture_check(struct capture *capture);
+void capture_free(struct capture *capture);
+
+#endif

@@ -1,0 +1,315 @@
+#include "import/builder.h"
+
+#include "base/sort.h"
+#include "base/text.h"
+#include "base/threads.h"
+
+/* Fewer spans are sorted sooner than a thread starts. */
+#define WORTH_THREADS 50000
+#define MOST_SORTING_THREADS 8
+/* Kinds of step and pools of memory. Any more share the first label. */
+#define MAX_LABELS 256
+#define LONGEST_LABEL 64
+
+bool builder_start(struct builder *builder)
+{
+    struct trace *trace = builder->trace;
+    trace->has_names = builder->options.with_names;
+    bool ok = names_add(&trace->labels, slice_of("other")) != NONE &&
+              names_add(&trace->names, slice_of("(the rest)")) != NONE;
+    return ok || fail_memory(builder->error);
+}
+
+static uint32_t add_label(struct trace *trace, struct slice label)
+{
+    label = utf8_prefix(label, LONGEST_LABEL);
+    if (trace->labels.ends.count < MAX_LABELS)
+        return names_add(&trace->labels, label);
+    uint32_t number = names_find(&trace->labels, label);
+    return number == NONE ? 0 : number;
+}
+
+static bool add_name(struct trace *trace, struct slice name)
+{
+    struct names *names = &trace->names;
+    bool is_full = names->ends.count >= MAX_NAMES || names->text.size + name.size > MAX_NAMES_SIZE;
+    uint32_t number = is_full ? names_find(names, name) : names_add(names, name);
+    if (number == NONE && !is_full)
+        return false;
+    return VECTOR_PUSH(&trace->span_names, number == NONE ? NAME_OF_THE_REST : number);
+}
+
+static bool add_marker(struct trace *trace, const struct new_span *span)
+{
+    marker_list *list = span->kind == KIND_STEP        ? &trace->steps
+                        : span->kind == KIND_ITERATION ? &trace->iterations
+                                                       : &trace->device_steps;
+    struct marker marker = {(uint32_t)trace->spans.count, add_label(trace, span->step_label),
+                            span->step_number, NO_RANGE};
+    return marker.label != NONE && VECTOR_PUSH(list, marker);
+}
+
+/* Sets the part of a span that depends on its kind, and adds to the tables beside. */
+static bool add_references(struct trace *trace, const struct new_span *given, struct span *span)
+{
+    if (kind_in(given->kind, CALL_KINDS)) {
+        span->call = (uint32_t)trace->calls.count;
+        return VECTOR_PUSH(&trace->calls,
+                           (struct runtime_call){given->external_id, given->correlation});
+    }
+    if (kind_in(given->kind, DEVICE_KINDS)) {
+        span->device_op = (uint32_t)trace->device_ops.count;
+        trace->kernel_count += kind_in(given->kind, KERNEL_KINDS);
+        return VECTOR_PUSH(&trace->device_ops,
+                           (struct device_op){given->external_id, given->correlation, NONE}) &&
+               (!trace->has_names || VECTOR_PUSH(&trace->details, given->detail));
+    }
+    if (kind_in(given->kind, PYTHON_KINDS)) {
+        span->frame.id = given->frame_id;
+        span->frame.parent = given->frame_parent;
+        return true;
+    }
+    span->external_id = given->external_id;
+    return !kind_in(given->kind, MARKER_KINDS) || add_marker(trace, given);
+}
+
+bool builder_add_span(struct builder *builder, const struct new_span *span)
+{
+    struct trace *trace = builder->trace;
+    if (trace->spans.count == MAX_SPANS)
+        return fail_limit(builder->error, "it has more spans than the limit of %s",
+                          format_number(MAX_SPANS).text);
+    if (!VECTOR_RESERVE(&trace->spans, 1))
+        return fail_memory(builder->error);
+    struct span *added = &trace->spans.items[trace->spans.count];
+    added->start = span->time.start;
+    added->end = span->time.end;
+    added->track = span->track % MAX_TRACKS;
+    added->kind = span->kind % 64U;
+    added->flags = span->flags & UINT8_MAX;
+    /* Every marker has a name of its own, and none is ever shown. */
+    struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
+    if (!add_references(trace, span, added) || (trace->has_names && !add_name(trace, name)))
+        return fail_memory(builder->error);
+    trace->spans.count++;
+    builder_track(builder, span->track)->capacity++;
+    return true;
+}
+
+bool builder_set_device(struct builder *builder, uint32_t track, int64_t number, struct slice name)
+{
+    struct trace *trace = builder->trace;
+    if (builder_track(builder, track)->device != NONE)
+        return true;
+    uint32_t device = map_get(&builder->devices_by_number, (uint64_t)number);
+    if (device == NONE) {
+        device = (uint32_t)trace->devices.count;
+        if (!VECTOR_PUSH(&trace->devices, (struct device){number}) ||
+            !map_put(&builder->devices_by_number, (uint64_t)number, device))
+            return fail_memory(builder->error);
+    }
+    builder_track(builder, track)->device = device;
+    char **product = &trace->devices.items[device].name;
+    if (*product || name.size == 0)
+        return true;
+    *product = strndup(name.at, utf8_prefix(name, LONGEST_LABEL).size);
+    return *product || fail_memory(builder->error);
+}
+
+bool builder_add_memory(struct builder *builder, uint32_t track, int64_t time, struct slice pool,
+                        int64_t bytes)
+{
+    struct memory_sample sample = {time, bytes, track, add_label(builder->trace, pool)};
+    return (sample.pool != NONE && VECTOR_PUSH(&builder->trace->memory, sample)) ||
+           fail_memory(builder->error);
+}
+
+enum collective_type collective_type_of(struct slice name)
+{
+    /* NCCL's kernel for all_to_all is that for send and recv, so "sendrecv" comes before both. */
+    static const struct {
+        const char *word;
+        enum collective_type type;
+    } types[] = {
+        {"allreduce", COLLECTIVE_ALL_REDUCE}, {"crossdevicereduce", COLLECTIVE_ALL_REDUCE},
+        {"allgather", COLLECTIVE_ALL_GATHER}, {"reducescatter", COLLECTIVE_REDUCE_SCATTER},
+        {"alltoall", COLLECTIVE_ALL_TO_ALL},  {"sendrecv", COLLECTIVE_OTHER},
+        {"broadcast", COLLECTIVE_BROADCAST},  {"send", COLLECTIVE_POINT_TO_POINT},
+        {"recv", COLLECTIVE_POINT_TO_POINT},
+    };
+    char letters[128];
+    struct slice plain = {letters, 0};
+    for (size_t i = 0; i < name.size && plain.size < sizeof letters; i++)
+        if (is_letter(name.at[i]))
+            letters[plain.size++] = (char)(name.at[i] | 0x20);
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (slice_find(plain, types[i].word))
+            return types[i].type;
+    return COLLECTIVE_OTHER;
+}
+
+struct sorter {
+    struct trace *trace;
+    atomic_size_t next_track;
+    atomic_bool failed;
+};
+
+static void *sort_tracks(void *context)
+{
+    struct sorter *sorter = context;
+    struct trace *trace = sorter->trace;
+    for (size_t i; (i = sorter->next_track++) < trace->tracks.all.count;) {
+        const struct track *track = &trace->tracks.all.items[i];
+        if (!sort_positions(trace->order + track->first, track->count, span_comes_before,
+                            trace->spans.items))
+            sorter->failed = true;
+    }
+    return NULL;
+}
+
+/* Works out `order`, and each track's part of it. */
+static bool sort_spans(struct builder *builder)
+{
+    struct trace *trace = builder->trace;
+    free(trace->order);
+    trace->order = malloc((trace->spans.count + 1) * sizeof *trace->order);
+    if (!trace->order)
+        return fail_memory(builder->error);
+
+    uint32_t next = 0;
+    VECTOR_EACH (struct track, track, &trace->tracks.all) {
+        track->first = next;
+        next += track->capacity;
+        track->count = 0;
+    }
+    for (uint32_t i = 0; i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        struct track *track = builder_track(builder, span->track);
+        if (!(span->flags & SPAN_VOID)) {
+            trace->order[track->first + track->count++] = i;
+            track->kinds |= KIND_BIT(span->kind);
+        }
+    }
+    struct sorter sorter = {.trace = trace};
+    unsigned threads = MIN(builder->options.threads, MOST_SORTING_THREADS);
+    team_run(trace->spans.count < WORTH_THREADS ? 1 : threads, sort_tracks, &sorter);
+    return !sorter.failed || fail_memory(builder->error);
+}
+
+/* Puts markers in order of time, without those whose spans are void. */
+static bool sort_markers(const struct trace *trace, marker_list *markers)
+{
+    if (markers->count == 0)
+        return true;
+    struct map by_span = {0};
+    uint32_t *order = malloc(markers->count * sizeof *order);
+    struct marker *sorted = malloc(markers->count * sizeof *sorted);
+    size_t count = 0;
+    bool ok = order && sorted;
+    for (uint32_t i = 0; ok && i < markers->count; i++) {
+        if (!(marker_span(trace, &markers->items[i])->flags & SPAN_VOID)) {
+            order[count++] = markers->items[i].span;
+            ok = map_put(&by_span, markers->items[i].span, i);
+        }
+    }
+    ok = ok && sort_positions(order, count, span_comes_before, trace->spans.items);
+    for (size_t i = 0; ok && i < count; i++)
+        sorted[i] = markers->items[map_get(&by_span, order[i])];
+    map_free(&by_span);
+    free(order);
+    free(ok ? markers->items : sorted);
+    if (ok)
+        *markers = (marker_list){sorted, count, count};
+    return ok;
+}
+
+/* A step of no length would hide what ran in it, so it gets the most that it can have lasted. */
+static void stretch_broken_steps(struct trace *trace)
+{
+    int64_t next = trace->extent.end;
+    for (size_t i = trace->steps.count; i-- > 0;) {
+        struct span *span = &trace->spans.items[trace->steps.items[i].span];
+        if (span->flags & SPAN_BAD_DURATION)
+            span->end = next;
+        next = span->start;
+    }
+}
+
+/* Steps that all last no time mark nothing, so the trace is better off without them. */
+static void set_aside_zero_length_steps(struct trace *trace)
+{
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        if (marker_span(trace, step)->end > marker_span(trace, step)->start)
+            return;
+    for (size_t i = 0; trace->steps.count > 0 && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (span->kind == KIND_OPERATOR && !(span->flags & (SPAN_VOID | SPAN_ANNOTATION)) &&
+            span->end > span->start) {
+            trace->zero_length_steps = trace->steps;
+            trace->steps = (marker_list){0};
+        }
+    }
+}
+
+/* Not regions such as the DataLoader's: the fetch that ends a loop falls in an empty step. */
+#define WORKING_KINDS \
+    (KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) | LAUNCH_KINDS | COLLECTIVE_KINDS)
+
+/* It goes from step to step rather than from span to span, since one span settles each step. */
+static bool find_work_on_track(struct trace *trace, const struct track *track, bool own_steps_only)
+{
+    bool found = false;
+    for (size_t i = 0; (track->kinds & WORKING_KINDS) && i < track->count; i++) {
+        const struct span *span = track_span(trace, track, i);
+        bool is_region = span->kind == KIND_OPERATOR && (span->flags & SPAN_ANNOTATION);
+        const struct marker *step = span_is(span, WORKING_KINDS) && !is_region
+                                        ? marker_before(trace, &trace->steps, span->start)
+                                        : NULL;
+        if (!step)
+            continue;
+        const struct span *marked = marker_span(trace, step);
+        bool is_own = track_key_equal(trace_track(trace, marked->track)->home, track->home);
+        size_t position = (size_t)(step - trace->steps.items);
+        if (span->start <= marked->end && (is_own || !own_steps_only))
+            found = trace->steps.items[position].has_work = true;
+        if (position + 1 == trace->steps.count)
+            break;
+        i = track_count_until(trace, track, marker_span(trace, step + 1)->start - 1) - 1;
+    }
+    return found;
+}
+
+/* Work on other threads may be a prefetcher's, unless the loop's own thread never does any. */
+static void find_work_of_steps(struct trace *trace)
+{
+    bool found = trace->steps.count == 0;
+    for (size_t i = 0; trace->steps.count > 0 && i < trace->tracks.all.count; i++)
+        found |= find_work_on_track(trace, &trace->tracks.all.items[i], true);
+    for (size_t i = 0; !found && i < trace->tracks.all.count; i++)
+        find_work_on_track(trace, &trace->tracks.all.items[i], false);
+}
+
+bool builder_finish(struct builder *builder)
+{
+    struct trace *trace = builder->trace;
+    ids_seal(&trace->ids);
+    trace->spans_in_file = trace->spans.count;
+    if (!sort_markers(trace, &trace->steps) || !sort_markers(trace, &trace->iterations) ||
+        !sort_markers(trace, &trace->device_steps))
+        return fail_memory(builder->error);
+    stretch_broken_steps(trace);
+    set_aside_zero_length_steps(trace);
+    if (!sort_spans(builder))
+        return false;
+    if (builder->options.infer_steps && trace_is_pytorch(trace) && trace->steps.count == 0) {
+        if (!infer_steps(builder) || !sort_spans(builder))
+            return false;
+    }
+    find_work_of_steps(trace);
+    return join_launches(builder) && set_clocks(builder);
+}
+
+void builder_free(struct builder *builder)
+{
+    map_free(&builder->devices_by_number);
+}

@@ -1,0 +1,69 @@
+/*
+ * Filling a trace, for every importer: add tracks and spans in any order, and then finish it.
+ * Functions that return false have set the error.
+ */
+#ifndef IMPORT_BUILDER_H
+#define IMPORT_BUILDER_H
+
+#include "model/trace.h"
+
+struct import_options {
+    unsigned threads;
+    bool with_names;
+    bool with_shapes; /* an operator's name includes the shapes of its inputs */
+    bool infer_steps;
+};
+
+struct builder {
+    struct trace *trace; /* it starts zeroed, and must be freed whatever the result */
+    struct import_options options;
+    struct error *error;
+    struct map devices_by_number;
+};
+
+/* A span as an importer has read it. Fields that its kind does not use are ignored. */
+struct new_span {
+    struct range time;
+    uint32_t track;
+    enum kind kind;
+    unsigned flags;
+    struct slice name;
+    uint32_t external_id, correlation;
+    uint16_t frame_id, frame_parent;
+    struct kernel_detail detail;
+    int64_t step_number;
+    struct slice step_label;
+};
+
+bool builder_start(struct builder *builder);
+bool builder_add_span(struct builder *builder, const struct new_span *span);
+
+/* Makes a track one of a device's, unless it is already. `name` is the product's, or empty. */
+bool builder_set_device(struct builder *builder, uint32_t track, int64_t number, struct slice name);
+
+bool builder_add_memory(struct builder *builder, uint32_t track, int64_t time, struct slice pool,
+                        int64_t bytes);
+
+/* Sorts the spans, infers steps if asked to, and joins device work to launches and to steps. */
+bool builder_finish(struct builder *builder);
+void builder_free(struct builder *builder);
+
+static inline struct track *builder_track(const struct builder *builder, uint32_t track)
+{
+    return &builder->trace->tracks.all.items[track];
+}
+
+static inline void span_add_flags(struct span *span, unsigned flags)
+{
+    span->flags = (span->flags | flags) & UINT8_MAX;
+}
+
+/* What a kernel's or a collective's name says that it does. */
+enum collective_type collective_type_of(struct slice name);
+
+/* The stages of builder_finish() that have files of their own. They need the spans sorted. */
+bool infer_steps(struct builder *builder);   /* infer_steps.c */
+bool join_launches(struct builder *builder); /* launches.c */
+bool set_clocks(struct builder *builder);    /* clocks.c; it needs the launches joined */
+
+#endif

@@ -1,0 +1,206 @@
+/* Members of args that the parser does not look for, since few events or few commands need them. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "import/chrome_stages.h"
+#include "import/xla.h"
+#include "json/number.h"
+#include "json/write.h"
+
+static struct slice arg(const struct event *event, const char *key)
+{
+    return json_member(event_value(event, FIELD_ARGS), key);
+}
+
+static float read_metric(const struct event *event, enum field field)
+{
+    int64_t millionths;
+    if (number_read(event_text(event, field), 6, &millionths) == NUMBER_INVALID)
+        return -1;
+    return (float)((double)millionths / 1e6);
+}
+
+/* A repair for TensorBoard renames some collectives. */
+static struct slice recorded_name(const struct event *event, enum kind kind)
+{
+    struct slice original = kind == KIND_COLLECTIVE ? arg(event, "original name") : EMPTY_SLICE;
+    return json_is_string(original) ? without_quotes(original) : event_text(event, FIELD_NAME);
+}
+
+void read_name(const struct builder *builder, const struct event *event, struct buffer *room,
+               struct new_span *span)
+{
+    span->name = recorded_name(event, span->kind);
+    if (kind_in(span->kind, DEVICE_KINDS)) {
+        int64_t device;
+        bool has_device = field_is_device(
+            event, event_is_set(event, ARG_DEVICE) ? ARG_DEVICE : FIELD_PID, &device);
+        span->detail = (struct kernel_detail){has_device ? (int32_t)device : -1,
+                                              read_metric(event, ARG_BLOCKS_PER_SM),
+                                              read_metric(event, ARG_OCCUPANCY)};
+    }
+    bool wants_shapes = builder->options.with_shapes && span->kind == KIND_OPERATOR &&
+                        !(span->flags & SPAN_ANNOTATION);
+    struct slice shapes = wants_shapes ? arg(event, "Input Dims") : EMPTY_SLICE;
+    if (wants_shapes && shapes.size == 0)
+        shapes = arg(event, "Input dims");
+    if (!event->has_escapes && shapes.size == 0)
+        return;
+    room->size = 0;
+    if (event_is_string(event, FIELD_NAME))
+        json_decode(room, span->name);
+    else
+        buffer_add(room, span->name);
+    if (shapes.size > 0) {
+        buffer_putc(room, ' ');
+        json_rewrite(room, shapes, (struct dialect){0});
+    }
+    span->name = buffer_slice(room);
+}
+
+int64_t read_device(const struct event *event)
+{
+    int64_t number;
+    if (field_is_device(event, ARG_DEVICE, &number) ||
+        padded_read_whole(event_text(event, FIELD_PID), &number))
+        return number;
+    return 0;
+}
+
+/* Of one of c10's scalar types, or of the C++ type that stands for it. 0 if it is not known. */
+static int64_t element_size(struct slice type)
+{
+    static const struct {
+        const char *name;
+        int64_t size;
+    } types[] = {{"Float", 4},       {"BFloat16", 2}, {"Half", 2},     {"Double", 8},
+                 {"Long", 8},        {"Int", 4},      {"Short", 2},    {"Char", 1},
+                 {"Byte", 1},        {"Bool", 1},     {"long int", 8}, {"unsigned char", 1},
+                 {"ComplexFloat", 8}};
+    if (slice_starts(type, "c10::"))
+        type = slice_from(type, strlen("c10::"));
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (slice_is_any_case(type, types[i].name))
+            return types[i].size;
+    return slice_starts(type, "Float8");
+}
+
+/* Kineto gives a kernel the sizes of its message. A region has at most the shapes of its inputs. */
+static int64_t message_size(const struct event *event, enum collective_type type)
+{
+    const char *key = type == COLLECTIVE_ALL_GATHER ? "Out msg nelems" : "In msg nelems";
+    double elements = (double)json_whole(arg(event, key), -1);
+    struct slice element = arg(event, "dtype");
+    struct slice shape = json_element(arg(event, "Input Dims"), 0);
+    if (elements < 0 && shape.size > strlen("[]") && type != COLLECTIVE_ALL_GATHER) {
+        elements = 1;
+        for (struct json_items length = json_items_of(shape); json_next(&length);)
+            elements = MIN(elements * (double)MAX(json_whole(length.value, 0), 0), 1e18);
+        element = json_element(arg(event, "Input type"), 0);
+    }
+    double bytes = elements * (double)element_size(without_quotes(element));
+    return bytes > 0 && bytes < 1e15 ? (int64_t)bytes : -1;
+}
+
+bool add_collective(struct builder *builder, const struct event *event)
+{
+    struct trace *trace = builder->trace;
+    struct collective collective = {(uint32_t)trace->spans.count - 1, .group_size = -1,
+                                    .sequence = -1};
+    struct slice name = event_text(event, FIELD_NAME);
+    collective.only_enqueues = span_is(&VECTOR_LAST(&trace->spans), COLLECTIVE_KINDS) &&
+                               !trace->is_xla && !is_host_collective_name(name);
+    for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
+         json_next(&item);) {
+        if (slice_is(item.key, "Collective name"))
+            name = item.value;
+        else if (slice_is(item.key, "Process Group Name") ||
+                 slice_is(item.key, "Process Group Ranks"))
+            collective.group ^= hash_bytes(item.value);
+        else if (slice_is(item.key, "Seq"))
+            collective.sequence = json_whole(item.value, -1);
+        else if (slice_is(item.key, "Group size"))
+            collective.group_size = (int32_t)MIN(MAX(json_whole(item.value, -1), -1), INT32_MAX);
+    }
+    collective.type = collective_type_of(name);
+    collective.bytes = trace->has_names ? message_size(event, collective.type) : -1;
+    return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
+}
+
+bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,
+                      int64_t time)
+{
+    /* Values of c10::DeviceType. */
+    enum { CPU = 0, CUDA = 1, HIP = 6 };
+    int64_t bytes = -1;
+    int64_t type = CPU;
+    int64_t number = 0;
+    for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
+         json_next(&item);) {
+        if (slice_is(item.key, "Total Allocated"))
+            bytes = json_whole(item.value, -1);
+        else if (slice_is(item.key, "Device Type"))
+            type = json_whole(item.value, CPU);
+        else if (slice_is(item.key, "Device Id"))
+            number = json_whole(item.value, 0);
+    }
+    if (bytes < 0)
+        return true;
+    if (type == CPU)
+        return builder_add_memory(builder, track, time, slice_of("CPU"), bytes);
+    struct short_string pool =
+        format_short("%s %" PRId64, type == CUDA || type == HIP ? "GPU" : "device", number);
+    return builder_add_memory(builder, track, time, slice_of(pool.text), bytes);
+}
+
+bool read_converted_xla_event(struct builder *builder, const struct event *event,
+                              struct new_span *span)
+{
+    const struct tracks *tracks = &builder->trace->tracks;
+    const struct track *track = builder_track(builder, span->track);
+    uint32_t home = tracks_find(tracks, track->home);
+    struct xla_line line =
+        xla_line_of(process_name(tracks, track),
+                    thread_name(tracks, home == NONE ? track : &tracks->all.items[home]),
+                    (uint64_t)track->home.tid);
+    if (line.role == XLA_UNKNOWN)
+        return true;
+    struct xla_event read = XLA_EVENT(span->name);
+    for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
+         json_next(&item);) {
+        if (slice_is(item.key, "long_name"))
+            read.long_name = without_quotes(item.value);
+        else
+            xla_read_stat(&read, item.key, json_whole(item.value, -1), without_quotes(item.value));
+    }
+    return xla_describe_span(builder, &line, &read, span);
+}
+
+bool name_devices(struct builder *builder, struct slice properties)
+{
+    struct trace *trace = builder->trace;
+    /* ROCm numbers devices differently in events, so a name that all share is any device's. */
+    struct slice shared = json_member(json_element(properties, 0), "name");
+    int64_t position = 0;
+    for (struct json_items item = json_items_of(properties); json_next(&item); position++) {
+        struct slice name = json_member(item.value, "name");
+        int64_t number = json_whole(json_member(item.value, "id"), position);
+        uint32_t device = map_get(&builder->devices_by_number, (uint64_t)number);
+        if (!slice_equal(name, shared))
+            shared = EMPTY_SLICE;
+        if (device == NONE || trace->devices.items[device].name || !json_is_string(name))
+            continue;
+        trace->devices.items[device].name = json_to_string(name);
+        if (!trace->devices.items[device].name)
+            return fail_memory(builder->error);
+    }
+    for (size_t i = 0; json_is_string(shared) && shared.size <= KIB && i < trace->devices.count;
+         i++) {
+        struct device *device = &trace->devices.items[i];
+        if (!device->name)
+            device->name = json_to_string(shared);
+        if (!device->name)
+            return fail_memory(builder->error);
+    }
+    return true;
+}

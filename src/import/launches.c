@@ -1,0 +1,237 @@
+/* Joining each kernel, copy and memset to the call that launched it, and through that to a step. */
+#include "base/sort.h"
+#include "import/builder.h"
+
+/* Device work in order of correlation id. */
+struct work_table {
+    const struct device_op *device_ops;
+    uint32_t *order;
+    size_t count;
+    size_t last; /* where the last search ended */
+};
+
+static ALWAYS_INLINE bool has_lower_id(const void *device_ops, uint32_t a, uint32_t b)
+{
+    return ((const struct device_op *)device_ops)[a].correlation <
+           ((const struct device_op *)device_ops)[b].correlation;
+}
+
+static uint32_t id_at(const struct work_table *table, size_t position)
+{
+    return table->device_ops[table->order[position]].correlation;
+}
+
+/* The first work with an id, or NONE. Calls mostly come in order, so it looks near the last. */
+static uint32_t find_work(struct work_table *table, uint32_t correlation)
+{
+    size_t low = table->last;
+    size_t high = table->last;
+    for (size_t step = 1; low > 0 && id_at(table, low - 1) >= correlation; step *= 2)
+        low -= MIN(step, low);
+    for (size_t step = 1; high < table->count && id_at(table, high) < correlation; step *= 2)
+        high += MIN(step, table->count - high);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (id_at(table, middle) < correlation)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    table->last = low;
+    return low < table->count && id_at(table, low) == correlation ? table->order[low] : NONE;
+}
+
+/* What the quick join by correlation id leaves to do. */
+struct leftovers {
+    struct map repeated_ids;
+    bool lacks_ids;
+};
+
+/* A runtime call and the driver call inside it are one launch, and share an id. */
+static bool is_one_launch(const struct trace *trace, const struct span *a, const struct span *b)
+{
+    bool same_thread =
+        track_key_equal(trace_track(trace, a->track)->home, trace_track(trace, b->track)->home);
+    bool same_time = a->start == b->start && a->end == b->end;
+    return same_thread && !same_time && a->start < b->end && b->start < a->end;
+}
+
+static bool claim_work(struct trace *trace, struct work_table *table, const struct span *call,
+                       struct leftovers *leftovers)
+{
+    uint32_t correlation = trace->calls.items[call->call].correlation;
+    uint32_t first = find_work(table, correlation);
+    if (first == NONE)
+        return true;
+    struct device_op *work = &trace->device_ops.items[first];
+    trace->calls.items[call->call].has_work = true;
+    if (work->launch == NONE) {
+        work->launch = span_position(trace, call);
+        return true;
+    }
+    const struct span *earlier = &trace->spans.items[work->launch];
+    if (is_one_launch(trace, earlier, call))
+        return true;
+    trace->is_merged |=
+        trace_track(trace, earlier->track)->key.pid != trace_track(trace, call->track)->key.pid;
+    trace->calls.items[call->call].repeats_id = true;
+    return map_put(&leftovers->repeated_ids, correlation, 0);
+}
+
+static bool join_by_correlation(struct trace *trace, struct leftovers *leftovers)
+{
+    struct device_op *work = trace->device_ops.items;
+    struct work_table table = {work, malloc(trace->device_ops.count * sizeof *table.order), 0, 0};
+    for (uint32_t i = 0; table.order && i < trace->device_ops.count; i++) {
+        if (work[i].correlation != 0)
+            table.order[table.count++] = i;
+        else
+            leftovers->lacks_ids |= work[i].external_id != 0;
+    }
+    bool ok = table.order && sort_positions(table.order, table.count, has_lower_id, work);
+    VECTOR_EACH (const struct span, span, &trace->spans)
+        if (span_is(span, CALL_KINDS) && !(span->flags & SPAN_VOID))
+            ok = ok && claim_work(trace, &table, span, leftovers);
+    /* One launch of a graph has many kernels. */
+    for (size_t i = 1; ok && i < table.count; i++)
+        if (id_at(&table, i) == id_at(&table, i - 1))
+            work[table.order[i]].launch = work[table.order[i - 1]].launch;
+    free(table.order);
+    return ok;
+}
+
+/* A call or a piece of device work whose correlation id is missing, or is not its own. */
+struct candidate {
+    uint64_t key; /* its correlation id, above its External id */
+    int64_t start;
+    uint32_t span;
+    bool is_work;
+};
+
+static int by_key_then_calls_first(const void *first, const void *second)
+{
+    const struct candidate *a = first;
+    const struct candidate *b = second;
+    if (a->key != b->key)
+        return COMPARE(a->key, b->key);
+    if (a->is_work != b->is_work)
+        return COMPARE(a->is_work, b->is_work);
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->span, b->span);
+}
+
+/* Equal numbers pair in order. Otherwise each piece of work takes the last call before it. */
+static void pair_in_order(struct trace *trace, const struct candidate *calls, size_t call_count,
+                          const struct candidate *work, size_t work_count)
+{
+    size_t next = 0;
+    for (size_t i = 0; call_count > 0 && i < work_count; i++) {
+        while (next + 1 < call_count && calls[next + 1].start <= work[i].start)
+            next++;
+        uint32_t launch = calls[call_count == work_count ? i : next].span;
+        trace->device_ops.items[trace->spans.items[work[i].span].device_op].launch = launch;
+        trace->calls.items[trace->spans.items[launch].call].has_work = true;
+    }
+}
+
+static bool join_leftovers(struct trace *trace, const struct leftovers *leftovers,
+                           bool by_external_id)
+{
+    VECTOR(struct candidate) all = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        if (!span_is(span, CALL_KINDS | DEVICE_KINDS) || (span->flags & SPAN_VOID))
+            continue;
+        bool is_work = span_is(span, DEVICE_KINDS);
+        uint32_t correlation = is_work ? trace->device_ops.items[span->device_op].correlation
+                                       : trace->calls.items[span->call].correlation;
+        uint32_t external_id = is_work ? trace->device_ops.items[span->device_op].external_id
+                                       : trace->calls.items[span->call].external_id;
+        uint64_t key = (uint64_t)correlation << 32 | (by_external_id ? external_id : 0);
+        if (correlation == 0 ? key != 0 : map_get(&leftovers->repeated_ids, correlation) != NONE)
+            ok = ok && VECTOR_PUSH(&all, (struct candidate){key, span->start,
+                                                            span_position(trace, span), is_work});
+    }
+    VECTOR_SORT(&all, by_key_then_calls_first);
+    for (size_t first = 0, end = 0; ok && first < all.count; first = end) {
+        size_t calls = 0;
+        for (; end < all.count && all.items[end].key == all.items[first].key; end++)
+            calls += !all.items[end].is_work;
+        pair_in_order(trace, all.items + first, calls, all.items + first + calls,
+                      end - first - calls);
+    }
+    free(all.items);
+    return ok;
+}
+
+static void attach_work_to_steps(struct trace *trace)
+{
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        for (size_t i = 0; (track->kinds & DEVICE_KINDS) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            const struct span *launch = span_is(span, DEVICE_KINDS) ? launch_of(trace, span) : NULL;
+            if (!launch)
+                continue;
+            struct runtime_call *call = &trace->calls.items[launch->call];
+            call->has_nccl |= span->kind == KIND_NCCL_KERNEL;
+            const struct marker *found = step_of_call(trace, launch);
+            if (found && call->correlation != 0 && !(span->flags & SPAN_FOREIGN)) {
+                struct marker *step = &trace->steps.items[found - trace->steps.items];
+                range_include(&step->device, span->start, span->end);
+                step->launched++;
+            }
+        }
+    }
+}
+
+/* A capture may have begun before the recording, or outlast it. */
+static bool list_captures(const struct trace *trace, range_list *captures)
+{
+    bool ok = true;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        int64_t began = INT64_MIN;
+        bool is_open = false;
+        for (size_t i = 0; ok && (track->kinds & CAPTURE_KINDS) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            if (!span_is(span, CAPTURE_KINDS))
+                continue;
+            if (span->kind == KIND_END_CAPTURE && (is_open || began == INT64_MIN))
+                ok = VECTOR_PUSH(captures, (struct range){began, span->end});
+            began = is_open ? began : span->start;
+            is_open = span->kind == KIND_BEGIN_CAPTURE;
+        }
+        ok = ok && (!is_open || VECTOR_PUSH(captures, (struct range){began, INT64_MAX}));
+    }
+    return ok && ranges_normalize(captures);
+}
+
+/* Other threads, such as autograd's, launch into a capture too. */
+static bool mark_captured_launches(struct trace *trace)
+{
+    range_list captures = {0};
+    bool ok = list_captures(trace, &captures);
+    for (size_t i = 0; ok && captures.count > 0 && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        if (span_is(span, LAUNCH_KINDS) && !trace->calls.items[span->call].has_work)
+            trace->calls.items[span->call].is_captured = ranges_contain(&captures, span->start);
+    }
+    free(captures.items);
+    return ok;
+}
+
+bool join_launches(struct builder *builder)
+{
+    struct trace *trace = builder->trace;
+    struct leftovers leftovers = {0};
+    bool ok = trace->calls.count == 0 || trace->device_ops.count == 0 ||
+              join_by_correlation(trace, &leftovers);
+    /* Where External ids agree they are the better evidence, so they have the last word. */
+    if (ok && leftovers.repeated_ids.count > 0)
+        ok = join_leftovers(trace, &leftovers, false);
+    if (ok && (leftovers.repeated_ids.count > 0 || leftovers.lacks_ids))
+        ok = join_leftovers(trace, &leftovers, true);
+    map_free(&leftovers.repeated_ids);
+    if (!ok || !mark_captured_launches(trace))
+        return fail_memory(builder->error);
+    attach_work_to_steps(trace);
+    return true;
+}

@@ -1,0 +1,211 @@
+#include "import/xla.h"
+
+#include "json/number.h"
+
+bool xla_is_runner(struct slice name)
+{
+    static const char *const runners[] = {"FunctionRun", "SessionRun", "RunGraph",
+                                          "ExecutorState::Process", NULL};
+    return slice_index(name, runners) >= 0;
+}
+
+bool xla_is_internal(struct slice name)
+{
+    static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
+                                         "MapAndBatch", "ParseExample",       NULL};
+    static const char *const others[] = {"MemoryAllocation", "MemoryDeallocation",
+                                         "ParallelInterleaveInitializeInput", NULL};
+    if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
+        return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
+    return slice_index(name, others) >= 0;
+}
+
+/* The number that a text starts with, or -1. */
+static int64_t leading_number(struct slice text)
+{
+    size_t digits = 0;
+    while (digits < text.size && is_digit(text.at[digits]))
+        digits++;
+    int64_t number;
+    return number_read_whole((struct slice){text.at, digits}, &number) ? number : -1;
+}
+
+static bool is_derived_line(struct slice name, uint64_t id)
+{
+    static const char *const derived[] = {"TensorFlow Name Scope", "Framework Name Scope",
+                                          "TensorFlow Ops",        "Framework Ops",
+                                          "XLA Modules",           "XLA Ops",
+                                          "XLA TraceMe",           "Source code",
+                                          "Launch Stats",          NULL};
+    /* xprof numbers derived lines from 0xdeadbeef up, as signed numbers or not. */
+    return (uint32_t)id >> 8 == 0xdeadbeef >> 8 || slice_index(name, derived) >= 0;
+}
+
+struct xla_line xla_line_of(struct slice plane, struct slice line, uint64_t line_id)
+{
+    /* TensorFlow 1 names after a device the host threads that schedule its work. */
+    if (slice_find(plane, "/host:CPU") || slice_is(plane, "Host Threads") ||
+        slice_starts(plane, "/job:"))
+        return (struct xla_line){XLA_HOST};
+    const char *start = slice_find(plane, "/device:");
+    bool is_old_gpu = slice_starts(plane, "GPU:");
+    if (!start && !is_old_gpu)
+        return (struct xla_line){XLA_UNKNOWN};
+    struct slice device = start ? slice_between(start, plane.at + plane.size) : plane;
+    struct xla_line found = {XLA_DERIVED,
+                             is_old_gpu ? backend_default() : backend_of_plane(device)};
+    if (!found.backend || slice_find(device, "/stream:all") || slice_find(device, "SparseCore"))
+        return found;
+    found.device =
+        leading_number(slice_from(device, strlen(is_old_gpu ? "GPU:" : found.backend->plane)));
+    /* A device that has launches runs them on streams. Any other has one line of operations. */
+    if (slice_is(line, "Steps"))
+        found.role = XLA_STEPS;
+    else if (found.backend->launches ? !is_derived_line(line, line_id) : slice_is(line, "XLA Ops"))
+        found.role = XLA_WORK;
+    return found;
+}
+
+void xla_read_stat(struct xla_event *event, struct slice key, int64_t number, struct slice text)
+{
+    if (slice_is(key, "_r"))
+        event->is_root = number >= 1;
+    else if (slice_is(key, "step_num"))
+        event->step_number = MAX(number, 0);
+    else if (slice_is(key, "group_id"))
+        event->group = number;
+    else if (slice_is(key, "correlation_id"))
+        event->correlation = number;
+    else if (slice_is(key, "bytes_allocated"))
+        event->allocated = number;
+    else if (slice_is(key, "allocator_name"))
+        event->allocator = text;
+    else if (slice_is(key, "hlo_op"))
+        event->is_hlo_operation = true;
+    else if (slice_is(key, "_ipl_stage_name"))
+        event->is_input_stage = true;
+    else if (slice_is(key, "step_name") && text.size > 0) {
+        event->has_step_name = true;
+        event->name = text;
+    }
+}
+
+static struct slice full_name(const struct xla_event *event)
+{
+    return event->long_name.size > 0 ? event->long_name : event->name;
+}
+
+/* It follows xprof's group_events.cc, but takes step_num without _r too, as Keras 3 writes it. */
+static bool marks_step(const struct xla_event *event)
+{
+    struct slice name = full_name(event);
+    if (xla_is_runner(name) || xla_is_runner(event->name))
+        return false;
+    bool is_named_so =
+        (slice_starts(name, "train") || slice_starts(name, "test")) && !slice_find(name, "/");
+    return event->is_root || event->step_number >= 0 || slice_starts(name, "TraceContext") ||
+           (event->group >= 0 && (event->has_step_name || is_named_so));
+}
+
+static bool is_compilation(struct slice name)
+{
+    return slice_starts(name, "backend_compile") || slice_ends(name, " backend_compile") ||
+           slice_ends(name, " backend_compile_and_load") || slice_find(name, "Client::Compile") ||
+           slice_starts(name, "PJRT_Client_Compile") || slice_starts(name, "XlaCompiler::Compile");
+}
+
+/* TensorFlow names an operation "scope/name:Type". */
+static bool is_operation(struct slice name)
+{
+    const char *colon = memchr(name.at, ':', name.size);
+    return colon && colon + 1 < name.at + name.size && colon[1] != ':' &&
+           !memchr(name.at, ' ', name.size);
+}
+
+static enum kind kind_on_host(const struct xla_event *event)
+{
+    struct slice name = full_name(event);
+    if (marks_step(event))
+        return KIND_ITERATION;
+    if (xla_is_internal(name))
+        return KIND_BOOKKEEPING;
+    if (event->correlation >= 0)
+        return slice_find(name, "Synchronize") ? KIND_RUNTIME : KIND_LAUNCH;
+    if (event->is_input_stage)
+        return KIND_DATALOADER;
+    if (slice_starts(name, "IteratorGetNext"))
+        return KIND_DATASET_WAIT;
+    if (slice_starts(name, "Iterator::"))
+        return KIND_DATASET_STAGE;
+    if (is_compilation(name))
+        return KIND_COMPILATION;
+    if (slice_starts(name, "$"))
+        return KIND_PYTHON;
+    if (event->is_hlo_operation && is_communication_kernel_name(event->name))
+        return KIND_OTHER_COLLECTIVE;
+    return event->is_hlo_operation || is_operation(name) ? KIND_OPERATOR : KIND_OTHER;
+}
+
+static enum kind kind_on_device(struct slice name)
+{
+    /* On a TPU these span the operations that they run, which are in the trace too. */
+    static const char *const containers[] = {"while", "conditional", "call", NULL};
+    struct slice rest = name;
+    struct slice opcode = name;
+    slice_split(&rest, '.', &opcode);
+    if (slice_index(opcode, containers) >= 0)
+        return KIND_BOOKKEEPING;
+    if (slice_starts(name, "Memcpy") || slice_starts(name, "MEMCPY") ||
+        slice_starts(name, "__amd_rocclr_copy"))
+        return KIND_MEMCPY;
+    if (slice_starts(name, "Memset") || slice_starts(name, "MEMSET") ||
+        slice_starts(name, "__amd_rocclr_fill"))
+        return KIND_MEMSET;
+    bool sends = slice_is(opcode, "send") || slice_is(opcode, "recv") ||
+                 slice_is(opcode, "send-done") || slice_is(opcode, "recv-done");
+    return sends || is_communication_kernel_name(name) ? KIND_COMMUNICATION_KERNEL : KIND_KERNEL;
+}
+
+/* "train 12" is step 12 of the kind "train", and a bare "12" is of no kind in particular. */
+static void describe_step(const struct xla_event *event, struct new_span *span)
+{
+    struct slice label = event->name;
+    while (label.size > 0 && is_digit(label.at[label.size - 1]))
+        label.size--;
+    int64_t in_name = leading_number(slice_from(event->name, label.size));
+    while (label.size > 0 && is_one_of(label.at[label.size - 1], " _#-:"))
+        label.size--;
+    span->step_label = label.size > 0 ? label : slice_of("step");
+    span->step_number = event->step_number >= 0 ? event->step_number
+                        : in_name >= 0          ? in_name
+                                                : event->group;
+}
+
+bool xla_describe_span(struct builder *builder, const struct xla_line *line,
+                       const struct xla_event *event, struct new_span *span)
+{
+    struct trace *trace = builder->trace;
+    trace->is_xla = true;
+    span->name = event->name;
+    span->flags |= SPAN_FOREIGN;
+    span->detail = (struct kernel_detail){-1, -1, -1};
+    /* Id 0 stands for a missing one. */
+    span->correlation =
+        event->correlation < 0 ? 0 : (uint32_t)(event->correlation % (FIRST_WIDE_ID - 1)) + 1;
+    span->kind = line->role == XLA_HOST    ? kind_on_host(event)
+                 : line->role == XLA_WORK  ? kind_on_device(event->name)
+                 : line->role == XLA_STEPS ? KIND_DEVICE_STEP
+                                           : KIND_BOOKKEEPING;
+    if (kind_in(span->kind, MARKER_KINDS))
+        describe_step(event, span);
+    if (span->kind == KIND_PYTHON && slice_starts(span->name, "$"))
+        span->name = slice_from(span->name, 1);
+    if (event->allocated >= 0 && event->allocator.size > 0 && trace->has_names &&
+        !builder_add_memory(builder, span->track, span->time.start, event->allocator,
+                            event->allocated))
+        return false;
+    if (line->role != XLA_WORK && line->role != XLA_STEPS)
+        return true;
+    trace->backend = line->backend;
+    return builder_set_device(builder, span->track, line->device, line->product);
+}

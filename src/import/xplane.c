@@ -1,0 +1,163 @@
+#include "import/xplane.h"
+
+#include "import/xla.h"
+#include "proto/tf1_trace.h"
+
+struct importer {
+    struct builder builder;
+    const struct xspace_scan *scan;
+    int64_t planes, lines;
+    bool has_host, skips_plane;
+    struct xla_line line;
+    uint32_t track; /* of the line; NONE until it has an event */
+};
+
+static bool add_event(struct builder *builder, const struct xla_line *line,
+                      const struct xla_event *event, uint32_t track, struct range time)
+{
+    struct trace *trace = builder->trace;
+    struct new_span span = {time, track};
+    if (!xla_describe_span(builder, line, event, &span))
+        return false;
+    range_include(&trace->extent, time.start, time.end);
+    /* Without names, a region or a Python frame says nothing. */
+    kind_set unwanted =
+        KIND_BIT(KIND_BOOKKEEPING) | (trace->has_names ? 0 : KIND_BIT(KIND_OTHER) | PYTHON_KINDS);
+    if (kind_in(span.kind, unwanted))
+        return true;
+    struct collective collective = {(uint32_t)trace->spans.count, -1, 0, -1, -1};
+    if (!builder_add_span(builder, &span))
+        return false;
+    if (!kind_in(span.kind, COLLECTIVE_KINDS | COMMUNICATION_KERNEL_KINDS))
+        return true;
+    collective.type = collective_type_of(span.name);
+    return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
+}
+
+static bool visit_plane(void *context, const struct xplane *plane)
+{
+    struct importer *importer = context;
+    /* Of two host planes, as in files that were joined, viewers use the first. */
+    importer->skips_plane = is_host_plane(plane) && importer->has_host;
+    importer->has_host |= is_host_plane(plane);
+    importer->planes++;
+    return true;
+}
+
+static struct slice product_of(const struct xplane *plane)
+{
+    struct slice message = buffer_slice(&plane->own_stats);
+    for (struct xstat stat; xstat_next(&message, PLANE_STAT, &stat);) {
+        struct slice key = metadata_name(&plane->stats, stat.id);
+        if (slice_is(key, "gpu_device_name") || slice_is(key, "device_type_string"))
+            return xstat_text(plane, &stat);
+    }
+    return EMPTY_SLICE;
+}
+
+static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
+{
+    struct importer *importer = context;
+    importer->line = xla_line_of(buffer_slice(&plane->name), buffer_slice(&line->name), line->id);
+    importer->line.product = product_of(plane);
+    importer->track = NONE;
+    return true;
+}
+
+static bool add_track(struct importer *importer, const struct xline *line)
+{
+    struct builder *builder = &importer->builder;
+    struct tracks *tracks = &builder->trace->tracks;
+    struct track_key key = {importer->planes, importer->lines++};
+    importer->track = tracks_add(tracks, key, EMPTY_SLICE, EMPTY_SLICE, builder->error);
+    return importer->track != NONE &&
+           (tracks_name_thread(tracks, importer->track, buffer_slice(&line->name)) ||
+            fail_memory(builder->error));
+}
+
+static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
+                        const struct xevent *event)
+{
+    struct importer *importer = context;
+    if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
+        return true;
+    struct xla_event read = XLA_EVENT(metadata_name(&plane->events, event->metadata_id));
+    struct slice metadata = metadata_message(&plane->events, event->metadata_id);
+    struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
+    if (display_name.size > 0) {
+        read.long_name = read.name;
+        read.name = display_name;
+    }
+    struct slice message = event->message;
+    for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);)
+        xla_read_stat(&read, metadata_name(&plane->stats, stat.id), (int64_t)stat.value.value,
+                      xstat_text(plane, &stat));
+    uint64_t start_ps = (line->timestamp_ns - importer->scan->base_ns) * 1000 + event->offset_ps;
+    return (importer->track != NONE || add_track(importer, line)) &&
+           add_event(&importer->builder, &importer->line, &read, importer->track,
+                     in_nanoseconds(start_ps, event->duration_ps));
+}
+
+bool import_xspace(struct proto_stream *stream, const struct import_options *options,
+                   struct trace *trace, struct xspace_scan *scan)
+{
+    struct importer importer = {{trace, *options, stream->error}, scan};
+    struct xvisitor visitor = {&importer, visit_plane, visit_line, visit_event, NULL};
+    trace->producer = PRODUCER_TENSORFLOW;
+    trace->is_xla = true;
+    trace->extent = NO_RANGE;
+    bool ok = builder_start(&importer.builder) && scan_xspace(stream, &visitor, scan) &&
+              builder_finish(&importer.builder);
+    trace->base = (int64_t)scan->base_ns;
+    builder_free(&importer.builder);
+    return ok;
+}
+
+static bool add_tf1_event(struct builder *builder, struct slice message)
+{
+    struct tracks *tracks = &builder->trace->tracks;
+    struct track_key key = {(uint32_t)proto_get(message, OLD_EVENT_DEVICE).value,
+                            (uint32_t)proto_get(message, OLD_EVENT_RESOURCE).value};
+    uint32_t track = tracks_find(tracks, key);
+    if (track == NONE)
+        track = tracks_add(tracks, key, EMPTY_SLICE, EMPTY_SLICE, builder->error);
+    if (track == NONE)
+        return false;
+    struct xla_line line =
+        xla_line_of(process_name(tracks, &tracks->all.items[track]), EMPTY_SLICE, 0);
+    if (line.role == XLA_UNKNOWN)
+        line.role = XLA_HOST;
+    struct xla_event event = XLA_EVENT(proto_get(message, OLD_EVENT_NAME).bytes);
+    return add_event(builder, &line, &event, track,
+                     in_nanoseconds(proto_get(message, OLD_EVENT_START).value,
+                                    proto_get(message, OLD_EVENT_DURATION).value));
+}
+
+bool import_tf1_trace(struct proto_stream *stream, const struct import_options *options,
+                      struct trace *trace, struct xspace_scan *scan)
+{
+    struct builder builder = {trace, *options, stream->error};
+    struct region file = stream_whole_file(stream);
+    trace->producer = PRODUCER_TENSORFLOW;
+    trace->is_xla = true;
+    trace->extent = NO_RANGE;
+    bool ok = builder_start(&builder);
+    for (struct proto_field field; ok && tf1_trace_next(stream, &file, &field);) {
+        if (field.number == TRACE_EVENT) {
+            scan->events++;
+            scan->iterators +=
+                slice_starts(proto_get(field.bytes, OLD_EVENT_NAME).bytes, "Iterator::");
+            ok = add_tf1_event(&builder, field.bytes);
+        } else {
+            struct slice name =
+                proto_get(proto_get(field.bytes, ENTRY_VALUE).bytes, DEVICE_NAME).bytes;
+            uint32_t id = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
+            ok = tracks_name_process(&trace->tracks, id, name) || fail_memory(stream->error);
+        }
+    }
+    scan->damage = stream->damage;
+    ok = ok && !stream->error->kind && builder_finish(&builder);
+    scan->steps = trace->iterations.count;
+    builder_free(&builder);
+    return ok;
+}

@@ -1,0 +1,162 @@
+#include "model/backends.h"
+
+static const struct backend backends[] = {
+#define BACKEND(...) {__VA_ARGS__},
+#include "model/backends.def"
+#undef BACKEND
+};
+
+#define EACH_BACKEND(backend)                                                                 \
+    for (const struct backend *backend = backends; (backend) < backends + COUNT_OF(backends); \
+         (backend)++)
+
+enum match { EQUALS, STARTS_WITH, CONTAINS };
+
+/* Whether a name matches any item of a list, which may be NULL. */
+static bool matches(struct slice name, enum match match, const char *items)
+{
+    struct slice list = slice_of(items ? items : "");
+    for (struct slice item; slice_split(&list, ',', &item);) {
+        if (item.size > name.size || (match == EQUALS && item.size != name.size))
+            continue;
+        size_t searched = match == CONTAINS ? name.size : item.size;
+        if (memmem(name.at, searched, item.at, item.size))
+            return true;
+    }
+    return false;
+}
+
+const struct backend *backend_default(void)
+{
+    return backends;
+}
+
+const struct backend *backend_of_call(struct slice category, struct slice name)
+{
+    bool follows_pattern = slice_strip(&category, "_runtime") || slice_strip(&category, "_driver");
+    /* ROCm borrows CUDA's categories, and a repair for TensorBoard writes "Runtime" for all. */
+    if (!follows_pattern || matches(category, EQUALS, backend_default()->category)) {
+        EACH_BACKEND(backend)
+        if (matches(name, STARTS_WITH, backend->call_prefixes))
+            return backend;
+        return NULL;
+    }
+    EACH_BACKEND(backend)
+    if (matches(category, EQUALS, backend->category))
+        return backend;
+    return &backends[COUNT_OF(backends) - 1];
+}
+
+const struct backend *backend_of_device_category(struct slice category)
+{
+    EACH_BACKEND(backend)
+    if (matches(category, EQUALS, backend->device_category))
+        return backend;
+    return NULL;
+}
+
+const struct backend *backend_of_plane(struct slice plane)
+{
+    EACH_BACKEND(backend)
+    if (matches(plane, STARTS_WITH, backend->plane))
+        return backend;
+    return NULL;
+}
+
+enum kind kind_of_call(struct slice name)
+{
+    if (slice_find(name, "StreamBeginCapture"))
+        return KIND_BEGIN_CAPTURE;
+    if (slice_find(name, "StreamEndCapture"))
+        return KIND_END_CAPTURE;
+    EACH_BACKEND(backend)
+    {
+        if (matches(name, CONTAINS, backend->graph_launches))
+            return KIND_GRAPH_LAUNCH;
+        if (matches(name, CONTAINS, backend->launches))
+            return KIND_LAUNCH;
+        if (matches(name, CONTAINS, backend->synchronizes))
+            return KIND_SYNCHRONIZE;
+    }
+    return KIND_RUNTIME;
+}
+
+enum kind kind_of_device_event(const struct backend *backend, struct slice name)
+{
+    if (matches(name, EQUALS, backend->waits))
+        return KIND_BOOKKEEPING;
+    return matches(name, EQUALS, backend->copies) ? KIND_MEMCPY : KIND_KERNEL;
+}
+
+bool is_collective_name(struct slice name)
+{
+    /* The longest backend has few letters, and most names have no colon so early, or two. */
+    const char *colon = memchr(name.at, ':', MIN(name.size, 8));
+    if (!colon || colon + 1 == name.at + name.size || colon[1] == ':')
+        return false;
+    struct slice prefix = slice_between(name.at, colon);
+    EACH_BACKEND(backend)
+    if (matches(prefix, EQUALS, backend->collectives))
+        return true;
+    return is_host_collective_name(name);
+}
+
+bool is_host_collective_name(struct slice name)
+{
+    return slice_starts(name, "gloo:") || slice_starts(name, "mpi:");
+}
+
+bool is_nccl_kernel_name(struct slice name)
+{
+    if (slice_starts(name, "void "))
+        name = slice_from(name, strlen("void "));
+    return slice_starts(name, "nccl") || slice_starts(name, "rccl") || slice_starts(name, "msccl");
+}
+
+/* Whether text starts with a word, in any case and with any underscores or dashes in it. */
+static bool starts_with_word(struct slice text, const char *word)
+{
+    for (size_t i = 0; *word && i < text.size; i++) {
+        if ((text.at[i] | 0x20) == *word)
+            word++;
+        else if (text.at[i] != '_' && text.at[i] != '-')
+            return false;
+    }
+    return !*word;
+}
+
+bool is_communication_kernel_name(struct slice name)
+{
+    static const char *const words[] = {"allreduce",
+                                        "allgather",
+                                        "reducescatter",
+                                        "alltoall",
+                                        "collectivepermute",
+                                        "collectivebroadcast",
+                                        "crossdevicereduce",
+                                        "quickreduce",
+                                        "intranode::",
+                                        "internode::",
+                                        "internodell::",
+                                        "nvshmem",
+                                        "oneccl",
+                                        "multimem",
+                                        "nccl",
+                                        "rccl"};
+    /* Inductor names a kernel after the operations around it, collectives included. */
+    if (slice_starts(name, "triton_"))
+        return false;
+    for (size_t i = 0; i < name.size; i++) {
+        char letter = name.at[i];
+        /* Template arguments and parameters name types, and say nothing of what a kernel does. */
+        if (letter == '<' || (letter == '(' && i > 0 && !is_one_of(name.at[i - 1], " :")))
+            return false;
+        bool starts_word =
+            i == 0 || !is_letter(name.at[i - 1]) || (letter < 'a' && name.at[i - 1] >= 'a');
+        for (size_t word = 0; starts_word && word < COUNT_OF(words); word++)
+            if ((letter | 0x20) == words[word][0] &&
+                starts_with_word(slice_from(name, i), words[word]))
+                return true;
+    }
+    return false;
+}

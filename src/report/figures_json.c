@@ -1,0 +1,220 @@
+#include "report/figures_json.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define EACH_ITEM(item, array)                                                   \
+    for (const cJSON *item = cJSON_IsArray(array) ? (array)->child : NULL; item; \
+         (item) = (item)->next)
+
+void add_time(struct node parent, const char *key, double nanoseconds)
+{
+    tree_add_real(parent, key, round(nanoseconds) / MICROSECOND);
+}
+
+static double load_time(const cJSON *parent, const char *key, double otherwise)
+{
+    return tree_number(parent, key, otherwise / MICROSECOND) * MICROSECOND;
+}
+
+void add_breakdown(struct node parent, const char *key, const double *metrics)
+{
+    struct node object = tree_add_object(parent, key);
+    for (enum metric metric = 0; metric <= METRIC_STEP; metric++)
+        add_time(object, metric_keys[metric], metrics[metric]);
+}
+
+static void load_breakdown(const cJSON *parent, const char *key, double *metrics)
+{
+    for (enum metric metric = 0; metric <= METRIC_STEP; metric++)
+        metrics[metric] = load_time(tree_member(parent, key), metric_keys[metric], 0);
+}
+
+static bool is_time(enum unit unit)
+{
+    return unit == UNIT_TIME || unit == UNIT_DURATION;
+}
+
+void add_table(struct node parent, const struct table *table)
+{
+    struct node array = tree_add_array(parent, table->type->key);
+    for (size_t row = 0; row < table_rows(table); row++) {
+        struct node object = tree_add_object(array, NULL);
+        for (size_t i = 0; i < table->type->width; i++) {
+            const struct column *column = &table->type->columns[i];
+            const struct cell *cell = &table_row(table, row)[i];
+            if (column->unit <= UNIT_NOTE)
+                tree_add_string(object, column->key, cell->text);
+            else if (is_time(column->unit))
+                add_time(object, column->key, cell->number);
+            else
+                tree_add_real(object, column->key, cell->number);
+        }
+    }
+}
+
+static bool load_table(const cJSON *parent, struct table *table)
+{
+    const cJSON *array = tree_member(parent, table->type->key);
+    EACH_ITEM(object, array)
+    {
+        struct value values[MAX_COLUMNS];
+        for (size_t i = 0; i < table->type->width; i++) {
+            const struct column *column = &table->type->columns[i];
+            double number =
+                tree_number(object, column->key, NAN) * (is_time(column->unit) ? MICROSECOND : 1);
+            values[i] = (struct value){number, slice_of(tree_string(object, column->key, ""))};
+        }
+        table_add_row(table, values, table->type->width);
+    }
+    return !table->failed;
+}
+
+static void add_overview(struct node parent, const struct overview *overview)
+{
+    add_breakdown(parent, "breakdown", overview->average);
+    if (overview->has_true_average)
+        add_breakdown(parent, "true_breakdown", overview->true_average);
+    add_time(parent, "device_busy", overview->average[METRIC_GPU]);
+    if (overview->input_wait >= 0)
+        add_time(parent, "input_wait", overview->input_wait);
+    struct node steps = tree_add_array(parent, "step_breakdowns");
+    for (size_t i = 0; i < overview->steps.count; i++) {
+        struct node object = tree_add_object(steps, NULL);
+        tree_add_whole(object, "step", overview->steps.items[i].number);
+        tree_add_flag(object, "dropped", i >= overview->kept);
+        add_breakdown(object, "breakdown", overview->steps.items[i].metrics);
+    }
+    add_table(parent, &overview->devices);
+    add_table(parent, &overview->kernels);
+}
+
+static bool load_overview(const cJSON *parent, struct overview *overview)
+{
+    overview_start(overview);
+    load_breakdown(parent, "breakdown", overview->average);
+    load_breakdown(parent, "true_breakdown", overview->true_average);
+    overview->has_true_average = tree_member(parent, "true_breakdown");
+    overview->average[METRIC_GPU] = load_time(parent, "device_busy", 0);
+    overview->input_wait = load_time(parent, "input_wait", -1);
+    const cJSON *steps = tree_member(parent, "step_breakdowns");
+    EACH_ITEM(object, steps)
+    {
+        struct overview_step step = {tree_whole(object, "step", 0)};
+        load_breakdown(object, "breakdown", step.metrics);
+        overview->kept += !tree_flag(object, "dropped");
+        if (!VECTOR_PUSH(&overview->steps, step))
+            return false;
+    }
+    overview->kept = MAX(overview->kept, 1);
+    return load_table(parent, &overview->devices) && load_table(parent, &overview->kernels);
+}
+
+static void add_measured(struct node parent, const struct measured *measured)
+{
+    struct node object = tree_add_object(parent, "measured");
+    add_time(object, "window", measured->window);
+    tree_add_whole(object, "step_count", (int64_t)measured->steps);
+    tree_add_flag(object, "has_markers", measured->has_markers);
+    add_breakdown(object, "breakdown", measured->average);
+    add_breakdown(object, "spread", measured->spread);
+    add_time(object, "device_busy", measured->average[METRIC_GPU]);
+    struct node cut = tree_add_array(object, "cut");
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        add_table(object, &measured->tables[id]);
+        if (measured->tables[id].is_cut)
+            tree_add_string(cut, NULL, measured->tables[id].type->key);
+    }
+}
+
+static bool load_measured(const cJSON *object, struct measured *measured)
+{
+    measured_start(measured);
+    measured->window = load_time(object, "window", 0);
+    measured->steps = (size_t)tree_whole(object, "step_count", 0);
+    measured->has_markers = tree_flag(object, "has_markers");
+    load_breakdown(object, "breakdown", measured->average);
+    load_breakdown(object, "spread", measured->spread);
+    measured->average[METRIC_GPU] = load_time(object, "device_busy", 0);
+    const cJSON *cut = tree_member(object, "cut");
+    for (struct table *table = measured->tables; table < measured->tables + TABLE_COUNT; table++) {
+        EACH_ITEM(key, cut)
+        table->is_cut |= cJSON_IsString(key) && strcmp(key->valuestring, table->type->key) == 0;
+        if (!load_table(object, table))
+            return false;
+    }
+    return true;
+}
+
+void add_figures(struct node parent, const struct file_report *file)
+{
+    if (file->bound)
+        tree_add_string(parent, "bound", file->bound);
+    if (file->measured.steps > 0)
+        add_measured(parent, &file->measured);
+    if (file->overview.kept > 0)
+        add_overview(parent, &file->overview);
+}
+
+bool load_figures(const cJSON *parent, struct file_report *file)
+{
+    const cJSON *measured = tree_member(parent, "measured");
+    if (!tree_member(parent, "breakdown"))
+        return true;
+    file->bound = strdup(tree_string(parent, "bound", ""));
+    return file->bound && load_overview(parent, &file->overview) &&
+           (!measured || load_measured(measured, &file->measured));
+}
+
+/* A rank may have thousands of collectives, so each is a bare array of these. */
+enum {
+    RECORD_GROUP,
+    RECORD_IS_ALL_REDUCE,
+    RECORD_SEQUENCE,
+    RECORD_START,
+    RECORD_END,
+    RECORD_FIELDS
+};
+
+void add_digest(struct node parent, const struct rank_digest *digest)
+{
+    struct node object = tree_add_object(parent, "digest");
+    /* As text, since it has more digits than a double holds. */
+    tree_add_string(object, "origin", format_short("%" PRId64, digest->origin).text);
+    add_time(object, "window", digest->window);
+    tree_add_real(object, "steps", digest->steps);
+    struct node records = tree_add_array(object, "collectives");
+    VECTOR_EACH (const struct collective_record, record, &digest->collectives) {
+        const int64_t fields[RECORD_FIELDS] = {record->group, record->is_all_reduce,
+                                               record->sequence, record->time.start,
+                                               record->time.end};
+        struct node array = tree_add_array(records, NULL);
+        for (size_t i = 0; i < RECORD_FIELDS; i++)
+            tree_add_whole(array, NULL, fields[i]);
+    }
+}
+
+bool load_digest(const cJSON *parent, struct rank_digest *digest)
+{
+    const cJSON *object = tree_member(parent, "digest");
+    const cJSON *records = tree_member(object, "collectives");
+    digest->origin = strtoll(tree_string(object, "origin", "0"), NULL, 10);
+    digest->window = load_time(object, "window", 0);
+    digest->steps = tree_number(object, "steps", 0);
+    EACH_ITEM(array, records)
+    {
+        int64_t fields[RECORD_FIELDS] = {0};
+        size_t count = 0;
+        EACH_ITEM(field, array)
+        if (count < RECORD_FIELDS && fabs(field->valuedouble) < 0x1p61)
+            fields[count++] = (int64_t)field->valuedouble;
+        struct collective_record record = {(uint32_t)fields[RECORD_GROUP],
+                                           fields[RECORD_IS_ALL_REDUCE] != 0,
+                                           fields[RECORD_SEQUENCE],
+                                           {fields[RECORD_START], fields[RECORD_END]}};
+        if (!VECTOR_PUSH(&digest->collectives, record))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Figures in the JSON report, written and read back. Its times are microseconds. */
+#ifndef REPORT_FIGURES_JSON_H
+#define REPORT_FIGURES_JSON_H
+
+#include "report/model.h"
+#include "json/tree.h"
+
+void add_time(struct node parent, const char *key, double nanoseconds);
+void add_breakdown(struct node parent, const char *key, const double *metrics);
+/* An array of objects, under the key of the table's type. */
+void add_table(struct node parent, const struct table *table);
+
+/* `measured` and the fields of the overview, for a file that has them. */
+void add_figures(struct node parent, const struct file_report *file);
+void add_digest(struct node parent, const struct rank_digest *digest);
+
+/* Each takes the object that the function above was given. False if memory ran out. */
+bool load_figures(const cJSON *parent, struct file_report *file);
+bool load_digest(const cJSON *parent, struct rank_digest *digest);
+
+#endif

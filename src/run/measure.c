@@ -1,0 +1,82 @@
+/* From an imported trace to the figures in its report. */
+#include <inttypes.h>
+
+#include "check/trace_rules.h"
+#include "run/input_file.h"
+
+#define TABLE_ROWS 100
+#define TABLE_ROWS_OF_MANY_FILES 10
+
+static bool ignores_any_rule(const struct tracefix_options *options)
+{
+    for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+        if (options->ignored[rule])
+            return true;
+    return false;
+}
+
+/* The plugin's figures are those after a whole repair for it, whatever this run was asked to plan.
+ */
+static bool add_plugin_overview(struct input_file *input)
+{
+    const struct header *header = &input->notes.header;
+    struct overview *overview = &input->file->overview;
+    if (input->file->findings.target == TARGET_TENSORBOARD && !ignores_any_rule(options_of(input)))
+        return overview_of_plugin(&input->check.plan, header->is_lightning, header->devices,
+                                  overview);
+    struct tracefix_options defaults = {.rank = -1};
+    struct findings unreported = {.options = &defaults, .target = TARGET_TENSORBOARD};
+    struct json_check check = {&defaults, &input->trace, &input->notes, &input->source,
+                               NULL,      &unreported,   &input->error};
+    bool ok = json_check_run(&check) && !unreported.failed &&
+              overview_of_plugin(&check.plan, header->is_lightning, header->devices, overview);
+    json_check_free(&check);
+    findings_free(&unreported);
+    return ok;
+}
+
+static bool add_figures(struct input_file *input)
+{
+    const struct trace *trace = &input->trace;
+    struct file_report *file = input->file;
+    bool is_one_of_many = has_many_files(input->job);
+    struct measure_options options = {
+        MAX(options_of(input)->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
+        !is_one_of_many};
+    if (!measure(trace, &input->timeline, options, &file->measured))
+        return false;
+    struct buffer bound = {0};
+    describe_bound(&file->measured, trace->is_xla, &bound);
+    file->bound = buffer_take(&bound);
+    overview_start(&file->overview);
+    return file->bound &&
+           (is_protobuf(file) ? overview_of_capture(trace, &file->measured, &file->overview)
+                              : add_plugin_overview(input));
+}
+
+bool input_measure(struct input_file *input)
+{
+    const struct tracefix_options *options = options_of(input);
+    struct file_report *file = input->file;
+    bool repairs = input->job->command == TRACEFIX_REPAIR;
+    bool chooses = options->has_steps && !repairs;
+    if (!timeline_build(&input->trace,
+                        chooses ? (struct range){options->first_step, options->last_step}
+                                : ALL_STEPS,
+                        &input->timeline))
+        return fail_memory(&input->error);
+    if (input->timeline.scopes.count == 0) {
+        if (chooses)
+            findings_add(&file->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
+                         "the trace has no step from %" PRId64 " to %" PRId64, options->first_step,
+                         options->last_step);
+        return true;
+    }
+    /* Another tool's trace has no steps or devices that a check could speak of. */
+    if (file->producer != PRODUCER_OTHER)
+        check_trace(&input->trace, &input->timeline, &file->findings);
+    bool ok = repairs || !trace_is_pytorch(&input->trace) ||
+              rank_digest_make(&input->trace, &input->timeline, &file->digest);
+    ok = ok && (!options_need_summary(options) || add_figures(input));
+    return ok || fail_memory(&input->error);
+}

@@ -1,0 +1,100 @@
+#include "run/option_table.h"
+
+#include "run/option_values.h"
+
+#define CHECK BIT(COMMAND_CHECK)
+#define REPAIR BIT(COMMAND_REPAIR)
+#define SCAN BIT(COMMAND_SCAN)
+#define SUMMARY BIT(COMMAND_SUMMARY)
+#define ON_TRACES (CHECK | REPAIR | SCAN | SUMMARY)
+#define ALL (ON_TRACES | BIT(COMMAND_EXPLAIN))
+
+#define FLAG(member) .flag = (1 + offsetof(struct tracefix_options, member))
+#define PATH(member) .path = (1 + offsetof(struct tracefix_options, member))
+
+const struct option_info option_table[] = {
+    {"for", 0, "TARGET", CHECK | REPAIR | SCAN,
+     "the viewer: tensorboard, perfetto or hta (default: by the trace)", .parse = set_target},
+    {"require", 0, "LIST", CHECK | SCAN,
+     "make the absence of steps, kernels or dataloader an error", .parse = set_required},
+    {"strict", 0, NULL, CHECK | SCAN, "fail on warnings too", FLAG(strict)},
+    {"ignore", 0, "RULE,...", CHECK | REPAIR | SCAN, "neither report nor fix these",
+     .parse = set_ignored},
+    {"ignore-fixable", 0, NULL, CHECK | SCAN,
+     "leave out what a repair cures, and warnings about the viewer", FLAG(ignore_fixable)},
+    {"max", 0, "NAME=LIMIT", CHECK | SCAN | SUMMARY,
+     "fail if over: step=250ms, dataloader=10%, region:load=5ms, memory=30GB",
+     .parse = set_maximum},
+    {"min", 0, "NAME=LIMIT", CHECK | SCAN | SUMMARY, "fail if under: gpu=70%",
+     .parse = set_minimum},
+    {"statistic", 0, "WHICH", CHECK | SCAN | SUMMARY,
+     "the step that a budget holds: median (default), mean, p95 or max", .parse = set_statistic},
+    {"env", 0, "DIR", CHECK | SCAN,
+     "check the viewer in this Python environment (default: the active one)", PATH(env)},
+    {"output", 'o', "FILE", REPAIR | SUMMARY,
+     "write to FILE, in the form that its suffix names; - is standard output", PATH(output)},
+    {"out-dir", 0, "DIR", REPAIR, "write under DIR instead of ./repaired", PATH(out_dir)},
+    {"in-place", 0, NULL, REPAIR, "write beside the input, and keep that as NAME.orig",
+     FLAG(in_place)},
+    {"dry-run", 0, NULL, REPAIR, "say what would be done, and write nothing", FLAG(dry_run)},
+    {"force", 0, NULL, REPAIR, "let -o replace a file that tracefix did not write; never the input",
+     FLAG(force)},
+    {"redact", 0, NULL, REPAIR, "remove credentials, environment dumps, and host and user names",
+     FLAG(redact)},
+    {"infer-steps", 0, NULL, REPAIR | SUMMARY, "add steps to a trace that has none",
+     FLAG(infer_steps)},
+    {"align-clocks", 0, NULL, REPAIR, "move the times of a device or a host whose clock is off",
+     FLAG(align_clocks)},
+    {"rank", 0, "N", CHECK | REPAIR, "give the trace this rank", .parse = set_rank},
+    {"steps", 0, "A-B", REPAIR | SUMMARY,
+     "keep only these steps, with the GPU work that they launched", .parse = set_steps},
+    {"drop", 0, "CATEGORY,...", REPAIR, "leave out these categories, such as python_function",
+     .parse = set_dropped},
+    {"split", 0, "SIZE", REPAIR, "write parts of whole steps, each at most SIZE of JSON: 400MB",
+     .parse = set_split},
+    {"top", 0, "N", SUMMARY, "show N rows of each table", .parse = set_top},
+    {"shapes", 0, NULL, SUMMARY, "tell operators apart by the shapes of their inputs",
+     FLAG(shapes)},
+    {"baseline", 0, "OLD", SUMMARY, "compare with a trace or a saved JSON summary", PATH(baseline)},
+    {"tolerance", 0, "PERCENT", SUMMARY,
+     "fail past this share of the baseline's step (default: 5%)", .parse = set_tolerance},
+    {"shard", 0, "K/N", ON_TRACES, "do only the K-th of N shares of the files", .parse = set_shard},
+    {"merge", 0, NULL, SCAN | SUMMARY, "the paths are the JSON reports of all shards"},
+    {"jobs", 'j', "N", ON_TRACES, "use N threads (default: the CPUs that it may use)",
+     .parse = set_jobs},
+    {"format", 0, "FORMAT", ALL, "text, json, html, markdown, github or junit"},
+    {"color", 0, "WHEN", ALL, "auto, always or never (auto: on a terminal, without NO_COLOR)"},
+    {"quiet", 'q', NULL, ON_TRACES, "print only what fails the run, and no progress"},
+    {"help", 'h', NULL, ALL, "show this help"},
+    {"summary", 0, NULL, 0, "only in the library: make any command measure the steps",
+     FLAG(summary)},
+    {0},
+};
+
+static bool set(struct tracefix_options *options, const char *name, const char *value)
+{
+    const struct option_info *option = option_table;
+    while (option->name && strcmp(name, option->name) != 0)
+        option++;
+    if (!option->flag && !option->path && !option->parse)
+        return fail(&options->complaint, "there is no such option");
+    if (option->flag) {
+        *(bool *)((char *)options + option->flag - 1) = true;
+        return true;
+    }
+    if (!value || !*value)
+        return fail(&options->complaint, "it needs a value");
+    if (option->parse)
+        return option->parse(options, slice_of(value));
+    char **path = (char **)((char *)options + option->path - 1);
+    free(*path);
+    *path = strdup(value);
+    return *path || fail_memory(&options->complaint);
+}
+
+const char *tracefix_options_set(struct tracefix_options *options, const char *name,
+                                 const char *value)
+{
+    options->complaint.kind = ERROR_NONE;
+    return set(options, name, value) ? NULL : options->complaint.message;
+}

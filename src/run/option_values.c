@@ -1,0 +1,255 @@
+#include "run/option_values.h"
+
+#include "base/text.h"
+#include "base/threads.h"
+#include "json/number.h"
+
+static bool expected(struct tracefix_options *options, const char *what, struct slice value)
+{
+    return fail(&options->complaint, "expected %s, not '%.*s'", what, SLICE_ARGS(value));
+}
+
+/* The position of a word in a list, or -1 with a complaint that lists the choices. */
+static int choose(struct tracefix_options *options, struct slice word, const char *const *choices)
+{
+    int choice = slice_index(word, choices);
+    if (choice < 0) {
+        struct buffer list = {0};
+        for (size_t i = 0; choices[i]; i++)
+            buffer_printf(&list, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+        expected(options, buffer_text(&list), word);
+        buffer_free(&list);
+    }
+    return choice;
+}
+
+static bool read_between(struct slice text, int64_t least, int64_t most, int64_t *number)
+{
+    return number_read_whole(text, number) && *number >= least && *number <= most;
+}
+
+struct unit {
+    const char *suffix;
+    double size;
+};
+
+static const struct unit sizes[] = {{"kB", 1e3},     {"k", 1e3},      {"KiB", 0x1p10}, {"MB", 1e6},
+                                    {"M", 1e6},      {"MiB", 0x1p20}, {"GB", 1e9},     {"G", 1e9},
+                                    {"GiB", 0x1p30}, {"B", 1},        {"", 1},         {0}};
+
+/* A number that is not negative, with one of the units; they end with a NULL suffix. */
+static bool read_quantity(struct slice text, const struct unit *units, double *quantity)
+{
+    for (const struct unit *unit = units; unit->suffix; unit++) {
+        struct slice number = text;
+        int64_t millionths;
+        if (slice_strip(&number, unit->suffix) &&
+            number_read(number, 6, &millionths) <= NUMBER_ROUNDED) {
+            *quantity = (double)millionths / 1e6 * unit->size;
+            return millionths >= 0;
+        }
+    }
+    return false;
+}
+
+bool set_target(struct tracefix_options *options, struct slice value)
+{
+    int target = choose(options, value, target_names);
+    if (target >= 0)
+        options->target = (enum target)target;
+    return target >= 0;
+}
+
+bool set_required(struct tracefix_options *options, struct slice value)
+{
+    static const char *const things[] = {"steps", "kernels", "dataloader", NULL};
+    static const enum rule absences[] = {RULE_NO_STEPS, RULE_NO_KERNELS, RULE_NO_DATALOADER};
+    for (struct slice item; slice_split(&value, ',', &item);) {
+        int thing = choose(options, item, things);
+        if (thing < 0)
+            return false;
+        options->required[absences[thing]] = true;
+    }
+    return true;
+}
+
+bool set_ignored(struct tracefix_options *options, struct slice value)
+{
+    for (struct slice id; slice_split(&value, ',', &id);) {
+        if (rule_find(id) < RULE_COUNT) {
+            options->ignored[rule_find(id)] = true;
+            continue;
+        }
+        struct suggestion suggestion = {.typed = id};
+        for (size_t i = 0; tracefix_rule(i); i++)
+            suggestion_offer(&suggestion, tracefix_rule(i)->id);
+        return fail(&options->complaint, "there is no rule '%.*s'; %s", SLICE_ARGS(id),
+                    suggestion.best ? format_short("did you mean '%s'?", suggestion.best).text
+                                    : "`tracefix explain` lists them");
+    }
+    return true;
+}
+
+/* Takes NAME=LIMIT off a list. A region's name may have commas and equals signs of its own. */
+static bool take_budget(struct slice *list, struct slice *name, struct slice *limit)
+{
+    bool is_named = slice_starts(*list, "region:") || slice_starts(*list, "operator:");
+    const char *start = list->at;
+    for (struct slice piece; slice_split(list, ',', &piece);) {
+        size_t after = piece.size;
+        while (after > 0 && piece.at[after - 1] != '=')
+            after--;
+        *limit = slice_from(piece, after > 0 ? after : piece.size);
+        *name = slice_between(start, limit->at - (after > 0));
+        if (!is_named || list->size == 0 ||
+            (limit->size > 0 && !is_digit(limit->at[limit->size - 1]) && is_digit(limit->at[0])))
+            return true;
+    }
+    return false;
+}
+
+static bool read_subject(struct tracefix_options *options, struct slice name, struct budget *budget)
+{
+    if (slice_starts(name, "region:") || slice_starts(name, "operator:")) {
+        budget->subject = name.at[0] == 'r' ? BUDGET_REGION : BUDGET_OPERATOR;
+        return true;
+    }
+    int metric = slice_index(name, metric_names);
+    budget->subject = metric < 0 ? BUDGET_MEMORY : BUDGET_METRIC;
+    budget->metric = (enum metric)MAX(metric, 0);
+    return metric >= 0 || slice_is(name, "memory") ||
+           expected(
+               options,
+               "step, gpu, kernel, memcpy, memset, communication, runtime, dataloader, cpu, other, "
+               "memory, region:NAME or operator:NAME",
+               name);
+}
+
+static bool read_limit(struct slice text, struct budget *budget)
+{
+    static const struct unit shares[] = {{"%", 0.01}, {0}};
+    static const struct unit times[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {0}};
+    if (budget->subject == BUDGET_MEMORY)
+        return read_quantity(text, sizes, &budget->limit);
+    bool is_step = budget->subject == BUDGET_METRIC && budget->metric == METRIC_STEP;
+    budget->is_share = !is_step && read_quantity(text, shares, &budget->limit);
+    return budget->is_share || read_quantity(text, times, &budget->limit);
+}
+
+static bool add_budgets(struct tracefix_options *options, struct slice list, bool is_minimum)
+{
+    for (struct slice name, limit; take_budget(&list, &name, &limit);) {
+        struct budget budget = {.is_minimum = is_minimum};
+        if (!read_subject(options, name, &budget))
+            return false;
+        if (!read_limit(limit, &budget))
+            return expected(
+                options, "a limit with its unit, such as step=250ms, dataloader=10% or memory=30GB",
+                slice_between(name.at, limit.at + limit.size));
+        budget.label = VECTOR_RESERVE(&options->budgets, 1) ? strndup(name.at, name.size) : NULL;
+        if (!budget.label)
+            return fail_memory(&options->complaint);
+        options->budgets.items[options->budgets.count++] = budget;
+    }
+    return true;
+}
+
+bool set_maximum(struct tracefix_options *options, struct slice value)
+{
+    return add_budgets(options, value, false);
+}
+
+bool set_minimum(struct tracefix_options *options, struct slice value)
+{
+    return add_budgets(options, value, true);
+}
+
+bool set_tolerance(struct tracefix_options *options, struct slice value)
+{
+    static const struct unit percent[] = {{"%", 0.01}, {"", 0.01}, {0}};
+    options->has_tolerance = true;
+    return read_quantity(value, percent, &options->tolerance) ||
+           expected(options, "a percentage such as 5%", value);
+}
+
+bool set_rank(struct tracefix_options *options, struct slice value)
+{
+    int64_t rank;
+    if (!read_between(value, 0, INT32_MAX, &rank))
+        return expected(options, "a rank from 0 up", value);
+    options->rank = rank;
+    return true;
+}
+
+bool set_steps(struct tracefix_options *options, struct slice value)
+{
+    struct slice first = value;
+    struct slice last = value;
+    if (slice_find(value, "-"))
+        slice_split(&last, '-', &first);
+    options->has_steps = read_between(first, 0, NUMBER_LIMIT, &options->first_step) &&
+                         read_between(last, options->first_step, NUMBER_LIMIT, &options->last_step);
+    return options->has_steps ||
+           expected(options, "a step such as 5, or a range such as 5-7", value);
+}
+
+bool set_dropped(struct tracefix_options *options, struct slice value)
+{
+    if (slice_starts(value, ",") || slice_ends(value, ",") || slice_find(value, ",,"))
+        return expected(options, "categories with commas between them", value);
+    char *earlier = options->dropped;
+    options->dropped =
+        string_printf("%s%s%.*s", earlier ? earlier : "", earlier ? "," : "", SLICE_ARGS(value));
+    free(earlier);
+    return options->dropped || fail_memory(&options->complaint);
+}
+
+bool set_split(struct tracefix_options *options, struct slice value)
+{
+    double size;
+    if (!read_quantity(value, sizes, &size) || size < 1 || size > 1e18)
+        return expected(options, "a size such as 400MB", value);
+    options->split = (uint64_t)size;
+    return true;
+}
+
+bool set_jobs(struct tracefix_options *options, struct slice value)
+{
+    int64_t jobs;
+    if (!read_between(value, 1, INT32_MAX, &jobs))
+        return expected(options, "a number of threads from 1 up", value);
+    options->jobs = (unsigned)MIN(jobs, MAX_THREADS);
+    return true;
+}
+
+bool set_shard(struct tracefix_options *options, struct slice value)
+{
+    struct slice total = value;
+    struct slice part;
+    int64_t shard;
+    int64_t shards;
+    if (!slice_split(&total, '/', &part) || !read_between(total, 1, 1000000, &shards) ||
+        !read_between(part, 0, shards, &shard))
+        return expected(options, "K/N, with K from 1 to N or from 0 to N-1", value);
+    /* Slurm counts tasks from 0 and GNU parallel from 1; with N the same as 0, both work. */
+    options->shard = (unsigned)(shard % shards);
+    options->shards = (unsigned)shards;
+    return true;
+}
+
+bool set_statistic(struct tracefix_options *options, struct slice value)
+{
+    int statistic = choose(options, value, statistic_names);
+    if (statistic >= 0)
+        options->statistic = (enum statistic)statistic;
+    return statistic >= 0;
+}
+
+bool set_top(struct tracefix_options *options, struct slice value)
+{
+    int64_t rows;
+    if (!read_between(value, 1, INT32_MAX, &rows))
+        return expected(options, "a number of rows from 1 up", value);
+    options->top = (size_t)rows;
+    return true;
+}
