@@ -12,6 +12,7 @@ endif()
 
 option(BUILD_TESTING "Build the tests, where cmocka is found" ON)
 option(TRACEFIX_ISAL "Use ISA-L for gzip, where it is found" ON)
+option(TRACEFIX_ZSTD "Read zstd, where libzstd is found" ON)
 option(TRACEFIX_PORTABLE "Use no vector instructions" OFF)
 option(TRACEFIX_STATIC "Link the program statically" OFF)
 option(TRACEFIX_WERROR "Make warnings errors" OFF)

@@ -36,7 +36,7 @@ quietly() {
 }
 
 need_build_tools() {
-  need gcc make libc6-dev cmake zlib1g-dev libcjson-dev libisal-dev
+  need gcc make libc6-dev cmake zlib1g-dev libcjson-dev libisal-dev libzstd-dev
 }
 
 # build DIRECTORY TARGET [CMAKE_OPTION...]

@@ -11,6 +11,7 @@ enum name_class {
     NOT_SOURCE,
     LIBRARY_SOURCE,
     USER_SOURCE,
+    WAITS_FOR_RESULT,
     HOST_COLLECTIVE,
     DEVICE_COLLECTIVE
 };
@@ -137,6 +138,19 @@ static bool is_library_frame(struct slice name)
            slice_find(name, "-packages/") || slice_find(name, "/lib/python");
 }
 
+/* JAX keeps no directory at all. */
+static bool is_jax_frame(struct slice name)
+{
+    static const char *const files[] = {"api.py",         "pjit.py",
+                                        "dispatch.py",    "pxla.py",
+                                        "compiler.py",    "core.py",
+                                        "array.py",       "traceback_util.py",
+                                        "linear_util.py", "partial_eval.py",
+                                        "mlir.py",        "tree_util.py",
+                                        "util.py",        NULL};
+    return slice_index((struct slice){name.at, MIN(strcspn(name.at, ":"), name.size)}, files) >= 0;
+}
+
 static enum name_class class_of(struct activity_sweep *sweep, const struct span *span)
 {
     uint32_t number = span_name(sweep->trace, span);
@@ -147,8 +161,12 @@ static enum name_class class_of(struct activity_sweep *sweep, const struct span 
     enum name_class class = NOT_SOURCE;
     if (is_collective_name(name))
         class = is_host_collective_name(name) ? HOST_COLLECTIVE : DEVICE_COLLECTIVE;
+    else if (slice_ends(name, " try_to_block") || slice_ends(name, " block_until_ready"))
+        class = WAITS_FOR_RESULT;
     else if (slice_find(name, "): ") || slice_find(name, ".py:"))
-        class = is_library_frame(name) ? LIBRARY_SOURCE : USER_SOURCE;
+        class = is_library_frame(name) || (sweep->trace->is_xla && is_jax_frame(name))
+                    ? LIBRARY_SOURCE
+                    : USER_SOURCE;
     sweep->name_classes[number] = (uint8_t) class;
     return class;
 }
@@ -188,7 +206,11 @@ static enum activity activity_on_host(struct activity_sweep *sweep, const struct
         return is_loop || sweep->measurement->timeline->loop_track == NONE ? ACTIVITY_INPUT
                                                                            : ACTIVITY_NONE;
     case KIND_PYTHON:
-        return is_loop && class_of(sweep, span) != NOT_SOURCE ? ACTIVITY_PYTHON : ACTIVITY_NONE;
+        /* A built-in function counts for the line that called it, if that was recorded. */
+        return is_loop && (class_of(sweep, span) != NOT_SOURCE ||
+                           !(sweep->active & BIT(ACTIVITY_PYTHON)))
+                   ? ACTIVITY_PYTHON
+                   : ACTIVITY_NONE;
     default:
         return is_operator(trace, span) ? ACTIVITY_OPERATOR
                : is_region(trace, span) ? ACTIVITY_REGION
@@ -302,7 +324,9 @@ static bool does_the_work(const struct trace *trace, const struct thread *thread
     kind_set work = KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) |
                     KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_GARBAGE_COLLECTION) |
                     COLLECTIVE_KINDS | LAUNCH_KINDS;
-    return is_understood(trace) && (thread->kinds & work);
+    bool prefetches =
+        trace->is_xla && slice_starts(thread_name(&trace->tracks, thread->track), "tf_data_");
+    return is_understood(trace) && (thread->kinds & work) && !prefetches;
 }
 
 struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
@@ -344,6 +368,14 @@ bool activity_sweep_free(struct activity_sweep *sweep)
     return ok;
 }
 
+/* While JAX's Python only waits for a result, what counts is what the runtime's threads do. */
+static bool loop_is_waiting(const struct activity_sweep *sweep)
+{
+    const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
+    return frame && sweep->innermost[ACTIVITY_REGION][false] != NONE &&
+           sweep->name_classes[span_name(sweep->trace, frame->span)] == WAITS_FOR_RESULT;
+}
+
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
 {
     while (!sweep->failed && sweep->heap.count > 0 && sweep->heap.items[0].time <= sweep->now) {
@@ -354,6 +386,8 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
         return false;
     int64_t end = sweep->heap.count > 0 ? sweep->heap.items[0].time : INT64_MAX;
     *stretch = (struct stretch){{sweep->now, end}, sweep->active, sweep->open_framework > 0};
+    if (sweep->trace->is_xla && loop_is_waiting(sweep))
+        stretch->active &= ~BIT(ACTIVITY_PYTHON);
     sweep->now = end;
     return true;
 }
@@ -361,7 +395,8 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
 const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity,
                                  struct context *context)
 {
-    const struct open_span *open = innermost(sweep, activity, true);
+    const struct open_span *open =
+        innermost(sweep, activity, activity != ACTIVITY_REGION || !loop_is_waiting(sweep));
     assert(open);
     *context = open->context;
     /* A frame outlives the regions that it opens, so the one around it now is what counts. */

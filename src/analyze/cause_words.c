@@ -155,6 +155,11 @@ void describe_cause(const struct evidence *evidence, const struct cause *cause, 
                  !why_device_time_is_wrong(&evidence->measurement->losses);
     if (!is_understood(trace))
         buffer_puts(out, "span ");
+    else if (trace->is_xla && cause->kind == CAUSE_REGION)
+        buffer_puts(
+            out,
+            waits ? format_short("the %s waits on host code in ", trace_backend(trace)->device).text
+                  : "host code in ");
     else if (waits)
         buffer_printf(out, "the %s waits on %s", trace_backend(trace)->device,
                       leads[cause->kind].waiting);
@@ -213,6 +218,18 @@ static const char *advice_on_kernel(const struct evidence *evidence, struct slic
     return "the device is busy with it, so only a faster kernel or less work helps";
 }
 
+static const char *advice_on_operator(const struct evidence *evidence, struct slice name)
+{
+    const struct table *operators = table_of(evidence->measurement, TABLE_OPERATORS);
+    for (size_t row = 0; (evidence->kinds & KERNEL_KINDS) && row < table_rows(operators); row++)
+        if (slice_is(name, table_text(operators, row, "name")))
+            return table_number(operators, row, "device_total") > 0
+                       ? "the host is slow to launch its work; call it less often, on larger inputs"
+                       : "it launches nothing, and runs while the device is idle; move it to the "
+                         "device, or out of the step";
+    return NULL;
+}
+
 static const char *advice_on_copy(struct slice name)
 {
     if (mentions(name, "Pageable"))
@@ -264,8 +281,8 @@ static const char *fixed_advice(const struct evidence *evidence, const struct ca
     case CAUSE_COPY:
         return advice_on_copy(name);
     case CAUSE_COMMUNICATION:
-        return "this includes waiting for other ranks; give `tracefix summary` every rank's trace "
-               "to find a straggler";
+        return "nothing hides it, and it includes any wait for a slower rank; a summary of all "
+               "ranks tells the two apart";
     case CAUSE_GC:
         return "call gc.freeze() after set-up, or gc.disable() and collect at a step of your "
                "choice";
@@ -278,9 +295,7 @@ static const char *fixed_advice(const struct evidence *evidence, const struct ca
     case CAUSE_CALL:
         return advice_on_call(name);
     case CAUSE_OPERATOR:
-        return evidence->kinds & KERNEL_KINDS ? "it runs on the host while the device is idle; "
-                                                "move it to the device, or out of the step"
-                                              : NULL;
+        return advice_on_operator(evidence, name);
     case CAUSE_REGION:
     case CAUSE_UNEXPLAINED:
         return advice_on_silence(evidence);

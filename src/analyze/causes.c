@@ -243,16 +243,16 @@ static bool gather_launch_bound(struct ledger *ledger)
     const struct measurement *measurement = ledger->measurement;
     if (measurement->trace->kernel_count == 0)
         return true;
-    double *brief_time = calloc(measurement->trace->names.ends.count, sizeof *brief_time);
-    if (!brief_time)
+    double *name_time = calloc(measurement->trace->names.ends.count, sizeof *name_time);
+    if (!name_time)
         return false;
     VECTOR_EACH (const struct charge, charge, &ledger->charges)
-        if (charge->is_brief)
-            brief_time[charge->cause.name] += charge->cause.time;
+        if (charge->cause.kind == CAUSE_CALL || charge->cause.kind == CAUSE_OPERATOR)
+            name_time[charge->cause.name] += charge->cause.time;
     VECTOR_EACH (struct charge, charge, &ledger->charges) {
         struct cause *cause = &charge->cause;
-        if (!charge->is_brief || (!charge->is_launch && brief_time[cause->name] >=
-                                                            LITTLE * measurement->measured->window))
+        if (!charge->is_brief || (!charge->is_launch &&
+                                  name_time[cause->name] >= LITTLE * measurement->measured->window))
             continue;
         *cause = (struct cause){CAUSE_LAUNCH_BOUND,
                                 cause->context.region,
@@ -260,7 +260,7 @@ static bool gather_launch_bound(struct ledger *ledger)
                                 cause->time};
         ledger->evidence.launch_bound += cause->time;
     }
-    free(brief_time);
+    free(name_time);
     return true;
 }
 

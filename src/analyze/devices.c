@@ -11,7 +11,7 @@ static const struct column columns[] = {
     {"exposed_communication", NULL, UNIT_TIME},
     {"overlap", "Hidden by compute", UNIT_SHARE},
 };
-const struct table_type devices_table = {"devices", "Devices", COLUMNS(columns), .brief = 4};
+const struct table_type devices_table = {"devices", "Devices", COLUMNS(columns), .brief = 8};
 
 struct device_times {
     range_list compute, communication, copies;

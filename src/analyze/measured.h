@@ -23,7 +23,8 @@ struct measured {
     bool has_markers;
     double window;
     double average[METRIC_COUNT]; /* of a step, with the time since the step before */
-    double spread[METRIC_COUNT];  /* the median distance of the steps from their median */
+    double median[METRIC_COUNT];
+    double spread[METRIC_COUNT]; /* the median distance of the steps from their median */
     /* Why a metric is missing from this trace or cannot be trusted, or NULL. */
     const char *doubts[METRIC_COUNT];
     struct table tables[TABLE_COUNT];

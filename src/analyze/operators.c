@@ -23,6 +23,7 @@ const struct table_type regions_table = {"regions", "Regions", COLUMNS(region_co
 struct name_sums {
     uint64_t calls;
     double self, total, device, device_total;
+    uint32_t open;  /* how many spans of this name are open on the thread */
     bool is_chosen; /* for the table */
 };
 
@@ -32,7 +33,12 @@ struct frame {
     double time, children_time, device_total;
     uint64_t children;
     const struct name_sums *last_child; /* NULL if that was a call */
-    double last_child_device;
+};
+
+/* An outermost operator of autograd's, on a thread of its own. */
+struct backward_call {
+    const struct span *span;
+    double device;
 };
 
 struct nesting {
@@ -43,6 +49,8 @@ struct nesting {
     struct map loose_positions;
     VECTOR(int64_t) loose_work;
     VECTOR(struct frame) stack;
+    VECTOR(struct backward_call) backward;
+    bool failed;
 };
 
 static bool add_loose_work(struct nesting *nesting, const struct device_op *work, int64_t time)
@@ -91,7 +99,6 @@ static void add_child(struct nesting *nesting, const struct span *child,
         time_on_host(nesting, child->start, MIN(child->end, parent->span->end));
     parent->device_total += device;
     parent->last_child = sums;
-    parent->last_child_device = device;
     if (!sums)
         parent->sums->device += device;
 }
@@ -101,12 +108,19 @@ static void close_frame(struct nesting *nesting)
     struct frame frame = nesting->stack.items[--nesting->stack.count];
     struct name_sums *sums = frame.sums;
     /* An operator that only calls itself again, on its way through the dispatcher, is one call. */
-    bool is_folded = frame.children == 1 && frame.last_child == sums;
-    sums->calls += !is_folded;
-    sums->total += frame.time - (is_folded ? frame.children_time : 0);
+    sums->calls += frame.children != 1 || frame.last_child != sums;
     sums->self += MAX(frame.time - frame.children_time, 0);
-    sums->device_total += frame.device_total - (is_folded ? frame.last_child_device : 0);
-    add_child(nesting, frame.span, sums, frame.device_total);
+    /* Unlike torch, the totals count nothing twice where a name occurs inside itself. */
+    if (--sums->open == 0) {
+        sums->total += frame.time;
+        sums->device_total += frame.device_total;
+    }
+    const struct trace *trace = nesting->measurement->trace;
+    if (nesting->stack.count > 0)
+        add_child(nesting, frame.span, sums, frame.device_total);
+    else if (slice_starts(name_text(trace, span_name(trace, frame.span)), "autograd::engine::"))
+        nesting->failed |= !VECTOR_PUSH(&nesting->backward,
+                                        (struct backward_call){frame.span, frame.device_total});
 }
 
 static bool open_frame(struct nesting *nesting, const struct span *span, struct name_sums *by_name)
@@ -114,6 +128,7 @@ static bool open_frame(struct nesting *nesting, const struct span *span, struct 
     const struct trace *trace = nesting->measurement->trace;
     struct frame frame = {span, &by_name[span_name(trace, span)],
                           time_on_host(nesting, span->start, span->end)};
+    frame.sums->open++;
     uint32_t loose =
         is_understood(trace) ? map_get(&nesting->loose_positions, span->external_id) : NONE;
     if (loose != NONE) {
@@ -130,8 +145,33 @@ static bool has_ended(const struct span *open, const struct span *next)
     return open->end <= next->start && !(open->end == next->end && span_is(next, CALL_KINDS));
 }
 
-static bool nest_thread(struct nesting *nesting, const struct thread *thread)
+static void close_frames_before(struct nesting *nesting, const struct span *span)
 {
+    while (nesting->stack.count > 0 && has_ended(VECTOR_LAST(&nesting->stack).span, span))
+        close_frame(nesting);
+}
+
+/* While the loop waits in backward(), autograd works for the region around that call. */
+static void adopt_backward_call(struct nesting *nesting, struct backward_call call)
+{
+    const struct trace *trace = nesting->measurement->trace;
+    close_frames_before(nesting, call.span);
+    if (nesting->stack.count > 0 && is_region(trace, VECTOR_LAST(&nesting->stack).span))
+        add_child(nesting, call.span, &nesting->operators[span_name(trace, call.span)],
+                  call.device);
+}
+
+static int by_start(const void *first, const void *second)
+{
+    const struct span *a = ((const struct backward_call *)first)->span;
+    const struct span *b = ((const struct backward_call *)second)->span;
+    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a, b);
+}
+
+/* It adopts the first `to_adopt` of the backward calls, which must be sorted. */
+static bool nest_thread(struct nesting *nesting, const struct thread *thread, size_t to_adopt)
+{
+    size_t adopted = 0;
     const struct trace *trace = nesting->measurement->trace;
     const range_list *window = &nesting->measurement->timeline->host;
     for (size_t i = 0; i < thread->count; i++) {
@@ -142,16 +182,19 @@ static bool nest_thread(struct nesting *nesting, const struct thread *thread)
         if ((!by_name && !span_is(span, CALL_KINDS)) ||
             ranges_cover(window, (struct range){span->start, MAX(span->end, span->start + 1)}) == 0)
             continue;
-        while (nesting->stack.count > 0 && has_ended(VECTOR_LAST(&nesting->stack).span, span))
-            close_frame(nesting);
+        while (adopted < to_adopt && nesting->backward.items[adopted].span->start < span->start)
+            adopt_backward_call(nesting, nesting->backward.items[adopted++]);
+        close_frames_before(nesting, span);
         if (!by_name)
             add_child(nesting, span, NULL, (double)nesting->call_work[span->call]);
         else if (!open_frame(nesting, span, by_name))
             return false;
     }
+    while (adopted < to_adopt)
+        adopt_backward_call(nesting, nesting->backward.items[adopted++]);
     while (nesting->stack.count > 0)
         close_frame(nesting);
-    return true;
+    return !nesting->failed;
 }
 
 enum order { BY_SELF, BY_TOTAL, BY_DEVICE, BY_OWN };
@@ -219,11 +262,15 @@ bool measure_operators(struct measurement *measurement)
                               calloc(trace->names.ends.count, sizeof *nesting.operators),
                               calloc(trace->names.ends.count, sizeof *nesting.regions),
                               calloc(trace->calls.count + 1, sizeof *nesting.call_work)};
+    const struct thread *loop = measurement->threads.loop;
     bool ok =
         nesting.operators && nesting.regions && nesting.call_work && sum_device_work(&nesting);
     VECTOR_EACH (const struct thread, thread, &measurement->threads.all)
-        ok = ok && nest_thread(&nesting, thread);
-    ok = ok && fill_tables(&nesting);
+        ok = ok && (thread == loop || nest_thread(&nesting, thread, 0));
+    VECTOR_SORT(&nesting.backward, by_start);
+    ok = ok && (!loop || nest_thread(&nesting, loop, nesting.backward.count)) &&
+         fill_tables(&nesting);
+    free(nesting.backward.items);
     free(nesting.operators);
     free(nesting.regions);
     free(nesting.call_work);

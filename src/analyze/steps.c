@@ -50,6 +50,7 @@ static void summarize_metric(const struct measurement *measurement, enum metric 
             measurement->steps.items[i].metrics[metric] / measurement->steps.items[i].scopes;
     measurement->measured->average[metric] = statistic_of(STATISTIC_MEAN, values, count);
     double median = statistic_of(STATISTIC_MEDIAN, values, count);
+    measurement->measured->median[metric] = median;
     for (size_t i = 0; i < count; i++)
         values[i] = fabs(values[i] - median);
     measurement->measured->spread[metric] = statistic_of(STATISTIC_MEDIAN, values, count);

@@ -55,7 +55,8 @@ static double busy_time(const struct trace *trace, const struct thread *thread, 
 
 static const struct thread *find_loop(const struct trace *trace, const struct threads *threads)
 {
-    /* Helper threads have Python frames too, and spend them waiting. */
+    /* Helper threads have Python frames too, and spend them waiting. In another tool's trace a wait
+     * cannot be told from work, so there the busiest thread is the one with most spans. */
     kind_set kinds =
         trace_is_pytorch(trace) ? OPERATOR_KINDS | CALL_KINDS : ~KIND_BIT(KIND_RECORDING);
     const struct thread *busiest = NULL;
@@ -64,8 +65,10 @@ static const struct thread *find_loop(const struct trace *trace, const struct th
         struct slice name = thread_name(&trace->tracks, thread->track);
         bool runs_python =
             trace->is_xla && (slice_starts(name, "python") || slice_starts(name, "main"));
-        double busy = busy_time(trace, thread, kinds) +
-                      (runs_python ? (double)range_length(trace->extent) : 0);
+        double busy = !is_understood(trace)
+                          ? (double)thread->count
+                          : busy_time(trace, thread, kinds) +
+                                (runs_python ? (double)range_length(trace->extent) : 0);
         if (busy > most) {
             busiest = thread;
             most = busy;
@@ -142,19 +145,19 @@ bool measure_threads(struct measurement *measurement)
     struct buffer name = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && !is_understood(trace) && i < threads->all.count; i++)
-        ok = VECTOR_PUSH(&busiest,
-                         (struct ranked){busy_time(trace, &threads->all.items[i], ALL_KINDS), i});
+        ok = VECTOR_PUSH(&busiest, (struct ranked){(double)threads->all.items[i].count, i});
     table->is_cut = ranking_keep_top(&busiest, measurement->options.rows);
     VECTOR_EACH (const struct ranked, row, &busiest) {
         const struct thread *thread = &threads->all.items[row->item];
+        double busy = busy_time(trace, thread, ALL_KINDS);
         name.size = 0;
         buffer_add(&name, name_or_id(trace, process_name(&trace->tracks, thread->track),
                                      thread->track->pid_text));
         buffer_puts(&name, " / ");
         buffer_add(&name, name_or_id(trace, thread_name(&trace->tracks, thread->track),
                                      thread->track->tid_text));
-        TABLE_ADD(table, TEXT(buffer_slice(&name)), NUMBER(thread->count), NUMBER(row->weight),
-                  NUMBER(row->weight / MAX(measurement->measured->window, 1)));
+        TABLE_ADD(table, TEXT(buffer_slice(&name)), NUMBER(thread->count), NUMBER(busy),
+                  NUMBER(busy / MAX(measurement->measured->window, 1)));
     }
     ok = ok && !name.failed;
     buffer_free(&name);

@@ -2,17 +2,18 @@
 
 #include "base/text.h"
 
-struct finding *check_gzip(struct findings *findings, const struct source *source)
+struct finding *check_compression(struct findings *findings, const struct source *source)
 {
-    const struct gzip_damage *damage = &source->damage;
+    const struct stream_damage *damage = &source->damage;
+    const char *name = source->zstd ? "zstd" : "gzip";
     if (damage->corrupt)
-        return findings_add(
-            findings, RULE_GZIP_DAMAGED, ONCE, NULL,
-            "the gzip stream is corrupt near byte %s, and %s of it cannot be inflated",
-            format_number(damage->offset).text, format_count(damage->skipped, "byte").text);
+        return findings_add(findings, RULE_GZIP_DAMAGED, ONCE, NULL,
+                            "the %s stream is corrupt near byte %s, and %s of it cannot be decoded",
+                            name, format_number(damage->offset).text,
+                            format_count(damage->skipped, "byte").text);
     if (damage->cut)
         return findings_add(findings, RULE_GZIP_DAMAGED, ONCE, NULL,
-                            "the gzip stream is cut short, so viewers refuse the whole file");
+                            "the %s stream is cut short, so viewers refuse the whole file", name);
     return findings_add(findings, RULE_GZIP_CHECKSUM, (struct tally){.count = damage->bad_checksum},
                         NULL,
                         "the gzip checksum is wrong, so some bytes may have changed; copy the file "

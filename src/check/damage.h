@@ -6,7 +6,7 @@
 #include "io/source.h"
 
 /* Reports what inflating the source has met so far, and returns that finding or NULL. */
-struct finding *check_gzip(struct findings *findings, const struct source *source);
+struct finding *check_compression(struct findings *findings, const struct source *source);
 
 void check_nul_tail(struct findings *findings, struct tally nuls);
 

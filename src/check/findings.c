@@ -115,9 +115,11 @@ void findings_remove_if(struct findings *findings, bool (*unwanted)(const struct
     findings->all.count = kept;
 }
 
+/* Whether it says nothing against the recording: a repair cures it, or a viewer has a weakness. */
 static bool is_fixable(const struct finding *finding)
 {
-    return finding->shown.fixable;
+    bool blames_viewer = strcmp(tracefix_rule(finding->rule)->blame, "viewer") == 0;
+    return finding->shown.fixable || (blames_viewer && finding->shown.severity == TRACEFIX_WARNING);
 }
 
 static int by_importance(const void *first, const void *second)

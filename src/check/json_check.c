@@ -43,7 +43,7 @@ bool json_check_run(struct json_check *check)
         return fail_memory(check->error);
     check->plan.rank = check->notes->header.rank;
     check->plan.keeps_synonyms = check->options->ignored[RULE_COLLECTIVE_NAME];
-    if (check->notes->events == 0)
+    if (check->notes->events == flagged(check, FLAG_METADATA).count)
         check_unusable(check);
     else
         check_strays(check);

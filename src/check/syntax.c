@@ -32,7 +32,7 @@ static const struct {
 static const struct tally *first_syntax_error(const struct reading *reading)
 {
     const struct tally *first = NULL;
-    for (enum flaw flaw = FLAW_BARE_QUOTE; flaw <= FLAW_TRAILING_DATA; flaw++) {
+    for (enum flaw flaw = FLAW_BARE_QUOTE; flaw <= FLAW_LOST_HEAD; flaw++) {
         const struct tally *tally = &reading->flaws[flaw];
         bool is_valid_json = flaw == FLAW_EMPTY_EVENT || flaw == FLAW_NOT_AN_EVENT;
         if (tally->count > 0 && !is_valid_json &&
@@ -47,9 +47,16 @@ void check_unusable(struct json_check *check)
     struct findings *findings = check->findings;
     const struct reading *reading = &check->notes->reading;
     const struct tally *error = first_syntax_error(reading);
-    finding_set_fixable(check_gzip(findings, check->source), false);
+    finding_set_fixable(check_compression(findings, check->source), false);
     if (reading->document.state == AT_START)
         findings_add(findings, RULE_EMPTY_FILE, ONCE, NULL, "the file is empty but for whitespace");
+    else if (reading->document.seeks_start)
+        findings_add(findings, RULE_INVALID_JSON,
+                     (struct tally){1, 0, error ? error->first : (struct place){1, 0}}, NULL,
+                     "this is neither JSON nor any other kind of trace: no event is found from "
+                     "line %s, byte %s on",
+                     format_number(error ? error->first.line : 1).text,
+                     format_number(error ? error->first.offset : 0).text);
     else if (error)
         findings_add(findings, RULE_INVALID_JSON, (struct tally){1, 0, error->first}, NULL,
                      "%s at line %s, byte %s, and no whole event can be recovered",
@@ -57,6 +64,14 @@ void check_unusable(struct json_check *check)
                                                         : "the JSON is invalid",
                      format_number(error->first.line).text,
                      format_number(error->first.offset).text);
+    else if (document_get(&reading->document, "systemTraceEvents").size > strlen("\"\""))
+        findings_add(findings, RULE_SYSTEM_TRACE, ONCE, NULL,
+                     "its only events are those of systemTraceEvents, which Perfetto alone shows "
+                     "and tracefix does not check");
+    else if (check->notes->events > 0)
+        findings_add(
+            findings, RULE_NO_EVENTS, ONCE, NULL,
+            "the trace holds only metadata; check that work ran while the profiler was active");
     else if (reading->document.has_events && reading->flaws[FLAW_NOT_AN_EVENT].count == 0)
         findings_add(
             findings, RULE_NO_EVENTS, ONCE, NULL,
@@ -115,7 +130,15 @@ void check_syntax(struct json_check *check)
                      "the events are a bare array, on which the viewer fails with \"list indices "
                      "must be integers\"");
     const struct tally *flaws = check->notes->reading.flaws;
-    check_gzip(findings, check->source);
+    check_compression(findings, check->source);
+    if (check->source->zstd)
+        findings_add(findings, RULE_ZSTD, ONCE, NULL,
+                     "the trace is compressed with zstd, and the viewer reads only gzip");
+    findings_add(findings, RULE_DAMAGED_HEAD, flaws[FLAW_LOST_HEAD], NULL,
+                 "the trace starts only after %s of other text, or its own start is lost",
+                 format_count(flaws[FLAW_LOST_HEAD].amount, "byte").text);
+    findings_add(findings, RULE_DAMAGED_HEAD, flaws[FLAW_EVENTS_KEY], "place",
+                 "the key of the events is not spelt traceEvents");
     check_cut(check);
     check_nul_tail(findings, flaws[FLAW_NUL_TAIL]);
     findings_add(findings, RULE_TORN_EVENT, flaws[FLAW_TORN], "tear",
@@ -132,4 +155,8 @@ void check_syntax(struct json_check *check)
     for (size_t i = 0; i < COUNT_OF(simple_flaws); i++)
         findings_add(findings, simple_flaws[i].rule, flaws[simple_flaws[i].flaw], "place", "%s",
                      simple_flaws[i].message);
+    struct finding *empty = findings_get(findings, RULE_EMPTY_EVENT);
+    /* Perfetto knows JSON by a start of [{" or {". */
+    if (empty && flaws[FLAW_EMPTY_FIRST].count > 0 && check->notes->reading.document.is_array)
+        empty->shown.severity = TRACEFIX_ERROR;
 }

@@ -63,7 +63,7 @@ void check_trace(const struct trace *trace, const struct timeline *timeline,
     if (steps_cover_little(timeline))
         findings_add(
             findings, RULE_STEPS_COVER_LITTLE, ONCE, NULL,
-            "only %.0f%% of the recorded work ran during the steps, so their times say little; %s",
+            "only %.1f%% of the recorded work ran during the steps, so their times say little; %s",
             100 * timeline->covered,
             trace->is_xla ? "dispatch is asynchronous, so end each step with block_until_ready(), "
                             "and mark all steps"

@@ -48,11 +48,11 @@ void print_help(FILE *out, enum command command)
         print_options(out, BIT(command));
         (void)fprintf(out, "\nExamples:\n%s", info->examples);
     } else {
-        (void)fputs(
-            "Usage: tracefix COMMAND [OPTION...] PATH...\n\n"
-            "Check, repair and summarise profiler traces of PyTorch, TensorFlow and JAX.\n"
-            "A PATH is a trace (plain or gzip), a logdir, or - for standard input.\n\nCommands:\n",
-            out);
+        (void)fputs("Usage: tracefix COMMAND [OPTION...] PATH...\n\n"
+                    "Check, repair and summarise profiler traces of PyTorch, TensorFlow and JAX.\n"
+                    "A PATH is a trace (plain, gzip or zstd), a logdir, or - for standard "
+                    "input.\n\nCommands:\n",
+                    out);
         for (const struct command_info *info = commands; info < commands + COMMAND_COUNT; info++)
             (void)fprintf(out, "  %-8s %s\n", info->name, info->purpose);
         print_options(out, BIT(COMMAND_COUNT) - 1);

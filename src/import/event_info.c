@@ -184,6 +184,7 @@ void event_info_of(const struct event *event, struct event_info *info)
     info->timed = read_time(event, FIELD_TS, info, &info->start) && info->phase != 'M';
     if (event_has(event, FIELD_DUR))
         flag_if(info, FLAG_NO_DURATION, !read_time(event, FIELD_DUR, info, &info->duration));
+    flag_if(info, FLAG_METADATA, info->phase == 'M');
     flag_if(info, FLAG_NO_NAME, !event_is_string(event, FIELD_NAME));
     if (event_has(event, FIELD_ARGS))
         info->flags |=

@@ -16,6 +16,7 @@ enum event_flag {
     FLAG_KINETO,
     FLAG_LEGACY,
     FLAG_LEGACY_GPU,
+    FLAG_METADATA,
     FLAG_HAS_ARGS,
     FLAG_FRACTION, /* of a microsecond, in a time */
     FLAG_KERNEL,   /* in a category that viewers know */

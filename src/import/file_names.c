@@ -13,7 +13,7 @@ bool name_fits(const char *name, const char *suffix, bool gzip)
 
 struct slice name_stem(const char *name)
 {
-    static const char *const suffixes[] = {".tmp",   ".gz", ".tmp",      ".json",
+    static const char *const suffixes[] = {".tmp",   ".gz", ".zst",      ".tmp", ".json",
                                            ".trace", ".pt", "xplane.pb", "."};
     struct slice stem = slice_of(name);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)

@@ -5,6 +5,7 @@
 
 const char *const form_names[] = {"unknown", "array", "object", "xplane", "tf-trace", NULL};
 
+#define TAR_MAGIC_OFFSET 257
 #define SNAPSHOT "a PyTorch memory snapshot, not a timeline; open it at pytorch.org/memory_viz"
 #define UTF16 "UTF-16 text, which no viewer reads; convert it with `iconv -f utf-16 -t utf-8`"
 
@@ -18,10 +19,12 @@ static const struct {
     {"\xff\xfe", UTF16},
     {"\xfe\xff", UTF16},
     {"\x1f\x8b", "gzip data that is cut short or was compressed twice; run `gunzip` on it"},
-    {"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in: `zstd -dc FILE | tracefix check -`"},
+    {"\x28\xb5\x2f\xfd", "zstd data, which this build cannot read or which was compressed twice; "
+                         "pipe it in: `zstd -dc FILE | tracefix check -`"},
     {"\xfd\x37\x7a\x58\x5a", "compressed with xz; pipe it in: `xz -dc FILE | tracefix check -`"},
     {"BZh", "compressed with bzip2; pipe it in: `bzip2 -dc FILE | tracefix check -`"},
-    {"PK\x03\x04", "a zip archive or a checkpoint, not a trace"},
+    {"PK\x03\x04", "a zip archive or a checkpoint, not a trace; if it holds traces, `unzip` it and "
+                   "give tracefix the directory"},
     {"SQLite format", "an SQLite database, such as an export of Nsight Systems, not a trace"},
     {"version https://git-lfs", "a Git LFS pointer, not the trace itself; run `git lfs pull`"},
     {"<", "an HTML or XML page, not a trace; if it was downloaded, the download failed"},
@@ -89,6 +92,13 @@ static bool is_json(struct slice head)
     return true;
 }
 
+static bool shows_events(struct slice head)
+{
+    struct view view = {.scanner = scanner_chosen(), .end = head.at + head.size};
+    return slice_find(head, "\"traceEvents\"") || slice_find(head, "\"deviceProperties\"") ||
+           holds_event(&view, head.at, view.end);
+}
+
 enum form sniff(struct slice head, const char *name, const char **description)
 {
     enum form form = tensorflow_form(head);
@@ -98,6 +108,13 @@ enum form sniff(struct slice head, const char *name, const char **description)
     slice_strip(&stem, ".gz");
     if (slice_strip(&stem, "xplane.pb") && !slice_starts(head, "{"))
         return FORM_XPLANE;
+    /* An archive starts with the name of its first file, and that file's text soon follows. */
+    if (head.size > TAR_MAGIC_OFFSET && slice_starts(slice_from(head, TAR_MAGIC_OFFSET), "ustar") &&
+        memchr(head.at, '\0', TAR_MAGIC_OFFSET)) {
+        *description = "a tar archive, not a trace; unpack it with `tar -xf FILE`, and give "
+                       "tracefix the directory";
+        return FORM_UNKNOWN;
+    }
     if (is_json(head))
         return FORM_OBJECT;
     *description =
@@ -107,15 +124,14 @@ enum form sniff(struct slice head, const char *name, const char **description)
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (slice_starts(head, signatures[i].magic))
             *description = signatures[i].description;
-    return FORM_UNKNOWN;
+    /* Log lines may precede a trace, and zeros may stand in place of any amount of its start. */
+    bool starts_with_zeros = head.size > 1 && head.at[0] == '\0' && head.at[1] == '\0';
+    return !*description && (starts_with_zeros || shows_events(head)) ? FORM_OBJECT : FORM_UNKNOWN;
 }
 
 bool sniff_json_trace(struct slice head)
 {
-    struct view view = {.scanner = scanner_chosen(), .end = head.at + head.size};
-    return is_json(head) &&
-           (slice_find(head, "\"traceEvents\"") || slice_find(head, "\"deviceProperties\"") ||
-            holds_event(&view, head.at, view.end));
+    return is_json(head) && shows_events(head);
 }
 
 const char *sniff_other_json(struct slice head)

@@ -20,7 +20,7 @@ struct xspace_scanner {
 
 /* What an event's stats say about it. */
 struct traits {
-    bool is_root, has_group, has_step_name, has_step_num, is_kernel;
+    bool is_root, has_group, has_step_name, has_step_num, is_kernel, is_later_iteration;
     int64_t group;
 };
 
@@ -96,6 +96,7 @@ static bool read_traits(const struct xplane *plane, const struct xevent *event,
             !map_put(&notes->unnamed_stats, stat.id, 0))
             return false;
         traits->is_root |= slice_is(name, "_r") && value >= 1;
+        traits->is_later_iteration |= slice_is(name, "iter_num") && value > 0;
         traits->has_step_name |= slice_is(name, "step_name");
         traits->is_kernel |= slice_is(name, "kernel_details") && xstat_text(plane, &stat).size > 0;
         if (slice_is(name, "group_id")) {
@@ -143,6 +144,9 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
     bool is_kernel = !scanner->on_gpu || (traits.is_kernel && event->duration_ps >= 1000);
     scan->kernels += scanner->role == XLA_WORK && is_kernel;
     if (scanner->on_host) {
+        scan->has_graph_loop |= traits.is_later_iteration &&
+                                slice_is(name, "ExecutorState::Process") &&
+                                !slice_starts(buffer_slice(&line->name), "tf_data");
         uint64_t start_ps = (line->timestamp_ns - scan->base_ns) * 1000 + event->offset_ps;
         return note_host_event(scanner, name, &traits,
                                in_nanoseconds(start_ps, event->duration_ps));

@@ -24,7 +24,8 @@ struct xspace_scan {
     uint64_t events, kernels, iterators, gpu_events;
     uint64_t unnamed_events;
     bool has_host, has_old_host, has_gpu, has_devices, is_grouped, has_input_stages;
-    uint64_t base_ns; /* what is taken off every line's timestamp, so that picoseconds fit */
+    bool has_graph_loop; /* an executor got past the first iteration of one, outside tf.data */
+    uint64_t base_ns;    /* what is taken off every line's timestamp, so that picoseconds fit */
     struct profiler_message errors, warnings, hostname;
     struct proto_damage damage;
     VECTOR(struct plane_notes) planes;

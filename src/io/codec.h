@@ -11,6 +11,9 @@ enum inflated {
     INFLATED_MEMBER,
     INFLATED_BAD_CHECKSUM,
     INFLATED_CORRUPT,
+    /* Only zstd gives these two. */
+    INFLATED_NO_MEMORY,
+    INFLATED_TOO_WIDE, /* its window is past the limit */
 };
 
 /* The buffers of one call, which moves each past what it used. Sizes stay below 4 GiB. */

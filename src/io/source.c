@@ -41,19 +41,26 @@ static struct slice unused_raw(const struct source *source)
     return slice_from(buffer_slice(&source->raw), source->raw_used);
 }
 
-/* Tops up the raw bytes when too few are left to recognise the start of a member. */
+/*
+ * Tops up the raw bytes. Before a member they must hold its whole header, whose extra field can
+ * take 64 KiB, since ISA-L gets a header's checksum wrong if it is given the header in pieces.
+ */
 static bool refill(struct source *source, struct error *error)
 {
-    if (unused_raw(source).size >= strlen(GZIP_MAGIC))
+    size_t needed = source->in_member ? 1 : RAW_SIZE + 4 * KIB;
+    if (source->raw_ended || unused_raw(source).size >= needed)
         return true;
     buffer_drop_front(&source->raw, source->raw_used);
     source->raw_used = 0;
-    return read_file(source, &source->raw, RAW_SIZE, error);
+    size_t wanted = source->raw.size + 2 * RAW_SIZE;
+    bool ok = read_file(source, &source->raw, 2 * RAW_SIZE, error);
+    source->raw_ended = source->raw.size < wanted;
+    return ok;
 }
 
 static void note_damage(struct source *source, bool *kind)
 {
-    struct gzip_damage *damage = &source->damage;
+    struct stream_damage *damage = &source->damage;
     if (!damage->cut && !damage->bad_checksum && !damage->corrupt)
         damage->offset = source->offset - unused_raw(source).size;
     *kind = true;
@@ -63,8 +70,11 @@ static void note_damage(struct source *source, bool *kind)
 static void seek_member(struct source *source)
 {
     struct slice raw = unused_raw(source);
-    if (slice_starts(raw, GZIP_MAGIC)) {
-        inflater_reset(source->inflater);
+    if (source->zstd ? starts_zstd_frame(raw) : slice_starts(raw, GZIP_MAGIC)) {
+        if (source->zstd)
+            zstd_decoder_reset(source->decoder);
+        else
+            inflater_reset(source->inflater);
         source->in_member = true;
         return;
     }
@@ -75,13 +85,23 @@ static void seek_member(struct source *source)
     source->raw_used++;
 }
 
-/* Inflates into the buffer's reserved room, up to `end`. False if the file ends inside a member. */
-static bool inflate_member(struct source *source, struct buffer *out, size_t end)
+/* Decodes into the buffer's reserved room, up to `end`. False after an error, or if the file ends
+ * inside a member. */
+static bool inflate_member(struct source *source, struct buffer *out, size_t end,
+                           struct error *error)
 {
     size_t available = unused_raw(source).size;
     struct flow flow = {source->raw.data + source->raw_used, out->data + out->size, available,
                         end - out->size};
-    enum inflated result = inflater_run(source->inflater, &flow);
+    enum inflated result = source->zstd ? zstd_decoder_run(source->decoder, &flow)
+                                        : inflater_run(source->inflater, &flow);
+    if (result == INFLATED_NO_MEMORY)
+        return fail_memory(error);
+    if (result == INFLATED_TOO_WIDE)
+        return fail(error,
+                    "its zstd window is past the limit of %d MiB; pipe it in: `zstd -dc --long=31 "
+                    "FILE | tracefix check -`",
+                    1 << (MAX_ZSTD_WINDOW_BITS - 20));
     bool progressed = end - flow.out_size > out->size || flow.in_size < available;
     source->raw_used += available - MIN(flow.in_size, available);
     out->size = end - flow.out_size;
@@ -96,7 +116,8 @@ static bool inflate_member(struct source *source, struct buffer *out, size_t end
     return progressed || !source->in_member;
 }
 
-static bool read_gzip(struct source *source, struct buffer *out, size_t size, struct error *error)
+static bool read_compressed(struct source *source, struct buffer *out, size_t size,
+                            struct error *error)
 {
     if (!buffer_reserve(out, size))
         return fail_memory(error);
@@ -110,9 +131,9 @@ static bool read_gzip(struct source *source, struct buffer *out, size_t size, st
         } else if (source->gap > 0) {
             out->data[out->size++] = '\0';
             source->gap--;
-        } else if (!inflate_member(source, out, end)) {
+        } else if (!inflate_member(source, out, end, error)) {
             note_damage(source, &source->damage.cut);
-            break;
+            return !error->kind;
         }
     }
     return true;
@@ -126,26 +147,30 @@ bool source_read(struct source *source, struct buffer *out, size_t size, struct 
     if (out->failed)
         return fail_memory(error);
     source->head_used += head.size;
-    return (source->gzip ? read_gzip : read_file)(source, out, size - head.size, error);
+    return (source_is_compressed(source) ? read_compressed : read_file)(source, out,
+                                                                        size - head.size, error);
 }
 
 bool source_rewind(struct source *source, struct error *error)
 {
     source->offset = source->head.size = source->head_used = 0;
     source->raw.size = source->raw_used = source->gap = 0;
-    source->in_member = false;
-    source->damage = (struct gzip_damage){0};
+    source->in_member = source->raw_ended = false;
+    source->damage = (struct stream_damage){0};
     if (!read_file(source, &source->head, HEAD_SIZE, error))
         return false;
     source->gzip = slice_starts(buffer_slice(&source->head), GZIP_MAGIC);
-    if (source->gzip) {
+    source->zstd = has_zstd && starts_zstd_frame(buffer_slice(&source->head));
+    if (source_is_compressed(source)) {
         buffer_add(&source->raw, buffer_slice(&source->head));
         source->head.size = 0;
-        if (!source->inflater)
+        if (source->gzip && !source->inflater)
             source->inflater = inflater_new();
-        if (!source->inflater || source->raw.failed)
+        if (source->zstd && !source->decoder)
+            source->decoder = zstd_decoder_new();
+        if ((source->gzip ? !source->inflater : !source->decoder) || source->raw.failed)
             return fail_memory(error);
-        if (!read_gzip(source, &source->head, HEAD_SIZE, error))
+        if (!read_compressed(source, &source->head, HEAD_SIZE, error))
             return false;
     }
     buffer_text(&source->head);
@@ -197,7 +222,7 @@ bool source_unchanged(const struct source *source, struct error *error)
 
 bool source_flatten(struct source *source, struct error *error)
 {
-    return (source->regular && !source->gzip) || spool(source, error);
+    return (source->regular && !source_is_compressed(source)) || spool(source, error);
 }
 
 bool source_read_at(struct source *source, char *out, size_t size, uint64_t offset,
@@ -223,8 +248,10 @@ void source_close(struct source *source)
     if (source->fd >= 0)
         close(source->fd);
     inflater_free(source->inflater);
+    zstd_decoder_free(source->decoder);
     buffer_free(&source->head);
     buffer_free(&source->raw);
     source->fd = -1;
     source->inflater = NULL;
+    source->decoder = NULL;
 }

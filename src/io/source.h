@@ -1,26 +1,27 @@
-/* The content of a file or pipe, inflated if it is gzip. */
+/* The content of a file or pipe, decompressed if it is gzip or zstd. */
 #ifndef IO_SOURCE_H
 #define IO_SOURCE_H
 
 #include <sys/stat.h>
 
-#include "io/codec.h"
 #include "io/meter.h"
+#include "io/zstd.h"
 
 #define CHANGED_WHILE_READ "it changed while it was being read; wait until its writer has finished"
 
-/* Damage to gzip data does not fail a read: the source gives what it can, and notes it here. */
-struct gzip_damage {
+/* Damage to compressed data does not fail a read: the source gives what it can, and notes it here.
+ */
+struct stream_damage {
     bool cut, bad_checksum, corrupt;
     uint64_t offset;  /* in the file, of the first fault */
     uint64_t skipped; /* bytes of the file that could not be decoded */
 };
 
 struct source {
-    bool gzip;
+    bool gzip, zstd;
     bool regular;       /* a file that can be read again */
     struct stat status; /* as it was when opened */
-    struct gzip_damage damage;
+    struct stream_damage damage;
     struct buffer head; /* the first 64 KiB of the content, padded with NULs */
 
     int fd; /* of the file, or of its temporary copy */
@@ -32,9 +33,15 @@ struct source {
     struct buffer raw;
     size_t raw_used;
     struct inflater *inflater;
-    bool in_member;
+    struct zstd_decoder *decoder;
+    bool in_member, raw_ended;
     size_t gap; /* NULs still to hand out in place of undecodable data */
 };
+
+static inline bool source_is_compressed(const struct source *source)
+{
+    return source->gzip || source->zstd;
+}
 
 /*
  * Opens a path, or standard input for "-". With `rereadable`, a pipe is first copied to an
@@ -53,7 +60,7 @@ bool source_unchanged(const struct source *source, struct error *error);
 
 /*
  * Readies an unread source for source_read_at(), by copying its content to an unnamed file if it
- * is gzip or a pipe. `status.st_size` is then the size of the content.
+ * is compressed, or a pipe. `status.st_size` is then the size of the content.
  */
 bool source_flatten(struct source *source, struct error *error);
 bool source_read_at(struct source *source, char *out, size_t size, uint64_t offset,

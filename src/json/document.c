@@ -45,6 +45,27 @@ void document_close_events(struct document *document, struct cursor *cursor)
     cursor->commas = *cursor->at == '"';
 }
 
+/* Passes over what has been read, as text that only stands before the trace. */
+static void seek_start(struct document *document, struct cursor *cursor)
+{
+    document->members.count = document->header_text.size = 0;
+    document->state = IN_HEADER;
+    document->seeks_start = true;
+    cursor_lose(cursor, cursor->at);
+}
+
+/* A log line such as "[rank0]: done" or "[12] done" opens a bracket too. */
+static bool opens_array(struct view *view, const char *bracket)
+{
+    const char *p = past_space(view, bracket + 1);
+    if (peek(view, p) == VIEW_END || is_one_of(*p, "{[],") || is_space(*p))
+        return true;
+    p = past_value(view, p);
+    p = p ? past_space(view, p) : NULL;
+    return p &&
+           (peek(view, p) == ',' || (*p == ']' && peek(view, past_space(view, p + 1)) == VIEW_END));
+}
+
 static enum stop read_start(struct document *document, struct cursor *cursor)
 {
     struct slice text = slice_between(cursor->at, cursor->view.end);
@@ -55,10 +76,15 @@ static enum stop read_start(struct document *document, struct cursor *cursor)
         cursor_advance(cursor, cursor->at + strlen(BYTE_ORDER_MARK));
     }
     int first = cursor_next(cursor);
-    if (needs_more(&cursor->view))
+    bool opens = first == '{' || (first == '[' && opens_array(&cursor->view, cursor->at));
+    if (needs_more(&cursor->view) && (size_t)(cursor->view.end - cursor->at) <= MAX_EVENT_SIZE)
         return STOP_MORE;
-    if (first != '{' && first != '[')
+    if (first == VIEW_END)
         return STOP_END;
+    if (!opens) {
+        seek_start(document, cursor);
+        return STOP_NONE;
+    }
     document->is_array = first == '[';
     enter(document, cursor, cursor->at);
     return STOP_NONE;
@@ -144,12 +170,31 @@ static enum stop parse_value(struct document *document, struct view *view, struc
     scratch->size = 0;
     attempt->end = recover_header_value(view, attempt->value, scratch, &flaws);
     attempt->progress = scratch->size;
+    /* Whatever the recovery made of it, sound text that merely ran out must be read on. */
+    if (parser.stuck)
+        view_stuck(view, &parser);
     const char *recovered = buffer_text(scratch);
     if (attempt->end && strict_value(&parser, recovered) == recovered + scratch->size)
         attempt->flaws |= flaws | add_to_header(document, buffer_slice(scratch));
     else
         attempt->end = NULL;
     return STOP_NONE;
+}
+
+/* Whether a key is "traceEvents" with a byte or two wrong. A longer one is some tool's own. */
+static bool is_nearly_events_key(struct slice key)
+{
+    static const char right[] = "traceEvents";
+    if (slice_find(key, right) || key.size + 2 < strlen(right))
+        return false;
+    size_t same = 0;
+    while (same < MIN(key.size, strlen(right)) && (key.at[same] | 0x20) == (right[same] | 0x20))
+        same++;
+    for (size_t back = 1; same < MIN(key.size, strlen(right)) &&
+                          key.at[key.size - back] == right[strlen(right) - back];
+         back++)
+        same++;
+    return same + 3 >= strlen(right) && key.size <= strlen(right) + strlen("\\u0000") * 2;
 }
 
 static enum stop parse_member(struct document *document, struct cursor *cursor,
@@ -164,6 +209,13 @@ static enum stop parse_member(struct document *document, struct cursor *cursor,
     member->value = document->header_text.size;
     attempt->opens_events = !document->header_text.failed && *attempt->value == '[' &&
                             slice_is(member_key(document, member), "\"traceEvents\"");
+    if (!attempt->opens_events && !document->has_events && !document->header_text.failed &&
+        *attempt->value == '[' &&
+        is_nearly_events_key(without_quotes(member_key(document, member)))) {
+        attempt->opens_events =
+            at_event(&cursor->view, past_space(&cursor->view, attempt->value + 1));
+        attempt->flaws |= attempt->opens_events ? BIT(FLAW_EVENTS_KEY) : 0;
+    }
     enum stop stop =
         attempt->opens_events ? STOP_NONE : parse_value(document, &cursor->view, scratch, attempt);
     member->end = document->header_text.size;
@@ -227,6 +279,12 @@ static enum stop resync_in_header(struct document *document, struct cursor *curs
         if (wait || !found)
             return wait ? STOP_MORE : STOP_END;
         cursor->lost = false;
+        if (document->seeks_start) {
+            cursor_settle_loss(cursor, FLAW_LOST_HEAD);
+            cursor->after_item = document->seeks_start = false;
+            cursor->commas = 0;
+            document->lacks_brace = at_events;
+        }
         if (at_events) {
             document->state = IN_EVENTS;
             document->has_events = true;
@@ -248,7 +306,9 @@ static enum stop read_header(struct document *document, struct cursor *cursor,
         return read_member(document, cursor, scratch);
 
     /* A comma shows that the brace was one too many. */
-    bool stray = peek(view, past_space(view, cursor->at + 1)) == ',';
+    int next = peek(view, past_space(view, cursor->at + 1));
+    bool stray = next == ',';
+    bool is_followed = next > ' ';
     if (needs_more(view))
         return STOP_MORE;
     if (stray) {
@@ -258,6 +318,9 @@ static enum stop read_header(struct document *document, struct cursor *cursor,
     cursor_check_commas(cursor, false);
     cursor_advance(cursor, cursor->at + 1);
     document->state = AT_END;
+    /* An object without events that more text follows was a log line, such as {"loss": 0.1}. */
+    if (is_followed && !document->has_events)
+        seek_start(document, cursor);
     return STOP_NONE;
 }
 
@@ -279,7 +342,14 @@ static void settle_end(const struct document *document, struct cursor *cursor)
         cursor->loss.amount -= cursor->nuls;
         cursor->loss.count = cursor->loss.amount > 0;
     }
-    bool open = document->state == IN_HEADER || document->state == IN_EVENTS;
+    if (document->seeks_start) {
+        cursor_settle_loss(cursor, FLAW_LOST_HEAD);
+        return;
+    }
+    /* The lost start may have been that of a bare array, which no brace has to follow. */
+    bool is_whole_array =
+        document->lacks_brace && document->members.count == 0 && cursor->loss.count == 0;
+    bool open = document->state == IN_EVENTS || (document->state == IN_HEADER && !is_whole_array);
     if (open && cursor->loss.count == 0)
         cursor->loss = (struct tally){1, 0, cursor->place};
     cursor_settle_loss(cursor, open ? FLAW_CUT : FLAW_TRAILING_DATA);

@@ -12,6 +12,8 @@ struct member {
 struct document {
     enum { AT_START, IN_HEADER, IN_EVENTS, AT_END } state;
     bool is_array;
+    bool seeks_start;          /* nothing so far has been the trace's */
+    bool lacks_brace;          /* the events were found without the start of an object */
     bool has_events;           /* an array of events began */
     bool bracket_after_events; /* a later member holds a "]" */
     /* The first match in the header of the pattern by which HTA finds a rank. */

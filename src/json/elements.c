@@ -96,13 +96,15 @@ static bool was_cut(struct view *view, const char *start, const char *end)
 static void pass_non_event(struct cursor *cursor, const char *end)
 {
     bool empty = *cursor->at == '{' && cursor->view.scanner->skip_space(cursor->at + 1) + 1 == end;
+    if (empty && !cursor->after_item)
+        cursor_note(cursor, BIT(FLAW_EMPTY_FIRST), cursor->at);
     cursor_check_commas(cursor, true);
     tally_add(&cursor->flaws[empty ? FLAW_EMPTY_EVENT : FLAW_NOT_AN_EVENT],
               (struct tally){1, empty ? 0 : (size_t)(end - cursor->at), cursor->place});
     cursor_advance(cursor, end);
 }
 
-/* Passes over the next event without parsing it, if its offsets is known. Lines go uncounted. */
+/* Passes over the next event without parsing it, if its offsets are known. Lines go uncounted. */
 static bool read_cached(struct cursor *cursor, struct event_list *list, struct event *event)
 {
     if (list->events.count >= list->known.count)

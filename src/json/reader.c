@@ -365,7 +365,7 @@ static void free_block(struct block *block)
 bool reader_run(struct source *source, const struct reader_options *options,
                 const struct consumer *consumer, struct reading *reading, struct error *error)
 {
-    size_t likely_size = (size_t)source->status.st_size * (source->gzip ? 16 : 1);
+    size_t likely_size = (size_t)source->status.st_size * (source_is_compressed(source) ? 16 : 1);
     bool small = source->regular && !options->block_size && likely_size < 2 * BLOCK_SIZE;
     unsigned threads = small ? 1 : MIN(options->threads, MOST_THREADS);
     *reading = (struct reading){0};

@@ -113,6 +113,9 @@ static bool add_file(struct dir_scan *listing, const struct listed_file *file)
     enum sort_of_file sort = sort_of(file->name, listing->layout.is_session);
     if (entry.path && sort == FILE_DOUBTFUL)
         sort = look_inside(listing, entry.path, file->name);
+    /* xprof leaves such an empty file for itself, and it is no host. */
+    if (file->size == 0 && slice_ends(slice_of(file->name), ".llo_xplane.pb"))
+        sort = FILE_IRRELEVANT;
     listing->counts[sort]++;
     entry.role = sort == FILE_TRACE                              ? ROLE_TRACE
                  : sort == FILE_XPLANE || sort == FILE_OLD_TRACE ? ROLE_CAPTURE
@@ -121,7 +124,7 @@ static bool add_file(struct dir_scan *listing, const struct listed_file *file)
     entry.misplaced = entry.role == ROLE_CAPTURE && !listing->layout.is_session;
     bool ok = entry.path &&
               (sort != FILE_CAPTURE_JSON || find_xplane(listing, file->name, &entry.xplane));
-    bool wanted = sort != FILE_IRRELEVANT &&
+    bool wanted = sort != FILE_IRRELEVANT && sort != FILE_PERFETTO &&
                   (viewer_of_tree(tree)->reads_xplane != XPLANE_NEVER || sort == FILE_TRACE) &&
                   (tree->report->command == TRACEFIX_REPAIR ? is_worth_repairing(tree, sort, &entry)
                                                             : entry.role != ROLE_COMPANION);
@@ -223,7 +226,7 @@ static void check_session(struct dir_scan *listing)
                         "profiler before the job ends");
 }
 
-bool directory_scan_directory(struct tree *tree, const struct directory *directory)
+bool directory_examine(struct tree *tree, const struct directory *directory)
 {
     struct findings *findings = &tree->report->findings;
     struct dir_scan listing = {tree, directory, layout_of(slice_of(directory->relative)),
@@ -232,6 +235,12 @@ bool directory_scan_directory(struct tree *tree, const struct directory *directo
         if (!add_file(&listing, file))
             return false;
 
+    findings_add_at(findings, RULE_PERFETTO_PROTOBUF, slice_of(directory->path),
+                    listing.counts[FILE_PERFETTO],
+                    "%s here in Perfetto's protobuf format, which only ui.perfetto.dev opens and "
+                    "tracefix does not check; "
+                    "for any other viewer, export JSON",
+                    format_count(listing.counts[FILE_PERFETTO], "trace").text);
     uint64_t captures = listing.counts[FILE_XPLANE] + listing.counts[FILE_OLD_TRACE];
     if (listing.layout.is_session)
         check_session(&listing);

@@ -27,6 +27,6 @@ struct directory {
 };
 
 /* Adds the files that matter, and the findings about the directory. False if memory ran out. */
-bool directory_scan_directory(struct tree *tree, const struct directory *directory);
+bool directory_examine(struct tree *tree, const struct directory *directory);
 
 #endif

@@ -70,8 +70,11 @@ enum sort_of_file sort_of(const char *name, bool in_session)
     if (slice_ends(rest, ".xplane.riegeli"))
         return FILE_RIEGELI;
     slice_strip(&rest, ".tmp");
-    bool gzip = slice_strip(&rest, ".gz");
+    bool compressed = slice_strip(&rest, ".gz") || slice_strip(&rest, ".zst");
     slice_strip(&rest, ".tmp");
+    if (slice_strip(&rest, ".pftrace") || slice_strip(&rest, ".perfetto-trace") ||
+        slice_strip(&rest, ".perfetto_trace"))
+        return FILE_PERFETTO;
     if (slice_strip(&rest, "xplane.pb"))
         return FILE_XPLANE;
     if (slice_strip(&rest, ".trace"))
@@ -85,5 +88,5 @@ enum sort_of_file sort_of(const char *name, bool in_session)
         return is_cache(slice_of(name)) || strstr(name, ".orig") ? FILE_IRRELEVANT : FILE_TOOL;
     if (json && slice_strip(&rest, ".trace"))
         return FILE_TRACE;
-    return json || gzip ? FILE_DOUBTFUL : FILE_IRRELEVANT;
+    return json || compressed ? FILE_DOUBTFUL : FILE_IRRELEVANT;
 }

@@ -117,7 +117,7 @@ static bool walk(struct walker *walker, const char *path, const char *relative, 
     bool ok = true;
     VECTOR_EACH (char *, name, &names)
         ok = ok && sort_name(walker, &directory, *name, &subdirectories);
-    ok = ok && directory_scan_directory(&walker->tree, &directory);
+    ok = ok && directory_examine(&walker->tree, &directory);
     free(directory.files.items);
     string_list_free(&names);
 

@@ -25,7 +25,11 @@ void describe_file(const struct file_report *file, struct buffer *out)
                   forms[file->form] ? forms[file->form] : "",
                   format_count(shown->events, "event").text);
     if (file->producer != PRODUCER_OTHER)
-        buffer_printf(out, ", %s, %s, %s", format_count(shown->steps, "step").text,
+        buffer_printf(out, ", %s, %s, %s",
+                      (shown->steps == 0 && file->measured.has_markers
+                           ? format_count(file->measured.steps, "iteration")
+                           : format_count(shown->steps, "step"))
+                          .text,
                       format_count(shown->kernels, "kernel").text,
                       format_count(shown->dataloader,
                                    file_is_pytorch(file) ? "DataLoader call" : "tf.data event")

@@ -118,6 +118,7 @@ static void add_measured(struct node parent, const struct measured *measured)
     tree_add_whole(object, "step_count", (int64_t)measured->steps);
     tree_add_flag(object, "has_markers", measured->has_markers);
     add_breakdown(object, "breakdown", measured->average);
+    add_breakdown(object, "median", measured->median);
     add_breakdown(object, "spread", measured->spread);
     add_time(object, "device_busy", measured->average[METRIC_GPU]);
     struct node cut = tree_add_array(object, "cut");
@@ -135,6 +136,7 @@ static bool load_measured(const cJSON *object, struct measured *measured)
     measured->steps = (size_t)tree_whole(object, "step_count", 0);
     measured->has_markers = tree_flag(object, "has_markers");
     load_breakdown(object, "breakdown", measured->average);
+    load_breakdown(object, "median", measured->median);
     load_breakdown(object, "spread", measured->spread);
     measured->average[METRIC_GPU] = load_time(object, "device_busy", 0);
     const cJSON *cut = tree_member(object, "cut");

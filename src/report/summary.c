@@ -102,13 +102,24 @@ static void add_viewer_difference(struct page *page, const struct file_report *f
     add_paragraph(page, TONE_SOFT, &text);
 }
 
+static bool is_worth_listing(const struct measured *measured, enum table_id id)
+{
+    const struct table *table = &measured->tables[id];
+    /* The introduction has said all that there is to say about a single step. */
+    if (id == TABLE_STEPS || id == TABLE_EACH_STEP)
+        return measured->steps > 1;
+    /* A job on a device may also allocate a few scalars on the host. */
+    return id != TABLE_MEMORY || table_rows(table) != 1 ||
+           table_number(table, 0, "peak") > (double)KIB ||
+           table_rows(&measured->tables[TABLE_DEVICES]) == 0;
+}
+
 void page_add_figures(struct page *page, const struct file_report *file)
 {
     const struct measured *measured = &file->measured;
     add_introduction(page, measured);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        /* The introduction has said all that there is to say about a single step. */
-        if (measured->steps > 1 || (id != TABLE_STEPS && id != TABLE_EACH_STEP))
+        if (is_worth_listing(measured, id))
             add_table(page, &measured->tables[id], (double)measured->steps);
         if (id != TABLE_SLOW_STEPS)
             continue;

@@ -199,6 +199,15 @@ static void put_check_verdict(struct terminal *terminal, struct counts counts)
 
 static void put_viewer_command(struct terminal *terminal, const struct file_report *file)
 {
+    if (file->form == FORM_TF_TRACE && viewer_of_file(file)->reads_xplane == XPLANE_AS_IT_IS) {
+        buffer_puts(
+            terminal->out,
+            "No TensorBoard of today shows an old .trace. Convert it for ui.perfetto.dev with: "
+            "tracefix repair --for perfetto -o timeline.json.gz ");
+        text_shell_word(terminal->out, file->path);
+        buffer_putc(terminal->out, '\n');
+        return;
+    }
     buffer_puts(terminal->out, viewer_of_file(file)->open_command);
     text_shell_word(terminal->out, file->viewer_path);
     buffer_putc(terminal->out, '\n');
@@ -253,6 +262,8 @@ void render_text(const struct tracefix_report *report, unsigned style, struct bu
         VECTOR_EACH (const struct file_report, file, &report->files)
             put_file(&terminal, file);
     } else if (is_summary) {
+        /* What casts doubt on the figures comes before them. */
+        put_groups(&terminal, true);
         for (struct run run = {0}; !terminal.quiet && report_next_run(report, &run);)
             page_add_run(&page, &run);
     } else if (!terminal.quiet && report->files.count > 0) {
@@ -260,7 +271,8 @@ void render_text(const struct tracefix_report *report, unsigned style, struct bu
     }
     if (report->has_baseline && !terminal.quiet)
         page_add_baseline(&page);
-    put_groups(&terminal, report->by_run);
+    if (!report->by_run || !is_summary)
+        put_groups(&terminal, report->by_run);
     if (terminal.quiet || is_summary)
         return;
     (report->command == TRACEFIX_REPAIR ? put_repair_verdict

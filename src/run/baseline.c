@@ -50,7 +50,7 @@ static struct tracefix_report *summary_of(const struct tracefix_options *given, 
 struct figures {
     measured_list measured;
     size_t count;
-    double average[METRIC_COUNT], spread[METRIC_COUNT];
+    double average[METRIC_COUNT], median[METRIC_COUNT], spread[METRIC_COUNT];
 };
 
 /* A summary that release 1.0 saved has only the plugin's figures, which compare with nothing else.
@@ -65,6 +65,9 @@ static bool add_up(const struct tracefix_report *report, bool as_plugin, struct 
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
             figures->average[metric] +=
                 (as_plugin ? file->overview.average : file->measured.average)[metric] /
+                (double)figures->count;
+            figures->median[metric] +=
+                (as_plugin ? file->overview.average : file->measured.median)[metric] /
                 (double)figures->count;
             figures->spread[metric] += file->measured.spread[metric] / (double)figures->count;
         }
@@ -100,6 +103,20 @@ static void check_devices(struct tracefix_report *report, const struct tracefix_
                         "this ran on %s, but the baseline on %s", now, before);
 }
 
+static bool has_grown(const struct figures *before, const struct figures *now, enum metric metric,
+                      double tolerance)
+{
+    double noise = SPREADS * MAX(before->spread[metric], now->spread[metric]);
+    /* A saved figure has been rounded to a nanosecond. */
+    double allowed = MAX(tolerance * before->average[METRIC_STEP], noise) + 1;
+    if (now->average[metric] - before->average[metric] <= allowed)
+        return false;
+    /* A stall moves time from part to part. Unless the step grew, the usual step must show it too.
+     */
+    return metric == METRIC_STEP || has_grown(before, now, METRIC_STEP, tolerance) ||
+           now->median[metric] - before->median[metric] > allowed;
+}
+
 static void check_growth(struct tracefix_report *report, const struct figures *before,
                          const struct figures *now, struct slice path)
 {
@@ -113,10 +130,7 @@ static void check_growth(struct tracefix_report *report, const struct figures *b
                       format_time(table_number(changes, 0, "after")).text);
     double tolerance = report->findings.options->tolerance;
     for (enum metric metric = 0; metric <= METRIC_STEP; metric++) {
-        double noise = SPREADS * MAX(before->spread[metric], now->spread[metric]);
-        /* A saved figure has been rounded to a nanosecond. */
-        if (now->average[metric] - before->average[metric] >
-            MAX(tolerance * before->average[METRIC_STEP], noise) + 1)
+        if (has_grown(before, now, metric, tolerance))
             findings_add_at(&report->findings, RULE_REGRESSION, path, 1,
                             "%s time went from %s to %s, which is %s of the baseline's step, with "
                             "a tolerance of %s%s",

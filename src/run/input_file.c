@@ -171,9 +171,28 @@ static bool examine_json(struct input_file *input)
         return true;
     if (!repairs)
         check_size(check, input->notes.reading.end.offset);
-    if (check->name && !options->output)
+    if (check->name && !options->output && !input->source.zstd)
         check_file_name(input, check->name, input->source.gzip);
     return input_measure(input);
+}
+
+/* The first other file in the input's directory that has a role, or NULL. */
+static const struct entry *find_neighbour(const struct input_file *input, enum role role)
+{
+    const struct entry *first = input->job->inventory->entries.items;
+    const struct entry *end = first + input->job->inventory->entries.count;
+    struct slice directory = path_parent(slice_of(input->entry->path));
+    /* The files of one directory follow each other, so each way ends at the first that is not. */
+    for (ptrdiff_t way = -1; input->entry->in_directory && way <= 1; way += 2) {
+        for (const struct entry *entry = input->entry; way < 0 ? entry > first : entry + 1 < end;) {
+            entry += way;
+            if (!slice_equal(path_parent(slice_of(entry->path)), directory))
+                break;
+            if (entry->role == role)
+                return entry;
+        }
+    }
+    return NULL;
 }
 
 static bool examine_protobuf(struct input_file *input)
@@ -184,6 +203,7 @@ static bool examine_protobuf(struct input_file *input)
     *capture = (struct capture){input->job->options, &file->findings, file->form == FORM_TF_TRACE,
                                 .stream = {&input->source, &input->error}};
     struct import_options importing = import_options_of(input);
+    capture->has_other_hosts = find_neighbour(input, ROLE_CAPTURE);
     if (!capture_import(capture, &importing, &input->trace))
         return false;
     capture_check(capture);
@@ -205,16 +225,19 @@ static bool examine_protobuf(struct input_file *input)
 static void report_empty(struct input_file *input)
 {
     struct file_report *file = input->file;
-    finding_set_fixable(check_gzip(&file->findings, &input->source), false);
+    finding_set_fixable(check_compression(&file->findings, &input->source), false);
     file->blanks_tools = file->form == FORM_XPLANE;
     file->producer = file->blanks_tools ? PRODUCER_TENSORFLOW : PRODUCER_OTHER;
     if (file->form != FORM_XPLANE)
         file->form = FORM_UNKNOWN;
-    findings_add(
-        &file->findings, RULE_EMPTY_FILE, ONCE, NULL,
-        "%s is empty%s, and nothing can be recovered; copy it again, or record fewer steps",
-        input->source.gzip ? "the gzip stream" : "the file",
-        file->blanks_tools ? " (\"Could not find host XPlane for tf data stats\")" : "");
+    const struct entry *json = file->blanks_tools ? find_neighbour(input, ROLE_CAPTURE_JSON) : NULL;
+    findings_add(&file->findings, RULE_EMPTY_FILE, ONCE, NULL, "%s is empty%s%s",
+                 source_is_compressed(&input->source) ? "the compressed stream" : "the file",
+                 file->blanks_tools ? " (\"Could not find host XPlane for tf data stats\")" : "",
+                 json && json->size > 0
+                     ? ", but the capture's trace.json.gz beside it has the timeline; open that at "
+                       "ui.perfetto.dev"
+                     : ", and nothing can be recovered; copy it again, or record fewer steps");
 }
 
 static bool examine_content(struct input_file *input)

@@ -222,7 +222,7 @@ static bool repair_capture(struct input_file *input)
                         : fail(&input->error, "no TensorBoard of today shows an old .trace; "
                                               "convert it with --for perfetto");
     bool changes = capture->is_damaged || capture->edits.rename_host || capture->edits.add_roots ||
-                   input->source.gzip;
+                   source_is_compressed(&input->source);
     return changes || !can_link ? salvage_capture(input)
                                 : pass_on(input, capture_path(input, XPLANE_SUFFIX));
 }

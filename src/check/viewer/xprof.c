@@ -34,7 +34,7 @@ static void check_damage(struct capture *capture)
             "the file was copied as text, which cannot be undone; copy it again in binary mode");
         return;
     }
-    check_gzip(findings, source);
+    check_compression(findings, source);
     check_nul_tail(findings, damage->nul_tail);
     findings_add(findings, RULE_INVALID_UTF8, damage->bad_text, "place",
                  "a name is not UTF-8, which makes the whole file unreadable");
@@ -50,7 +50,10 @@ static void check_damage(struct capture *capture)
         findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
                      "the capture holds no events; check that host_tracer_level is not 0, and that "
                      "work ran while it was active");
-    capture->usable = scan->events > 0;
+    /* Without names it has no steps, and xprof shows only the steps that all hosts have. */
+    bool spoils_steps = scan->unnamed_events == scan->events && capture->has_other_hosts &&
+                        viewer_of(findings->target)->reads_xplane == XPLANE_AS_IT_IS;
+    capture->usable = scan->events > 0 && !spoils_steps;
 }
 
 static void check_steps_of_capture(struct capture *capture)
@@ -58,6 +61,11 @@ static void check_steps_of_capture(struct capture *capture)
     struct findings *findings = capture->findings;
     const struct xspace_scan *scan = &capture->scan;
     if (scan->steps > 0) {
+        if (scan->has_graph_loop && !scan->is_grouped)
+            findings_add(findings, RULE_STEPS_AROUND_LOOP, ONCE, NULL,
+                         "a graph runs a while loop inside the steps, as with Keras's "
+                         "steps_per_execution, and the Profile "
+                         "tab then shows no steps; `tracefix summary` measures them");
         if (!scan->is_grouped && !capture->is_tf1)
             findings_add(findings, RULE_UNGROUPED_STEPS, ONCE, NULL,
                          "the steps are not grouped yet, which only viewers on TensorFlow 2.11 or "
@@ -127,9 +135,9 @@ static void check_xspace(struct capture *capture)
     struct findings *findings = capture->findings;
     struct xspace_scan *scan = &capture->scan;
     uint64_t size = stream_whole_file(&capture->stream).end;
-    if (capture->stream.source->gzip)
+    if (source_is_compressed(capture->stream.source))
         findings_add(findings, RULE_COMPRESSED_XPLANE, ONCE, NULL,
-                     "the xplane is gzipped, and the plugin cannot read that");
+                     "the xplane is compressed, and the plugin cannot read that");
     findings_add(findings, RULE_PROFILER_ERROR, (struct tally){.count = scan->errors.count},
                  "error", "the profiler reported \"%s\"", buffer_text(&scan->errors.first));
     findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},

@@ -17,6 +17,7 @@ struct capture {
     struct findings *findings;
     bool is_tf1;
     struct proto_stream stream;
+    bool has_other_hosts; /* in its session */
 
     struct xspace_scan scan; /* filled by the import */
     bool usable;             /* a repair for the target can make something of it */
