@@ -45,7 +45,7 @@ struct nesting {
     const struct measurement *measurement;
     struct name_sums *operators, *regions; /* by name */
     int64_t *call_work;                    /* the device time of each call */
-    /* Device time that has no launch, but the External id of an operator. */
+    /* Device time that only its External id ties to an operator. */
     struct map loose_positions;
     VECTOR(int64_t) loose_work;
     VECTOR(struct frame) stack;
@@ -103,6 +103,17 @@ static void add_child(struct nesting *nesting, const struct span *child,
         parent->sums->device += device;
 }
 
+static bool add_call(struct nesting *nesting, const struct span *span)
+{
+    const struct runtime_call *call = &nesting->measurement->trace->calls.items[span->call];
+    int64_t work = nesting->call_work[span->call];
+    add_child(nesting, span, NULL, (double)work);
+    /* Nothing is around it on its own thread, but its id may name an operator on another. */
+    return nesting->stack.count > 0 || work == 0 ||
+           add_loose_work(nesting, &(struct device_op){call->external_id, call->correlation},
+                          MIN(work, DAY));
+}
+
 static void close_frame(struct nesting *nesting)
 {
     struct frame frame = nesting->stack.items[--nesting->stack.count];
@@ -129,13 +140,6 @@ static bool open_frame(struct nesting *nesting, const struct span *span, struct 
     struct frame frame = {span, &by_name[span_name(trace, span)],
                           time_on_host(nesting, span->start, span->end)};
     frame.sums->open++;
-    uint32_t loose =
-        is_understood(trace) ? map_get(&nesting->loose_positions, span->external_id) : NONE;
-    if (loose != NONE) {
-        frame.device_total = (double)nesting->loose_work.items[loose];
-        frame.sums->device += frame.device_total;
-        nesting->loose_work.items[loose] = 0;
-    }
     return VECTOR_PUSH(&nesting->stack, frame);
 }
 
@@ -185,9 +189,7 @@ static bool nest_thread(struct nesting *nesting, const struct thread *thread, si
         while (adopted < to_adopt && nesting->backward.items[adopted].span->start < span->start)
             adopt_backward_call(nesting, nesting->backward.items[adopted++]);
         close_frames_before(nesting, span);
-        if (!by_name)
-            add_child(nesting, span, NULL, (double)nesting->call_work[span->call]);
-        else if (!open_frame(nesting, span, by_name))
+        if (!(by_name ? open_frame(nesting, span, by_name) : add_call(nesting, span)))
             return false;
     }
     while (adopted < to_adopt)
@@ -232,6 +234,24 @@ static bool choose_rows(const struct measurement *measurement, struct name_sums 
     return true;
 }
 
+static void credit_loose_work(struct nesting *nesting)
+{
+    const struct trace *trace = nesting->measurement->trace;
+    for (size_t i = 0; nesting->loose_work.count > 0 && i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        uint32_t loose =
+            is_operator(trace, span) ? map_get(&nesting->loose_positions, span->external_id) : NONE;
+        if (loose == NONE || (span->flags & SPAN_VOID) ||
+            !ranges_contain(&nesting->measurement->timeline->host, span->start))
+            continue;
+        nesting->operators[span_name(trace, span)].device +=
+            (double)nesting->loose_work.items[loose];
+        nesting->operators[span_name(trace, span)].device_total +=
+            (double)nesting->loose_work.items[loose];
+        nesting->loose_work.items[loose] = 0;
+    }
+}
+
 static bool fill_tables(const struct nesting *nesting)
 {
     const struct measurement *measurement = nesting->measurement;
@@ -268,8 +288,10 @@ bool measure_operators(struct measurement *measurement)
     VECTOR_EACH (const struct thread, thread, &measurement->threads.all)
         ok = ok && (thread == loop || nest_thread(&nesting, thread, 0));
     VECTOR_SORT(&nesting.backward, by_start);
-    ok = ok && (!loop || nest_thread(&nesting, loop, nesting.backward.count)) &&
-         fill_tables(&nesting);
+    ok = ok && (!loop || nest_thread(&nesting, loop, nesting.backward.count));
+    if (ok)
+        credit_loose_work(&nesting);
+    ok = ok && fill_tables(&nesting);
     free(nesting.backward.items);
     free(nesting.operators);
     free(nesting.regions);

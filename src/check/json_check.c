@@ -28,8 +28,8 @@ static bool apply_rules(struct json_check *check)
     check_fields(check);
     check_times(check);
     check_rank_option(check);
-    if (!check_steps(check) || !close_python_calls(check) || !viewer->check(check) ||
-        !assign_tracks(check))
+    if (!check_steps(check) || !close_python_calls(check) || !check_causality(check) ||
+        !viewer->check(check) || !assign_tracks(check))
         return false;
     check_recording(check);
     return true;

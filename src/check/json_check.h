@@ -20,6 +20,7 @@ struct json_check {
     const char *name; /* of the file, or NULL for standard input */
     struct findings *findings;
     struct error *error;
+    int64_t clock_shift; /* what --align-clocks adds to this host's times */
 
     bool usable;    /* there are events to work with */
     bool is_merged; /* it holds several ranks */
@@ -59,6 +60,7 @@ void check_strays(struct json_check *check); /* times.c */
 void check_times(struct json_check *check);
 bool close_python_calls(struct json_check *check);
 bool check_steps(struct json_check *check);     /* steps.c */
+bool check_causality(struct json_check *check); /* causality.c */
 bool assign_tracks(struct json_check *check);   /* placement.c */
 void check_recording(struct json_check *check); /* recording.c */
 void check_secrets(struct json_check *check);   /* privacy.c */

@@ -14,9 +14,11 @@ bool plan_start(struct repair_plan *plan, const struct trace *trace)
     plan->ends = malloc(room * sizeof *plan->ends);
     plan->overflow_tracks = malloc(room * sizeof *plan->overflow_tracks);
     plan->external_ids = malloc((trace->calls.count + 1) * sizeof *plan->external_ids);
-    bool ok = plan->edits && plan->ends && plan->overflow_tracks && plan->external_ids;
+    plan->correlations = malloc((trace->calls.count + 1) * sizeof *plan->correlations);
+    bool ok = plan->correlations && plan->edits && plan->ends && plan->overflow_tracks &&
+              plan->external_ids;
     for (uint32_t i = 0; ok && i < trace->tracks.all.count; i++)
-        ok = VECTOR_PUSH(&plan->tracks, (struct planned_track){i});
+        ok = VECTOR_PUSH(&plan->tracks, (struct planned_track){i, NO_NEW_ID, NO_NEW_ID});
     return ok;
 }
 
@@ -26,6 +28,8 @@ void plan_free(struct repair_plan *plan)
     free(plan->ends);
     free(plan->overflow_tracks);
     free(plan->external_ids);
+    free(plan->correlations);
+    free(plan->flows);
     free(plan->order);
     free(plan->tracks.items);
 }
@@ -77,4 +81,11 @@ const struct span *plan_span_at(const struct repair_plan *plan, const struct tra
             return span;
     }
     return NULL;
+}
+
+const struct span *plan_span_after(const struct repair_plan *plan, const struct track *track,
+                                   int64_t time)
+{
+    size_t count = track_count_until(plan->trace, track, time - 1);
+    return count < track->count ? plan_track_span(plan, track, count) : NULL;
 }

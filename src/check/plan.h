@@ -11,18 +11,29 @@
 #include "model/trace.h"
 
 enum span_edit {
-    EDIT_SHOWN = 1 << 0,    /* an annotation becomes an operator, which the plugin shows */
-    EDIT_HIDDEN = 1 << 1,   /* a step gets a category that the plugin ignores */
-    EDIT_RESIZED = 1 << 2,  /* it has a new end */
-    EDIT_MOVED = 1 << 3,    /* it goes to an overflow track */
-    EDIT_RELINKED = 1 << 4, /* it has a new External id */
-    EDIT_JOINED = 1 << 5,   /* its B event becomes an X event, and its E event goes */
-    EDIT_REJECTED = 1 << 6, /* only while planning: it cannot be shown in this round */
+    EDIT_SHOWN = 1 << 0,      /* an annotation becomes an operator, which the plugin shows */
+    EDIT_HIDDEN = 1 << 1,     /* a step gets a category that the plugin ignores */
+    EDIT_RESIZED = 1 << 2,    /* it has a new end */
+    EDIT_MOVED = 1 << 3,      /* it goes to an overflow track */
+    EDIT_RELINKED = 1 << 4,   /* it has a new External id */
+    EDIT_JOINED = 1 << 5,     /* its B event becomes an X event, and its E event goes */
+    EDIT_RENUMBERED = 1 << 6, /* it has a new correlation id */
+    EDIT_REJECTED = 1 << 7,   /* only while planning: it cannot be shown in this round */
 };
 
 struct planned_track {
     uint32_t origin;          /* the trace's track that it is, or that it takes the overflow of */
-    int64_t new_pid, new_tid; /* what is written instead, or 0 */
+    int64_t new_pid, new_tid; /* what is written instead, or NO_NEW_ID */
+    int64_t clock_shift;      /* what is added to the times of its events */
+};
+
+#define NO_NEW_ID (-1)
+
+/* What becomes of an s, t or f event. */
+struct planned_flow {
+    int64_t delay;   /* what is added to its time */
+    uint32_t new_id; /* 1 more than its number among the ids that the repair makes up; or 0 */
+    bool is_dropped;
 };
 
 struct repair_plan {
@@ -35,15 +46,17 @@ struct repair_plan {
     uint8_t *edits;
     int64_t *ends;
     uint32_t *overflow_tracks;
-    uint32_t *external_ids;
+    uint32_t *external_ids, *correlations;
+    struct planned_flow *flows; /* beside the notes' flows; NULL if none changes */
 
     uint32_t *order;                     /* NULL unless new ends have changed the trace's */
     VECTOR(struct planned_track) tracks; /* the trace's, and then the overflow tracks */
     size_t step_count;                   /* the first so many of the trace's steps are not hidden */
     int64_t shift;                       /* what moves from every time into the base */
-    int64_t rank;                        /* what the output's rank is, or -1 */
-    bool keeps_synonyms;                 /* collectives will not be renamed */
-    bool has_moves, has_new_ids;
+    int64_t host_shift;  /* the part of every track's `clock_shift` that is its host's */
+    int64_t rank;        /* what the output's rank is, or -1 */
+    bool keeps_synonyms; /* collectives will not be renamed */
+    bool has_moves, has_new_ids, has_clock_shifts;
     bool fixing[RULE_COUNT]; /* the rules whose fixes are carried out */
 };
 
@@ -129,6 +142,10 @@ static inline const struct span *plan_track_span(const struct repair_plan *plan,
 
 /* Sorts a track again after its spans got new ends. False if memory ran out. */
 bool plan_sort(struct repair_plan *plan, const struct track *track);
+
+/* The first span of a track that starts at or after a time, or NULL. */
+const struct span *plan_span_after(const struct repair_plan *plan, const struct track *track,
+                                   int64_t time);
 
 /* The innermost span of a track that is open at a time, or NULL. */
 const struct span *plan_span_at(const struct repair_plan *plan, const struct track *track,

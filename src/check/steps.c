@@ -70,7 +70,7 @@ static void check_zero_length_steps(struct json_check *check)
     const marker_list *steps = is_fixable ? &trace->zero_length_steps : &trace->steps;
     struct finding *finding =
         findings_add(check->findings, RULE_ZERO_LENGTH_STEPS, tally_steps(check, steps, 0), "step",
-                     "every step lasts 0 us, and TensorBoard divides by that");
+                     "a step lasts 0 us or repeats another, and TensorBoard divides by its length");
     finding_set_fixable(finding, is_fixable);
     if (finding && is_fixable)
         hide_steps(check, steps, 0);

@@ -235,20 +235,46 @@ static void stretch_broken_steps(struct trace *trace)
     }
 }
 
-/* Steps that all last no time mark nothing, so the trace is better off without them. */
-static void set_aside_zero_length_steps(struct trace *trace)
+static bool has_operators(const struct trace *trace)
 {
-    VECTOR_EACH (const struct marker, step, &trace->steps)
-        if (marker_span(trace, step)->end > marker_span(trace, step)->start)
-            return;
-    for (size_t i = 0; trace->steps.count > 0 && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
+    VECTOR_EACH (const struct span, span, &trace->spans)
         if (span->kind == KIND_OPERATOR && !(span->flags & (SPAN_VOID | SPAN_ANNOTATION)) &&
-            span->end > span->start) {
-            trace->zero_length_steps = trace->steps;
-            trace->steps = (marker_list){0};
-        }
+            span->end > span->start)
+            return true;
+    return false;
+}
+
+static bool marks_no_time(const struct trace *trace, const struct marker *step)
+{
+    const struct span *span = marker_span(trace, step);
+    const struct span *next =
+        step < &VECTOR_LAST(&trace->steps) ? marker_span(trace, step + 1) : NULL;
+    bool is_repeated =
+        next && next->start == span->start && next->end == span->end &&
+        step[1].number == step->number &&
+        trace_track(trace, next->track)->key.pid == trace_track(trace, span->track)->key.pid;
+    return span->end == span->start || is_repeated;
+}
+
+/* A step that lasts no time, or is written twice, marks nothing, unless it is all that there is. */
+static bool set_aside_zero_length_steps(struct trace *trace)
+{
+    size_t useless = 0;
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        useless += marks_no_time(trace, step);
+    if (useless == 0 || (useless == trace->steps.count && !has_operators(trace)))
+        return true;
+    if (!VECTOR_RESERVE(&trace->zero_length_steps, useless))
+        return false;
+    size_t kept = 0;
+    VECTOR_EACH (const struct marker, step, &trace->steps) {
+        if (marks_no_time(trace, step))
+            trace->zero_length_steps.items[trace->zero_length_steps.count++] = *step;
+        else
+            trace->steps.items[kept++] = *step;
     }
+    trace->steps.count = kept;
+    return true;
 }
 
 /* Not regions such as the DataLoader's: the fetch that ends a loop falls in an empty step. */
@@ -298,7 +324,8 @@ bool builder_finish(struct builder *builder)
         !sort_markers(trace, &trace->device_steps))
         return fail_memory(builder->error);
     stretch_broken_steps(trace);
-    set_aside_zero_length_steps(trace);
+    if (!set_aside_zero_length_steps(trace))
+        return fail_memory(builder->error);
     if (!sort_spans(builder))
         return false;
     if (builder->options.infer_steps && trace_is_pytorch(trace) && trace->steps.count == 0) {

@@ -56,10 +56,14 @@ static ALWAYS_INLINE uint32_t narrow_id(const struct event *event, enum field fi
     int64_t id;
     if (!event_is_set(event, field))
         return 0;
-    bool narrow = !event_is_string(event, field) &&
-                  padded_read_whole(event_value(event, field), &id) && id >= 0 &&
-                  id < FIRST_WIDE_ID;
-    return narrow ? (uint32_t)id : ID_PENDING;
+    /* A repair takes the quotes off a correlation id, and puts -1 for one that is no number. */
+    bool is_correlation = field == ARG_CORRELATION;
+    if (!LIKELY(padded_read_whole(
+            is_correlation ? event_text(event, field) : event_value(event, field), &id)))
+        return id_is_bad(event, field) ? 0 : ID_PENDING;
+    if (is_correlation && id == -1)
+        return 0;
+    return id >= 0 && id < FIRST_WIDE_ID ? (uint32_t)id : ID_PENDING;
 }
 
 /* Makes the distinctions that only the model needs, and that a second pass can do without. */
@@ -245,6 +249,9 @@ static bool add_span(struct importer *importer, const struct event *event,
     if (importer->name.failed || !read_particulars(importer, event, &span) ||
         !add_line_gap(importer, event->line) || !builder_add_span(builder, &span))
         return false;
+    if (kind_in(span.kind, KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_SYNC_EVENT)) &&
+        !note_causality(importer->notes, builder->trace, event))
+        return false;
     return !kind_in(span.kind, COLLECTIVE_KINDS | COMMUNICATION_KERNEL_KINDS) ||
            add_collective(builder, event);
 }
@@ -281,6 +288,48 @@ static uint32_t track_of(struct importer *importer, struct track_key key, const 
     return *recent;
 }
 
+/* Once it has stopped keeping flows it never starts again, so those that it has are the first. */
+static bool keeps_flows(const struct importer *importer)
+{
+    const struct tally *flags = importer->notes->flags;
+    bool is_pytorch =
+        flags[FLAG_KINETO].count + flags[FLAG_LEGACY].count + flags[FLAG_WINDOW].count > 0;
+    return importer->options->keeps_flows == FLOWS_ALWAYS ||
+           (importer->options->keeps_flows == FLOWS_UNLESS_PYTORCH && !is_pytorch);
+}
+
+static bool add_flow(struct importer *importer, const struct event *event,
+                     const struct event_info *info, uint32_t track)
+{
+    /* Perfetto reads an id in quotes as hex. */
+    struct slice id = id_value(event);
+    int64_t number;
+    uint64_t key = info_has(info, FLAG_WIDE_FLOW_ID) ? hash_bytes(id)
+                   : json_is_string(id)              ? strtoull(id.at + 1, NULL, 16)
+                   : padded_read_whole(id, &number)  ? (uint64_t)number
+                                                     : 0;
+    /* Ids mostly rise through a file. A sum keeps them in that order, which makes them quick to
+     * sort. */
+    key += hash_pair(hash_bytes(event_text(event, FIELD_CAT)),
+                     hash_bytes(event_text(event, FIELD_NAME)));
+    struct slice dropped = importer->options->dropped;
+    bool counts = !info_has(info, FLAG_EMPTY_HANDED) &&
+                  !(dropped.size > 0 && event_in_categories(event, dropped));
+    struct flow_event flow = {info->start, key, track, (char)(counts ? info->phase : 0),
+                              flow_binds_to_next(event)};
+    return importer->notes->flows.count < NONE && VECTOR_PUSH(&importer->notes->flows, flow);
+}
+
+static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
+{
+    uint32_t position = map_get(&notes->first_instants, track);
+    if (position == NONE)
+        return map_put(&notes->first_instants, track, (uint32_t)notes->instant_times.count) &&
+               VECTOR_PUSH(&notes->instant_times, time);
+    notes->instant_times.items[position] = MIN(notes->instant_times.items[position], time);
+    return true;
+}
+
 static bool add_event(struct importer *importer, const struct event *event,
                       const struct entry *entry)
 {
@@ -296,14 +345,21 @@ static bool add_event(struct importer *importer, const struct event *event,
         notes->starts_with_call = kind_in(info->kind, CALL_KINDS);
         notes->starts_with_metadata = info->phase == 'M';
     }
-    if (builder->trace->has_names && info->timed &&
-        slice_is(event_text(event, FIELD_NAME), "[memory]") &&
-        !add_memory_event(builder, event, track, info->start))
-        return false;
+    if (slice_is(event_text(event, FIELD_NAME), "[memory]") && info->timed) {
+        builder_track(builder, track)->kinds |= KIND_BIT(KIND_MEMORY);
+        if (builder->trace->has_names && !add_memory_event(builder, event, track, info->start))
+            return false;
+    }
     if (is_span_phase(info->phase))
         return add_span(importer, event, entry, track);
-    if (info_has(info, FLAG_WIDE_FLOW_ID))
-        return names_add(&notes->wide_flow_ids, event_value(event, FIELD_ID)) != NONE;
+    if (info_has(info, FLAG_WIDE_FLOW_ID) &&
+        names_add(&notes->wide_flow_ids, id_value(event)) == NONE)
+        return false;
+    if (is_flow_phase(info->phase))
+        return !keeps_flows(importer) || add_flow(importer, event, info, track);
+    if (is_one_of(info->phase, "iIR") && info->timed && keeps_flows(importer) &&
+        !note_instant(notes, track, info->start))
+        return false;
     if (info_has(info, FLAG_WINDOW) && info->timed && event_text(event, FIELD_NAME).at[0] == 'R')
         notes->window_end = MAX(notes->window_end, info->start);
     return info->phase != 'M' || add_metadata(importer, event, track);
@@ -374,6 +430,11 @@ uint64_t line_of_span(const struct json_notes *notes, size_t position)
 void json_notes_free(struct json_notes *notes)
 {
     reading_free(&notes->reading);
+    free(notes->sync_events.items);
+    free(notes->backward_roots.items);
+    free(notes->flows.items);
+    map_free(&notes->first_instants);
+    free(notes->instant_times.items);
     names_free(&notes->wide_flow_ids);
     names_free(&notes->categories);
     buffer_free(&notes->line_gaps);

@@ -16,6 +16,28 @@ struct day {
     uint64_t line; /* of the first */
 };
 
+/* An s, t or f event. */
+struct flow_event {
+    int64_t time;
+    uint64_t key; /* a hash of its id, category and name, which the events of one flow share */
+    uint32_t track;
+    char phase;         /* 0 if it has no usable time or id */
+    bool binds_to_next; /* it ends at the next span to start, not at the one that is open */
+};
+
+/* Kineto's record of a wait, on a device's track. */
+struct sync_event {
+    uint32_t span, correlation;
+    enum { SYNC_OTHER, SYNC_STREAM, SYNC_EVENT, SYNC_STREAM_WAITS } kind;
+    int64_t record; /* the correlation id of the call that recorded what it waits on; or -1 */
+};
+
+/* An operator with which autograd starts on a node of the backward graph. */
+struct backward_root {
+    uint32_t span, name; /* the name is a hash */
+    int64_t sequence;    /* or -1 */
+};
+
 /* What the import saw of the file as JSON, which rules need and a trace has no place for. */
 struct json_notes {
     struct reading reading;
@@ -28,6 +50,14 @@ struct json_notes {
     int64_t window_end;  /* the time of Kineto's last event, or INT64_MIN */
     bool starts_with_call, starts_with_metadata;
 
+    VECTOR(struct sync_event) sync_events;
+    VECTOR(struct backward_root) backward_roots;
+    struct tally bare_collectives; /* record_param_comms without the name, type or sizes */
+
+    /* In the order of the file. They are kept only while the target may need them. */
+    VECTOR(struct flow_event) flows;
+    struct map first_instants; /* by track: a place in `instant_times`; flows can bind to those */
+    VECTOR(int64_t) instant_times;
     struct names wide_flow_ids;
     int64_t largest_flow_id;
     struct names categories;
@@ -38,6 +68,7 @@ struct json_notes {
 struct chrome_options {
     struct import_options import;
     struct reader_options reader;
+    enum { FLOWS_NEVER, FLOWS_UNLESS_PYTORCH, FLOWS_ALWAYS } keeps_flows;
     struct slice dropped; /* categories to leave out, with commas between them */
 };
 

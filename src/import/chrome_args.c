@@ -31,6 +31,13 @@ void read_name(const struct builder *builder, const struct event *event, struct 
                struct new_span *span)
 {
     span->name = recorded_name(event, span->kind);
+    /* A repair for HTA starts some spans a fraction of a microsecond early. */
+    int64_t rounded_by;
+    if (event_has(event, ARG_ROUNDED_BY) &&
+        number_read(event_text(event, ARG_ROUNDED_BY), 3, &rounded_by) == NUMBER_EXACT &&
+        rounded_by > 0 && rounded_by < MICROSECOND &&
+        span->time.start + rounded_by <= span->time.end)
+        span->time.start += rounded_by;
     if (kind_in(span->kind, DEVICE_KINDS)) {
         int64_t device;
         bool has_device = field_is_device(
@@ -125,6 +132,45 @@ bool add_collective(struct builder *builder, const struct event *event)
     collective.type = collective_type_of(name);
     collective.bytes = trace->has_names ? message_size(event, collective.type) : -1;
     return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
+}
+
+static bool note_sync_event(struct json_notes *notes, uint32_t span, const struct event *event)
+{
+    struct slice kind = without_quotes(arg(event, "cuda_sync_kind"));
+    int64_t correlation = json_whole(event_value(event, ARG_CORRELATION), 0);
+    struct sync_event sync = {
+        span, correlation > 0 && correlation < FIRST_WIDE_ID ? (uint32_t)correlation : 0,
+        .record = json_whole(arg(event, "wait_on_cuda_event_record_corr_id"), -1)};
+    sync.kind = slice_is(kind, "Stream Sync")         ? SYNC_STREAM
+                : slice_is(kind, "Event Sync")        ? SYNC_EVENT
+                : slice_is(kind, "Stream Wait Event") ? SYNC_STREAM_WAITS
+                                                      : SYNC_OTHER;
+    return VECTOR_PUSH(&notes->sync_events, sync);
+}
+
+static bool describes_its_collective(const struct event *event)
+{
+    static const char *const needed[] = {"Collective name", "dtype",      "In msg nelems",
+                                         "Out msg nelems",  "Group size", NULL};
+    uint32_t found = 0;
+    for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS)); json_next(&item);)
+        found |= slice_index(item.key, needed) < 0 ? 0 : BIT(slice_index(item.key, needed));
+    return found == BIT(COUNT_OF(needed) - 1) - 1;
+}
+
+bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event)
+{
+    uint32_t span = (uint32_t)trace->spans.count - 1;
+    struct slice name = event_text(event, FIELD_NAME);
+    if (trace->spans.items[span].kind == KIND_SYNC_EVENT)
+        return note_sync_event(notes, span, event);
+    if (slice_is(name, "record_param_comms") && !describes_its_collective(event))
+        tally_add(&notes->bare_collectives, (struct tally){1, 0, {event->line}});
+    if (!slice_starts(name, "autograd::engine::evaluate_function"))
+        return true;
+    struct backward_root root = {span, (uint32_t)hash_bytes(name),
+                                 json_whole(arg(event, "Sequence number"), -1)};
+    return VECTOR_PUSH(&notes->backward_roots, root);
 }
 
 bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,

@@ -26,13 +26,16 @@ bool settle_times(struct trace *trace, struct json_notes *notes, day_list *days,
  * (chrome_args.c). Those that return false have set the builder's error.
  */
 
-/* Sets the span's name, and for device work its detail. `room` may come to hold the name. */
+/* Sets the span's name and its recorded start, and for device work its detail. `room` may come to
+ * hold the name. */
 void read_name(const struct builder *builder, const struct event *event, struct buffer *room,
                struct new_span *span);
 /* The number of the device that a piece of device work ran on. */
 int64_t read_device(const struct event *event);
 /* Adds the details of the span that was added last. */
 bool add_collective(struct builder *builder, const struct event *event);
+/* Notes what rules of causality need of the span that was added last, if it is such an event. */
+bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event);
 bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,
                       int64_t time);
 /* Gives a span its kind, if its process is named as a plane of TensorFlow's or JAX's. */

@@ -127,6 +127,7 @@ bool settle_times(struct trace *trace, struct json_notes *notes, day_list *days,
     find_strays(notes, days);
     struct range starts = notes->starts;
     int64_t last = starts.end;
+    struct span *recording = NULL;
     VECTOR_EACH (struct span, span, &trace->spans) {
         if (span->start < starts.start || span->start > starts.end)
             span_add_flags(span, SPAN_VOID);
@@ -137,8 +138,15 @@ bool settle_times(struct trace *trace, struct json_notes *notes, day_list *days,
             span_add_flags(span, SPAN_BAD_DURATION);
         }
         last = MAX(last, span->end);
+        recording = span->kind == KIND_RECORDING ? span : recording;
     }
     trace->extent = (struct range){starts.start, last};
+    /* The plugin draws its timeline of GPU use over this span, and fails if it has no length. */
+    if (recording && recording->end - recording->start < MICROSECOND &&
+        last - recording->start >= MICROSECOND) {
+        recording->end = last;
+        span_add_flags(recording, SPAN_BAD_DURATION);
+    }
     if (!pair_edges(trace, edges))
         return false;
     end_unfinished_spans(trace, edges, last);

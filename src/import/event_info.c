@@ -1,6 +1,7 @@
 #include "import/event_info.h"
 
 #include "json/number.h"
+#include "json/value.h"
 
 static ALWAYS_INLINE void flag_if(struct event_info *info, enum event_flag flag, bool condition)
 {
@@ -50,9 +51,6 @@ static void inspect_kernel(const struct event *event, struct slice name, struct 
     else
         flag_if(info, FLAG_MISSPELT_DEVICE,
                 event_value(event, ARG_DEVICE).size > (device < 10 ? 1U : 2U));
-    /* HTA rounds starts up and ends down. */
-    int64_t into = info->start % MICROSECOND;
-    flag_if(info, FLAG_SUB_MICROSECOND, into > 0 && into + info->duration < MICROSECOND);
 }
 
 static void inspect_foreign_kernel(const struct event *event, struct slice name,
@@ -129,6 +127,49 @@ static void flag_spelling(struct event_info *info)
     flag_if(info, info->kind == KIND_RUNTIME ? FLAG_NEW_RUNTIME : FLAG_NEW_CATEGORY, newer);
 }
 
+bool id_is_bad(const struct event *event, enum field field)
+{
+    char first = event_value(event, field).at[0];
+    if (field == ARG_CORRELATION || field == ARG_STREAM)
+        return first == '[' || first == '{' || first == 'n' ||
+               (field == ARG_CORRELATION && first == '"');
+    /* The plugin takes a module without an id of its own for its own parent. */
+    if (field == ARG_PYTHON_MODULE && event_is_set(event, field) &&
+        (!event_is_set(event, ARG_PYTHON_ID) || id_is_bad(event, ARG_PYTHON_ID)))
+        return true;
+    return first == '[' || first == '{';
+}
+
+static void inspect_ids(const struct event *event, struct event_info *info)
+{
+    for (uint32_t fields = event->present & ID_FIELDS; fields; fields &= fields - 1) {
+        enum field field = (enum field)__builtin_ctz(fields);
+        if (!is_digit(event->text[event->fields[field].at]) || field == ARG_PYTHON_MODULE)
+            flag_if(info, FLAG_BAD_ID, id_is_bad(event, field));
+    }
+    bool is_on_host =
+        kind_in(info->kind, OPERATOR_KINDS | PYTHON_KINDS | CALL_KINDS | KIND_BIT(KIND_STEP));
+    struct slice stream = event_text(event, ARG_STREAM);
+    int64_t number;
+    if (is_on_host)
+        flag_if(info, FLAG_HOST_STREAM,
+                stream.size > 0 && padded_read_whole(stream, &number) && number >= 0);
+    else
+        flag_if(info, FLAG_STREAM_ZERO,
+                slice_is(stream, "0") &&
+                    kind_in(info->kind, DEVICE_KINDS | KIND_BIT(KIND_SYNC_EVENT)));
+    /* HTA rounds starts up and ends down. */
+    if (info->phase == 'X' && info->duration < MICROSECOND && info->duration >= 0) {
+        int64_t into = info->start % MICROSECOND;
+        bool is_device = kind_in(info->kind, DEVICE_KINDS | KIND_BIT(KIND_SYNC_EVENT) |
+                                                 KIND_BIT(KIND_GPU_ANNOTATION));
+        bool vanishes = into > 0 && into + info->duration < MICROSECOND;
+        flag_if(info, FLAG_SUB_MICROSECOND, vanishes && kind_in(info->kind, KERNEL_KINDS));
+        flag_if(info, FLAG_SUB_MICROSECOND_HOST,
+                vanishes && !is_device && info->kind != KIND_MEMORY);
+    }
+}
+
 static void inspect_span(const struct event *event, struct slice name, struct event_info *info)
 {
     flag_if(info, FLAG_NO_START, !info->timed);
@@ -169,13 +210,119 @@ static bool is_wide_flow_id(const struct event *event)
     struct slice id = event_text(event, FIELD_ID);
     int64_t number;
     if (!event_is_string(event, FIELD_ID))
-        return id.size > 0 && !(padded_read_whole(id, &number) && number <= EXACT_IN_DOUBLE);
+        return !(padded_read_whole(id, &number) && number <= EXACT_IN_DOUBLE);
     if (slice_starts(id, "0x"))
         id = slice_from(id, 2);
     for (size_t i = 0; i < id.size; i++)
         if (!is_hex(id.at[i]))
             return true;
     return false;
+}
+
+static bool is_number(struct slice value)
+{
+    return value.at[0] == '-' || is_digit(value.at[0]);
+}
+
+/* The plugin's memory_parser.py computes with these, and keeps a list by GPU. */
+static bool is_usable_memory_event(const struct event *event)
+{
+    static const char *const numbers[] = {
+        "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type", NULL};
+    int64_t type = 0;
+    int64_t device = -1;
+    for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
+         json_next(&item);) {
+        if (!is_number(item.value) && slice_index(item.key, numbers) >= 0)
+            return false;
+        if (slice_is(item.key, "Device Type"))
+            type = json_whole(item.value, 0);
+        else if (slice_is(item.key, "Device Id"))
+            device = json_whole(item.value, -1);
+    }
+    return type != 1 || (device >= 0 && device < MAX_DEVICES);
+}
+
+struct slice id_value(const struct event *event)
+{
+    return event_is_set(event, FIELD_ID)
+               ? event_value(event, FIELD_ID)
+               : json_member((struct slice){event->text, event->size}, "id2");
+}
+
+bool flow_binds_to_next(const struct event *event)
+{
+    struct slice text = {event->text, event->size};
+    if (event_phase(event) != 'f' || slice_find(text, "\"bp\": \"e\"") ||
+        slice_find(text, "\"bp\":\"e\""))
+        return false;
+    return !slice_is(json_member(text, "bp"), "\"e\"");
+}
+
+uint32_t missing_place(const struct event *event)
+{
+    char phase = event_phase(event);
+    uint32_t needed = 0;
+    if (is_one_of(phase, "ben")) {
+        needed = BIT(FIELD_PID) |
+                 (id_value(event).size > strlen("\"\"") || event_is_number(event, FIELD_ID)
+                      ? 0
+                      : BIT(FIELD_ID));
+        return needed & (~event->present | BIT(FIELD_ID));
+    }
+    bool has_both = event_has(event, FIELD_PID) && event_has(event, FIELD_TID);
+    if (is_one_of(phase, "iIR") && !has_both) {
+        struct slice scope = json_member((struct slice){event->text, event->size}, "s");
+        needed = slice_is(scope, "\"g\"")   ? 0
+                 : slice_is(scope, "\"p\"") ? BIT(FIELD_PID)
+                                            : BIT(FIELD_TID);
+    }
+    return needed & ~event->present;
+}
+
+/* Whether a counter has only numbers, or metadata the one value that it exists for. */
+static bool has_its_values(const struct event *event, struct slice name, char phase)
+{
+    struct slice args = event_value(event, FIELD_ARGS);
+    int64_t ignored;
+    if (phase == 'C') {
+        for (struct json_items item = json_items_of(args); json_next(&item);)
+            if (number_read(without_quotes(item.value), 0, &ignored) == NUMBER_INVALID)
+                return false;
+        return slice_starts(args, "{");
+    }
+    if (slice_is(name, "process_name") || slice_is(name, "thread_name"))
+        return json_is_string(json_member(args, "name")) &&
+               json_member(args, "name").size > strlen("\"\"");
+    bool sorts = slice_is(name, "process_sort_index") || slice_is(name, "thread_sort_index");
+    return !sorts || number_read(without_quotes(json_member(args, "sort_index")), 0, &ignored) !=
+                         NUMBER_INVALID;
+}
+
+/* For every phase but those of spans. */
+static void inspect_other(const struct event *event, struct slice name, struct event_info *info)
+{
+    char phase = info->phase;
+    bool is_useless = phase != 'M' && !info->timed;
+    if (is_flow_phase(phase)) {
+        is_useless |=
+            !event_is_number(event, FIELD_ID) && without_quotes(id_value(event)).size == 0;
+        flag_if(info, FLAG_WIDE_FLOW_ID, !is_useless && is_wide_flow_id(event));
+        flag_if(info, FLAG_OLD_BACKWARD_FLOW,
+                slice_is(event_text(event, FIELD_CAT), "forward_backward"));
+    } else if (phase == 'C' || phase == 'M') {
+        is_useless |= !has_its_values(event, name, phase);
+    } else {
+        flag_if(info, FLAG_UNPLACED, missing_place(event) != 0);
+    }
+    if (phase == 'i' && slice_is(name, "[memory]")) {
+        flag_if(info, FLAG_NO_START, !info->timed);
+        flag_if(info, FLAG_BAD_MEMORY_EVENT, !is_usable_memory_event(event));
+    } else if (phase == 'i') {
+        flag_if(info, FLAG_WINDOW,
+                slice_is(name, "Record Window End") || slice_starts(name, "Iteration Start:"));
+    }
+    flag_if(info, FLAG_EMPTY_HANDED, is_useless && !info_has(info, FLAG_NO_START));
 }
 
 void event_info_of(const struct event *event, struct event_info *info)
@@ -204,12 +351,11 @@ void event_info_of(const struct event *event, struct event_info *info)
         flag_if(info, FLAG_FRACTION,
                 sound && (info->start % MICROSECOND || info->duration % MICROSECOND));
         inspect_span(event, name, info);
-    } else if (is_flow_phase(info->phase)) {
-        flag_if(info, FLAG_WIDE_FLOW_ID, is_wide_flow_id(event));
-    } else if (info->phase == 'i') {
-        flag_if(info, FLAG_NO_START, !info->timed && slice_is(name, "[memory]"));
-        flag_if(info, FLAG_WINDOW,
-                slice_is(name, "Record Window End") || slice_starts(name, "Iteration Start:"));
+        inspect_ids(event, info);
+        flag_if(info, FLAG_BAD_MEMORY_EVENT,
+                info_has(info, FLAG_MEMORY_SPAN) && !is_usable_memory_event(event));
+    } else {
+        inspect_other(event, name, info);
     }
 }
 

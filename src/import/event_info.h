@@ -41,7 +41,15 @@ enum event_flag {
     FLAG_SYNONYM,
     FLAG_OTHER_COLLECTIVE,
     FLAG_MEMORY_SPAN,
-    FLAG_SUB_MICROSECOND,
+    FLAG_SUB_MICROSECOND,      /* a kernel that starts and ends within one microsecond */
+    FLAG_SUB_MICROSECOND_HOST, /* and a span of the host that does */
+    FLAG_BAD_ID,               /* one of the ids in its args has a type that no id can have */
+    FLAG_BAD_MEMORY_EVENT,
+    FLAG_HOST_STREAM, /* a span of the host has a stream, as Triton's operators do */
+    FLAG_STREAM_ZERO,
+    FLAG_OLD_BACKWARD_FLOW, /* of the category "forward_backward" */
+    FLAG_EMPTY_HANDED,      /* it lacks what its phase exists to give, such as a counter's value */
+    FLAG_UNPLACED,          /* it lacks the pid, tid or id that its phase needs */
     FLAG_WIDE_FLOW_ID,
     FLAG_SPACED_RANK,
     FLAG_WINDOW, /* an instant at the start or end of Kineto's recording */
@@ -74,16 +82,26 @@ struct track_key track_key_of(const struct event *event);
 /* The key of the track that a span with an "original tid" was moved from. */
 struct track_key track_home_of(const struct event *event);
 
-static inline bool is_flow_phase(char phase)
-{
-    return phase == 's' || phase == 't' || phase == 'f';
-}
-
 /* The field that holds the event's External id. The plugin prefers the old spelling. */
 static inline enum field external_id_field(const struct event *event)
 {
     return event_is_set(event, ARG_OLD_EXTERNAL_ID) ? ARG_OLD_EXTERNAL_ID : ARG_EXTERNAL_ID;
 }
+
+/* Whether an id in args is there, but is of a type that viewers fail on. */
+bool id_is_bad(const struct event *event, enum field field);
+#define ID_FIELDS                                                                                  \
+    (BIT(ARG_EXTERNAL_ID) | BIT(ARG_OLD_EXTERNAL_ID) | BIT(ARG_CORRELATION) | BIT(ARG_PYTHON_ID) | \
+     BIT(ARG_PYTHON_PARENT) | BIT(ARG_PYTHON_MODULE) | BIT(ARG_STREAM))
+
+/* Which of "pid", "tid" and "id" an event that is no span needs and lacks, as BIT(field). */
+uint32_t missing_place(const struct event *event);
+
+/* Whether it is an f event without "bp": "e". */
+bool flow_binds_to_next(const struct event *event);
+
+/* What tells a flow or an async event from others: its "id", or else its "id2". May be empty. */
+struct slice id_value(const struct event *event);
 
 /* The fields in which FLAG_QUOTED_NUMBER looks for a number in quotes. */
 #define NUMERIC_FIELDS (BIT(FIELD_TS) | BIT(FIELD_DUR) | KERNEL_METRICS | BIT(ARG_DEVICE))

@@ -47,15 +47,6 @@ struct leftovers {
     bool lacks_ids;
 };
 
-/* A runtime call and the driver call inside it are one launch, and share an id. */
-static bool is_one_launch(const struct trace *trace, const struct span *a, const struct span *b)
-{
-    bool same_thread =
-        track_key_equal(trace_track(trace, a->track)->home, trace_track(trace, b->track)->home);
-    bool same_time = a->start == b->start && a->end == b->end;
-    return same_thread && !same_time && a->start < b->end && b->start < a->end;
-}
-
 static bool claim_work(struct trace *trace, struct work_table *table, const struct span *call,
                        struct leftovers *leftovers)
 {
@@ -70,7 +61,7 @@ static bool claim_work(struct trace *trace, struct work_table *table, const stru
         return true;
     }
     const struct span *earlier = &trace->spans.items[work->launch];
-    if (is_one_launch(trace, earlier, call))
+    if (is_one_call(trace, earlier, call))
         return true;
     trace->is_merged |=
         trace_track(trace, earlier->track)->key.pid != trace_track(trace, call->track)->key.pid;

@@ -39,7 +39,7 @@ struct event_list {
     VECTOR(struct event) events;
     struct buffer copies;
     struct buffer scratch;
-    size_t spans;              /* how many have phase X, B or E */
+    struct event_counts counts;
     struct cached_block known; /* what a first reading found of these events, if anything */
 };
 

@@ -115,7 +115,7 @@ static bool read_cached(struct cursor *cursor, struct event_list *list, struct e
     event_from_offsets(offsets, cursor->at, event);
     cursor_check_commas(cursor, true);
     cursor_move(cursor, cursor->at + offsets.size, 0);
-    list->spans += is_span_phase(event_phase(event));
+    event_counts_add(&list->counts, event);
     list->events.count++;
     return true;
 }
@@ -153,7 +153,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
         cursor_settle_loss(cursor, FLAW_TORN);
     if (parsed.flaws)
         cursor_note(cursor, parsed.flaws, parsed.fault);
-    list->spans += is_span_phase(event_phase(event));
+    event_counts_add(&list->counts, event);
     list->events.count++;
     event->line = cursor->place.line;
     if (copy || event->text != cursor->at) {
@@ -241,7 +241,8 @@ const char *elements_guess_start(struct view view, const char *p)
 
 void event_list_clear(struct event_list *list)
 {
-    list->events.count = list->copies.size = list->spans = 0;
+    list->events.count = list->copies.size = 0;
+    list->counts = (struct event_counts){0};
 }
 
 void event_list_finish(struct event_list *list)

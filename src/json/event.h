@@ -32,6 +32,8 @@ enum field {
     ARG_PYTHON_MODULE,
     ARG_ORIGINAL_TID,
     ARG_RANK,
+    ARG_STREAM,
+    ARG_ROUNDED_BY,
     FIELD_COUNT,
 };
 
@@ -57,6 +59,8 @@ static const char *const field_keys[FIELD_COUNT] = {
     [ARG_PYTHON_MODULE] = "\"Python module id\"",
     [ARG_ORIGINAL_TID] = "\"original tid\"",
     [ARG_RANK] = "\"rank\"",
+    [ARG_STREAM] = "\"stream\"",
+    [ARG_ROUNDED_BY] = "\"rounded down by\"",
 };
 
 struct event {
@@ -123,6 +127,23 @@ static ALWAYS_INLINE char event_phase(const struct event *event)
 static ALWAYS_INLINE bool is_span_phase(char phase)
 {
     return phase == 'X' || phase == 'B' || phase == 'E';
+}
+
+static ALWAYS_INLINE bool is_flow_phase(char phase)
+{
+    return phase == 's' || phase == 't' || phase == 'f';
+}
+
+/* How many events of each sort came before, which is how a second pass finds what the first kept.
+ */
+struct event_counts {
+    uint64_t spans, flows;
+};
+
+static ALWAYS_INLINE void event_counts_add(struct event_counts *counts, const struct event *event)
+{
+    counts->spans += is_span_phase(event_phase(event));
+    counts->flows += is_flow_phase(event_phase(event));
 }
 
 #endif

@@ -39,7 +39,8 @@ struct block {
     struct cursor guessed_cursor;
     enum stop guessed_stop;
     struct event_list guessed, stitched;
-    uint64_t first_span, first_guessed_line;
+    struct event_counts before;
+    uint64_t first_guessed_line;
     bool ends_reading;
     struct batch batch;
     struct cached_block cached; /* for the parse cache that is being left */
@@ -66,7 +67,7 @@ struct reader {
     struct cursor cursor;
     struct buffer leftover;
     size_t wanted; /* the size that `leftover` must reach before it is parsed again */
-    uint64_t spans;
+    struct event_counts counts;
 };
 
 static void read_block(struct block *block)
@@ -226,8 +227,9 @@ static bool stitch(struct block *block)
     }
     if (!block->guess)
         event_list_clear(&block->guessed);
-    block->first_span = reader->spans;
-    reader->spans += block->stitched.spans + block->guessed.spans;
+    block->before = reader->counts;
+    reader->counts.spans += block->stitched.counts.spans + block->guessed.counts.spans;
+    reader->counts.flows += block->stitched.counts.flows + block->guessed.counts.flows;
     block->ends_reading = stop != STOP_MORE;
     return stop == STOP_MORE || stop == STOP_END || refuse(block, stop);
 }
@@ -239,7 +241,7 @@ static bool gather(struct block *block, struct batch *batch)
     event_list_finish(&block->guessed);
     size_t stitched = block->stitched.events.count;
     size_t guessed = block->guessed.events.count;
-    *batch = (struct batch){block->stitched.events.items, stitched + guessed, block->first_span};
+    *batch = (struct batch){block->stitched.events.items, stitched + guessed, block->before};
     if (guessed == 0)
         return true;
     if (!VECTOR_RESERVE(&block->guessed.events, stitched))

@@ -12,7 +12,7 @@
 struct batch {
     const struct event *events;
     size_t count;
-    uint64_t first_span; /* how many events with phase X, B or E came before */
+    struct event_counts before;
 };
 
 /* `state_size` zeroed bytes pass from prepare to commit, and are then used for another batch. */

@@ -139,7 +139,7 @@ struct trace {
 
     /* Each list is in order of time. */
     marker_list steps;             /* of KIND_STEP */
-    marker_list zero_length_steps; /* kept apart if no step lasts, but operators do */
+    marker_list zero_length_steps; /* those that last no time, or only repeat another */
     marker_list iterations, device_steps;
     const char *inferred_from; /* what `steps` rest on, if they were inferred */
     struct names labels;
@@ -215,6 +215,16 @@ static inline bool collective_transfers(const struct trace *trace,
                                         const struct collective *collective)
 {
     return !collective->only_enqueues || trace->kernel_count == 0;
+}
+
+/* A runtime call and the driver call inside it are one call, and share an id. */
+static inline bool is_one_call(const struct trace *trace, const struct span *a,
+                               const struct span *b)
+{
+    bool same_thread =
+        track_key_equal(trace_track(trace, a->track)->home, trace_track(trace, b->track)->home);
+    bool same_time = a->start == b->start && a->end == b->end;
+    return same_thread && !same_time && a->start < b->end && b->start < a->end;
 }
 
 /* A span's time by the host's clock. */

@@ -62,16 +62,17 @@ static void check_capture_name(struct input_file *input, const char *name)
 /* Counts the distinct steps that the file itself has. False if memory ran out. */
 static bool enter_steps(const struct trace *trace, struct file_report *file)
 {
-    const marker_list *steps =
-        trace->zero_length_steps.count > 0 ? &trace->zero_length_steps : &trace->steps;
+    const marker_list *lists[] = {&trace->steps, &trace->zero_length_steps};
     struct map numbers = {0};
     struct range extremes = NO_RANGE;
     bool ok = true;
-    VECTOR_EACH (const struct marker, step, steps) {
-        if (step->span >= trace->spans_in_file)
-            continue;
-        ok = ok && map_put(&numbers, (uint64_t)step->number, 0);
-        range_include(&extremes, step->number, step->number);
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        VECTOR_EACH (const struct marker, step, lists[i]) {
+            if (step->span >= trace->spans_in_file)
+                continue;
+            ok = ok && map_put(&numbers, (uint64_t)step->number, 0);
+            range_include(&extremes, step->number, step->number);
+        }
     }
     file->shown.steps = numbers.count;
     if (numbers.count > 0) {
@@ -156,11 +157,15 @@ static bool examine_json(struct input_file *input)
         {.threads = input->threads,
          .block_size = options->block_size,
          .fills_cache = repairs ? &input->cache : NULL},
+        file->findings.target == TARGET_UNSET ? FLOWS_UNLESS_PYTORCH
+        : viewer_of_file(file)->draws_flows   ? FLOWS_ALWAYS
+                                              : FLOWS_NEVER,
         slice_of(options->dropped ? options->dropped : ""),
     };
     struct json_check *check = &input->check;
-    *check = (struct json_check){options,        &input->trace,   &input->notes, &input->source,
-                                 name_of(input), &file->findings, &input->error};
+    *check = (struct json_check){options,        &input->trace,           &input->notes,
+                                 &input->source, name_of(input),          &file->findings,
+                                 &input->error,  input_clock_shift(input)};
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
                                     &input->cache, input->threads};

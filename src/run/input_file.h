@@ -14,7 +14,8 @@ struct job {
     const struct inventory *inventory;
 
     /* The rest is for a repair. */
-    struct copy *copies; /* beside the inventory's logdirs, unless it works in place */
+    struct copy *copies;   /* beside the inventory's logdirs, unless it works in place */
+    int64_t *clock_shifts; /* beside the inventory's entries, under --align-clocks; or NULL */
     struct directory_lock out_dir_lock;
     pthread_mutex_t setup_lock; /* for what follows, and for publishing in place */
     struct names prepared;      /* directories that are rid of abandoned files */
@@ -60,6 +61,13 @@ static inline const struct tracefix_options *options_of(const struct input_file 
 
 /* False if it could not be read. What is wrong with its content is in the findings instead. */
 bool input_examine(struct input_file *input);
+
+/* What --align-clocks adds to the times of the input's host. */
+static inline int64_t input_clock_shift(const struct input_file *input)
+{
+    const struct job *job = input->job;
+    return job->clock_shifts ? job->clock_shifts[input->entry - job->inventory->entries.items] : 0;
+}
 
 /* Past this many files, a report keeps less of each. */
 static inline bool has_many_files(const struct job *job)

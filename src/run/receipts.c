@@ -31,6 +31,8 @@ static char *stamp_of(const struct input_file *input)
     if (input->entry->xplane && stat(input->entry->xplane, &xplane) == 0)
         buffer_printf(&stamp, " xplane %s %llu", file_stamp(&xplane).text,
                       (unsigned long long)xplane.st_ino);
+    if (input_clock_shift(input) != 0)
+        buffer_printf(&stamp, " shifted %lld", (long long)input_clock_shift(input));
     return buffer_take(&stamp);
 }
 

@@ -156,6 +156,8 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
     bool proceeds =
         ok &&
         (!repairs || (repair_may_start(&inventory, report) && repair_open_copies(job, report)));
+    if (proceeds && repairs && job->options->align_clocks)
+        ok = find_clock_shifts(job, paths, count);
     ok = ok && (!proceeds || process_all(job, &inventory, report));
     if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)
         ok = find_ranks_among_files(report);
@@ -164,6 +166,7 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
     if (ok && proceeds && repairs)
         repair_finish(job, &inventory, report);
     repair_close_copies(job);
+    free(job->clock_shifts);
     job->inventory = NULL;
     inventory_free(&inventory);
     return ok;
@@ -193,6 +196,9 @@ static const char *contradiction_in(const struct job *job)
         return "--tolerance needs a --baseline to compare with";
     if (options->statistic != STATISTIC_MEDIAN && options->budgets.count == 0)
         return "--statistic needs a budget to hold: --max or --min";
+    if (options->align_clocks && options->in_place && options->shards > 1)
+        return "--align-clocks compares all ranks, which other shards would be changing; leave out "
+               "--in-place or --shard";
     if (options->baseline && options->shards > 1)
         return "--baseline compares whole runs; give it to --merge instead of to each shard";
     if (job->command == TRACEFIX_MERGE &&

@@ -22,6 +22,12 @@ void repair_finish(struct job *job, const struct inventory *inventory,
 bool merge_shards(const char *const *paths, size_t count, struct tracefix_options *options,
                   struct tracefix_report *report);
 
+/*
+ * Scans the inputs for ranks whose clocks are provably off, and fills the job's `clock_shifts`.
+ * False if memory ran out (align.c).
+ */
+bool find_clock_shifts(struct job *job, const char *const *paths, size_t count);
+
 /* --baseline (baseline.c). */
 void compare_with_baseline(struct tracefix_report *report);
 

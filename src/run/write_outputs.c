@@ -133,7 +133,7 @@ static bool write_timeline(struct input_file *input, struct capture *capture, bo
 {
     struct buffer record = {0};
     struct sink sink = {0};
-    record_write(&record, &input->file->findings, PRODUCER_TENSORFLOW, EMPTY_SLICE);
+    record_write(&record, &input->file->findings, NULL, EMPTY_SLICE);
     bool ok = (!record.failed || fail_memory(&input->error)) && output_open(input, 0, &sink) &&
               (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink)
                                : xspace_to_json(&capture->stream, &capture->scan,

@@ -1,7 +1,9 @@
 #include "write/edit.h"
 
+#include "base/text.h"
 #include "check/viewer/viewer.h"
 #include "json/number.h"
+#include <inttypes.h>
 
 /* Starts an edit; its text is whatever is added to the returned buffer before the next. */
 static struct buffer *begin(struct editor *editor, uint32_t at, uint32_t size, bool is_member)
@@ -56,6 +58,8 @@ static struct buffer *add_arg(struct editor *editor, const char *quoted_key)
 static struct buffer *set_field(struct editor *editor, enum field field)
 {
     const struct event *event = editor->event;
+    assert(!(editor->edited & BIT(field)));
+    editor->edited |= BIT(field);
     if (event_has(event, field))
         return begin(editor, event->fields[field].at, event->fields[field].size, false);
     if (field > FIELD_ARGS)
@@ -108,9 +112,14 @@ static bool ends_nothing(const struct repair_plan *plan, const struct span *span
            EDIT_JOINED;
 }
 
-bool event_is_set_aside(const struct repair *repair, const struct event *event,
-                        const struct event_info *info, const struct span *span)
+bool event_is_set_aside(const struct repair *repair, const struct planned_event *planned)
 {
+    const struct event *event = planned->event;
+    const struct event_info *info = &planned->info;
+    const struct span *span = planned->span;
+    if ((planned->flow && planned->flow->is_dropped) ||
+        (info_has(info, FLAG_EMPTY_HANDED) && repair->plan->fixing[RULE_INCOMPLETE_EVENT]))
+        return true;
     /* An E event whose span became whole stays as an instant, if it has args of its own. */
     if (ends_nothing(repair->plan, span) && span->begin != NONE &&
         event_value(event, FIELD_ARGS).size <= strlen("{}"))
@@ -136,27 +145,63 @@ static void make_instant(struct editor *editor)
     buffer_puts(begin(editor, key, duration.at + duration.size - key, false), "\"s\":\"t\"");
 }
 
+/* The event's place in the plan's tracks, or NONE. */
+static uint32_t planned_track_of(const struct editor *editor, const struct event_info *info,
+                                 const struct span *span)
+{
+    const struct repair_plan *plan = editor->repair->plan;
+    if (span)
+        return plan_track(plan, span);
+    uint32_t number = tracks_find(&plan->trace->tracks, track_key_of(editor->event));
+    if (number == NONE || !is_flow_phase(info->phase) || !plan->has_moves)
+        return number;
+    /* A flow has to go where the span that it binds to goes. */
+    const struct span *attached =
+        (flow_binds_to_next(editor->event) ? plan_span_after : plan_span_at)(
+            plan, trace_track(plan->trace, number), info->start);
+    return attached ? plan_track(plan, attached) : number;
+}
+
+/* What is added to the event's time. */
+static int64_t shift_of(const struct editor *editor, const struct event_info *info,
+                        const struct span *span)
+{
+    const struct repair_plan *plan = editor->repair->plan;
+    /* Metadata has no place in time, and may well say 0. */
+    if (!info->timed)
+        return plan->shift > 0 && info->start >= plan->shift ? -plan->shift : 0;
+    uint32_t track = plan->has_clock_shifts ? planned_track_of(editor, info, span) : NONE;
+    return (track == NONE ? 0 : plan->tracks.items[track].clock_shift) +
+           (editor->flow ? editor->flow->delay : 0) - plan->shift;
+}
+
 static void edit_times(struct editor *editor, const struct event_info *info,
                        const struct span *span)
 {
     const struct event *event = editor->event;
     const struct repair_plan *plan = editor->repair->plan;
-    int64_t shift = plan->shift;
     bool unquote = cures(editor, RULE_QUOTED_NUMBER, info, FLAG_QUOTED_NUMBER);
-    /* Metadata has no place in time, and may well say 0. */
-    bool shifts = shift != 0 && (info->timed || (shift > 0 && info->start >= shift));
-    if (shifts || (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
-        number_write(set_field(editor, FIELD_TS), info->start - (shifts ? shift : 0), 3);
+    bool is_resized =
+        span && span->kind != KIND_END && (edits_of(editor, span) & (EDIT_RESIZED | EDIT_JOINED));
+    int64_t shift = shift_of(editor, info, span);
+    int64_t duration = is_resized ? plan_end(plan, span) - span->start : info->duration;
+    int64_t into = (info->start + shift) % MICROSECOND;
+    int64_t rounded_by =
+        cures(editor, RULE_SUB_MICROSECOND, info, FLAG_SUB_MICROSECOND_HOST) ? into : 0;
+    if (rounded_by > 0)
+        number_write(set_field(editor, ARG_ROUNDED_BY), rounded_by, 3);
+    if (shift != 0 || rounded_by > 0 ||
+        (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
+        number_write(set_field(editor, FIELD_TS), info->start + shift - rounded_by, 3);
 
-    if (info->phase == 'B' && (edits_of(editor, span) & EDIT_JOINED))
+    if (info->phase == 'B' && is_resized)
         set_string(editor, FIELD_PH, "X");
     if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN) || ends_nothing(plan, span))
         make_instant(editor);
-    else if (edits_of(editor, span) & (EDIT_RESIZED | EDIT_JOINED))
-        number_write(set_field(editor, FIELD_DUR), plan_end(plan, span) - span->start, 3);
-    else if (cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
+    else if (is_resized || rounded_by > 0 ||
+             cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
              (unquote && event_is_string(event, FIELD_DUR)))
-        number_write(set_field(editor, FIELD_DUR), info->duration, 3);
+        number_write(set_field(editor, FIELD_DUR), duration + rounded_by, 3);
 }
 
 static void edit_name(struct editor *editor, const struct event_info *info)
@@ -166,6 +211,8 @@ static void edit_name(struct editor *editor, const struct event_info *info)
     if (cures(editor, RULE_MISSING_NAME, info, FLAG_NO_NAME)) {
         json_write_string(set_field(editor, FIELD_NAME),
                           event_is_set(event, FIELD_NAME) ? name : EMPTY_SLICE);
+    } else if (cures(editor, RULE_BAD_MEMORY_EVENT, info, FLAG_BAD_MEMORY_EVENT)) {
+        set_string(editor, FIELD_NAME, "[unusable memory]");
     } else if (cures(editor, RULE_COLLECTIVE_NAME, info, FLAG_SYNONYM)) {
         buffer_printf(set_field(editor, FIELD_NAME), "\"%.*s%s\"", (int)BACKEND_PREFIX_SIZE,
                       name.at, collective_of(name));
@@ -199,25 +246,10 @@ static const char *new_category(const struct editor *editor, const struct event_
 
 static void edit_id(struct editor *editor, enum field field, int64_t new_id, struct slice spelling)
 {
-    if (new_id)
+    if (new_id != NO_NEW_ID)
         number_write(set_field(editor, field), new_id, 0);
     else if (spelling.size > 0)
         json_rewrite(set_field(editor, field), spelling, (struct dialect){0});
-}
-
-/* The event's place in the plan's tracks, or NONE. */
-static uint32_t planned_track_of(const struct editor *editor, const struct event_info *info,
-                                 const struct span *span)
-{
-    const struct repair_plan *plan = editor->repair->plan;
-    if (span)
-        return plan_track(plan, span);
-    uint32_t number = tracks_find(&plan->trace->tracks, track_key_of(editor->event));
-    if (number == NONE || !is_flow_phase(info->phase) || !plan->has_moves)
-        return number;
-    /* A flow attaches to the span that is open at its time, so it has to go where that goes. */
-    const struct span *attached = plan_span_at(plan, trace_track(plan->trace, number), info->start);
-    return attached ? plan_track(plan, attached) : number;
 }
 
 static void edit_track(struct editor *editor, const struct event_info *info,
@@ -238,17 +270,10 @@ static void edit_track(struct editor *editor, const struct event_info *info,
     if (!(edits_of(editor, span) & EDIT_MOVED) || event_has(editor->event, ARG_ORIGINAL_TID))
         return;
     int64_t home_tid = plan->tracks.items[planned->origin].new_tid;
-    if (home_tid)
+    if (home_tid != NO_NEW_ID)
         number_write(set_field(editor, ARG_ORIGINAL_TID), home_tid, 0);
     else
         keep_original(editor, field_keys[ARG_ORIGINAL_TID], FIELD_TID);
-}
-
-static void edit_link(struct editor *editor, const struct span *span)
-{
-    const struct repair_plan *plan = editor->repair->plan;
-    ids_write(&plan->trace->ids, plan_external_id(plan, span),
-              set_field(editor, external_id_field(editor->event)));
 }
 
 static void edit_device(struct editor *editor, const struct event_info *info)
@@ -288,12 +313,80 @@ static void edit_kernel(struct editor *editor, const struct event_info *info)
     }
 }
 
+/* New ids follow the largest in the file: first those for wide ones, then those for repeated ones.
+ */
 static void edit_flow_id(struct editor *editor)
 {
     const struct json_notes *notes = editor->repair->notes;
-    int64_t first = MIN(notes->largest_flow_id, EXACT_IN_DOUBLE - UINT32_MAX) + 1;
-    uint32_t number = names_find(&notes->wide_flow_ids, event_value(editor->event, FIELD_ID));
+    int64_t first = MIN(notes->largest_flow_id, EXACT_IN_DOUBLE - 2 * (int64_t)UINT32_MAX) + 1;
+    int64_t number = editor->flow && editor->flow->new_id > 0
+                         ? (int64_t)notes->wide_flow_ids.ends.count + editor->flow->new_id - 1
+                         : names_find(&notes->wide_flow_ids, id_value(editor->event));
     number_write(set_field(editor, FIELD_ID), first + number, 0);
+}
+
+/* Replaces a member of args, and keeps its value under "original" and the same key. */
+static void replace_arg(struct editor *editor, enum field field, const char *value)
+{
+    buffer_puts(set_field(editor, field), value);
+    keep_original(editor, format_short("\"original %s", field_keys[field] + 1).text, field);
+}
+
+static void edit_stream(struct editor *editor, const struct event_info *info)
+{
+    /* HTA takes -1 for the host, and any stream from 1 up for a device. */
+    bool is_bad =
+        cures(editor, RULE_BAD_ID, info, FLAG_BAD_ID) && id_is_bad(editor->event, ARG_STREAM);
+    if (cures(editor, RULE_STREAM_ZERO, info, FLAG_STREAM_ZERO) ||
+        (is_bad && kind_in(info->kind, DEVICE_KINDS)))
+        replace_arg(editor, ARG_STREAM, "1000000");
+    else if (cures(editor, RULE_HOST_STREAM, info, FLAG_HOST_STREAM) || is_bad)
+        replace_arg(editor, ARG_STREAM, "-1");
+}
+
+static void edit_ids(struct editor *editor, const struct event_info *info, const struct span *span)
+{
+    const struct event *event = editor->event;
+    const struct repair_plan *plan = editor->repair->plan;
+    uint32_t bad = cures(editor, RULE_BAD_ID, info, FLAG_BAD_ID)
+                       ? event->present & ID_FIELDS & ~BIT(ARG_STREAM)
+                       : 0;
+    if (edits_of(editor, span) & EDIT_RELINKED) {
+        ids_write(&plan->trace->ids, plan_external_id(plan, span),
+                  set_field(editor, external_id_field(event)));
+        bad &= ~BIT(external_id_field(event));
+    }
+    if (edits_of(editor, span) & EDIT_RENUMBERED) {
+        const struct span *call = span_is(span, CALL_KINDS) ? span : launch_of(plan->trace, span);
+        replace_arg(editor, ARG_CORRELATION,
+                    format_short("%" PRIu32, plan->correlations[call->call]).text);
+        bad &= ~BIT(ARG_CORRELATION);
+    }
+    for (; bad; bad &= bad - 1) {
+        enum field field = (enum field)__builtin_ctz(bad);
+        int64_t number;
+        if (!id_is_bad(event, field))
+            continue;
+        if (field == ARG_CORRELATION && number_read_whole(event_text(event, field), &number))
+            number_write(set_field(editor, field), number, 0);
+        else
+            replace_arg(editor, field, field == ARG_CORRELATION ? "-1" : "null");
+    }
+    edit_stream(editor, info);
+}
+
+static void edit_other_phase(struct editor *editor, const struct event_info *info)
+{
+    if ((editor->flow && editor->flow->new_id > 0) ||
+        cures(editor, RULE_WIDE_ID, info, FLAG_WIDE_FLOW_ID))
+        edit_flow_id(editor);
+    if (cures(editor, RULE_NESTED_BACKWARD, info, FLAG_OLD_BACKWARD_FLOW))
+        set_string(editor, FIELD_CAT, "fwdbwd");
+    uint32_t missing = cures(editor, RULE_INCOMPLETE_EVENT, info, FLAG_UNPLACED)
+                           ? missing_place(editor->event)
+                           : 0;
+    for (missing &= ~editor->edited; missing; missing &= missing - 1)
+        buffer_putc(set_field(editor, (enum field)__builtin_ctz(missing)), '0');
 }
 
 static void collect_edits(struct editor *editor, const struct event_info *info,
@@ -309,10 +402,10 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
     edit_name(editor, info);
     if (repair->plan->has_moves || repair->plan->has_new_ids)
         edit_track(editor, info, span);
-    if (cures(editor, RULE_WIDE_ID, info, FLAG_WIDE_FLOW_ID))
-        edit_flow_id(editor);
-    if (edits_of(editor, span) & EDIT_RELINKED)
-        edit_link(editor, span);
+    if (span)
+        edit_ids(editor, info, span);
+    else
+        edit_other_phase(editor, info);
     if (info_has(info, FLAG_KERNEL))
         edit_kernel(editor, info);
     finish_args(editor);
@@ -324,12 +417,15 @@ bool partial_events_can_suffice(const struct repair *repair)
     static const enum rule by_fields[] = {
         RULE_MISSING_TIME,        RULE_STRAY_TIME,       RULE_QUOTED_NUMBER, RULE_MISSING_NAME,
         RULE_BAD_STEP_NAME,       RULE_MISSING_CATEGORY, RULE_BAD_ARGS,      RULE_WIDE_ID,
-        RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,
+        RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,   RULE_BAD_ID,        RULE_BAD_MEMORY_EVENT,
+        RULE_INCOMPLETE_EVENT,    RULE_HOST_STREAM,      RULE_STREAM_ZERO,   RULE_SUB_MICROSECOND,
+        RULE_NESTED_BACKWARD,
     };
     for (size_t i = 0; i < COUNT_OF(by_fields); i++)
         if (repair->plan->fixing[by_fields[i]])
             return false;
-    return repair->plan->shift == 0 && !repair->plan->has_moves && !repair->plan->has_new_ids &&
+    return repair->plan->shift == 0 && !repair->plan->has_clock_shifts && !repair->plan->flows &&
+           !repair->plan->has_moves && !repair->plan->has_new_ids &&
            repair->notes->flags[FLAG_MISSPELT_DEVICE].count == 0;
 }
 
@@ -368,14 +464,17 @@ static void copy_between(const struct event *event, uint32_t from, uint32_t to, 
         out->size += scanner_chosen()->squeeze(out->data + out->size, text);
 }
 
-void edit_event(struct editor *editor, const struct repair *repair, const struct event *event,
-                const struct event_info *info, const struct span *span, struct buffer *out)
+void edit_event(struct editor *editor, const struct repair *repair,
+                const struct planned_event *planned, struct buffer *out)
 {
+    const struct event *event = planned->event;
+    editor->flow = planned->flow;
     editor->repair = repair;
     editor->event = event;
     editor->count = editor->texts.size = 0;
     editor->made_args = false;
-    collect_edits(editor, info, span);
+    editor->edited = 0;
+    collect_edits(editor, &planned->info, planned->span);
     order_edits(editor);
     out->failed = out->failed || editor->texts.failed;
 

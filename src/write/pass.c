@@ -11,6 +11,22 @@ static const struct event *filled_in(const struct event *event, struct event *ro
     return !event->is_partial ? event : strict_event(&parser, event->text, room) ? room : NULL;
 }
 
+/* Finds what the first pass kept of the next event, by counting. False if that pass saw fewer. */
+static bool find_records(const struct repair *repair, struct event_counts *before,
+                         struct planned_event *planned)
+{
+    struct event_counts position = *before;
+    event_counts_add(before, planned->event);
+    if (before->spans > repair->trace->spans_in_file ||
+        (repair->plan->flows && before->flows > repair->notes->flows.count))
+        return false;
+    if (before->spans > position.spans)
+        planned->span = &repair->trace->spans.items[position.spans];
+    if (before->flows > position.flows && repair->plan->flows)
+        planned->flow = &repair->plan->flows[position.flows];
+    return true;
+}
+
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
@@ -19,29 +35,25 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
     struct slice dropped = slice_of(options->dropped ? options->dropped : "");
     bool selects = options->has_steps || options->split > 0;
     bool use_partial_events = !selects && partial_events_can_suffice(repair);
-    uint64_t next_span = batch->first_span;
+    struct event_counts before = batch->before;
     for (size_t i = 0; i < batch->count; i++) {
-        const struct event *event = &batch->events[i];
-        const struct span *span = NULL;
-        if (is_span_phase(event_phase(event))) {
-            if (next_span >= repair->trace->spans_in_file)
-                return fail(error, CHANGED_WHILE_READ);
-            span = &repair->trace->spans.items[next_span++];
-        }
+        struct planned_event planned = {&batch->events[i]};
+        if (!find_records(repair, &before, &planned))
+            return fail(error, CHANGED_WHILE_READ);
         struct event room;
-        struct event_info info;
-        if (event->is_partial && use_partial_events &&
-            partial_event_suffices_for(repair->plan, span))
-            event_info_of_partial(event, &info);
-        else if ((event = filled_in(event, &room)))
-            event_info_of(event, &info);
+        if (planned.event->is_partial && use_partial_events &&
+            partial_event_suffices_for(repair->plan, planned.span))
+            event_info_of_partial(planned.event, &planned.info);
+        else if ((planned.event = filled_in(planned.event, &room)))
+            event_info_of(planned.event, &planned.info);
         else
             return fail(error, CHANGED_WHILE_READ);
-        if (event_is_set_aside(repair, event, &info, span))
+        if (event_is_set_aside(repair, &planned))
             continue;
-        struct window_run run = selects
-                                    ? selection_place(pass->selection, repair, event, &info, span)
-                                    : (struct window_run){0, 1};
+        const struct event *event = planned.event;
+        struct window_run run =
+            selects ? selection_place(pass->selection, repair, event, &planned.info, planned.span)
+                    : (struct window_run){0, 1};
         if (run.first >= run.end || (dropped.size > 0 && event_in_categories(event, dropped))) {
             edited->left_out++;
             edited->left_out_bytes += event->size;
@@ -49,7 +61,7 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         }
         size_t start = edited->piece.text.size;
         buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
-        edit_event(&edited->editor, repair, event, &info, span, &edited->piece.text);
+        edit_event(&edited->editor, repair, &planned, &edited->piece.text);
         if (repair->redacts)
             edited->redactions += redact_written_events(repair, &edited->piece.text, start);
         if (!VECTOR_PUSH(&edited->events, (struct placed_event){edited->piece.text.size, run}))

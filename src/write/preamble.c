@@ -80,7 +80,7 @@ void write_header(const struct repair *repair, struct buffer *out)
     if (earlier.size > 0 && !changes_anything(repair))
         buffer_printf(out, "\"tracefix\":%.*s", SLICE_ARGS(earlier));
     else
-        record_write(out, repair->findings, repair->trace->producer, earlier);
+        record_write(out, repair->findings, repair->plan, earlier);
     write_distributed_info(repair, out);
 
     VECTOR_EACH (const struct member, member, &document->members) {
@@ -103,9 +103,9 @@ static void write_id(const struct repair *repair, enum field field, int64_t new_
                      struct buffer *out)
 {
     struct slice old_id = names_get(&repair->trace->tracks.texts, text);
-    if (new_id != 0 || old_id.size > 0)
+    if (new_id != NO_NEW_ID || old_id.size > 0)
         buffer_printf(out, ",%s:", field_keys[field]);
-    if (new_id != 0)
+    if (new_id != NO_NEW_ID)
         number_write(out, new_id, 0);
     else
         json_rewrite(out, old_id, output_dialect(repair));
@@ -151,7 +151,7 @@ static void write_inferred_step(const struct repair *repair, const struct marker
     begin_event(repair, "X", &repair->plan->tracks.items[span->track], out);
     buffer_printf(out, ",\"cat\":\"%s\",\"name\":\"" STEP_PREFIX "%" PRId64 "\",\"ts\":",
                   viewer_of(repair->findings->target)->step_category, step->number);
-    number_write(out, span->start - repair->plan->shift, 3);
+    number_write(out, span->start - repair->plan->shift + repair->plan->host_shift, 3);
     buffer_puts(out, ",\"dur\":");
     number_write(out, span->end - span->start, 3);
     buffer_printf(out, ",\"args\":{\"inferred\":true,\"inferred from\":\"%s\"}}",
@@ -167,8 +167,9 @@ void write_added_events(const struct repair *repair, struct range window, struct
         buffer_puts(out, ",\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}");
     }
     VECTOR_EACH (const struct planned_track, planned, &repair->plan->tracks) {
-        bool is_nameless =
-            planned->new_tid != 0 && trace_track(trace, planned->origin)->name == NONE;
+        bool is_nameless = planned->new_tid != NO_NEW_ID &&
+                           planned->new_tid != trace_track(trace, planned->origin)->key.tid &&
+                           trace_track(trace, planned->origin)->name == NONE;
         if (is_nameless || is_overflow_track(repair->plan, planned))
             write_thread_name(repair, planned, out);
     }

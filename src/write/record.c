@@ -1,5 +1,6 @@
 #include "write/record.h"
 
+#include "json/number.h"
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -10,14 +11,29 @@ bool record_lists(const struct finding *finding)
     return finding->shown.fixable && strcmp(tracefix_rule(finding->rule)->blame, "layout") != 0;
 }
 
-void record_write(struct buffer *out, const struct findings *findings, enum producer producer,
-                  struct slice earlier)
+/* In microseconds. A device's is in addition to the host's. */
+static void write_clock_shifts(const struct repair_plan *plan, struct buffer *out)
+{
+    buffer_puts(out, ",\"clock_shifts\":{\"host\":");
+    number_write(out, plan->host_shift, 3);
+    VECTOR_EACH (const struct device, device, &plan->trace->devices) {
+        if (device->clock_shift == 0 || !plan->fixing[RULE_DEVICE_CLOCK])
+            continue;
+        buffer_printf(out, ",\"device %" PRId64 "\":", device->number);
+        number_write(out, device->clock_shift, 3);
+    }
+    buffer_putc(out, '}');
+}
+
+void record_write(struct buffer *out, const struct findings *findings,
+                  const struct repair_plan *plan, struct slice earlier)
 {
     struct buffer options = {0};
     options_describe_repair(findings->options, &options);
     buffer_printf(
         out, "\"tracefix\":{\"version\":\"%s\",\"target\":\"%s\",\"producer\":\"%s\",\"options\":",
-        TRACEFIX_VERSION, target_names[findings->target], producer_names[producer]);
+        TRACEFIX_VERSION, target_names[findings->target],
+        producer_names[plan ? plan->trace->producer : PRODUCER_TENSORFLOW]);
     json_write_string(out, buffer_slice(&options));
     out->failed = out->failed || options.failed;
     buffer_free(&options);
@@ -35,6 +51,8 @@ void record_write(struct buffer *out, const struct findings *findings, enum prod
         }
     }
     buffer_putc(out, '}');
+    if (plan && plan->has_clock_shifts)
+        write_clock_shifts(plan, out);
     if (earlier.size > 0)
         buffer_printf(out, ",\"earlier\":%.*s", SLICE_ARGS(earlier));
     buffer_putc(out, '}');

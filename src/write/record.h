@@ -8,11 +8,11 @@
 bool record_lists(const struct finding *finding);
 
 /*
- * Writes the member, with its key. `earlier` is the value of the
+ * Writes the member, with its key. A converted capture has no `plan`. `earlier` is the value of the
  * input's own record, or empty.
  */
-void record_write(struct buffer *out, const struct findings *findings, enum producer producer,
-                  struct slice earlier);
+void record_write(struct buffer *out, const struct findings *findings,
+                  const struct repair_plan *plan, struct slice earlier);
 
 struct record {
     bool found;   /* the file is an output of tracefix */

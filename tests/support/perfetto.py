@@ -17,7 +17,7 @@ Object.assign(globalThis, {
 });
 const source = fs.readFileSync('engine_bundle.js', 'utf8'), input = fs.readFileSync(0);
 new Function('process', source)({});
-const port = {postMessage: reply => process.stdout.write(reply)};
+const port = {postMessage: reply => fs.writeSync(1, reply)};
 setTimeout(() => { onmessage({data: port}); port.onmessage({data: input}) });
 """
 
@@ -37,14 +37,18 @@ def imported_each(paths):
     for path in paths:
         calls += [reset + field(107, b""), append + field(101, path.read_bytes()), finalize]
         calls.append(query + field(103, field(1, QUERY)))
-    replies = subprocess.check_output(
+    replies = subprocess.run(
         ["node", "-e", WORKER],
         cwd=bundle.parent,
         input=b"".join(field(1, field(1, i) + call) for i, call in enumerate(calls)),
-        stderr=subprocess.DEVNULL,
-    )
+        capture_output=True,
+        check=False,
+    ).stdout
     results = [json.loads(found) for found in re.findall(rb'@(\{"slices.*?)@\0', replies)]
-    assert len(results) == len(paths)
+    if len(results) != len(paths):  # One of them crashed it.
+        half = len(paths) // 2
+        crash = {"slices": 0, "errors": {"crash": 1}}
+        return imported_each(paths[:half]) + imported_each(paths[half:]) if half else [crash]
     return [{**result, "errors": result["errors"] or {}} for result in results]
 
 

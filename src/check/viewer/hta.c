@@ -69,5 +69,6 @@ const struct viewer hta_viewer = {
     .size_limit = UINT64_MAX,
     .step_category = "user_annotation",
     .finds_steps_by_name = true,
+    .needs_numbers = IDS_OF_HOST,
     .check = check_for_hta,
 };

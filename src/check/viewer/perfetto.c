@@ -1,4 +1,5 @@
-/* Perfetto v52, whose importer of JSON is json_trace_parser.cc. */
+#include "check/viewer/perfetto.h"
+
 #include "check/overlaps.h"
 #include "check/viewer/viewer.h"
 
@@ -35,7 +36,7 @@ static bool check_overlaps(struct json_check *check)
 
 static bool check_for_perfetto(struct json_check *check)
 {
-    return !wants(check, RULE_OVERLAPPING_SPANS) || check_overlaps(check);
+    return (!wants(check, RULE_OVERLAPPING_SPANS) || check_overlaps(check)) && plan_flows(check);
 }
 
 const struct viewer perfetto_viewer = {
@@ -45,6 +46,8 @@ const struct viewer perfetto_viewer = {
     .reads_xplane = XPLANE_AS_JSON,
     .size_limit = 2000000000,
     .takes_unclosed_array = true,
+    .draws_flows = true,
+    .needs_numbers = IDS_IN_32_BITS,
     .step_category = "user_annotation",
     .check = check_for_perfetto,
 };

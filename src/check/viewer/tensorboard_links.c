@@ -12,7 +12,7 @@ typedef VECTOR(const struct span *) span_list;
 struct linker {
     struct json_check *check;
     struct repair_plan *plan;
-    struct map aside; /* operators that were moved off their thread, by id */
+    struct map aside; /* operators that may be on another track than their calls, by id */
     uint32_t largest_id;
     span_list open;       /* outermost first */
     span_list just_ended; /* at the very start of the last operator */
@@ -152,8 +152,12 @@ static bool link_all(struct linker *linker)
         if (!is_linkable(linker->plan, span))
             continue;
         linker->largest_id = MAX(linker->largest_id, span->external_id);
-        bool is_aside =
-            (span->flags & SPAN_WAS_MOVED) || (plan_edits(linker->plan, span) & EDIT_MOVED);
+        /* Some builds write pid and tid 0 for an operator, and its own thread's for its calls. */
+        const struct track *track = trace_track(trace, span->track);
+        bool lost_its_thread =
+            (track->key.pid == 0 || track->key.tid == 0) && !(track->kinds & CALL_KINDS);
+        bool is_aside = lost_its_thread || (span->flags & SPAN_WAS_MOVED) ||
+                        (plan_edits(linker->plan, span) & EDIT_MOVED);
         if (is_aside && !map_put(&linker->aside, span->external_id, i))
             return false;
     }

@@ -77,77 +77,23 @@ static bool collect_claims(struct breakdown *breakdown)
     return ok;
 }
 
-/* Whether a piece of GPU work was launched during a step, which is `only` if the trace has none. */
-static bool was_launched_in_step(const struct trace *trace, const struct span *work,
-                                 struct range only)
-{
-    uint32_t launch = trace->device_ops.items[work->device_op].launch;
-    if (launch == NONE)
-        return false;
-    const struct span *call = &trace->spans.items[launch];
-    return trace->steps.count > 0 ? step_of_call(trace, call) != NULL
-                                  : only.start <= call->start && call->end <= only.end;
-}
-
-/* The first step waits for earlier work that ends before its own begins. */
-static int64_t first_step_start(const struct trace *trace, struct range host, struct range device)
-{
-    int64_t start = host.start;
-    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
-        for (size_t i = 0;
-             device.start <= device.end && (track->kinds & DEVICE_KINDS) && i < track->count; i++) {
-            const struct span *span = track_span(trace, track, i);
-            if (span->start >= device.start)
-                break;
-            if (span_is(span, DEVICE_KINDS) && span->end < device.start &&
-                !was_launched_in_step(trace, span, host))
-                start = MAX(start, span->end);
-        }
-    }
-    return start;
-}
-
-/* Without steps, the plugin makes one, "0", over all operators. */
 static bool add_only_step(struct breakdown *breakdown, struct overview *overview)
 {
-    const struct trace *trace = breakdown->plan->trace;
-    struct range host = breakdown->host;
-    if (host.start > host.end)
-        host = trace->extent;
-    if (host.start > host.end)
-        host = (struct range){0, 0};
-    struct range device = NO_RANGE;
-    VECTOR_EACH (const struct span, span, &trace->spans)
-        if (plan_is(breakdown->plan, span, DEVICE_KINDS) && !(span->flags & SPAN_VOID) &&
-            was_launched_in_step(trace, span, host))
-            range_include(&device, span->start, span->end);
     overview->kept = 1;
-    struct range time = {first_step_start(trace, host, device), MAX(host.end, device.end)};
-    return overview_add_step(overview, &breakdown->times, 0, time);
+    return overview_add_step(overview, &breakdown->times, 0,
+                             only_plugin_step(breakdown->plan, breakdown->host));
 }
 
-/* With a GPU, a step ends with the last work that it launched, and the next waits for that. */
 static bool add_steps(struct breakdown *breakdown, struct overview *overview)
 {
-    const struct trace *trace = breakdown->plan->trace;
-    bool uses_gpu = false;
-    VECTOR_EACH (const struct marker, step, &trace->steps)
-        uses_gpu = uses_gpu || step->launched > 0;
-    int64_t previous_end = INT64_MIN;
-    for (size_t i = 0; i < breakdown->plan->step_count; i++) {
-        const struct marker *step = &trace->steps.items[i];
-        struct range time = {marker_span(trace, step)->start,
-                             plan_end(breakdown->plan, marker_span(trace, step))};
-        if (uses_gpu) {
-            time.start = step == trace->steps.items ? first_step_start(trace, time, step->device)
-                                                    : MAX(time.start, previous_end);
-            time.end = previous_end = MAX(MAX(time.end, step->device.end), time.start);
-        }
-        if (!overview_add_step(overview, &breakdown->times, step->number, time))
-            return false;
-    }
+    range_list times = {0};
+    bool ok = list_plugin_steps(breakdown->plan, &times);
+    for (size_t i = 0; ok && i < times.count; i++)
+        ok = overview_add_step(overview, &breakdown->times,
+                               breakdown->plan->trace->steps.items[i].number, times.items[i]);
     overview->kept = steps_kept_by_plugin(breakdown->plan);
-    return true;
+    free(times.items);
+    return ok;
 }
 
 /* Apportions the steps with one list added to the claim of one part. */

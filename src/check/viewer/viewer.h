@@ -15,7 +15,8 @@ struct viewer {
 
     /* What it makes of JSON. */
     uint64_t size_limit; /* bytes from which it fails */
-    bool takes_unclosed_array;
+    bool takes_unclosed_array, draws_flows;
+    enum { IDS_OF_OPERATORS, IDS_OF_HOST, IDS_IN_32_BITS } needs_numbers; /* for pids and tids */
     const char *step_category; /* for a step that a repair adds */
     /* Whether it takes any name that starts "ProfilerStep" for a step, whatever the category. */
     bool finds_steps_by_name;
