@@ -28,6 +28,18 @@ foreach(source ${unit_tests})
   set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endforeach()
 
+# A second build of the library, which counts its basic blocks.
+if(unit_tests AND NOT TRACEFIX_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_library(counted OBJECT ${library_sources})
+  target_include_directories(counted PUBLIC $<TARGET_PROPERTY:tracefix_objects,INCLUDE_DIRECTORIES>)
+  target_compile_options(counted PRIVATE -O0 -fsanitize-coverage=trace-pc)
+  add_executable(test_growth work/test_growth.c unit/support.c)
+  target_include_directories(test_growth SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
+  target_link_libraries(test_growth PRIVATE counted ${dependency_libraries} ${CMOCKA_LIBRARY})
+  add_test(NAME work/test_growth COMMAND test_growth)
+  set_tests_properties(work/test_growth PROPERTIES LABELS unit)
+endif()
+
 # A sanitizer, or a static program, leaves no room for a library that replaces malloc().
 if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT TRACEFIX_SANITIZE AND NOT TRACEFIX_STATIC)
   add_library(faults MODULE support/faults.c)
@@ -42,7 +54,7 @@ function(add_command_tests directory label)
     add_test(NAME ${directory}/${name} COMMAND ${PYTHON} -B -m unittest ${script}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set(environment TRACEFIX=$<TARGET_FILE:tracefix> TRACEFIX_SANITIZE=${TRACEFIX_SANITIZE}
-                    TRACEFIX_FAULTS=${faults})
+                    TRACEFIX_FAULTS=${faults} TRACEFIX_READS_ZSTD=${reads_zstd})
     set_tests_properties(${directory}/${name} PROPERTIES LABELS ${label}
                          ENVIRONMENT "${environment}")
   endforeach()

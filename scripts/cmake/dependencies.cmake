@@ -1,4 +1,5 @@
-# Sets `codec`, `dependency_headers`, `dependency_libraries` and pkg-config's `dependency_modules`.
+# Sets `codec`, `reads_zstd`, `dependency_headers`, `dependency_libraries` and pkg-config's
+# `dependency_modules`.
 if(TRACEFIX_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
 endif()
@@ -33,6 +34,7 @@ if(TRACEFIX_ZSTD)
   find_library(ZSTD_LIBRARY zstd)
 endif()
 if(TRACEFIX_ZSTD AND ZSTD_INCLUDE_DIR AND ZSTD_LIBRARY)
+  set(reads_zstd 1)
   add_compile_definitions(TRACEFIX_ZSTD)
   string(APPEND dependency_modules " libzstd")
   list(APPEND dependency_headers ${ZSTD_INCLUDE_DIR})

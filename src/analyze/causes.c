@@ -130,11 +130,12 @@ static void add_charge(struct ledger *ledger, struct charge charge)
     uint64_t key =
         hash_pair(key_of(&charge.cause) << 8 | charge.slow << 1 | charge.is_brief,
                   hash_pair((uint64_t)context->operation << 32 | context->region, context->source));
-    uint32_t position = map_get(&ledger->positions, key);
-    if (position != NONE)
-        ledger->charges.items[position].cause.time += charge.cause.time;
-    else if (!map_put(&ledger->positions, key, (uint32_t)ledger->charges.count) ||
-             !VECTOR_PUSH(&ledger->charges, charge))
+    double time = charge.cause.time;
+    charge.cause.time = 0;
+    struct charge *sum = FIND_OR_ADD(&ledger->charges, &ledger->positions, key, charge);
+    if (sum)
+        sum->cause.time += time;
+    else
         ledger->failed = true;
 }
 
@@ -280,12 +281,10 @@ static bool add_up(const struct ledger *ledger, total_list *totals)
     for (size_t i = 0; ok && i < ledger->charges.count; i++) {
         const struct charge *charge = &ledger->charges.items[i];
         uint64_t key = key_of(&charge->cause);
-        if (map_get(&positions, key) == NONE)
-            ok = map_put(&positions, key, (uint32_t)totals->count) &&
-                 VECTOR_PUSH(totals, (struct total){{charge->cause.kind, charge->cause.name}});
-        if (!ok)
+        struct total *total = FIND_OR_ADD(totals, &positions, key,
+                                          (struct total){{charge->cause.kind, charge->cause.name}});
+        if (!(ok = total))
             break;
-        struct total *total = &totals->items[map_get(&positions, key)];
         total->cause.time += charge->cause.time;
         total->by_class[charge->slow] += charge->cause.time;
         if (charge->cause.time > total->in_context) {

@@ -41,12 +41,11 @@ static bool add_table(struct comparison *comparison, const struct table *table, 
     for (size_t row = 0; row < table_rows(table); row++) {
         const char *name = table_text(table, row, "name");
         uint64_t key = hash_pair(id, hash_bytes(slice_of(name)));
-        if (map_get(&comparison->positions, key) == NONE &&
-            !(VECTOR_PUSH(&comparison->changes, (struct change){id, name}) &&
-              map_put(&comparison->positions, key, (uint32_t)comparison->changes.count - 1)))
+        struct change *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
+                                            (struct change){id, name});
+        if (!change)
             return false;
-        comparison->changes.items[map_get(&comparison->positions, key)].time[side] +=
-            weight * own_time(table, row);
+        change->time[side] += weight * own_time(table, row);
         smallest = MIN(smallest, weight * own_time(table, row));
     }
     comparison->unknown_below[id][side] += table->is_cut && table_rows(table) > 0 ? smallest : 0;

@@ -78,12 +78,9 @@ bool measure_collectives(struct measurement *measurement)
                             ? MAX_NAMES + (uint64_t)collective->type
                             : span_name(trace, span);
         uint64_t key = hash_pair(what, (uint64_t)collective->group_size);
-        if (map_get(&positions, key) == NONE)
-            ok = map_put(&positions, key, (uint32_t)groups.count) &&
-                 VECTOR_PUSH(&groups, (struct group){collective});
-        if (!ok)
+        struct group *group = FIND_OR_ADD(&groups, &positions, key, (struct group){collective});
+        if (!(ok = group))
             break;
-        struct group *group = &groups.items[map_get(&positions, key)];
         group->calls++;
         group->time += (double)time;
         if (collective->bytes > 0) {

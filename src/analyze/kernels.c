@@ -72,16 +72,6 @@ struct graph {
 
 typedef VECTOR(struct graph) graph_list;
 
-static struct graph *find_or_add(graph_list *graphs, struct map *positions, uint64_t key)
-{
-    uint32_t position = map_get(positions, key);
-    if (position != NONE)
-        return &graphs->items[position];
-    bool added =
-        map_put(positions, key, (uint32_t)graphs->count) && VECTOR_PUSH(graphs, (struct graph){0});
-    return added ? &VECTOR_LAST(graphs) : NULL;
-}
-
 static bool list_replays(const struct measurement *measurement, graph_list *replays)
 {
     const struct trace *trace = measurement->trace;
@@ -95,7 +85,7 @@ static bool list_replays(const struct measurement *measurement, graph_list *repl
         if (!launch || launch->kind != KIND_GRAPH_LAUNCH ||
             !ranges_contain(&measurement->timeline->host, launch->start))
             continue;
-        struct graph *replay = find_or_add(replays, &by_launch, launch->call);
+        struct graph *replay = FIND_OR_ADD(replays, &by_launch, launch->call, (struct graph){0});
         ok = replay;
         if (replay) {
             replay->signature += hash_pair(span_name(trace, span), 1);
@@ -116,7 +106,8 @@ bool measure_graphs(struct measurement *measurement)
     bool ok = !trace_is_pytorch(measurement->trace) || list_replays(measurement, &replays);
     for (size_t i = 0; ok && i < replays.count; i++) {
         const struct graph *replay = &replays.items[i];
-        struct graph *graph = find_or_add(&graphs, &by_signature, replay->signature);
+        struct graph *graph =
+            FIND_OR_ADD(&graphs, &by_signature, replay->signature, (struct graph){0});
         ok = graph;
         if (graph)
             *graph = (struct graph){replay->signature, replay->kernels, graph->replays + 1,

@@ -58,12 +58,11 @@ static bool add_loose_work(struct nesting *nesting, const struct device_op *work
     /* Until 2024 Kineto wrote the correlation id there, which names no operator. */
     if (work->external_id == 0 || work->external_id == work->correlation)
         return true;
-    uint32_t position = map_get(&nesting->loose_positions, work->external_id);
-    if (position != NONE)
-        nesting->loose_work.items[position] += time;
-    return position != NONE || (map_put(&nesting->loose_positions, work->external_id,
-                                        (uint32_t)nesting->loose_work.count) &&
-                                VECTOR_PUSH(&nesting->loose_work, time));
+    int64_t *sum =
+        FIND_OR_ADD(&nesting->loose_work, &nesting->loose_positions, work->external_id, 0);
+    if (sum)
+        *sum += MIN(time, INT64_MAX - *sum);
+    return sum;
 }
 
 static bool sum_device_work(struct nesting *nesting)

@@ -142,13 +142,13 @@ static bool count_groups(struct pairing *pairing)
     for (size_t i = 0; i < pairing->count; i++) {
         const struct rank_input *input = &pairing->inputs[i];
         VECTOR_EACH (const struct collective_record, record, &input->digest->collectives) {
-            if (!group_of(pairing, i, record) &&
-                !(map_put(&pairing->group_positions, (uint64_t)input->cycle << 32 | record->group,
-                          (uint32_t)pairing->groups.count) &&
-                  VECTOR_PUSH(&pairing->groups, (struct group){.first_step = input->first_step,
-                                                               .has_sequence = true})))
+            uint64_t key = (uint64_t)input->cycle << 32 | record->group;
+            struct group fresh = {.first_step = input->first_step, .has_sequence = true};
+            struct group *group =
+                FIND_OR_ADD(&pairing->groups, &pairing->group_positions, key, fresh);
+            if (!group)
                 return false;
-            number_in_group(group_of(pairing, i, record), i, record);
+            number_in_group(group, i, record);
         }
         VECTOR_EACH (const struct collective_record, record, &input->digest->collectives) {
             struct group *group = group_of(pairing, i, record);
@@ -191,17 +191,15 @@ static bool next_visit(struct pairing *pairing, size_t input, struct visit *visi
                                  number_in_group(group, input, record));
         struct meeting fresh = {
             0, INFINITY, NAN, {-INFINITY, -INFINITY}, {INFINITY, INFINITY}, record->is_all_reduce};
-        if (map_get(&pairing->meeting_positions, key) == NONE)
-            *failed |=
-                !VECTOR_PUSH(&pairing->meetings, fresh) ||
-                !map_put(&pairing->meeting_positions, key, (uint32_t)pairing->meetings.count - 1);
+        struct meeting *meeting =
+            FIND_OR_ADD(&pairing->meetings, &pairing->meeting_positions, key, fresh);
+        *failed |= !meeting;
         if (*failed)
             return false;
         double origin = (double)(int64_t)((uint64_t)digest->origin -
                                           (uint64_t)pairing->inputs[0].digest->origin);
-        *visit = (struct visit){
-            record, &pairing->meetings.items[map_get(&pairing->meeting_positions, key)],
-            origin + (double)record->time.start, origin + (double)record->time.end};
+        *visit = (struct visit){record, meeting, origin + (double)record->time.start,
+                                origin + (double)record->time.end};
         return true;
     }
     return false;
@@ -234,14 +232,12 @@ static bool hold_meetings(struct pairing *pairing)
 static bool sum_input(struct pairing *pairing, size_t position)
 {
     const struct rank_input *input = &pairing->inputs[position];
-    if (map_get(&pairing->rank_positions, (uint64_t)input->rank) == NONE &&
-        !(map_put(&pairing->rank_positions, (uint64_t)input->rank,
-                  (uint32_t)pairing->ranks.count) &&
-          VECTOR_PUSH(&pairing->ranks, (struct rank_sums){input->rank, input->measured, .wait = NAN,
-                                                          .transfer = NAN, .offset = NAN})))
-        return false;
+    struct rank_sums fresh = {input->rank, input->measured, .wait = NAN, .transfer = NAN,
+                              .offset = NAN};
     struct rank_sums *sums =
-        &pairing->ranks.items[map_get(&pairing->rank_positions, (uint64_t)input->rank)];
+        FIND_OR_ADD(&pairing->ranks, &pairing->rank_positions, (uint64_t)input->rank, fresh);
+    if (!sums)
+        return false;
     sums->window += input->digest->window;
     sums->steps += input->digest->steps;
     bool failed = false;
@@ -359,11 +355,16 @@ static bool explain_straggler(struct pairing *pairing, const struct rank_sums *s
     return ok;
 }
 
+struct rank_comparison rank_comparison_empty(void)
+{
+    return (struct rank_comparison){
+        {&ranks_table}, {&meanwhile_table}, .straggler = -1, .skewed_rank = -1};
+}
+
 bool compare_ranks(const struct rank_input *inputs, size_t count,
                    struct rank_comparison *comparison)
 {
-    *comparison = (struct rank_comparison){
-        {&ranks_table}, {&meanwhile_table}, .straggler = -1, .skewed_rank = -1};
+    *comparison = rank_comparison_empty();
     struct pairing pairing = {inputs, count};
     bool ok = count_groups(&pairing) && hold_meetings(&pairing);
     for (size_t i = 0; ok && i < count; i++)

@@ -49,6 +49,8 @@ struct rank_comparison {
     double skew;
 };
 
+struct rank_comparison rank_comparison_empty(void);
+
 /* The inputs are in order of cycle and then rank, with no rank twice in a cycle. False if memory
  * ran out. Free the comparison whatever the result. */
 bool compare_ranks(const struct rank_input *inputs, size_t count,

@@ -48,6 +48,17 @@ static inline uint32_t map_get(const struct map *map, uint64_t key)
 bool map_put(struct map *map, uint64_t key, uint32_t value);
 void map_free(struct map *map);
 
+/*
+ * For a vector whose items a map finds: a pointer to the item with this key. If there is none, the
+ * last argument is appended as that item. NULL if memory ran out. The key is evaluated many times.
+ */
+#define FIND_OR_ADD(vector, map, key, ...)                                                 \
+    (map_get(map, key) != NONE ||                                                          \
+             (VECTOR_RESERVE(vector, 1) && map_put(map, key, (uint32_t)(vector)->count) && \
+              VECTOR_PUSH(vector, __VA_ARGS__))                                            \
+         ? &(vector)->items[map_get(map, key)]                                             \
+         : NULL)
+
 /* Distinct strings, numbered from 0 in order of arrival. */
 struct names {
     struct map by_hash;

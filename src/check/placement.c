@@ -5,7 +5,7 @@
 
 /* New ids start here: above Linux's thread ids, and within every viewer's 31 bits. */
 #define FIRST_NEW_ID 2000000000
-/* Spans on a overflow track keep this far apart, so that no rounding makes them cross. */
+/* Spans on an overflow track keep this far apart, so that no rounding makes them cross. */
 #define MARGIN 2
 
 struct overflow_track {

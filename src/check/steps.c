@@ -124,7 +124,8 @@ static bool check_merged_ranks(struct json_check *check)
     struct span_tally colliding = {0};
     struct map tracks_by_number = {0};
     bool ok = true;
-    VECTOR_EACH (const struct marker, step, &trace->steps) {
+    for (size_t i = 0; i < check->plan.step_count; i++) {
+        const struct marker *step = &trace->steps.items[i];
         const struct span *span = marker_span(trace, step);
         uint32_t track = map_get(&tracks_by_number, (uint64_t)step->number);
         if (track == NONE)

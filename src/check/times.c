@@ -9,7 +9,10 @@
 void check_strays(struct json_check *check)
 {
     const struct json_notes *notes = check->notes;
-    check->usable = notes->strays.count + flagged(check, FLAG_NO_START).count < notes->events;
+    uint64_t useless =
+        wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_EMPTY_HANDED).count : 0;
+    check->usable =
+        notes->strays.count + flagged(check, FLAG_NO_START).count + useless < notes->events;
     if (check->usable)
         findings_add(check->findings, RULE_STRAY_TIME, notes->strays, "event",
                      "an event lies more than a day from the rest, which squeezes the timeline; it "

@@ -216,6 +216,13 @@ static bool read_particulars(struct importer *importer, const struct event *even
     return true;
 }
 
+/* 0 only for a field that is missing or empty. */
+static uint32_t hash_of_text(const struct event *event, enum field field)
+{
+    struct slice text = event_text(event, field);
+    return text.size > 0 ? (uint32_t)hash_bytes(text) | 1 : 0;
+}
+
 static bool add_span(struct importer *importer, const struct event *event,
                      const struct entry *entry, uint32_t track)
 {
@@ -240,9 +247,8 @@ static bool add_span(struct importer *importer, const struct event *event,
     if (builder->trace->has_names)
         read_name(builder, event, &importer->name, &span);
     if (info->phase != 'X') {
-        struct slice name = event_text(event, FIELD_NAME);
         struct span_edge edge = {(uint32_t)builder->trace->spans.count,
-                                 name.size > 0 ? (uint32_t)hash_bytes(name) | 1 : 0};
+                                 hash_of_text(event, FIELD_NAME), hash_of_text(event, FIELD_CAT)};
         if (!VECTOR_PUSH(&importer->edges, edge))
             return false;
     }
@@ -322,12 +328,10 @@ static bool add_flow(struct importer *importer, const struct event *event,
 
 static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
 {
-    uint32_t position = map_get(&notes->first_instants, track);
-    if (position == NONE)
-        return map_put(&notes->first_instants, track, (uint32_t)notes->instant_times.count) &&
-               VECTOR_PUSH(&notes->instant_times, time);
-    notes->instant_times.items[position] = MIN(notes->instant_times.items[position], time);
-    return true;
+    int64_t *first = FIND_OR_ADD(&notes->instant_times, &notes->first_instants, track, time);
+    if (first)
+        *first = MIN(*first, time);
+    return first;
 }
 
 static bool add_event(struct importer *importer, const struct event *event,

@@ -9,7 +9,7 @@ typedef VECTOR(struct day) day_list;
 /* A B or an E event. */
 struct span_edge {
     uint32_t span;
-    uint32_t name; /* a hash, or 0 if it has no name */
+    uint32_t name, category; /* hashes, or 0 for what it lacks */
 };
 
 typedef VECTOR(struct span_edge) edge_list;

@@ -63,14 +63,15 @@ static bool edge_comes_before(const void *context, uint32_t first, uint32_t seco
     return a->track != b->track ? a->track < b->track : a->start < b->start;
 }
 
-/* As Perfetto does, an E event ends the latest open span of its name, or if it has none of any. */
+/* As in Perfetto, an E event ends the latest open span that has any name and category it gives. */
 static void close_span(struct pairing *pairing, struct span_edge edge)
 {
     struct span *end = &pairing->trace->spans.items[edge.span];
     edge_list *open = &pairing->open;
     for (size_t back = 1; back <= MIN(open->count, MAX_OPEN_SEARCHED); back++) {
         struct span_edge *found = &open->items[open->count - back];
-        if (edge.name != 0 && found->name != 0 && found->name != edge.name)
+        if ((edge.name != 0 && found->name != 0 && found->name != edge.name) ||
+            (edge.category != 0 && found->category != edge.category))
             continue;
         end->begin = found->span;
         pairing->trace->spans.items[found->span].end = end->start;

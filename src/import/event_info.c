@@ -303,7 +303,7 @@ static bool has_its_values(const struct event *event, struct slice name, char ph
 static void inspect_other(const struct event *event, struct slice name, struct event_info *info)
 {
     char phase = info->phase;
-    bool is_useless = phase != 'M' && !info->timed;
+    bool is_useless = phase == 0 || (phase != 'M' && !info->timed);
     if (is_flow_phase(phase)) {
         is_useless |=
             !event_is_number(event, FIELD_ID) && without_quotes(id_value(event)).size == 0;

@@ -69,7 +69,7 @@ struct event {
     uint32_t size;
     uint32_t present; /* BIT(field) for each field that it has */
     bool has_escapes;
-    bool is_partial; /* it was not parsed, and has only "ph" and "cat": see parse cache.h */
+    bool is_partial; /* it was not parsed, and has only "ph" and "cat": see parse_cache.h */
     struct extent {
         uint32_t at, size;
     } fields[FIELD_COUNT];

@@ -24,7 +24,7 @@ struct parse_cache {
     VECTOR(struct cached_block) blocks;
 };
 
-/* Fills in a cached for events that follow each other with no flaw. False if memory ran out. */
+/* Notes the offsets of events that follow each other with no flaw. False if memory ran out. */
 bool cache_block(struct cached_block *cached, const struct event *events, size_t count);
 
 /* Makes the partial event of the event that starts at `text`. */

@@ -74,7 +74,7 @@ static ALWAYS_INLINE unsigned first_set16(bytes16 matches)
 {
     /* NEON has no movemask; a narrowing shift gives four bits for each byte. */
     uint8x8_t nibbles = vshrn_n_u16(vreinterpretq_u16_u8(matches), 4);
-    uint64_t bits = vget_track_u64(vreinterpret_u64_u8(nibbles), 0);
+    uint64_t bits = vget_lane_u64(vreinterpret_u64_u8(nibbles), 0);
     return bits ? (unsigned)__builtin_ctzll(bits) / 4 : PROBE_SIZE;
 }
 

@@ -3,7 +3,7 @@
  * It recovers spelling and punctuation, and never makes up the rest of something that was cut
  * short.
  *
- * Both functions append compact JSON to `out`, set `flaws` to BIT(flaw) for each kind of recover,
+ * Both functions append compact JSON to `out`, set `flaws` to BIT(flaw) for each kind of fault,
  * and return the byte after what they took. NULL means that the text is beyond recovering, and
  * leaves rubbish in `out`. No result counts if needs_more(view) holds afterwards.
  */

@@ -200,11 +200,11 @@ static const struct scanner avx2 = {"avx2", avx2_skip_plain, avx2_skip_space, av
                                     avx2_squeeze};
 #endif
 
-static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
+static pthread_once_t cpu_was_examined = PTHREAD_ONCE_INIT;
 static const struct scanner *available[4];
 static const struct scanner *chosen;
 
-static void scan_cpu(void)
+static void examine_cpu(void)
 {
     size_t count = 0;
     available[count++] = &portable;
@@ -225,12 +225,12 @@ static void scan_cpu(void)
 
 const struct scanner *const *scanners_available(void)
 {
-    pthread_once(&surveyed, scan_cpu);
+    pthread_once(&cpu_was_examined, examine_cpu);
     return available;
 }
 
 const struct scanner *scanner_chosen(void)
 {
-    pthread_once(&surveyed, scan_cpu);
+    pthread_once(&cpu_was_examined, examine_cpu);
     return chosen;
 }

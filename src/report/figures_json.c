@@ -220,3 +220,25 @@ bool load_digest(const cJSON *parent, struct rank_digest *digest)
     }
     return true;
 }
+
+void add_rank_comparison(struct node parent, const struct rank_comparison *ranks)
+{
+    tree_add_number(parent, "straggler", (double)ranks->straggler);
+    add_time(parent, "lead", ranks->lead);
+    tree_add_real(parent, "step_count", ranks->steps);
+    tree_add_whole(parent, "paired", (int64_t)ranks->paired);
+    tree_add_whole(parent, "unpaired", (int64_t)ranks->unpaired);
+    add_table(parent, &ranks->ranks);
+    add_table(parent, &ranks->meanwhile);
+}
+
+bool load_rank_comparison(const cJSON *parent, struct rank_comparison *ranks)
+{
+    *ranks = rank_comparison_empty();
+    ranks->straggler = tree_whole(parent, "straggler", -1);
+    ranks->lead = load_time(parent, "lead", 0);
+    ranks->steps = tree_number(parent, "step_count", 0);
+    ranks->paired = (uint64_t)tree_whole(parent, "paired", 0);
+    ranks->unpaired = (uint64_t)tree_whole(parent, "unpaired", 0);
+    return load_table(parent, &ranks->ranks) && load_table(parent, &ranks->meanwhile);
+}

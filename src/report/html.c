@@ -7,6 +7,8 @@
 #include "report/formats.h"
 
 #define LONGEST_TEXT 300
+/* A table ends early once its names have taken so much markup, which keeps a page under 2 MB. */
+#define MOST_TEXT_IN_TABLE (100 * KIB)
 /* Past this many runs, the page lists them but leaves their figures to a summary of each. */
 #define MOST_DETAILED_RUNS 16
 
@@ -49,7 +51,7 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
                   table->type->columns[column].heading);
     }
     buffer_puts(out, "</tr></thead>\n<tbody>\n");
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0, text_size = 0; row < rows && text_size < MOST_TEXT_IN_TABLE; row++) {
         buffer_puts(out, "<tr>");
         for (size_t column = 0; column < table->type->width; column++) {
             double number = table_row(table, row)[column].number;
@@ -60,7 +62,9 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
                               isfinite(number) ? number * 1e4 : -1);
             else
                 buffer_puts(out, "<td class=\"text\">");
+            size_t before = out->size;
             html_text(out, "@</td>", format_cell(table, row, column, steps, LONGEST_TEXT, &text));
+            text_size += column_is_numeric(table, column) ? 0 : out->size - before;
         }
         buffer_puts(out, "</tr>\n");
     }

@@ -114,10 +114,7 @@ static void add_runs(struct node root, const struct tracefix_report *report)
         *root.failed |= !path;
         tree_add_string(object, "path", path);
         free(path);
-        tree_add_number(object, "straggler", (double)run.ranks->straggler);
-        add_count(object, "paired", run.ranks->paired);
-        add_table(object, &run.ranks->ranks);
-        add_table(object, &run.ranks->meanwhile);
+        add_rank_comparison(object, run.ranks);
     }
 }
 

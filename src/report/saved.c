@@ -124,6 +124,15 @@ static bool load_shard(const cJSON *json, struct tracefix_report *report)
            load_strings(tree_member(json, "directories"), &report->directories);
 }
 
+static bool load_runs(const cJSON *array, struct tracefix_report *report)
+{
+    for (const cJSON *run = array ? array->child : NULL; run; run = run->next)
+        if (!VECTOR_PUSH(&report->runs, rank_comparison_empty()) ||
+            !load_rank_comparison(run, &VECTOR_LAST(&report->runs)))
+            return false;
+    return true;
+}
+
 static bool load(const cJSON *json, struct tracefix_report *report, struct error *error)
 {
     const cJSON *files = tree_member(json, "files");
@@ -139,6 +148,7 @@ static bool load(const cJSON *json, struct tracefix_report *report, struct error
     }
     return load_findings(json, true, &report->findings, error) &&
            ((load_strings(tree_member(json, "failures"), &report->failures) &&
+             load_runs(tree_member(json, "runs"), report) &&
              load_shard(tree_member(json, "shard"), report)) ||
             fail_memory(error));
 }

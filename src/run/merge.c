@@ -116,6 +116,13 @@ static bool absorb(struct merger *merger, struct tracefix_report *shard)
     return true;
 }
 
+/* A whole report has no digests to compare its ranks by again, but has the comparison itself. */
+static void adopt_runs(struct tracefix_report *report, struct tracefix_report *whole)
+{
+    report->runs = whole->runs;
+    memset(&whole->runs, 0, sizeof whole->runs);
+}
+
 static int by_order(const void *a, const void *b)
 {
     return COMPARE(((const struct file_report *)a)->order, ((const struct file_report *)b)->order);
@@ -165,6 +172,8 @@ bool merge_shards(const char *const *paths, size_t count, struct tracefix_option
             ok = absorb(&merger, shard);
         else if ((ok = shard != NULL))
             report_add_failure(report, paths[i], error.message);
+        if (ok && count == 1 && merger.shards == 1 && !error.kind)
+            adopt_runs(report, shard);
         tracefix_report_free(shard);
     }
     VECTOR_SORT(&report->files, by_order);

@@ -135,6 +135,9 @@ static void make_instant(struct editor *editor)
 {
     const struct event *event = editor->event;
     set_string(editor, FIELD_PH, "i");
+    if (!event_has(event, FIELD_TID) && event_phase(event) == 'E' &&
+        !editor->repair->plan->has_new_ids)
+        buffer_putc(set_field(editor, FIELD_TID), '0');
     if (!event_has(event, FIELD_DUR))
         return;
     struct extent duration = event->fields[FIELD_DUR];

@@ -173,7 +173,7 @@ static bool crosses(range_list *open, struct range time)
            VECTOR_LAST(open).end < time.end;
 }
 
-/* Picks the first overflow_track in which a span nests, since Perfetto drops one that partly
+/* Picks the first track in which a span nests, since Perfetto drops one that partly
  * overlaps. */
 static bool choose_thread(struct timeline *timeline, const struct xline *line, struct range time)
 {

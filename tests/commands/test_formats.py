@@ -7,8 +7,8 @@ import select
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from support import Case
-from support.traces import LOADER, annotation, kernel, text, trace
+from support import ROOT, Case
+from support.traces import LOADER, annotation, kernel, span, text, trace
 
 HOSTILE = '<img src=x onerror="alert(1)">]]>&,%0A\x1b[2J\n::error::\u202e'
 NAME = f"logs/{HOSTILE}\udcff.pt.trace.json"
@@ -52,8 +52,8 @@ class Formats(Case):
             lines = self.tracefix(
                 "check", "--format", "github", *options, NAME, status=status
             ).out.splitlines()
-            self.assertEqual(len(lines), 2)
-            for line in lines:
+            self.assertEqual([line.split()[0] for line in lines], [f"::{level}"] * 2 + ["::notice"])
+            for line in lines[:2]:
                 self.assertRegex(line, rf"^::{level} file=[^:,]+(,line=\d+)?,title=[a-z-]+::.")
                 self.assertNotIn("%0A", line)
 
@@ -64,16 +64,48 @@ class Formats(Case):
         self.assertEqual([suite.get(k) for k in ("tests", "failures", "errors")], ["3", "1", "1"])
         self.assertIn('<img src=x onerror="alert(1)">]]>', suite.find("testcase/failure").text)
 
-    def test_html_fetches_nothing_and_runs_nothing(self):
+    def test_html_fetches_nothing_and_runs_only_its_own_script(self):
         self.write("logs/other.pt.trace.json", trace(rank=1))
+        script = (ROOT / "src/report/page.js").read_text()
         for command in ("summary", "scan"):
             markup = self.tracefix(command, "--format", "html", "logs").data.decode()
-            page = Page(markup)
+            page = Page(markup.replace(f"<script>\n{script}</script>", "").replace('href="#', 'id="'))
             self.assertLess({"svg", "rect", "table"}, page.tags)
             self.assertFalse(page.tags & {"img", "script", "link"})
             self.assertFalse(page.attributes & {"src", "href", "onerror"})
             self.assertNotRegex(markup, r"url\(|@import")
             self.assertIn('<img src=x onerror="alert(1)">', page.text)
+
+    def test_html_stays_small_whatever_the_trace_holds(self):
+        long = "&" * 2000
+        events = []
+        for i in range(3000):
+            start = 1000 * i
+            events += [span(f"ProfilerStep#{i}", start, 1000), annotation(f"{i}{long}", start, 900)]
+            events += [span(f"{i}{long}", start, 100 + i % 700), kernel(start, 50, 0, 0, f"k{i}{long}")]
+        self.write("wide", trace(*events, steps=[]))
+        page = self.tracefix("summary", "--format", "html", "--top", 10**6, "wide").data
+        self.assertLess(len(page), 2 * 10**6)
+
+    def test_markdown(self):
+        out = self.tracefix("summary", "--format", "markdown", NAME).out
+        self.assertRegex(out, r"\| Share \| Time \| Cause .*\n\|--:\|--:\|---")
+        self.assertIn("&#60;img src=x", out)
+        self.assertNotRegex(out, "<img|\x1b|\n::")
+
+    def test_github_gets_no_more_annotations_than_it_shows(self):
+        for rank in range(1, 30):
+            self.write(f"logs/{rank}.pt.trace.json", trace(annotation(LOADER, 3700, 50), rank=rank))
+        lines = self.tracefix("check", "--format", "github", "logs").out.splitlines()
+        self.assertLessEqual(len(lines), 10)
+        self.assertIn("and 29 more findings like it", "".join(lines))
+
+    def test_a_summary_takes_its_format_from_the_name_of_its_file(self):
+        for name, start in {"r.HTML": "<!DOCTYPE", "r.json": "{", "r.md": "## ", "r": "logs/"}.items():
+            self.assertEqual(self.tracefix("summary", "-o", name, NAME).out, "")
+            self.assertTrue((self / name).read_text().startswith(start), name)
+        self.write("recorded.json", trace())
+        self.tracefix("summary", "-o", "recorded.json", NAME, status=2)
 
     def test_quiet_prints_only_what_fails(self):
         self.assertEqual(self.tracefix("check", "--quiet", NAME).out, "")

@@ -76,7 +76,7 @@ class Scanning(Logdir):
         self.write("env/lib/python3.9/site-packages/tensorboard-2.20.0.dist-info/METADATA", "")
         for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
             out = self.tracefix("scan", "logs", env={variable: "env"}, status=1).out
-            self.assertIn("`pip install torch-tb-profiler`", out)
+            self.assertIn("pip install tensorboard 'setuptools<80' torch-tb-profiler", out)
         self.tracefix("scan", "--env", "gone", "logs", status=2)
 
 

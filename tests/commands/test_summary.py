@@ -1,8 +1,8 @@
-"""The figures of a summary, and the budgets and baselines that rest on them."""
+"""What a summary says that the viewers will show, and the budgets and baselines of CI."""
 
 from support import FIXTURES, Case
 from support.captures import SOUND, host
-from support.traces import kernel, launch, operator, step, text, trace
+from support.traces import LOADER, allocation, annotation, span, kernel, launch, operator, step, text, trace
 
 PARTS = ("Kernel", "Memcpy", "Memset", "Communication", "Runtime", "DataLoader", "CpuOp", "Other")
 
@@ -11,9 +11,9 @@ def breakdown(**parts):
     return {**dict.fromkeys(PARTS, 0), **parts, "Total": sum(parts.values())}
 
 
-def slower(rank=0):
+def slower():
     """Its last kernel runs 300 us past the last step."""
-    return trace(launch(3330, 303, 7000), kernel(3800, 500, 303, 7000), rank=rank)
+    return trace(launch(3330, 303, 7000), kernel(3800, 500, 303, 7000))
 
 
 class Figures(Case):
@@ -55,9 +55,7 @@ class Figures(Case):
         self.assertEqual(
             [file["true_breakdown"][k] for k in ("Kernel", "Communication")], [400, 100]
         )
-        self.assertRegex(
-            self.tracefix("summary", "t").out, "(?s)truly 100 us.*TensorBoard does not count"
-        )
+        self.assertIn("TensorBoard will show Kernel 500 us", self.tracefix("summary", "t").out)
 
     def test_a_step_that_the_plugin_drops(self):
         file = self.summary(trace(*step(4)[:3]))
@@ -82,17 +80,6 @@ class Figures(Case):
         file = self.summary(host(iter_num=0))
         self.assertEqual(file["breakdown"], breakdown(DataLoader=250, Other=750))
         self.assertIn("75% of the step is on the host", file["bound"])
-
-    def test_the_slowest_rank_is_marked(self):
-        for rank in range(12):
-            self.write(
-                f"logs/w{rank}.pt.trace.json", slower(rank) if rank == 10 else trace(rank=rank)
-            )
-        rows = [
-            line for line in self.tracefix("summary", "logs").out.splitlines() if ".json  " in line
-        ]
-        self.assertEqual([int(row.split()[0]) for row in rows], list(range(12)))
-        self.assertEqual([i for i, row in enumerate(rows) if "slowest" in row], [10])
 
 
 class Gates(Case):
@@ -128,3 +115,59 @@ class Gates(Case):
         )
         for old in ("saved", "gone"):
             self.assertIn(old, self.tracefix("summary", "--baseline", old, "t", status=2).err)
+
+    def test_the_statistic_chooses_the_step(self):
+        self.write("t", slower())
+        for statistic, time in {"median": 1000, "mean": 1100, "p95": 1300, "max": 1300}.items():
+            for limit, status in ((time, 0), (time - 1, 1)):
+                options = ("--statistic", statistic, "--max", f"step={limit}us")
+                self.tracefix("check", *options, "t", status=status)
+
+    def test_budgets_of_regions_operators_and_memory(self):
+        regions = [annotation("load, then=wait", 1000 * i + 850, 120) for i in (1, 2, 3)]
+        self.write("t", trace(*regions, allocation(2300, 2 * 10**9)))
+        for passes, fails in (
+            ("region:load, then=wait=120us", "region:load, then=wait=11%"),
+            ("operator:aten::mm=500us", "operator:aten::mm=499us"),  # with its kernel
+            ("memory=2GB", "memory=1.9GB"),
+        ):
+            self.tracefix("check", "--max", passes, "t")
+            self.tracefix("check", "--max", fails, "t", status=1)
+
+    def test_a_budget_that_cannot_be_measured_fails(self):
+        self.write("t", trace(without=(LOADER, "gemm")))
+        for budget, why in {
+            "dataloader=99%": "lack their kernels",
+            "region:load=1s": "no region of that name",
+            "memory=1GB": "profile_memory=True",
+        }.items():
+            self.assertIn(why, self.tracefix("check", "--max", budget, "t", status=1).out)
+
+    def test_no_option_of_a_viewer_switches_a_budget_off(self):
+        loads = [annotation(LOADER, 1000 * i + 10, 200) for i in (1, 2, 3)]
+        self.write("t", trace(*loads, without=LOADER))
+        for options in (("--ignore", "dataloader-hidden"), ("--for", "perfetto"), ("--for", "hta")):
+            self.tracefix("check", *options, "--max", "dataloader=19%", "t", status=1)
+            self.tracefix("check", *options, "--max", "dataloader=20%", "t")
+
+    def test_a_regression_names_what_grew(self):
+        def with_operators(**lengths):
+            more = [span(k, 1000 * i + 850, v) for i in (1, 2, 3) for k, v in lengths.items()]
+            return trace(*more)
+
+        self.write("old", with_operators(gone=20))
+        report = self.report("summary", "--baseline", "old", self.write("new", with_operators(sort=140)), status=1)
+        changes = [[row[k] for k in ("name", "before", "after")] for row in report["changes"]]
+        self.assertEqual(changes, [["sort", 0, 140], ["gone", 20, 0]])
+        self.assertEqual(report["findings"][0]["path"], "new")
+        self.assertIn("sort grew most", report["findings"][0]["message"])
+
+    def test_growth_within_the_spread_of_the_steps_passes(self):
+        def lasting(*lengths):
+            starts = [sum(lengths[:i]) for i in range(len(lengths))]
+            steps = [span(f"ProfilerStep#{i}", starts[i], length) for i, length in enumerate(lengths)]
+            return trace(*steps, *(span("aten::mm", start, 5) for start in starts), steps=[])
+
+        self.write("new", lasting(1100, 1100, 1100))
+        self.tracefix("summary", "--baseline", self.write("noisy", lasting(900, 1000, 1100)), "new")
+        self.tracefix("summary", "--baseline", self.write("even", lasting(990, 1000, 1010)), "new", status=1)

@@ -19,7 +19,7 @@ static inline void expect(bool condition, const char *promise)
 static inline void summarize(struct slice input, struct settings settings)
 {
     struct result result = run_on(TRACEFIX_SUMMARY, input, settings);
-    for (enum tracefix_format format = TRACEFIX_TEXT; format <= TRACEFIX_JUNIT; format++) {
+    for (enum tracefix_format format = TRACEFIX_TEXT; format <= TRACEFIX_MARKDOWN; format++) {
         char *text = tracefix_report_render(result.report, format, 0);
         expect(text && !strchr(text, '\x1b'), "a report holds no control sequence");
         free(text);

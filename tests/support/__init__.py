@@ -15,6 +15,7 @@ FIXTURES = ROOT / "fixtures"
 TRACEFIX = os.environ.get("TRACEFIX", str(ROOT / "build/tracefix"))
 SANITIZED = bool(os.environ.get("TRACEFIX_SANITIZE"))
 FAULTS = os.environ.get("TRACEFIX_FAULTS")
+READS_ZSTD = os.environ.get("TRACEFIX_READS_ZSTD", "1") == "1"
 needs_faults = unittest.skipUnless(FAULTS, "this build cannot load support/faults.c")
 
 # So that a sanitizer's report cannot pass for exit status 1, and no viewer is found by chance.
@@ -22,6 +23,10 @@ ENVIRONMENT = {
     **{k: v for k, v in os.environ.items() if k not in ("VIRTUAL_ENV", "CONDA_PREFIX", "NO_COLOR")},
     **{f"{name}SAN_OPTIONS": "exitcode=99" for name in ("A", "UB", "T")},
 }
+
+
+def zstd(data, *options):
+    return subprocess.check_output(["zstd", "-c", *options], input=data)
 
 
 def faulty(fault="", mount=""):

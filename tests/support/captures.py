@@ -22,18 +22,21 @@ def names(number, table):
     return b"".join(field(number, entry) for entry in entries)
 
 
-def plane(name, events):
+def plane(name, events, **other_lines):
     """Events are (name, start, duration, stats), with times in microseconds."""
     event_ids, stat_ids = {}, {}
-    line = field(1, 1) + field(2, "main")
-    for event, start, duration, stats in events:
-        body = field(1, event_ids.setdefault(event, len(event_ids) + 1))
-        body += field(2, start * 10**6) + field(3, duration * 10**6)
-        for key, value in stats.items():
-            stat = field(1, stat_ids.setdefault(key, len(stat_ids) + 1))
-            body += field(4, stat + field(4 if isinstance(value, int) else 5, value))
-        line += field(4, body)
-    return field(1, field(2, name) + field(3, line) + names(4, event_ids) + names(5, stat_ids))
+    lines = b""
+    for number, (title, content) in enumerate({"main": events, **other_lines}.items(), 1):
+        line = field(1, number) + field(2, title)
+        for event, start, duration, stats in content:
+            body = field(1, event_ids.setdefault(event, len(event_ids) + 1))
+            body += field(2, start * 10**6) + field(3, duration * 10**6)
+            for key, value in stats.items():
+                stat = field(1, stat_ids.setdefault(key, len(stat_ids) + 1))
+                body += field(4, stat + field(4 if isinstance(value, int) else 5, value))
+            line += field(4, body)
+        lines += field(3, line)
+    return field(1, field(2, name) + lines + names(4, event_ids) + names(5, stat_ids))
 
 
 def host(name="/host:CPU", **marks):

@@ -60,3 +60,38 @@ def with_raw(raw, where="value"):
     """A trace with these bytes in place of the last event's name, or of a value in its args."""
     event = span("@name@", 3700, 10, args={"key": "@value@", "next": 1})
     return text(trace(event)).replace(f'"@{where}@"'.encode(), raw)
+
+
+def instant(name, ts, args=None, **fields):
+    event = {"ph": "i", "name": name, "s": "t", "pid": 100, "tid": 100, "ts": ts}
+    return {**event, "args": args or {}, **fields}
+
+
+def allocation(ts, total, **more):
+    args = {"Bytes": 512, "Addr": 4096, "Total Allocated": total, "Device Type": 1, "Device Id": 0}
+    return instant("[memory]", ts, {**args, **more})
+
+
+def flow(phase, ts, number, **fields):
+    event = {"ph": phase, "cat": "ac2g", "name": "ac2g", "id": number, "bp": "e"}
+    return {**event, "pid": 100, "tid": 100, "ts": ts, **fields}
+
+
+def shifted(content, distance, where=lambda event: True):
+    """The trace with the times of some events moved."""
+    events = content["traceEvents"]
+    moved = [{**e, "ts": e["ts"] + distance} if "ts" in e and where(e) else e for e in events]
+    return {**content, "traceEvents": moved}
+
+
+def rank_of_job(rank, world, work=100, clock=0, group="gloo:all_reduce"):
+    """Steps of 1,000 us on a CPU: `work`, then an all-reduce that ends 950 us into the step."""
+    events = []
+    for number in (1, 2, 3):
+        start = 1000 * number + clock
+        events += [
+            span(f"ProfilerStep#{number}", start, 1000),
+            span("aten::mm", start, work),
+            span(group, start + work, 950 - work),
+        ]
+    return trace(*events, steps=[], rank=rank, world=world)

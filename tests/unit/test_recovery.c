@@ -1,11 +1,11 @@
 /* Each kind of invalid JSON, wherever it occurs, becomes what its writer meant. */
 #include "unit.h"
 
-struct recover {
+struct example {
     const char *written, *meant;
 };
 
-static const struct recover strings[] = {
+static const struct example strings[] = {
     {"\"say \"hi\" twice\"", "\"say \\\"hi\\\" twice\""},
     {"\"{\"mode\": \"train\", \"bias\": \"none\"}(7): build\"",
      "\"{\\\"mode\\\": \\\"train\\\", \\\"bias\\\": \\\"none\\\"}(7): build\""},
@@ -19,7 +19,7 @@ static const struct recover strings[] = {
     {"\"D:\\logs\\\"", "\"D:\\\\logs\\\\\""},
 };
 
-static const struct recover values[] = {
+static const struct example values[] = {
     {"inf", "null"},
     {"-nan", "null"},
     {"Infinity", "null"},
@@ -71,12 +71,12 @@ static char *repair_with(const char *layout, int place, const char *value)
     return copy;
 }
 
-static void assert_recovered(struct recover recover, int place)
+static void assert_recovered(struct example example, int place)
 {
     for (size_t layout = 0; layout < COUNT_OF(layouts); layout++) {
-        char *got = repair_with(layouts[layout], place, recover.written);
-        char *expected = repair_with(layouts[layout], place, recover.meant);
-        assert_non_null(strstr(expected, recover.meant));
+        char *got = repair_with(layouts[layout], place, example.written);
+        char *expected = repair_with(layouts[layout], place, example.meant);
+        assert_non_null(strstr(expected, example.meant));
         assert_string_equal(got, expected);
         free(got);
         free(expected);
@@ -114,12 +114,12 @@ TEST(times_may_have_decimal_commas)
 
 TEST(an_escape_is_a_backslash_only_once_the_writer_shows_that_it_never_escapes)
 {
-    assert_repair_holds(
-        "[{\"ph\": \"i\", \"name\": \"a\\new\"}, {\"ph\": \"i\", \"name\": \"C:\\Users\"}]",
-        "\"a\\\\new\"");
-    assert_repair_holds(
-        "[{\"ph\": \"i\", \"name\": \"a\\new\"}, {\"ph\": \"i\", \"name\": \"C:\\\\Users\"}]",
-        "\"a\\new\"");
+    assert_repair_holds("[{\"ph\": \"i\", \"ts\": 1, \"name\": \"a\\new\"}, {\"ph\": \"i\", "
+                        "\"name\": \"C:\\Users\"}]",
+                        "\"a\\\\new\"");
+    assert_repair_holds("[{\"ph\": \"i\", \"ts\": 1, \"name\": \"a\\new\"}, {\"ph\": \"i\", "
+                        "\"name\": \"C:\\\\Users\"}]",
+                        "\"a\\new\"");
 }
 
 TEST(a_torn_event_is_dropped_and_never_completed)

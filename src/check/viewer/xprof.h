@@ -1,6 +1,6 @@
 /* The rules for a TensorFlow or JAX capture, which xprof and TensorBoard's Profile tab read. */
-#ifndef CHECK_CAPTURE_CHECK_H
-#define CHECK_CAPTURE_CHECK_H
+#ifndef CHECK_VIEWER_XPROF_H
+#define CHECK_VIEWER_XPROF_H
 
 #include "check/findings.h"
 #include "import/xplane.h"
