@@ -193,10 +193,11 @@ static bool add_host_scope(const struct trace *trace, struct timeline *timeline)
                        (struct range){scope->steps.items[0].marked, scope_window(scope).end});
 }
 
-/* The work is a device's if there is one. Otherwise it is that of the host's operators. */
+/* The work is a device's if there is one. Otherwise it is the host's operators and collectives. */
 static double share_covered(const struct trace *trace, const struct timeline *timeline)
 {
-    kind_set work = trace->kernel_count > 0 ? KERNEL_KINDS : KIND_BIT(KIND_OPERATOR);
+    kind_set work =
+        trace->kernel_count > 0 ? KERNEL_KINDS : KIND_BIT(KIND_OPERATOR) | COLLECTIVE_KINDS;
     double all = 0;
     double inside = 0;
     VECTOR_EACH (const struct track, track, &trace->tracks.all) {
@@ -205,8 +206,8 @@ static double share_covered(const struct trace *trace, const struct timeline *ti
         int64_t counted_until = INT64_MIN;
         for (size_t i = 0; (track->kinds & work) && i < track->count; i++) {
             const struct span *span = track_span(trace, track, i);
-            if (!span_is(span, work) || (span->flags & SPAN_ANNOTATION) ||
-                span->end <= counted_until)
+            bool is_region = span->kind == KIND_OPERATOR && (span->flags & SPAN_ANNOTATION);
+            if (!span_is(span, work) || is_region || span->end <= counted_until)
                 continue;
             counted_until = span->end;
             struct range time = host_time(trace, span);

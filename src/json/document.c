@@ -5,6 +5,14 @@
 #include "json/number.h"
 #include "json/recover.h"
 
+/*
+ * A launcher may paste a whole configuration into a string of the header, quotes and all. Only the
+ * first few damaged members are searched that far, or recovery would take quadratic time.
+ */
+#define LONG_REACH MIB
+#define SHORT_REACH 256
+#define MEMBERS_WITH_LONG_REACH 32
+
 struct slice member_key(const struct document *document, const struct member *member)
 {
     return (struct slice){document->header_text.data + member->key, member->value - member->key};
@@ -145,7 +153,7 @@ struct attempt {
     const char *end; /* NULL if the member is beyond recovering */
     const char *fault;
     uint32_t flaws;
-    bool opens_events;
+    bool opens_events, is_damaged;
     size_t progress; /* how much of an unfinished value was tokens, not whitespace or one string */
 };
 
@@ -168,7 +176,9 @@ static enum stop parse_value(struct document *document, struct view *view, struc
     attempt->fault = attempt->end ? attempt->end : parser.stuck;
     uint32_t flaws;
     scratch->size = 0;
-    attempt->end = recover_header_value(view, attempt->value, scratch, &flaws);
+    size_t reach = document->damaged_members < MEMBERS_WITH_LONG_REACH ? LONG_REACH : SHORT_REACH;
+    attempt->is_damaged = true;
+    attempt->end = recover_header_value(view, attempt->value, reach, scratch, &flaws);
     attempt->progress = scratch->size;
     /* Whatever the recovery made of it, sound text that merely ran out must be read on. */
     if (parser.stuck)
@@ -237,6 +247,7 @@ static enum stop read_member(struct document *document, struct cursor *cursor,
         document->header_text.size = attempt.member.key;
     if (stop)
         return stop;
+    document->damaged_members += attempt.is_damaged;
     if (!attempt.end && !attempt.opens_events) {
         cursor_lose(cursor, cursor->at + 1);
         return STOP_NONE;

@@ -19,6 +19,7 @@ struct document {
     /* The first match in the header of the pattern by which HTA finds a rank. */
     bool has_spaced_rank, spaced_rank_follows_events;
     int64_t spaced_rank;
+    size_t damaged_members;
     VECTOR(struct member) members;
     struct buffer header_text; /* valid, compact JSON */
 };

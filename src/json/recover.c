@@ -7,6 +7,7 @@
 
 #define LONGEST_KEY 256
 #define LONGEST_WORD 1024
+#define EVENT_REACH (64 * KIB)
 
 static const char *skip_space(struct recovery *recovery, const char *p)
 {
@@ -215,7 +216,7 @@ static const char *recover_container(struct recovery *recovery, const char *p)
 
 const char *recover_event(struct view *view, const char *p, struct buffer *out, uint32_t *flaws)
 {
-    struct recovery recovery = {.view = view, .out = out};
+    struct recovery recovery = {.view = view, .out = out, .reach = EVENT_REACH};
     p = recover_container(&recovery, p);
     *flaws = recovery.flaws;
     return p;
@@ -237,10 +238,11 @@ const char *recover_header_key(struct view *view, const char *p, struct buffer *
     return p ? skip_space(&recovery, p) : NULL;
 }
 
-const char *recover_header_value(struct view *view, const char *p, struct buffer *out,
+const char *recover_header_value(struct view *view, const char *p, size_t reach, struct buffer *out,
                                  uint32_t *flaws)
 {
     struct recovery recovery = header_recovery(view, out);
+    recovery.reach = reach;
     p = recover_value(&recovery, p);
     *flaws = recovery.flaws;
     return p;

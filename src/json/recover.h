@@ -16,10 +16,13 @@
 /* `p` is at the opening brace. */
 const char *recover_event(struct view *view, const char *p, struct buffer *out, uint32_t *flaws);
 
-/* A key and colon of the top-level object, written without the colon; then its value. */
+/*
+ * A key and colon of the top-level object, written without the colon; then its value. The end of a
+ * string is looked for up to `reach` bytes past its first bare quote.
+ */
 const char *recover_header_key(struct view *view, const char *p, struct buffer *out,
                                uint32_t *flaws);
-const char *recover_header_value(struct view *view, const char *p, struct buffer *out,
+const char *recover_header_value(struct view *view, const char *p, size_t reach, struct buffer *out,
                                  uint32_t *flaws);
 
 #endif

@@ -13,11 +13,10 @@
 #include "json/recovery.h"
 #include "json/write.h"
 
-/* How far to look for a better end, once there is a possible one. */
-#define EVENT_REACH (64 * KIB)
-#define HEADER_REACH MIB
 /* How many times a string may seem to pass from one event to the next. */
 #define MAX_BOUNDARIES 16
+/* Each quote may also start a search of its own, so in an event their number is bounded too. */
+#define MAX_QUOTES_IN_EVENT 1024
 #define LONGEST_BROKEN_KEY 64
 
 enum fit { FIT_NONE, FIT_POSSIBLE, FIT_ANCHORED };
@@ -127,18 +126,19 @@ struct search {
     const char *best; /* the end to take if no quote qualifies */
     enum fit best_fit;
     bool quoting, multiline;
-    int boundaries;
+    int boundaries, quotes;
 };
 
 static bool is_beyond_reach(struct recovery *recovery, struct search *search, const char *p)
 {
     struct view *view = recovery->view;
-    size_t reach = recovery->in_header ? HEADER_REACH : EVENT_REACH;
     if (peek(view, p) == VIEW_END || at_hole(view, p) ||
-        (search->first_quote && (size_t)(p - search->first_quote) > reach))
+        (search->first_quote && (size_t)(p - search->first_quote) > recovery->reach))
         return true;
     if (recovery->in_header)
         return *p == '"' && (search->best || search->multiline) && at_header_key(view, p);
+    if (*p == '"' && ++search->quotes > MAX_QUOTES_IN_EVENT)
+        return true;
     if (*p == '}' && next_event_after(view, p))
         return search->best_fit == FIT_ANCHORED || ++search->boundaries > MAX_BOUNDARIES;
     return *p == '{' && at_tear(view, p);

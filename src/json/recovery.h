@@ -10,6 +10,7 @@ struct recovery {
     struct buffer *out;
     uint32_t flaws;      /* BIT(flaw) for each kind that was recovered */
     bool in_header;      /* the outermost object is the file's, not an event */
+    size_t reach;        /* how far past its first bare quote the end of a string is looked for */
     uint32_t event_keys; /* BIT(field) for each that the event has shown so far */
     int depth;
     char closers[MAX_DEPTH]; /* of the open containers, outermost first */

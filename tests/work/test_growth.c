@@ -35,14 +35,12 @@ static uint64_t work_of(enum tracefix_command command, const char *options, writ
     return blocks;
 }
 
-static void assert_linear(enum tracefix_command command, const char *options, write_input *write,
-                          size_t count, const char *piece)
+static bool is_linear(enum tracefix_command command, const char *options, write_input *write,
+                      size_t count, const char *piece)
 {
     uint64_t small = work_of(command, options, write, count, piece);
-    uint64_t large = work_of(command, options, write, FACTOR * count, piece);
     assert_true(small > count);
-    if (large > small * (FACTOR + 1))
-        print_error("work grew %.1f times for %s", (double)large / (double)small, piece);
+    return work_of(command, options, write, FACTOR * count, piece) <= small * (FACTOR + 1);
 }
 
 static void write_damage(struct buffer *out, size_t count, const char *piece)
@@ -71,12 +69,15 @@ TEST(recovery_from_any_repeated_damage)
                                          "nan",
                                          "\xff",
                                          "\"traceEvents\": ["};
-    for (uint64_t round = 0, seed = 12; round < 120; round++) {
+    for (uint64_t round = 0, seed = 12; round < 150; round++) {
         struct buffer piece = {0};
         for (uint32_t left = 1 + random_below(&seed, 6); left > 0; left--)
             buffer_puts(&piece, tokens[random_below(&seed, COUNT_OF(tokens))]);
-        assert_linear(TRACEFIX_CHECK, NULL, write_damage, 8 * KIB / piece.size,
-                      buffer_text(&piece));
+        const char *text = buffer_text(&piece);
+        /* A bounded search looks quadratic until the input has outgrown its bound. */
+        if (!is_linear(TRACEFIX_CHECK, NULL, write_damage, 8 * KIB / piece.size, text) &&
+            !is_linear(TRACEFIX_CHECK, NULL, write_damage, 96 * KIB / piece.size, text))
+            fail_msg("recovery is not linear for %s", text);
         buffer_free(&piece);
     }
 }
@@ -102,8 +103,8 @@ TEST(spans_that_all_overlap)
         "\"cat\":\"python_function\",\"name\":\"a.py(1): f",
         "\"cat\":\"cuda_runtime\",\"name\":\"cudaLaunchKernel"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-        assert_linear(TRACEFIX_SUMMARY, NULL, write_overlaps, 2000, pieces[i]);
-        assert_linear(TRACEFIX_REPAIR, "for=perfetto", write_overlaps, 2000, pieces[i]);
+        assert_true(is_linear(TRACEFIX_SUMMARY, NULL, write_overlaps, 2000, pieces[i]));
+        assert_true(is_linear(TRACEFIX_REPAIR, "for=perfetto", write_overlaps, 2000, pieces[i]));
     }
 }
 
@@ -132,8 +133,8 @@ static void write_planes(struct buffer *out, size_t count, const char *piece)
 
 TEST(many_device_planes)
 {
-    assert_linear(TRACEFIX_SUMMARY, NULL, write_planes, 1000, "Stream #1");
-    assert_linear(TRACEFIX_SUMMARY, NULL, write_planes, 1000, "Steps");
+    assert_true(is_linear(TRACEFIX_SUMMARY, NULL, write_planes, 1000, "Stream #1"));
+    assert_true(is_linear(TRACEFIX_SUMMARY, NULL, write_planes, 1000, "Steps"));
 }
 
 int main(void)

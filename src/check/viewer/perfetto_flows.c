@@ -91,10 +91,12 @@ static void delay_end(struct flow_check *flows, uint32_t start, uint32_t end)
     const struct repair_plan *plan = &flows->check->plan;
     const struct flow_event *event = &flows->events[end];
     const struct track *track = trace_track(plan->trace, event->track);
-    /* Of two events with one time, that which comes first in the file counts first. */
+    if (time_of(flows, start) <= time_of(flows, end))
+        return;
+    /* Of two events with one time, that which comes first in the file may count first. */
     int64_t delay = time_of(flows, start) - time_of(flows, end) + (end < start);
     const struct span *kernel =
-        delay > 0 && track->device != NONE ? plan_span_at(plan, track, event->time) : NULL;
+        track->device != NONE ? plan_span_at(plan, track, event->time) : NULL;
     if (!kernel || event->binds_to_next ||
         kernel != plan_span_at(plan, track, event->time + delay) ||
         !wants(flows->check, RULE_KERNEL_BEFORE_LAUNCH))
