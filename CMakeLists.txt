@@ -18,6 +18,7 @@ option(TRACEFIX_STATIC "Link the program statically" OFF)
 option(TRACEFIX_WERROR "Make warnings errors" OFF)
 option(TRACEFIX_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(TRACEFIX_VIEWER_TESTS "Add the tests that run real viewers (label: viewer)" OFF)
+set(TRACEFIX_LICENSES "" CACHE PATH "The licences of the libraries in a static program, to ship with it")
 set(TRACEFIX_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
 
 set(CMAKE_C_STANDARD 11)
@@ -54,9 +55,17 @@ target_link_libraries(tracefix_objects PUBLIC ${dependency_libraries})
 
 file(GLOB program_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(tracefix ${program_sources})
-target_link_libraries(tracefix PRIVATE tracefix_objects $<$<BOOL:${TRACEFIX_STATIC}>:-static>)
+target_link_libraries(tracefix PRIVATE tracefix_objects)
+# macOS has no static system libraries, so there only the others are linked in.
+if(TRACEFIX_STATIC AND NOT APPLE)
+  target_link_options(tracefix PRIVATE -static)
+endif()
 
-include(scripts/cmake/install.cmake)
+if(SKBUILD)
+  include(scripts/cmake/wheel.cmake)
+else()
+  include(scripts/cmake/install.cmake)
+endif()
 
 if(BUILD_TESTING)
   enable_testing()

@@ -47,7 +47,7 @@ build() {
   if [ $# -gt 0 ] || [ ! -x "$directory/tracefix" ]; then
     quietly cmake -S "$root" -B "$directory" "$@"
   fi
-  quietly cmake --build "$directory" --target "$target" --parallel "$(nproc)"
+  quietly cmake --build "$directory" --target "$target" --parallel "$(getconf _NPROCESSORS_ONLN)"
 }
 
 # apt_into DIRECTORY APT_ARGUMENT...: runs apt-get in a directory that also holds its package
@@ -64,4 +64,43 @@ apt_into() {
   (cd "$directory" && quietly apt-get -o Dir::Etc::SourceList=/dev/null \
     -o "Dir::Etc::SourceParts=$directory/parts" -o "Dir::State::Lists=$directory/lists" \
     -o "Dir::Cache=$directory" "$@")
+}
+
+# fetch_sources DIRECTORY PACKAGE...: unpacks the sources of this Debian release's packages.
+fetch_sources() {
+  local directory=$1 release
+  shift
+  need dpkg-dev
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  rm -rf "$directory"
+  apt_into "$directory" update
+  apt_into "$directory" source "${@/%//$release}"
+}
+
+# Sets `static_options`, with which CMake links everything into the program. Debian has no static
+# cJSON or ISA-L, so those are built first.
+prepare_static_build() {
+  local sources=$root/build-static/sources package
+  need_build_tools
+  need nasm
+  if [ ! -d "$sources/licenses" ]; then
+    say "building cJSON and ISA-L in $sources"
+    fetch_sources "$sources" cjson libisal
+    gcc -O2 -c "$sources"/cjson-*/cJSON.c -o "$sources/cJSON.o"
+    ar rcs "$sources/libcjson.a" "$sources/cJSON.o"
+    quietly make -C "$sources"/libisal-*/ -f Makefile.unx -j "$(nproc)" lib
+    cp "$sources"/libisal-*/bin/isa-l.a "$sources/libisal.a"
+
+    mkdir "$sources/licenses"
+    cp "$sources"/cjson-*/LICENSE "$sources/licenses/cJSON"
+    cp "$sources"/libisal-*/LICENSE "$sources/licenses/ISA-L"
+    for package in zlib1g-dev:zlib libzstd-dev:zstd libc6-dev:glibc; do
+      cp "/usr/share/doc/${package%:*}/copyright" "$sources/licenses/${package#*:}"
+    done
+    cp "/usr/share/doc/gcc-$(gcc -dumpversion)-base/copyright" "$sources/licenses/libgcc"
+    cp /usr/share/common-licenses/{LGPL-2.1,GPL-3} "$sources/licenses"
+  fi
+  # shellcheck disable=SC2034 # The caller uses it.
+  static_options=(-DTRACEFIX_STATIC=ON -DTRACEFIX_LICENSES="$sources/licenses"
+    -DCJSON_LIBRARY="$sources/libcjson.a" -DISAL_LIBRARY="$sources/libisal.a")
 }

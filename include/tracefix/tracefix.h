@@ -53,8 +53,9 @@ enum tracefix_command {
     TRACEFIX_SCAN,  /* the same, but files are also compared with each other */
     TRACEFIX_REPAIR,
     TRACEFIX_SUMMARY,
-    TRACEFIX_MERGE, /* paths are the JSON reports of all shards of a scan, or with "summary" of a
-                       summary */
+    TRACEFIX_MERGE,   /* paths are the JSON reports of all shards of a scan, or with "summary" of a
+                         summary */
+    TRACEFIX_COMBINE, /* paths are the ranks of one job, or directories that hold them */
 };
 
 struct tracefix_report;

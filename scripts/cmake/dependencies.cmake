@@ -1,7 +1,7 @@
 # Sets `codec`, `reads_zstd`, `dependency_headers`, `dependency_libraries` and pkg-config's
 # `dependency_modules`.
 if(TRACEFIX_STATIC)
-  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .tbd)
 endif()
 
 find_package(Threads REQUIRED)
@@ -9,8 +9,9 @@ find_package(ZLIB REQUIRED)
 find_path(CJSON_INCLUDE_DIR cjson/cJSON.h)
 find_library(CJSON_LIBRARY cjson)
 if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
-  message(FATAL_ERROR "cJSON was not found. Install libcjson-dev, or let scripts/run do it; "
-                      "for a static build, use scripts/build-static.")
+  message(FATAL_ERROR "cJSON was not found. Install it with `apt install libcjson-dev`, `brew install "
+                      "cjson` or, without root, `conda install -c conda-forge cjson`. A wheel from "
+                      "scripts/wheel needs no library.")
 endif()
 set(codec zlib)
 set(dependency_modules "libcjson zlib")

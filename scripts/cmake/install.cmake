@@ -11,8 +11,13 @@ install(FILES scripts/completions/_tracefix DESTINATION ${TRACEFIX_ZSH_DIR})
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN tracefix.1 EXCLUDE)
 
-if(NOT TRACEFIX_STATIC)
-  # One object in which only tracefix_* is global, so that short internal names such as `say`
+if(TRACEFIX_LICENSES)
+  install(DIRECTORY ${TRACEFIX_LICENSES}/ DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)
+endif()
+
+# The library needs GNU's objcopy.
+if(NOT TRACEFIX_STATIC AND NOT APPLE)
+  # One object in which only tracefix_* is global, so that short internal names such as `fail`
   # cannot clash with a program's own.
   add_custom_command(OUTPUT tracefix.o
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o tracefix.o $<TARGET_OBJECTS:tracefix_objects>

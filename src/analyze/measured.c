@@ -100,6 +100,8 @@ static const char *doubt_about(const struct measurement *measurement, kind_set k
     const char *loss = why_device_time_is_wrong(&measurement->losses);
     if (steps_cover_little(measurement->timeline))
         return "the step markers miss most of the work";
+    if (trace->lacks_ids && trace->kernel_count > 0)
+        return "this copy was written with --lean";
     if (metric == METRIC_STEP)
         return NULL;
     if (!is_understood(trace))

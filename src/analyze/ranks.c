@@ -2,14 +2,12 @@
 
 /* The others' wait must pass the straggler's by this share of the window. */
 #define REAL_SHARE 0.05
-/* A collective may seem to end this much before it starts elsewhere, and clocks still be sound. */
-#define CLOCK_TOLERANCE (100 * MICROSECOND)
 #define MOST_DIFFERENCES 5
 
 static const struct column rank_columns[] = {
     {"rank", "Rank", UNIT_NUMBER},           {"window", "Step", UNIT_TIME},
     {"wait", "Waits for others", UNIT_TIME}, {"transfer", "Transfers", UNIT_TIME},
-    {"clock_offset", NULL, UNIT_DURATION},
+    {"clock_offset", NULL, UNIT_DURATION},   {"clock_residual", NULL, UNIT_DURATION},
 };
 static const struct table_type ranks_table = {"ranks", "Ranks", COLUMNS(rank_columns), .brief = 8};
 
@@ -44,7 +42,7 @@ static bool is_comparable(const struct trace *trace, const struct timeline *time
     return on_host && ranges_contain(&timeline->host, on_host->start);
 }
 
-bool rank_digest_make(const struct trace *trace, const struct timeline *timeline,
+bool rank_digest_make(const struct trace *trace, const struct timeline *timeline, size_t limit,
                       struct rank_digest *digest)
 {
     if (timeline->scopes.count != 1 || trace->is_merged)
@@ -69,15 +67,14 @@ bool rank_digest_make(const struct trace *trace, const struct timeline *timeline
             return false;
     }
     VECTOR_SORT(&digest->collectives, by_start);
-    if (digest->collectives.count <= MAX_DIGEST_COLLECTIVES)
+    if (digest->collectives.count <= limit)
         return true;
-    digest->collectives.count = digest->collectives.capacity = MAX_DIGEST_COLLECTIVES;
+    digest->collectives.count = digest->collectives.capacity = limit;
     double share =
         MIN(MAX((double)VECTOR_LAST(&digest->collectives).time.end / MAX(digest->window, 1), 0), 1);
     digest->window *= share;
     digest->steps *= share;
-    struct collective_record *kept =
-        realloc(digest->collectives.items, MAX_DIGEST_COLLECTIVES * sizeof *kept);
+    struct collective_record *kept = realloc(digest->collectives.items, limit * sizeof *kept);
     if (kept)
         digest->collectives.items = kept;
     return kept;
@@ -104,7 +101,7 @@ struct group {
 struct rank_sums {
     int64_t rank;
     const struct measured *measured;
-    double window, steps, wait, transfer, offset;
+    double window, steps, wait, transfer, offset, residual;
 };
 
 struct pairing {
@@ -232,8 +229,8 @@ static bool hold_meetings(struct pairing *pairing)
 static bool sum_input(struct pairing *pairing, size_t position)
 {
     const struct rank_input *input = &pairing->inputs[position];
-    struct rank_sums fresh = {input->rank, input->measured, .wait = NAN, .transfer = NAN,
-                              .offset = NAN};
+    struct rank_sums fresh = {input->rank,     input->measured, .wait = NAN,
+                              .transfer = NAN, .offset = NAN,   .residual = NAN};
     struct rank_sums *sums =
         FIND_OR_ADD(&pairing->ranks, &pairing->rank_positions, (uint64_t)input->rank, fresh);
     if (!sums)
@@ -253,8 +250,11 @@ static bool sum_input(struct pairing *pairing, size_t position)
         if (meeting->is_all_reduce && !isnan(meeting->reference_end))
             failed |= !VECTOR_PUSH(&pairing->room, visit.end - meeting->reference_end);
     }
-    if (pairing->room.count > 0)
+    if (pairing->room.count > 0) {
         sums->offset = statistic_of(STATISTIC_MEDIAN, pairing->room.items, pairing->room.count);
+        sums->residual =
+            MAX(sums->offset - pairing->room.items[0], VECTOR_LAST(&pairing->room) - sums->offset);
+    }
     for (struct visit visit = {0}; next_visit(pairing, position, &visit, &failed);)
         note_times(&visit, 1, isnan(sums->offset) ? 0 : sums->offset);
     return !failed;
@@ -374,7 +374,8 @@ bool compare_ranks(const struct rank_input *inputs, size_t count,
         (ok = VECTOR_RESERVE(&pairing.room, pairing.ranks.count))) {
         VECTOR_EACH (const struct rank_sums, sums, &pairing.ranks)
             TABLE_ADD(&comparison->ranks, NUMBER(sums->rank), NUMBER(sums->window),
-                      NUMBER(sums->wait), NUMBER(sums->transfer), NUMBER(sums->offset));
+                      NUMBER(sums->wait), NUMBER(sums->transfer), NUMBER(sums->offset),
+                      NUMBER(sums->residual));
         VECTOR_EACH (const struct group, group, &pairing.groups)
             comparison->unpaired += !can_pair(group);
         comparison->steps = pairing.ranks.items[0].steps;

@@ -11,6 +11,9 @@
 /* A rank's later collectives are not compared. */
 #define MAX_DIGEST_COLLECTIVES 8192
 
+/* A collective may seem to end this much before it starts elsewhere, and clocks still be sound. */
+#define CLOCK_TOLERANCE (100 * MICROSECOND)
+
 struct collective_record {
     uint32_t group; /* a hash of the process group and the kind of collective */
     bool is_all_reduce;
@@ -25,8 +28,8 @@ struct rank_digest {
     VECTOR(struct collective_record) collectives; /* in order of time */
 };
 
-/* Fills a zeroed digest. False if memory ran out. */
-bool rank_digest_make(const struct trace *trace, const struct timeline *timeline,
+/* Fills a zeroed digest with the first `limit` collectives. False if memory ran out. */
+bool rank_digest_make(const struct trace *trace, const struct timeline *timeline, size_t limit,
                       struct rank_digest *digest);
 
 struct rank_input {

@@ -23,6 +23,12 @@
 #define SECOND (1000 * MILLISECOND)
 #define DAY (86400 * SECOND)
 
+/* macOS has the times of POSIX's struct stat under names of its own. */
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#define st_ctim st_ctimespec
+#endif
+
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)

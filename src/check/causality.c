@@ -18,7 +18,8 @@ static void check_launches(struct json_check *check)
         int64_t lead = launch ? launch->start - host_time(trace, span).start : 0;
         if (lead > 0 && !check->is_merged)
             span_tally_add(&early, span);
-        else if (!launch && span_is(span, KERNEL_KINDS) && trace->calls.count > 0)
+        else if (!launch && span_is(span, KERNEL_KINDS) && trace->calls.count > 0 &&
+                 !trace->lacks_ids)
             span_tally_add(&unlaunched, span);
         most = MAX(most, lead);
     }

@@ -20,7 +20,8 @@ struct json_check {
     const char *name; /* of the file, or NULL for standard input */
     struct findings *findings;
     struct error *error;
-    int64_t clock_shift; /* what --align-clocks adds to this host's times */
+    int64_t clock_shift;  /* what --align-clocks adds to this host's times */
+    bool renumbers_flows; /* every one, so that those of several files can be kept apart */
 
     bool usable;    /* there are events to work with */
     bool is_merged; /* it holds several ranks */
@@ -30,9 +31,6 @@ struct json_check {
 /* Applies every rule, and plans the repair. Call json_check_free() whatever the result. */
 bool json_check_run(struct json_check *check);
 void json_check_free(struct json_check *check);
-
-/* Warns if `size` bytes of JSON are too many for the viewer (size.c). */
-void check_size(struct json_check *check, uint64_t size);
 
 /* For the families of rules. Those that return false have set the error. */
 

@@ -18,6 +18,7 @@ void tracefix_options_free(struct tracefix_options *options)
     VECTOR_EACH (struct budget, budget, &options->budgets)
         free(budget->label);
     free(options->budgets.items);
+    free(options->ranks.items);
     free(options->baseline);
     free(options->env);
     free(options->output);
@@ -50,6 +51,12 @@ void options_describe_repair(const struct tracefix_options *options, struct buff
                       options->last_step);
     if (options->dropped)
         buffer_printf(out, " --drop %s", options->dropped);
+    VECTOR_EACH (const struct range, ranks, &options->ranks)
+        buffer_printf(out, "%s%" PRId64 "-%" PRId64,
+                      ranks == options->ranks.items ? " --ranks " : ",", ranks->start,
+                      ranks->end - 1);
+    if (options->lean)
+        buffer_puts(out, " --lean");
     if (options->split)
         buffer_printf(out, " --split %" PRIu64, options->split);
     if (options->align_clocks)

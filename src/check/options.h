@@ -7,6 +7,7 @@
 #include "analyze/metric.h"
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/vector.h"
 #include "check/rules.h"
 
@@ -36,8 +37,9 @@ struct tracefix_options {
 
     char *output, *out_dir;
     bool in_place, dry_run, force;
-    bool infer_steps, redact, align_clocks;
-    int64_t rank; /* -1 if not given */
+    bool infer_steps, redact, align_clocks, lean;
+    range_list ranks; /* that a combination keeps, each up to but not including its end; or none */
+    int64_t rank;     /* -1 if not given */
     bool has_steps;
     int64_t first_step, last_step;
     char *dropped;  /* categories with commas between them, or NULL */
@@ -58,7 +60,7 @@ struct tracefix_options {
 /* Whether a repair writes anything but the whole trace to one file. */
 static inline bool options_select(const struct tracefix_options *options)
 {
-    return options->has_steps || options->dropped || options->split > 0;
+    return options->has_steps || options->dropped || options->lean || options->split > 0;
 }
 
 static inline bool options_need_summary(const struct tracefix_options *options)

@@ -53,8 +53,11 @@ struct repair_plan {
     VECTOR(struct planned_track) tracks; /* the trace's, and then the overflow tracks */
     size_t step_count;                   /* the first so many of the trace's steps are not hidden */
     int64_t shift;                       /* what moves from every time into the base */
-    int64_t host_shift;  /* the part of every track's `clock_shift` that is its host's */
-    int64_t rank;        /* what the output's rank is, or -1 */
+    int64_t host_shift; /* the part of every track's `clock_shift` that is its host's */
+    int64_t rank;       /* what the output's rank is, or -1 */
+    /* In a combination of ranks, the file's number from 1 up, and the flows before it. Else 0. */
+    uint64_t member, earlier_flows;
+    uint32_t flow_count; /* of the ids that the repair makes up */
     bool keeps_synonyms; /* collectives will not be renamed */
     bool has_moves, has_new_ids, has_clock_shifts;
     bool fixing[RULE_COUNT]; /* the rules whose fixes are carried out */

@@ -152,6 +152,10 @@ void check_recording(struct json_check *check)
                      "recorded without Kineto, which PyTorch needs to record kernels even on a "
                      "GPU; no repair brings them back: use a build where "
                      "torch.autograd.kineto_available() is True, with torch.profiler.profile");
+    if (check->notes->header.is_lean)
+        findings_add(findings, RULE_LEAN_COPY, ONCE, NULL,
+                     "this copy was written with --lean, and has no ids to tie kernels to launches "
+                     "and steps; only Perfetto shows it rightly");
     if (trace->steps.count == 0)
         check_absent_steps(check);
     check_launches(check);

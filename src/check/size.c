@@ -1,8 +1,12 @@
-/* A trace that is too large for its viewer, and the options that would make it fit. */
+#include "check/size.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "check/viewer/viewer.h"
+
+/* Advice aims at this share of the limit. */
+#define COMFORTABLE 0.8
 
 static bool is_dispensable(struct slice category)
 {
@@ -12,13 +16,13 @@ static bool is_dispensable(struct slice category)
 }
 
 /* Names the largest categories, and collects those that the Overview does not need. */
-static double list_largest(const struct json_notes *notes, struct buffer *shares,
+static double list_largest(const struct category_sizes *sizes, struct buffer *shares,
                            struct buffer *dispensable)
 {
     uint64_t bytes[MAX_CATEGORIES] = {0};
-    uint64_t total = notes->category_bytes[MAX_CATEGORIES] + 1;
-    for (size_t i = 0; i < notes->categories.ends.count; i++)
-        total += bytes[i] = notes->category_bytes[i];
+    uint64_t total = sizes->bytes[MAX_CATEGORIES] + 1;
+    for (size_t i = 0; i < MIN(sizes->names.ends.count, MAX_CATEGORIES); i++)
+        total += bytes[i] = sizes->bytes[i];
     double saved = 0;
     for (int place = 0; place < 4; place++) {
         uint32_t largest = 0;
@@ -26,7 +30,7 @@ static double list_largest(const struct json_notes *notes, struct buffer *shares
             largest = bytes[i] > bytes[largest] ? i : largest;
         if (bytes[largest] == 0)
             break;
-        struct slice name = names_get(&notes->categories, largest);
+        struct slice name = names_get(&sizes->names, largest);
         double share = (double)bytes[largest] / (double)total;
         buffer_printf(shares, "%s%s %.0f%%", place ? ", " : "", name.size ? name.at : "no category",
                       100 * share);
@@ -39,33 +43,71 @@ static double list_largest(const struct json_notes *notes, struct buffer *shares
     return saved;
 }
 
-void check_size(struct json_check *check, uint64_t size)
+double describe_excess(struct trace_size size, enum target target, struct buffer *excess,
+                       struct buffer *options)
 {
-    const struct trace *trace = check->trace;
-    uint64_t limit = viewer_of(check->findings->target)->size_limit;
-    if (size <= limit)
-        return;
-    uint64_t comfortable = limit / 5 * 4;
-    struct buffer shares = {0};
+    const struct viewer *viewer = viewer_of(target);
+    double bytes = (double)size.bytes;
+    double limit = (double)(size.is_lean ? MAX(viewer->lean_size_limit, viewer->size_limit)
+                                         : viewer->size_limit);
+    if (bytes <= limit)
+        return 1;
+    buffer_printf(excess, "%s of JSON is past the %s that the viewer can show (",
+                  format_size(size.bytes).text, format_size((uint64_t)limit).text);
     struct buffer dispensable = {0};
-    struct buffer flags = {0};
-    double saved = list_largest(check->notes, &shares, &dispensable);
-    size_t fitting = (size_t)((double)check->plan.step_count * (double)comfortable / (double)size);
-    if ((1 - saved) * (double)size <= (double)limit)
-        buffer_printf(&flags, "--drop %s, or ", buffer_text(&dispensable));
-    if (fitting > 0 && trace->steps.items[0].number <= trace->steps.items[fitting - 1].number)
-        buffer_printf(&flags, "--steps %" PRId64 "-%" PRId64 ", or ", trace->steps.items[0].number,
-                      trace->steps.items[fitting - 1].number);
-    if (check->plan.step_count > 1 || (check->plan.step_count == 0 && is_pytorch(check)))
-        buffer_printf(&flags, "%s--split %" PRIu64 "MB",
-                      check->plan.step_count ? "" : "--infer-steps ", comfortable / 1000000);
-    else
-        buffer_puts(&flags, "--drop and the largest categories");
-    findings_add(check->findings, RULE_TOO_LARGE, ONCE, NULL,
-                 "%s of JSON is past the %s that the viewer can show (%s); repair with %s",
-                 format_size(size).text, format_size(limit).text, buffer_text(&shares),
-                 buffer_text(&flags));
-    buffer_free(&shares);
+    double saved = list_largest(size.categories, excess, &dispensable);
+    buffer_puts(excess, "); ");
+
+    if (size.is_pytorch && !size.is_lean && bytes <= (double)viewer->lean_size_limit)
+        buffer_puts(options, "--lean, or ");
+    if ((1 - saved) * bytes <= limit)
+        buffer_printf(options, "--drop %s, or ", buffer_text(&dispensable));
+    double share = COMFORTABLE * limit / bytes;
+    int64_t steps = (int64_t)((double)size.steps * share);
+    if (steps > 0 && size.first_step >= 0)
+        buffer_printf(options, "--steps %" PRId64 "-%" PRId64 ", or ", size.first_step,
+                      size.first_step + steps - 1);
+    options->failed |= dispensable.failed;
     buffer_free(&dispensable);
-    buffer_free(&flags);
+    return share;
+}
+
+void check_size(struct json_check *check, uint64_t bytes)
+{
+    size_t steps = check->plan.step_count;
+    bool is_lean = check->options->lean || check->notes->header.is_lean;
+    struct trace_size size = {
+        bytes, &check->notes->categories, steps > 0 ? check->trace->steps.items[0].number : -1,
+        steps, is_pytorch(check),         is_lean};
+    struct buffer excess = {0};
+    struct buffer options = {0};
+    double share = describe_excess(size, check->findings->target, &excess, &options);
+    if (share >= 1)
+        return;
+    bool may_be_lean =
+        is_pytorch(check) && !is_lean && viewer_of(check->findings->target)->lean_size_limit > 0;
+    if (steps > 1 || (steps == 0 && is_pytorch(check)))
+        buffer_printf(&options, "%s--split %.0fMB", steps > 0 ? "" : "--infer-steps ",
+                      share * (double)bytes / 1e6);
+    else
+        buffer_puts(&options, "--drop and the largest categories");
+    findings_add(check->findings, RULE_TOO_LARGE, ONCE, NULL, "%srepair with %s%s",
+                 buffer_text(&excess), buffer_text(&options),
+                 may_be_lean && !strstr(buffer_text(&options), "--lean") ? "; --lean lets more fit"
+                                                                         : "");
+    check->findings->failed |= excess.failed || options.failed;
+    buffer_free(&excess);
+    buffer_free(&options);
+}
+
+bool category_sizes_add(struct category_sizes *sum, const struct category_sizes *more)
+{
+    for (uint32_t i = 0; i < more->names.ends.count; i++) {
+        uint32_t number = names_add(&sum->names, names_get(&more->names, i));
+        if (number == NONE)
+            return false;
+        sum->bytes[MIN(number, MAX_CATEGORIES)] += more->bytes[i];
+    }
+    sum->bytes[MAX_CATEGORIES] += more->bytes[MAX_CATEGORIES];
+    return true;
 }

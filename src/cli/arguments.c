@@ -99,6 +99,17 @@ static bool is_standard_output(const char *path)
             file_same(&named, &standard) && !S_ISCHR(named.st_mode));
 }
 
+static bool add_report(const char *path, struct arguments *arguments)
+{
+    const char **slot = arguments->extra_reports;
+    while (*slot)
+        slot++;
+    if (slot == arguments->extra_reports + MAX_REPORT_FILES)
+        return complain("--report may be given up to %d times", MAX_REPORT_FILES);
+    *slot = path;
+    return *path || complain("--report: it needs a value");
+}
+
 /* `value` is "" for an option that takes none. */
 static bool apply(const char *name, const char *value, struct arguments *arguments)
 {
@@ -110,6 +121,8 @@ static bool apply(const char *name, const char *value, struct arguments *argumen
         return *flag = true;
     if (strcmp(name, "format") == 0)
         return set_format(value, arguments);
+    if (strcmp(name, "report") == 0)
+        return add_report(value, arguments);
     if (strcmp(name, "color") == 0)
         return set_color(value, arguments);
     if (strcmp(name, "output") == 0 && arguments->command == COMMAND_SUMMARY) {

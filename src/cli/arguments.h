@@ -10,6 +10,8 @@
 
 enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
+#define MAX_REPORT_FILES 8
+
 struct arguments {
     enum command command; /* COMMAND_COUNT if there is none */
     struct tracefix_options *options;
@@ -17,7 +19,8 @@ struct arguments {
     size_t operand_count;
     enum tracefix_format format;
     enum color color;
-    const char *report_path; /* where -o sends a summary, or NULL */
+    const char *report_path;                         /* where -o sends a summary, or NULL */
+    const char *extra_reports[MAX_REPORT_FILES + 1]; /* those of --report, then NULL */
     bool has_format, markdown, quiet, merge, help, version;
     bool trace_to_stdout; /* so the report must go to standard error */
 };

@@ -21,6 +21,9 @@ const struct command_info commands[COMMAND_COUNT] = {
      "  tracefix summary run.json\n"
      "  tracefix summary -o report.html logs\n"
      "  tracefix summary --baseline old.json --tolerance 5% run.json\n"},
+    {"combine", "PATH...", "Write the ranks of a job as one timeline, for Perfetto",
+     "  tracefix combine logs -o all.json.gz\n"
+     "  tracefix combine --ranks 0-3,17 --steps 5-7 --align-clocks --lean logs -o all.json.gz\n"},
     {"explain", "[RULE...]", "Explain a rule, or list them all",
      "  tracefix explain dataloader-hidden\n"},
 };

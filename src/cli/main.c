@@ -12,19 +12,18 @@
 static struct tracefix_report *run(const struct arguments *arguments)
 {
     static const enum tracefix_command by_command[] = {
-        [COMMAND_CHECK] = TRACEFIX_CHECK,
-        [COMMAND_REPAIR] = TRACEFIX_REPAIR,
-        [COMMAND_SCAN] = TRACEFIX_SCAN,
-        [COMMAND_SUMMARY] = TRACEFIX_SUMMARY,
+        [COMMAND_CHECK] = TRACEFIX_CHECK,     [COMMAND_REPAIR] = TRACEFIX_REPAIR,
+        [COMMAND_SCAN] = TRACEFIX_SCAN,       [COMMAND_SUMMARY] = TRACEFIX_SUMMARY,
+        [COMMAND_COMBINE] = TRACEFIX_COMBINE,
     };
     struct progress progress = {0};
     if (!arguments->quiet && is_capable_terminal(stderr))
         progress_start(&progress, arguments->options);
-    bool draws_charts = arguments->format == TRACEFIX_HTML &&
-                        arguments->command != COMMAND_REPAIR && !arguments->merge;
+    bool writes = arguments->command == COMMAND_REPAIR || arguments->command == COMMAND_COMBINE;
+    bool draws_charts = arguments->format == TRACEFIX_HTML && !writes && !arguments->merge;
     if (draws_charts || arguments->command == COMMAND_SUMMARY)
         tracefix_options_set(arguments->options, "summary", NULL);
-    if (arguments->command == COMMAND_REPAIR)
+    if (writes)
         signals_defer(arguments->options);
 
     struct tracefix_report *report =
@@ -36,28 +35,49 @@ static struct tracefix_report *run(const struct arguments *arguments)
     return report;
 }
 
-static int run_and_report(struct arguments *arguments)
+static bool print_report(const struct arguments *arguments, const struct tracefix_report *report)
 {
-    if (arguments->report_path && !report_file_prepare(arguments))
-        return EXIT_USAGE;
     FILE *stream = arguments->trace_to_stdout ? stderr : stdout;
-    bool has_color =
-        arguments->report_path ? arguments->color == COLOR_ALWAYS : uses_color(arguments, stream);
+    const char *path = arguments->report_path;
+    bool has_color = path ? arguments->color == COLOR_ALWAYS : uses_color(arguments, stream);
     unsigned style = (has_color ? TRACEFIX_COLOR : 0U) | (arguments->quiet ? TRACEFIX_QUIET : 0U);
-    struct tracefix_report *report = run(arguments);
-    char *text = report ? tracefix_report_render(report, arguments->format, style) : NULL;
-    int status = text ? (int)tracefix_report_status(report) : EXIT_USAGE;
-    if (text && arguments->report_path) {
-        status = report_file_write(arguments->report_path, text) ? status : EXIT_USAGE;
-    } else if (text) {
-        (void)fputs(text, stream);
-        (void)fflush(stream);
-    } else {
-        complain("out of memory");
-    }
-    for (size_t i = 0; report && tracefix_report_failure(report, i); i++)
-        complain("%s", tracefix_report_failure(report, i));
+    if (path)
+        return report_file_write(
+            path, report, arguments->has_format ? arguments->format : report_file_format(path),
+            style);
+    char *text = tracefix_report_render(report, arguments->format, style);
+    if (!text)
+        return complain("out of memory");
+    (void)fputs(text, stream);
+    (void)fflush(stream);
     free(text);
+    return true;
+}
+
+static bool report_files_are_free(const struct arguments *arguments)
+{
+    for (const char *const *path = arguments->extra_reports; *path; path++)
+        if (!report_file_is_free(arguments, *path))
+            return false;
+    return !arguments->report_path || report_file_is_free(arguments, arguments->report_path);
+}
+
+static int run_and_report(const struct arguments *arguments)
+{
+    if (!report_files_are_free(arguments))
+        return EXIT_USAGE;
+    struct tracefix_report *report = run(arguments);
+    if (!report) {
+        complain("out of memory");
+        return EXIT_USAGE;
+    }
+    /* The run may have written a trace under the name of a report. */
+    bool ok = report_files_are_free(arguments) && print_report(arguments, report);
+    for (const char *const *path = arguments->extra_reports; ok && *path; path++)
+        ok = report_file_write(*path, report, report_file_format(*path), 0);
+    for (size_t i = 0; tracefix_report_failure(report, i); i++)
+        complain("%s", tracefix_report_failure(report, i));
+    int status = ok ? (int)tracefix_report_status(report) : EXIT_USAGE;
     tracefix_report_free(report);
     return status;
 }

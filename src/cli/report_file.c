@@ -25,11 +25,11 @@ static bool holds_a_trace(const char *path, struct error *error)
     return answer;
 }
 
-static bool is_an_input(const struct arguments *arguments)
+static bool is_an_input(const struct arguments *arguments, const char *path)
 {
     struct stat output;
     struct stat input;
-    if (stat(arguments->report_path, &output) != 0 || !S_ISREG(output.st_mode))
+    if (stat(path, &output) != 0 || !S_ISREG(output.st_mode))
         return false;
     for (size_t i = 0; i < arguments->operand_count; i++)
         if (stat(arguments->operands[i], &input) == 0 && file_same(&input, &output))
@@ -37,7 +37,7 @@ static bool is_an_input(const struct arguments *arguments)
     return false;
 }
 
-bool report_file_prepare(struct arguments *arguments)
+enum tracefix_format report_file_format(const char *path)
 {
     static const struct {
         const char *suffix;
@@ -47,21 +47,29 @@ bool report_file_prepare(struct arguments *arguments)
                    {".json", TRACEFIX_JSON},
                    {".md", TRACEFIX_MARKDOWN},
                    {".xml", TRACEFIX_JUNIT}};
-    const char *path = arguments->report_path;
-    for (size_t i = 0; !arguments->has_format && i < COUNT_OF(formats); i++)
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (slice_strip(&(struct slice){path, strlen(path)}, formats[i].suffix))
-            arguments->format = formats[i].format;
+            return formats[i].format;
+    return TRACEFIX_TEXT;
+}
+
+bool report_file_is_free(const struct arguments *arguments, const char *path)
+{
     struct error error = {0};
-    if (is_an_input(arguments) || holds_a_trace(path, &error))
+    if (is_an_input(arguments, path) || holds_a_trace(path, &error))
         return complain("%s is a trace or an input, and a report will not replace it", path);
     return !error.kind || complain("%s: %s", path, error.message);
 }
 
-bool report_file_write(const char *path, const char *text)
+bool report_file_write(const char *path, const struct tracefix_report *report,
+                       enum tracefix_format format, unsigned style)
 {
     struct error error = {0};
-    char *target = path_follow_links(path);
-    bool ok = target ? staged_write_whole(target, slice_of(text), &error) : fail_memory(&error);
+    char *text = tracefix_report_render(report, format, style);
+    char *target = text ? path_follow_links(path) : NULL;
+    bool ok = target ? staged_write_whole(target, slice_of(text), &error)
+                     : fail_errno(&error, "cannot write %s", path);
+    free(text);
     free(target);
     return ok || complain("%s", error.message);
 }

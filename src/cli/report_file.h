@@ -1,14 +1,17 @@
-/* `summary -o`: writing the report to a file. */
+/* `summary -o` and --report: writing a report to a file. */
 #ifndef CLI_REPORT_FILE_H
 #define CLI_REPORT_FILE_H
 
 #include "cli/arguments.h"
 
-/* Unless --format was given, takes it from the file's suffix. Complains if a trace would be lost.
- */
-bool report_file_prepare(struct arguments *arguments);
+/* The format that a file's suffix names; text if it names none. */
+enum tracefix_format report_file_format(const char *path);
+
+/* Complains, and returns false, if a report there would replace a trace or an input. */
+bool report_file_is_free(const struct arguments *arguments, const char *path);
 
 /* Writes the file whole or not at all, and complains if not. */
-bool report_file_write(const char *path, const char *text);
+bool report_file_write(const char *path, const struct tracefix_report *report,
+                       enum tracefix_format format, unsigned style);
 
 #endif

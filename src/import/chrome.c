@@ -152,12 +152,13 @@ static bool count_category(struct importer *importer, const struct event *event,
 {
     struct json_notes *notes = importer->notes;
     uint32_t number = map_get(&importer->category_numbers, hash);
-    if (number == NONE && notes->categories.ends.count < MAX_CATEGORIES) {
-        number = names_add(&notes->categories, utf8_prefix(event_text(event, FIELD_CAT), 256));
+    if (number == NONE && notes->categories.names.ends.count < MAX_CATEGORIES) {
+        number =
+            names_add(&notes->categories.names, utf8_prefix(event_text(event, FIELD_CAT), 256));
         if (number == NONE || !map_put(&importer->category_numbers, hash, number))
             return false;
     }
-    notes->category_bytes[MIN(number, MAX_CATEGORIES)] += event->size;
+    notes->categories.bytes[MIN(number, MAX_CATEGORIES)] += event->size;
     return true;
 }
 
@@ -391,6 +392,7 @@ static bool finish(struct importer *importer)
     struct trace *trace = builder->trace;
     notes->header = header_read(&notes->reading.document);
     trace->base = notes->header.base;
+    trace->lacks_ids = notes->header.is_lean;
     if (notes->flags[FLAG_LEGACY].count > 0)
         trace->producer = PRODUCER_LEGACY;
     else if (notes->flags[FLAG_KINETO].count > 0 || notes->flags[FLAG_WINDOW].count > 0)
@@ -440,6 +442,6 @@ void json_notes_free(struct json_notes *notes)
     map_free(&notes->first_instants);
     free(notes->instant_times.items);
     names_free(&notes->wide_flow_ids);
-    names_free(&notes->categories);
+    names_free(&notes->categories.names);
     buffer_free(&notes->line_gaps);
 }

@@ -38,6 +38,12 @@ struct backward_root {
     int64_t sequence;    /* or -1 */
 };
 
+/* How many bytes the events of each category take. */
+struct category_sizes {
+    struct names names;
+    uint64_t bytes[MAX_CATEGORIES + 1]; /* the last is for any beyond the limit */
+};
+
 /* What the import saw of the file as JSON, which rules need and a trace has no place for. */
 struct json_notes {
     struct reading reading;
@@ -60,8 +66,7 @@ struct json_notes {
     VECTOR(int64_t) instant_times;
     struct names wide_flow_ids;
     int64_t largest_flow_id;
-    struct names categories;
-    uint64_t category_bytes[MAX_CATEGORIES + 1]; /* the last is for any beyond the limit */
+    struct category_sizes categories;
     struct buffer line_gaps; /* for each span, the lines since the one before, as a varint */
 };
 

@@ -15,6 +15,7 @@ struct header header_read(const struct document *document)
         .rank = rank_like(info, "rank"),
         .world_size = rank_like(info, "world_size"),
         .is_lightning = slice_is(document_get(document, "Framework"), "\"pytorch-lightning\""),
+        .is_lean = slice_find(document_get(document, "tracefix"), "--lean"),
         .devices = document_get(document, "deviceProperties"),
     };
     struct slice base = without_quotes(document_get(document, "baseTimeNanoseconds"));

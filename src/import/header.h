@@ -10,6 +10,7 @@ struct header {
     bool has_base;
     int64_t rank, world_size; /* -1 if unknown */
     bool is_lightning;
+    bool is_lean;         /* tracefix wrote it with --lean */
     struct slice devices; /* deviceProperties, in the document's text; empty if there are none */
 };
 

@@ -2,6 +2,7 @@
 
 #include "import/xla.h"
 #include "proto/tf1_trace.h"
+#include "json/number.h"
 
 struct importer {
     struct builder builder;
@@ -108,7 +109,8 @@ bool import_xspace(struct proto_stream *stream, const struct import_options *opt
     trace->extent = NO_RANGE;
     bool ok = builder_start(&importer.builder) && scan_xspace(stream, &visitor, scan) &&
               builder_finish(&importer.builder);
-    trace->base = (int64_t)scan->base_ns;
+    trace->base =
+        (int64_t)((scan->base_ns > 0 ? scan->base_ns : scan->start_ns) % (uint64_t)NUMBER_LIMIT);
     builder_free(&importer.builder);
     return ok;
 }

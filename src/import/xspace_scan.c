@@ -56,6 +56,14 @@ static bool note_names(struct xspace_scanner *scanner, const struct xplane *plan
     return true;
 }
 
+static void note_start(struct xspace_scan *scan, const struct xplane *plane)
+{
+    struct slice message = buffer_slice(&plane->own_stats);
+    for (struct xstat stat; xstat_next(&message, PLANE_STAT, &stat);)
+        if (slice_is(metadata_name(&plane->stats, stat.id), "profile_start_time"))
+            scan->start_ns = stat.value.value;
+}
+
 static bool visit_plane(void *context, const struct xplane *plane)
 {
     struct xspace_scanner *scanner = context;
@@ -69,6 +77,7 @@ static bool visit_plane(void *context, const struct xplane *plane)
     scan->has_old_host |= is_old_host;
     scan->has_gpu |= scanner->on_gpu;
     scan->has_devices |= scanner->on_device;
+    note_start(scan, plane);
     if (!VECTOR_PUSH(&scan->planes, (struct plane_notes){0}) ||
         !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)))
         return fail_memory(scanner->error);

@@ -81,7 +81,7 @@ static bool sort_name(struct walker *walker, struct directory *directory, const 
 static bool is_own_copy(struct walker *walker, const char *path, const string_list *names)
 {
     struct tree *tree = &walker->tree;
-    if (tree->report->command != TRACEFIX_REPAIR || path == tree->root ||
+    if (!report_is_of_writing(tree->report) || path == tree->root ||
         !string_list_has(names, JOURNAL_NAME))
         return false;
     struct error error = {0};

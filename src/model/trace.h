@@ -136,6 +136,7 @@ struct trace {
     VECTOR(struct collective) collectives;
     struct id_table ids;
     bool is_merged; /* several processes use the same ids */
+    bool lacks_ids; /* they were left out on purpose, so no device work has its launch */
 
     /* Each list is in order of time. */
     marker_list steps;             /* of KIND_STEP */

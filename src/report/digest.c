@@ -41,6 +41,9 @@ void describe_file(const struct file_report *file, struct buffer *out)
 bool finding_is_relevant(const struct tracefix_report *report, const struct file_report *file,
                          const struct finding *finding)
 {
+    /* What one rank's recording lacks, such as a DataLoader, says nothing about its timeline. */
+    if (report->command == TRACEFIX_COMBINE && file && finding->shown.severity == TRACEFIX_NOTE)
+        return finding->shown.fixed || finding->rule == RULE_NOT_COMBINED;
     if (report->command != TRACEFIX_SUMMARY || finding_fails(report, file, finding))
         return true;
     /* A summary needs no viewer, but rests on what was recorded and what could be read of it. */
@@ -50,8 +53,8 @@ bool finding_is_relevant(const struct tracefix_report *report, const struct file
     if (strcmp(blame, "file") == 0)
         return finding->rule == RULE_TRUNCATED || finding->rule == RULE_TORN_EVENT ||
                finding->rule == RULE_TRUNCATED_XPLANE || !finding->shown.fixable;
-    bool skews = finding->rule == RULE_EMPTY_STEP || finding->rule == RULE_MEAN_OVER_BUDGET ||
-                 finding->rule == RULE_MISSING_RANKS;
+    bool skews = finding->rule == RULE_LEAN_COPY || finding->rule == RULE_EMPTY_STEP ||
+                 finding->rule == RULE_MEAN_OVER_BUDGET || finding->rule == RULE_MISSING_RANKS;
     return strcmp(blame, "recording") == 0 && (skews || finding->shown.severity > TRACEFIX_NOTE);
 }
 

@@ -90,10 +90,10 @@ static void add_file(struct node files, const struct tracefix_report *report,
     bool failed = false;
     struct node object = tree_new(&failed);
     tree_add_string(object, "path", file->path);
-    add_verdict(object, file, report->command == TRACEFIX_REPAIR);
+    add_verdict(object, file, report_is_of_writing(report));
     if (file->failure)
         tree_add_string(object, "failure", file->failure);
-    if (report->command == TRACEFIX_REPAIR) {
+    if (report_is_of_writing(report)) {
         tree_add_string(object, "outcome", outcome_names[file->outcome]);
         add_strings(object, "outputs", &file->outputs);
         if (file->original)
@@ -144,10 +144,16 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     struct node files = tree_add_array(root, "files");
     VECTOR_EACH (const struct file_report, file, &report->files)
         add_file(files, report, file);
-    add_findings(root, &report->findings, report->command == TRACEFIX_REPAIR);
+    add_findings(root, &report->findings, report_is_of_writing(report));
     add_strings(root, "failures", &report->failures);
     if (report->runs.count > 0 || report->command == TRACEFIX_SUMMARY)
         add_runs(root, report);
+    if (report->combined.path) {
+        struct node combined = tree_add_object(root, "combined");
+        tree_add_string(combined, "output", report->combined.path);
+        add_count(combined, "size", report->combined.size);
+        add_table(combined, &report->combined.members);
+    }
     if (report->changes.type)
         add_table(root, &report->changes);
     if (report->has_baseline)

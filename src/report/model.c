@@ -38,6 +38,7 @@ void tracefix_report_free(struct tracefix_report *report)
         rank_comparison_free(ranks);
     free(report->runs.items);
     table_free(&report->changes);
+    table_free(&report->combined.members);
     findings_free(&report->findings);
     string_list_free(&report->failures);
     string_list_free(&report->directories);
@@ -79,7 +80,7 @@ enum tracefix_status tracefix_report_status(const struct tracefix_report *report
         fails = fails || finding_fails(report, NULL, finding);
     VECTOR_EACH (const struct file_report, file, &report->files) {
         /* Even if the reason is a rule that was ignored. */
-        fails = fails || (report->command == TRACEFIX_REPAIR && file->outcome == OUTCOME_NONE);
+        fails = fails || (report_is_of_writing(report) && file->outcome == OUTCOME_NONE);
         VECTOR_EACH (const struct finding, finding, &file->findings.all)
             fails = fails || finding_fails(report, file, finding);
     }

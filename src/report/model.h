@@ -49,6 +49,8 @@ struct file_report {
     bool has_nccl, has_gloo, blanks_tools;
     uint64_t fingerprint; /* of the recording: the same before and after a repair */
     struct rank_digest digest;
+    int64_t base; /* by the host's calendar, and `extent` from there */
+    struct range extent;
 
     enum outcome outcome;
     string_list outputs;
@@ -76,10 +78,22 @@ struct tracefix_report {
     bool ignore_fixable;
     char *demands; /* see options_describe_demands(); NULL if a saved report does not say */
 
+    struct combined {
+        const char *path; /* among the files' outputs; NULL if nothing was written */
+        uint64_t size;    /* of the JSON */
+        struct table members;
+    } combined;
+
     bool has_baseline;
     double baseline[METRIC_COUNT], against_baseline[METRIC_COUNT]; /* average steps */
     struct table changes;
 };
+
+/* Whether the run writes traces, so that a finding may be fixed. */
+static inline bool report_is_of_writing(const struct tracefix_report *report)
+{
+    return report->command == TRACEFIX_REPAIR || report->command == TRACEFIX_COMBINE;
+}
 
 /* Fills in `shown` from the other fields. */
 void file_report_publish(struct file_report *file);

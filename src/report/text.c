@@ -4,6 +4,7 @@
 
 /* Past this many files, a command that names them all is no longer worth printing. */
 #define MOST_PATHS_IN_COMMAND 4
+#define MOST_MEMBERS_LISTED 16
 
 static const char *color_of(const struct finding *finding)
 {
@@ -253,11 +254,44 @@ static void put_repair_verdict(struct terminal *terminal, struct counts counts)
     }
 }
 
+static void put_combination(struct terminal *terminal)
+{
+    const struct combined *combined = &terminal->report->combined;
+    if (!combined->path) {
+        put_line(terminal, PLAIN, "Nothing was written.");
+        return;
+    }
+    size_t rows = table_rows(&combined->members);
+    size_t shown = rows > MOST_MEMBERS_LISTED ? MOST_MEMBERS_LISTED / 2 : rows;
+    struct page page = text_page(terminal);
+    page.table(&page, &combined->members, shown, 1);
+    if (shown < rows)
+        put_line(terminal, DIM, "  and %s more; --format json lists all",
+                 format_number(rows - shown).text);
+    end_line(terminal);
+    put_line(terminal, PLAIN, "Wrote %s as %s: %s of JSON; %s", format_count(rows, "file").text,
+             combined->path, format_size(combined->size).text,
+             format_counts(count_findings(terminal->report), "no errors or warnings").text);
+    if (path_descriptor(combined->path) >= 0)
+        return;
+    buffer_puts(terminal->out, viewer_of(terminal->report->findings.target)->open_command);
+    text_shell_word(terminal->out, combined->path);
+    buffer_putc(terminal->out, '\n');
+}
+
 void render_text(const struct tracefix_report *report, unsigned style, struct buffer *out)
 {
     struct terminal terminal = {report, out, style & TRACEFIX_COLOR, style & TRACEFIX_QUIET};
     struct page page = text_page(&terminal);
     bool is_summary = report->command == TRACEFIX_SUMMARY;
+    if (report->command == TRACEFIX_COMBINE) {
+        /* Where it refused, what it would have mended is beside the point. */
+        if (report->failures.count == 0)
+            put_groups(&terminal, true);
+        if (!terminal.quiet)
+            put_combination(&terminal);
+        return;
+    }
     if (!report->by_run) {
         VECTOR_EACH (const struct file_report, file, &report->files)
             put_file(&terminal, file);

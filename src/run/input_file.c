@@ -1,6 +1,7 @@
 #include "run/input_file.h"
 
 #include "check/damage.h"
+#include "check/size.h"
 #include "check/trace_rules.h"
 #include "check/viewer/viewer.h"
 #include "import/file_names.h"
@@ -163,9 +164,15 @@ static bool examine_json(struct input_file *input)
         slice_of(options->dropped ? options->dropped : ""),
     };
     struct json_check *check = &input->check;
-    *check = (struct json_check){options,        &input->trace,           &input->notes,
-                                 &input->source, name_of(input),          &file->findings,
-                                 &input->error,  input_clock_shift(input)};
+    *check = (struct json_check){options,
+                                 &input->trace,
+                                 &input->notes,
+                                 &input->source,
+                                 name_of(input),
+                                 &file->findings,
+                                 &input->error,
+                                 input_clock_shift(input),
+                                 input->job->renumbers_flows};
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
                                     &input->cache, input->threads};
@@ -174,7 +181,7 @@ static bool examine_json(struct input_file *input)
         return false;
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
-    if (!repairs)
+    if (!repairs && input->job->command != TRACEFIX_COMBINE)
         check_size(check, input->notes.reading.end.offset);
     if (check->name && !options->output && !input->source.zstd)
         check_file_name(input, check->name, input->source.gzip);

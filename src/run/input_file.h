@@ -2,6 +2,7 @@
 #ifndef RUN_INPUT_FILE_H
 #define RUN_INPUT_FILE_H
 
+#include "base/threads.h"
 #include "check/viewer/xprof.h"
 #include "logdir/copy.h"
 #include "write/repair.h"
@@ -16,6 +17,7 @@ struct job {
     /* The rest is for a repair. */
     struct copy *copies;   /* beside the inventory's logdirs, unless it works in place */
     int64_t *clock_shifts; /* beside the inventory's entries, under --align-clocks; or NULL */
+    bool renumbers_flows;  /* it writes a combination */
     struct directory_lock out_dir_lock;
     pthread_mutex_t setup_lock; /* for what follows, and for publishing in place */
     struct names prepared;      /* directories that are rid of abandoned files */
@@ -69,6 +71,11 @@ static inline int64_t input_clock_shift(const struct input_file *input)
     return job->clock_shifts ? job->clock_shifts[input->entry - job->inventory->entries.items] : 0;
 }
 
+static inline unsigned job_threads(const struct job *job)
+{
+    return job->options->jobs > 0 ? job->options->jobs : usable_cpus();
+}
+
 /* Past this many files, a report keeps less of each. */
 static inline bool has_many_files(const struct job *job)
 {
@@ -84,6 +91,9 @@ struct finding *check_file_name(struct input_file *input, const char *path, bool
 
 /* Repairs it, examining it first unless its output is up to date (write_outputs.c). */
 bool input_repair(struct input_file *input);
+
+/* Examines it if it may be one of the ranks that are to be combined (members.c). */
+bool input_consider(struct input_file *input);
 
 void input_close(struct input_file *input);
 

@@ -4,6 +4,7 @@
 #include "check/trace_rules.h"
 #include "run/input_file.h"
 
+#define COLLECTIVES_FOR_CLOCKS 256
 #define TABLE_ROWS 100
 #define TABLE_ROWS_OF_MANY_FILES 10
 
@@ -54,6 +55,14 @@ static bool add_figures(struct input_file *input)
                               : add_plugin_overview(input));
 }
 
+/* A combination needs only enough of them to find a clock's offset. */
+static size_t collectives_to_keep(const struct job *job)
+{
+    if (job->command == TRACEFIX_COMBINE)
+        return COLLECTIVES_FOR_CLOCKS;
+    return job->command == TRACEFIX_REPAIR ? 0 : MAX_DIGEST_COLLECTIVES;
+}
+
 bool input_measure(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -65,6 +74,8 @@ bool input_measure(struct input_file *input)
                                 : ALL_STEPS,
                         &input->timeline))
         return fail_memory(&input->error);
+    file->base = input->trace.base;
+    file->extent = input->trace.extent;
     if (input->timeline.scopes.count == 0) {
         if (chooses)
             findings_add(&file->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
@@ -75,8 +86,9 @@ bool input_measure(struct input_file *input)
     /* Another tool's trace has no steps or devices that a check could speak of. */
     if (file->producer != PRODUCER_OTHER)
         check_trace(&input->trace, &input->timeline, &file->findings);
-    bool ok = repairs || !trace_is_pytorch(&input->trace) ||
-              rank_digest_make(&input->trace, &input->timeline, &file->digest);
+    size_t limit = collectives_to_keep(input->job);
+    bool ok = limit == 0 || !trace_is_pytorch(&input->trace) ||
+              rank_digest_make(&input->trace, &input->timeline, limit, &file->digest);
     ok = ok && (!options_need_summary(options) || add_figures(input));
     return ok || fail_memory(&input->error);
 }

@@ -181,16 +181,34 @@ bool set_rank(struct tracefix_options *options, struct slice value)
     return true;
 }
 
+/* Reads "5" or "5-7", of which both ends count. */
+static bool read_range(struct slice text, int64_t *first, int64_t *last)
+{
+    struct slice start = text;
+    if (slice_find(text, "-"))
+        slice_split(&text, '-', &start);
+    return read_between(start, 0, NUMBER_LIMIT, first) &&
+           read_between(text, *first, NUMBER_LIMIT, last);
+}
+
 bool set_steps(struct tracefix_options *options, struct slice value)
 {
-    struct slice first = value;
-    struct slice last = value;
-    if (slice_find(value, "-"))
-        slice_split(&last, '-', &first);
-    options->has_steps = read_between(first, 0, NUMBER_LIMIT, &options->first_step) &&
-                         read_between(last, options->first_step, NUMBER_LIMIT, &options->last_step);
+    options->has_steps = read_range(value, &options->first_step, &options->last_step);
     return options->has_steps ||
            expected(options, "a step such as 5, or a range such as 5-7", value);
+}
+
+bool set_ranks(struct tracefix_options *options, struct slice value)
+{
+    for (struct slice list = value, item; slice_split(&list, ',', &item);) {
+        int64_t first;
+        int64_t last;
+        if (!read_range(item, &first, &last) || last > INT32_MAX)
+            return expected(options, "ranks such as 0-3,17", value);
+        if (!VECTOR_PUSH(&options->ranks, (struct range){first, last + 1}))
+            return fail_memory(&options->complaint);
+    }
+    return ranges_normalize(&options->ranks) || fail_memory(&options->complaint);
 }
 
 bool set_dropped(struct tracefix_options *options, struct slice value)

@@ -14,6 +14,7 @@ bool set_maximum(struct tracefix_options *options, struct slice value);
 bool set_minimum(struct tracefix_options *options, struct slice value);
 bool set_tolerance(struct tracefix_options *options, struct slice value);
 bool set_rank(struct tracefix_options *options, struct slice value);
+bool set_ranks(struct tracefix_options *options, struct slice value);
 bool set_steps(struct tracefix_options *options, struct slice value);
 bool set_dropped(struct tracefix_options *options, struct slice value);
 bool set_split(struct tracefix_options *options, struct slice value);

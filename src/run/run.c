@@ -30,10 +30,12 @@ static void process(struct queue *queue, const struct entry *entry, struct file_
     /* A file gets its share of the threads, so that one large trace among small ones uses all. */
     double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
     struct input_file input = input_of(queue->job, entry, file);
+    enum tracefix_command command = queue->job->command;
     input.threads = (unsigned)(share * (queue->threads - 1) + 1.5);
-    bool ok =
-        meter_advance(&queue->job->meter, 0, &input.error) &&
-        (queue->job->command == TRACEFIX_REPAIR ? input_repair(&input) : input_examine(&input));
+    bool ok = meter_advance(&queue->job->meter, 0, &input.error) &&
+              (command == TRACEFIX_REPAIR    ? input_repair
+               : command == TRACEFIX_COMBINE ? input_consider
+                                             : input_examine)(&input);
     input_close(&input);
     findings_finish(&file->findings);
     if (!ok || file->findings.failed) {
@@ -106,11 +108,12 @@ static bool process_all(struct job *job, const struct inventory *inventory,
                         struct tracefix_report *report)
 {
     const struct tracefix_options *options = job->options;
-    struct queue queue = {job, report,
-                          .threads = options->jobs > 0 ? options->jobs : usable_cpus()};
+    struct queue queue = {job, report, .threads = job_threads(job)};
     bool ok = enqueue(&queue, inventory);
     bool repairs = job->command == TRACEFIX_REPAIR;
     uint64_t passes = 1U + (repairs && !options->dry_run) + (repairs && options_select(options));
+    if (job->command == TRACEFIX_COMBINE)
+        passes = 3U + options_select(options);
     job->meter.total = queue.bytes * passes;
     if (ok) {
         team_run((unsigned)MIN(queue.threads, queue.entries.count), work, &queue);
@@ -124,8 +127,8 @@ static bool take_inventory(const char *const *paths, size_t count, struct invent
                            struct tracefix_report *report)
 {
     bool ok = inventory_take(inventory, paths, count, report);
-    report->by_run =
-        report->command == TRACEFIX_SCAN || report->directories.count > 0 || report->shards > 1;
+    report->by_run = report->command == TRACEFIX_SCAN || report->command == TRACEFIX_COMBINE ||
+                     report->directories.count > 0 || report->shards > 1;
     ok = ok && !report->findings.failed && (!report->by_run || inventory_group(inventory));
     /* Every shard walks the whole tree, but only one speaks for it. */
     if (report->shard > 0)
@@ -161,7 +164,9 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
     ok = ok && (!proceeds || process_all(job, &inventory, report));
     if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)
         ok = find_ranks_among_files(report);
-    if (ok && proceeds && report->by_run && report->shards == 1)
+    if (ok && job->command == TRACEFIX_COMBINE)
+        combine_ranks(job, report);
+    else if (ok && proceeds && report->by_run && report->shards == 1)
         check_cross_file_rules(report);
     if (ok && proceeds && repairs)
         repair_finish(job, &inventory, report);
@@ -199,6 +204,13 @@ static const char *contradiction_in(const struct job *job)
     if (options->align_clocks && options->in_place && options->shards > 1)
         return "--align-clocks compares all ranks, which other shards would be changing; leave out "
                "--in-place or --shard";
+    if (options->lean && viewer_of(options->target)->lean_size_limit == 0)
+        return "--lean is for Perfetto only; the other viewers need the ids that it leaves out";
+    if (job->command == TRACEFIX_COMBINE &&
+        (options->target != TARGET_PERFETTO || options->shards > 1 || options->in_place ||
+         options->out_dir || options->dry_run || options->redact || options->split > 0 ||
+         options->infer_steps || options->rank >= 0))
+        return "combine writes one file for Perfetto, and takes only the options in its help";
     if (options->baseline && options->shards > 1)
         return "--baseline compares whole runs; give it to --merge instead of to each shard";
     if (job->command == TRACEFIX_MERGE &&
@@ -226,7 +238,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
         report_add_failure(report, NULL, contradiction_in(job));
         return !report->findings.failed;
     }
-    bool checks = report->command != TRACEFIX_REPAIR && report->command != TRACEFIX_SUMMARY;
+    bool checks = report->command == TRACEFIX_CHECK || report->command == TRACEFIX_SCAN;
     if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
                                        : !run_on_files(job, paths, count, report))
         return false;
@@ -254,6 +266,8 @@ struct tracefix_report *tracefix_run(enum tracefix_command command, const char *
     struct tracefix_options own = {0};
     memcpy(&own, options, offsetof(struct tracefix_options, cancelled));
     own.summary |= command == TRACEFIX_SUMMARY;
+    if (own.target == TARGET_UNSET && (own.lean || command == TRACEFIX_COMBINE))
+        own.target = TARGET_PERFETTO;
     struct job job = {
         .command = command,
         .options = &own,

@@ -28,6 +28,9 @@ bool merge_shards(const char *const *paths, size_t count, struct tracefix_option
  */
 bool find_clock_shifts(struct job *job, const char *const *paths, size_t count);
 
+/* Writes the files that input_consider() has examined as one trace (combine.c). */
+void combine_ranks(struct job *job, struct tracefix_report *report);
+
 /* --baseline (baseline.c). */
 void compare_with_baseline(struct tracefix_report *report);
 

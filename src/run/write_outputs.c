@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "check/size.h"
 #include "check/viewer/viewer.h"
 #include "import/file_names.h"
 #include "run/claim.h"
@@ -188,6 +189,7 @@ static void report_unapplied_options(struct input_file *input)
     const struct tracefix_options *options = options_of(input);
     const char *option = options->has_steps   ? "--steps"
                          : options->dropped   ? "--drop"
+                         : options->lean      ? "--lean"
                          : options->split > 0 ? "--split"
                          : options->rank >= 0 ? "--rank"
                                               : NULL;
@@ -202,9 +204,8 @@ static bool repair_capture(struct input_file *input)
     const struct tracefix_options *options = options_of(input);
     struct capture *capture = &input->capture;
     if (options_select(options) && !input->entry->in_directory)
-        return fail(
-            &input->error,
-            "--steps, --drop and --split work on JSON traces, not on a TensorFlow or JAX capture");
+        return fail(&input->error, "--steps, --drop, --lean and --split work on JSON traces, not "
+                                   "on a TensorFlow or JAX capture");
     if (options->rank >= 0 && !input->entry->in_directory)
         return fail(&input->error,
                     "--rank works on JSON traces, not on a TensorFlow or JAX capture");

@@ -120,6 +120,11 @@ bool event_is_set_aside(const struct repair *repair, const struct planned_event 
     if ((planned->flow && planned->flow->is_dropped) ||
         (info_has(info, FLAG_EMPTY_HANDED) && repair->plan->fixing[RULE_INCOMPLETE_EVENT]))
         return true;
+    /* A combination gives every process a name and a place of its own. */
+    if (repair->plan->member > 0 && info->phase == 'M' &&
+        (slice_is(event_text(event, FIELD_NAME), "process_name") ||
+         slice_is(event_text(event, FIELD_NAME), "process_sort_index")))
+        return true;
     /* An E event whose span became whole stays as an instant, if it has args of its own. */
     if (ends_nothing(repair->plan, span) && span->begin != NONE &&
         event_value(event, FIELD_ARGS).size <= strlen("{}"))
@@ -321,6 +326,12 @@ static void edit_kernel(struct editor *editor, const struct event_info *info)
 static void edit_flow_id(struct editor *editor)
 {
     const struct json_notes *notes = editor->repair->notes;
+    const struct repair_plan *plan = editor->repair->plan;
+    if (plan->member > 0) {
+        number_write(set_field(editor, FIELD_ID),
+                     (int64_t)plan->earlier_flows + (editor->flow ? editor->flow->new_id : 0), 0);
+        return;
+    }
     int64_t first = MIN(notes->largest_flow_id, EXACT_IN_DOUBLE - 2 * (int64_t)UINT32_MAX) + 1;
     int64_t number = editor->flow && editor->flow->new_id > 0
                          ? (int64_t)notes->wide_flow_ids.ends.count + editor->flow->new_id - 1
@@ -385,6 +396,14 @@ static void edit_other_phase(struct editor *editor, const struct event_info *inf
         edit_flow_id(editor);
     if (cures(editor, RULE_NESTED_BACKWARD, info, FLAG_OLD_BACKWARD_FLOW))
         set_string(editor, FIELD_CAT, "fwdbwd");
+    /* Perfetto pairs async events by their id across all processes. */
+    uint64_t member = editor->repair->plan->member;
+    if (member > 0 && is_one_of(info->phase, "bneSTpF") &&
+        event_text(editor->event, FIELD_ID).size > 0) {
+        struct short_string id = format_short("%" PRIu64 "-%" PRIx64, member,
+                                              hash_bytes(event_text(editor->event, FIELD_ID)));
+        set_string(editor, FIELD_ID, id.text);
+    }
     uint32_t missing = cures(editor, RULE_INCOMPLETE_EVENT, info, FLAG_UNPLACED)
                            ? missing_place(editor->event)
                            : 0;

@@ -19,7 +19,7 @@ struct measure {
     struct edges {
         uint64_t starting, ending;
     } * edges;
-    struct tally left_out;
+    struct tally left_out, made_lean;
 };
 
 static bool add_up(const struct pass *pass, struct edited *edited, struct error *error)
@@ -32,6 +32,7 @@ static bool add_up(const struct pass *pass, struct edited *edited, struct error 
         measure->edges[event->run.end].ending += event->end - start;
         start = event->end;
     }
+    measure->made_lean.count += edited->made_lean;
     measure->left_out.count += edited->left_out;
     measure->left_out.amount += edited->left_out_bytes;
     return true;
@@ -106,6 +107,8 @@ static bool measure_and_pack(struct repair *repair, struct selection *selection,
     findings_add(repair->findings, RULE_LEFT_OUT, measure->left_out, NULL,
                  "%s of %s left out, as asked", format_count(measure->left_out.count, "event").text,
                  format_size(measure->left_out.amount).text);
+    findings_add(repair->findings, RULE_LEAN, measure->made_lean, "event",
+                 "running ids are left out of args, as asked");
     pack(repair, measure, selection);
     return selection->windows.count <= MAX_PARTS ||
            fail(repair->error, "--split would make %s, past the limit of %d; give it a larger size",

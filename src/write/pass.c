@@ -1,6 +1,7 @@
 #include "write/pass.h"
 
 #include "import/chrome.h"
+#include "write/lean.h"
 #include "write/preamble.h"
 #include "write/redaction.h"
 
@@ -62,6 +63,11 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         size_t start = edited->piece.text.size;
         buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
         edit_event(&edited->editor, repair, &planned, &edited->piece.text);
+        if (options->lean) {
+            size_t whole = edited->piece.text.size;
+            make_lean(&edited->piece.text, start + strlen(EVENT_SEPARATOR));
+            edited->made_lean += edited->piece.text.size < whole;
+        }
         if (repair->redacts)
             edited->redactions += redact_written_events(repair, &edited->piece.text, start);
         if (!VECTOR_PUSH(&edited->events, (struct placed_event){edited->piece.text.size, run}))
@@ -76,7 +82,7 @@ static bool prepare(const void *context, void *state, const struct batch *batch,
     const struct pass *pass = context;
     struct edited *edited = state;
     edited->piece.text.size = edited->events.count = 0;
-    edited->left_out = edited->left_out_bytes = edited->redactions = 0;
+    edited->left_out = edited->left_out_bytes = edited->made_lean = edited->redactions = 0;
     return (batch->count == 0 || edit_batch(pass, batch, edited, error)) &&
            (!pass->prepare || pass->prepare(pass, edited, error));
 }

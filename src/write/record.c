@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #define OPENING "{\"tracefix\":"
+/* It comes first, since the record of many ranks can be longer than the head of a source. */
+#define COMBINED "\"combined\":true"
 
 bool record_lists(const struct finding *finding)
 {
@@ -25,19 +27,23 @@ static void write_clock_shifts(const struct repair_plan *plan, struct buffer *ou
     buffer_putc(out, '}');
 }
 
-void record_write(struct buffer *out, const struct findings *findings,
-                  const struct repair_plan *plan, struct slice earlier)
+void record_begin(struct buffer *out, const struct findings *findings, enum producer producer,
+                  bool is_combination)
 {
     struct buffer options = {0};
     options_describe_repair(findings->options, &options);
     buffer_printf(
-        out, "\"tracefix\":{\"version\":\"%s\",\"target\":\"%s\",\"producer\":\"%s\",\"options\":",
-        TRACEFIX_VERSION, target_names[findings->target],
-        producer_names[plan ? plan->trace->producer : PRODUCER_TENSORFLOW]);
+        out,
+        "\"tracefix\":{%s\"version\":\"%s\",\"target\":\"%s\",\"producer\":\"%s\",\"options\":",
+        is_combination ? COMBINED "," : "", TRACEFIX_VERSION, target_names[findings->target],
+        producer_names[producer]);
     json_write_string(out, buffer_slice(&options));
     out->failed = out->failed || options.failed;
     buffer_free(&options);
+}
 
+void record_add_fixes(struct buffer *out, const struct findings *findings)
+{
     uint64_t counts[RULE_COUNT] = {0};
     VECTOR_EACH (const struct finding, finding, &findings->all)
         counts[finding->rule] += record_lists(finding) ? finding->shown.count : 0;
@@ -51,6 +57,13 @@ void record_write(struct buffer *out, const struct findings *findings,
         }
     }
     buffer_putc(out, '}');
+}
+
+void record_write(struct buffer *out, const struct findings *findings,
+                  const struct repair_plan *plan, struct slice earlier)
+{
+    record_begin(out, findings, plan ? plan->trace->producer : PRODUCER_TENSORFLOW, false);
+    record_add_fixes(out, findings);
     if (plan && plan->has_clock_shifts)
         write_clock_shifts(plan, out);
     if (earlier.size > 0)
@@ -71,6 +84,7 @@ bool record_read(const char *path, struct record *record, struct error *error)
         struct slice json = json_first_value(source.head.data + strlen(OPENING));
         int target = slice_index(without_quotes(json_member(json, "target")), target_names);
         record->found = true;
+        record->is_combination = slice_starts(buffer_slice(&source.head), OPENING "{" COMBINED);
         record->is_part = slice_find(json_member(json, "options"), "--split ");
         record->target = target < 0 ? TARGET_UNSET : (enum target)target;
     }

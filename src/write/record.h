@@ -14,9 +14,15 @@ bool record_lists(const struct finding *finding);
 void record_write(struct buffer *out, const struct findings *findings,
                   const struct repair_plan *plan, struct slice earlier);
 
+/* Its pieces: up to the options, and without the closing brace; and a comma and the "fixes". */
+void record_begin(struct buffer *out, const struct findings *findings, enum producer producer,
+                  bool is_combination);
+void record_add_fixes(struct buffer *out, const struct findings *findings);
+
 struct record {
-    bool found;   /* the file is an output of tracefix */
-    bool is_part; /* --split made it */
+    bool is_combination; /* of ranks */
+    bool found;          /* the file is an output of tracefix */
+    bool is_part;        /* --split made it */
     enum target target;
 };
 

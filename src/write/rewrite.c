@@ -101,3 +101,15 @@ bool rewrite_run(struct repair *repair, const struct selection *selection, struc
     piece_free(&piece);
     return ok;
 }
+
+bool rewrite_append(struct repair *repair, const struct selection *selection, struct sink *sink)
+{
+    struct writer writer = {sink, {true}};
+    struct piece piece = {0};
+    assert(selection->windows.count == 1);
+    write_added_events(repair, selection->windows.items[0].host, &piece.text);
+    bool ok = sink_write(sink, &piece, repair->error) &&
+              pass_run(&(struct pass){repair, selection, &writer, deflate_shares, write_shares});
+    piece_free(&piece);
+    return ok;
+}

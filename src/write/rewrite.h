@@ -17,4 +17,7 @@ bool rewrite_plan(struct repair *repair, struct selection *selection);
 /* Writes the repaired trace to the sinks, one for each window. They are left unfinished. */
 bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks);
 
+/* Appends only the events, of one window, to a sink that has some already. */
+bool rewrite_append(struct repair *repair, const struct selection *selection, struct sink *sink);
+
 #endif

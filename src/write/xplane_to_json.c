@@ -6,6 +6,7 @@
 #include "import/xla.h"
 #include "proto/tf1_trace.h"
 #include "proto/xspace.h"
+#include "write/preamble.h"
 #include "json/number.h"
 #include "json/write.h"
 
@@ -31,6 +32,9 @@ struct timeline {
     struct error *error;
     struct piece piece;
     bool has_events;
+    struct combination *combination; /* NULL if the capture is a trace of its own */
+    struct range window;
+    int64_t shift;
     uint32_t pid, tid;
 
     uint64_t base_ns;
@@ -115,7 +119,7 @@ static void begin_trace(struct timeline *timeline, struct slice record)
 
 static bool end_trace(struct timeline *timeline)
 {
-    buffer_puts(&timeline->piece.text, "\n]}\n");
+    buffer_puts(&timeline->piece.text, timeline->combination ? "" : TRACE_ENDING);
     bool ok =
         !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
     piece_free(&timeline->piece);
@@ -152,14 +156,21 @@ static void add_overflow_track(struct timeline *timeline, uint32_t tid)
     overflow_track->open.count = 0;
 }
 
+static bool begin_process(struct timeline *timeline, struct slice name)
+{
+    if (!timeline->combination)
+        return describe(timeline, "process", name, timeline->pid);
+    timeline->pid = combination_process(timeline->combination, timeline->pid, name, NULL);
+    return timeline->pid != NONE;
+}
+
 static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
 {
     struct timeline *timeline = context;
     timeline->overflow_track_count = 0;
     add_overflow_track(timeline, (uint32_t)(line->display_id ? line->display_id : line->id));
     timeline->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
-    if (timeline->lines++ == 0 &&
-        !describe(timeline, "process", buffer_slice(&plane->name), timeline->pid))
+    if (timeline->lines++ == 0 && !begin_process(timeline, buffer_slice(&plane->name)))
         return false;
     return timeline->skips_line ||
            describe(timeline, "thread", name_of_line(line), timeline->lines);
@@ -261,6 +272,9 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
 
     uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
     struct range time = in_nanoseconds(start_ps, event->duration_ps);
+    if (time.end < timeline->window.start || time.start >= timeline->window.end)
+        return true;
+    time = (struct range){time.start - timeline->shift, time.end - timeline->shift};
     if (!choose_thread(timeline, line, time))
         return false;
     struct buffer *out = begin_span(timeline, shown, time);
@@ -276,9 +290,23 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
 bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
                     struct slice record, struct sink *sink)
 {
-    struct timeline timeline = {.sink = sink, .error = stream->error, .base_ns = scan->base_ns};
+    struct timeline timeline = {.sink = sink,
+                                .error = stream->error,
+                                .window = {INT64_MIN, INT64_MAX},
+                                .base_ns = scan->base_ns};
     struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
     begin_trace(&timeline, record);
+    xspace_walk(stream, &visitor);
+    return end_trace(&timeline);
+}
+
+bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
+                           struct range window, int64_t shift, struct combination *all)
+{
+    struct timeline timeline = {
+        &all->sink,       stream->error,  .has_events = true,      .combination = all,
+        .window = window, .shift = shift, .base_ns = scan->base_ns};
+    struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
     xspace_walk(stream, &visitor);
     return end_trace(&timeline);
 }

@@ -7,10 +7,14 @@
 #define WRITE_XPLANE_TO_JSON_H
 
 #include "import/xspace_scan.h"
-#include "io/sink.h"
+#include "write/combination.h"
 
 bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
                     struct slice record, struct sink *sink);
 bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink);
+
+/* Appends the events that reach into a window to a combination, with `shift` off their times. */
+bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
+                           struct range window, int64_t shift, struct combination *all);
 
 #endif

@@ -20,6 +20,14 @@ class Zstd(Case):
         self.write("logs/w.pt.trace.json.ZST", skippable + zstd(GOOD[:777]) + zstd(GOOD[777:]))
         self.assertEqual(load(self.repaired("logs"))["traceEvents"], expected)
 
+    def test_one_rank_of_two(self):
+        self.write("logs/0.pt.trace.json", trace(world=2))
+        self.write("logs/1.pt.trace.json.zst", zstd(text(trace(rank=1, world=2))))
+        report = self.report("scan", "logs")
+        self.assertEqual(
+            [[file["rank"] for file in report["files"]], rules_of(report)], [[0, 1], {"zstd"}]
+        )
+
     def test_a_cut_keeps_the_events_of_the_whole_blocks(self):
         frames = [zstd(GOOD[i : i + 50_000]) for i in range(0, len(GOOD), 50_000)]
         packed, kept = b"".join(frames), []
@@ -32,7 +40,9 @@ class Zstd(Case):
 
     @unittest.skipIf(SANITIZED, "a sanitizer takes memory of its own")
     def test_a_bomb_takes_little_memory(self):
-        self.write("bomb.zst", zstd(GOOD[:-1]) + zstd(b" " * 2**25, "--zstd=wlog=24") * 30 + zstd(b"}"))
+        self.write(
+            "bomb.zst", zstd(GOOD[:-1]) + zstd(b" " * 2**25, "--zstd=wlog=24") * 30 + zstd(b"}")
+        )
         self.assertLess(self.peak_memory("check", "bomb.zst"), 2**25)
 
     def test_a_window_past_the_limit_is_refused(self):

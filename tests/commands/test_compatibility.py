@@ -39,7 +39,9 @@ class Release(Case):
             "summary.json": "summary logs",
             "repair.json": "repair --dry-run --out-dir elsewhere logs",
         }.items():
-            self.assert_holds(self.report(*line.split()), json.loads((self / name).read_text()), name)
+            self.assert_holds(
+                self.report(*line.split()), json.loads((self / name).read_text()), name
+            )
 
     def test_its_repaired_trace_needs_no_repair(self):
         old = "repaired/logs/w0.pt.trace.json.gz"
@@ -53,9 +55,13 @@ class Release(Case):
         self.assertIn("tracefix", load(self / "repaired/logs/w1.pt.trace.json.gz"))
 
     def test_its_summary_is_a_baseline(self):
-        report = self.report("summary", "--baseline", "summary.json", "--tolerance", 0, "logs", status=0)
+        report = self.report(
+            "summary", "--baseline", "summary.json", "--tolerance", 0, "logs", status=0
+        )
         self.assertEqual(report["baseline"]["Total"], 1000)
 
     def test_its_shards_merge(self):
         merged = self.report("scan", "--merge", "shard-1.json", "shard-2.json", status=0)
-        self.assertEqual(findings_of(merged), findings_of(json.loads((self / "scan.json").read_text())))
+        self.assertEqual(
+            findings_of(merged), findings_of(json.loads((self / "scan.json").read_text()))
+        )

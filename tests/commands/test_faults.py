@@ -8,7 +8,9 @@ from support import Case, faulty, load, needs_faults
 from support.captures import SESSION, SOUND
 from support.traces import LOADER, annotation, text, trace
 
-BROKEN = text(trace(annotation(LOADER, 3700, 50), steps=(2, 3), rank=1, world=3, host_name="node7"))[:-3]
+BROKEN = text(
+    trace(annotation(LOADER, 3700, 50), steps=(2, 3), rank=1, world=3, host_name="node7")
+)[:-3]
 FILES = {
     "logs/w.pt.trace.json": BROKEN,
     f"logs/tf/{SESSION}/a.xplane.pb": SOUND[:-40],
@@ -63,6 +65,12 @@ class EachCallFails(Case):
         for line in ("repair logs", "repair --in-place logs"):
             self.assert_exit_2_or_the_same(line, "alloc", "write", "sync", "rename")
 
+    def test_combining(self):
+        self.assert_exit_2_or_the_same(
+            f"combine --lean -o all.json.gz {TRACE}", "alloc", "write", "sync", "rename"
+        )
+        self.assert_exit_2_or_the_same("combine --align-clocks -o all.json logs/tf", "alloc")
+
     def test_reading(self):
         self.assert_exit_2_or_the_same("scan --max step=1us logs", "alloc")
         self.assert_exit_2_or_the_same(f"summary --format json {TRACE}", "alloc")
@@ -80,7 +88,9 @@ class Mounts(Case):
                 self.write(f"logs/{name}", originals[f"{name}.orig"])
             environment = faulty(mount=f"{mount},slow-rename")
             runs = [self.start("repair", "--in-place", "logs", env=environment) for _ in range(3)]
-            self.assertEqual([(run.communicate()[1], run.returncode) for run in runs], [(b"", 0)] * 3)
+            self.assertEqual(
+                [(run.communicate()[1], run.returncode) for run in runs], [(b"", 0)] * 3
+            )
             left = self.contents("logs")
             self.assertEqual({k: v for k, v in left.items() if ".orig" in k}, originals)
             self.assertEqual(len(left), 40)

@@ -69,7 +69,9 @@ class Formats(Case):
         script = (ROOT / "src/report/page.js").read_text()
         for command in ("summary", "scan"):
             markup = self.tracefix(command, "--format", "html", "logs").data.decode()
-            page = Page(markup.replace(f"<script>\n{script}</script>", "").replace('href="#', 'id="'))
+            page = Page(
+                markup.replace(f"<script>\n{script}</script>", "").replace('href="#', 'id="')
+            )
             self.assertLess({"svg", "rect", "table"}, page.tags)
             self.assertFalse(page.tags & {"img", "script", "link"})
             self.assertFalse(page.attributes & {"src", "href", "onerror"})
@@ -82,7 +84,10 @@ class Formats(Case):
         for i in range(3000):
             start = 1000 * i
             events += [span(f"ProfilerStep#{i}", start, 1000), annotation(f"{i}{long}", start, 900)]
-            events += [span(f"{i}{long}", start, 100 + i % 700), kernel(start, 50, 0, 0, f"k{i}{long}")]
+            events += [
+                span(f"{i}{long}", start, 100 + i % 700),
+                kernel(start, 50, 0, 0, f"k{i}{long}"),
+            ]
         self.write("wide", trace(*events, steps=[]))
         page = self.tracefix("summary", "--format", "html", "--top", 10**6, "wide").data
         self.assertLess(len(page), 2 * 10**6)
@@ -101,11 +106,26 @@ class Formats(Case):
         self.assertIn("and 29 more findings like it", "".join(lines))
 
     def test_a_summary_takes_its_format_from_the_name_of_its_file(self):
-        for name, start in {"r.HTML": "<!DOCTYPE", "r.json": "{", "r.md": "## ", "r": "logs/"}.items():
+        for name, start in {
+            "r.HTML": "<!DOCTYPE",
+            "r.json": "{",
+            "r.md": "## ",
+            "r": "logs/",
+        }.items():
             self.assertEqual(self.tracefix("summary", "-o", name, NAME).out, "")
             self.assertTrue((self / name).read_text().startswith(start), name)
         self.write("recorded.json", trace())
         self.tracefix("summary", "-o", "recorded.json", NAME, status=2)
+
+    def test_one_run_writes_several_reports(self):
+        out = self.tracefix("check", "--report", "r.xml", "--report", "r.json", NAME).out
+        self.assertEqual(out, self.tracefix("check", NAME).out)
+        for name, form in (("r.xml", "junit"), ("r.json", "json")):
+            self.assertEqual(
+                (self / name).read_bytes(), self.tracefix("check", "--format", form, NAME).data
+            )
+        self.tracefix("repair", "-o", "same.json", "--report", "same.json", NAME, status=2)
+        self.assertIn("traceEvents", (self / "same.json").read_text())
 
     def test_quiet_prints_only_what_fails(self):
         self.assertEqual(self.tracefix("check", "--quiet", NAME).out, "")

@@ -4,7 +4,18 @@ import random
 
 from support import FIXTURES, Case, events_named
 from support.captures import plane
-from support.traces import LOADER, allocation, annotation, kernel, launch, operator, shifted, span, step, trace
+from support.traces import (
+    LOADER,
+    allocation,
+    annotation,
+    kernel,
+    launch,
+    operator,
+    shifted,
+    span,
+    step,
+    trace,
+)
 
 
 def nonzero(breakdown):
@@ -27,7 +38,9 @@ def lagging():
 
 class Measuring(Case):
     def measured(self, content, *options):
-        return self.report("summary", *options, self.write("t", content), status=0)["files"][0]["measured"]
+        return self.report("summary", *options, self.write("t", content), status=0)["files"][0][
+            "measured"
+        ]
 
 
 class Gpu(Measuring):
@@ -44,19 +57,26 @@ class Gpu(Measuring):
         host = {"Runtime": 10, "DataLoader": 200, "CpuOp": 90, "Other": 150}
         self.assertEqual(measured["breakdown"], {**device, **host, "Total": 1000})
         self.assertEqual(
-            columns(measured["devices"], "busy", "compute", "communication", "exposed_communication"),
+            columns(
+                measured["devices"], "busy", "compute", "communication", "exposed_communication"
+            ),
             [[550, 400, 250, 150]],
         )
 
     def test_the_plugin_is_said_to_show_the_same_copies(self):
-        copies = kernel(1800, 30, 0, 0, "Memcpy HtoD", "Memcpy"), kernel(1840, 7, 0, 0, "Memset", "Memset")
+        copies = (
+            kernel(1800, 30, 0, 0, "Memcpy HtoD", "Memcpy"),
+            kernel(1840, 7, 0, 0, "Memset", "Memset"),
+        )
         [file] = self.report("summary", self.write("t", trace(*copies, steps=[1])))["files"]
         self.assertEqual([file["breakdown"][part] for part in ("Memcpy", "Memset")], [30, 7])
 
     def test_a_step_waits_for_the_device_work_of_the_one_before(self):
         [file] = self.report("summary", self.write("t", lagging()))["files"]
         self.assertEqual(columns(file["measured"]["each_step"], "Total"), [[1550], [450]])
-        self.assertEqual([each["breakdown"]["Total"] for each in file["step_breakdowns"]], [1550, 450])
+        self.assertEqual(
+            [each["breakdown"]["Total"] for each in file["step_breakdowns"]], [1550, 450]
+        )
 
     def test_a_chosen_step_keeps_what_runs_beside_its_device_work(self):
         self.write("t", lagging())
@@ -75,7 +95,12 @@ class Gpu(Measuring):
             ("execute_context_1(888)_generation_0(0)", "execute_context_0(0)_generation_8(8)"),
             ("step[EXTEND bs=15 toks=15360]", "step[DECODE bs=32]"),
         ):
-            marks = [(prefill, 0, 900), (decode, 900, 100), (decode, 1000, 120), (decode, 1120, 200)]
+            marks = [
+                (prefill, 0, 900),
+                (decode, 900, 100),
+                (decode, 1000, 120),
+                (decode, 1120, 200),
+            ]
             work = [span("aten::mm", start, 50) for _, start, _ in marks]
             measured = self.measured(trace(*(annotation(*mark) for mark in marks), *work, steps=[]))
             self.assertEqual(
@@ -106,7 +131,9 @@ class Xplanes(Measuring):
             ("ncclDevKernel_AllReduce", 500, 100, {"correlation_id": 3}),
         ]
         derived = {"XLA Modules": [("jit_step", 100, 500, {})], "XLA Ops": [("dot", 0, 600, {})]}
-        measured = self.measured(plane("/host:CPU", host) + plane("/device:GPU:0", stream, **derived))
+        measured = self.measured(
+            plane("/host:CPU", host) + plane("/device:GPU:0", stream, **derived)
+        )
         parts = {"Kernel": 300, "Memcpy": 50, "Communication": 100, "Runtime": 15, "Other": 135}
         self.assertEqual(nonzero(measured["breakdown"]), {**parts, "Total": 600})
         self.assertEqual(columns(measured["devices"], "busy"), [[450]])
@@ -124,10 +151,15 @@ class Xplanes(Measuring):
         measured = self.measured(plane("/host:CPU", []) + tpu(0, 0, 400) + tpu(1, 5000, 600))
         parts = {"Kernel": 400, "Communication": 60, "Other": 40, "Total": 500}
         self.assertEqual(nonzero(measured["breakdown"]), parts)
-        self.assertEqual(columns(measured["kernels"], "name", "time"), [["fusion.7", 800], ["all-reduce.2", 120]])
+        self.assertEqual(
+            columns(measured["kernels"], "name", "time"), [["fusion.7", 800], ["all-reduce.2", 120]]
+        )
 
     def test_grain_is_input(self):
-        host = [("train", 0, 100, {"step_num": 0, "_r": 1}), ("next", 0, 70, {"_ipl_stage_name": "Map"})]
+        host = [
+            ("train", 0, 100, {"step_num": 0, "_r": 1}),
+            ("next", 0, 70, {"_ipl_stage_name": "Map"}),
+        ]
         self.assertEqual(self.measured(plane("/host:CPU", host))["breakdown"]["DataLoader"], 70)
 
     def test_a_capture_and_its_json_agree(self):
@@ -144,7 +176,10 @@ class Tables(Measuring):
         measured = self.measured(trace(*more, steps=[1]))
         rows = columns(measured["operators"], "name", "calls", "self", "total", "device")
         self.assertEqual(rows, [["aten::mm", 1, 260, 300, 400], ["aten::t", 1, 30, 30, 0]])
-        self.assertIn(["forward", 1, 400, 400], columns(measured["regions"], "name", "calls", "total", "device"))
+        self.assertIn(
+            ["forward", 1, 400, 400],
+            columns(measured["regions"], "name", "calls", "total", "device"),
+        )
 
     def test_shapes_tell_operators_apart(self):
         adds = [span("aten::add", 1850 + 20 * i, 10, args={"Input Dims": [[i]]}) for i in (1, 2)]
@@ -152,13 +187,29 @@ class Tables(Measuring):
         self.assertEqual(names, ["aten::mm", "aten::add [[1]]", "aten::add [[2]]"])
 
     def test_bus_bandwidth(self):
-        sizes = {"Collective name": "allreduce", "In msg nelems": 250_000, "dtype": "Float", "Group size": 4}
+        sizes = {
+            "Collective name": "allreduce",
+            "In msg nelems": 250_000,
+            "dtype": "Float",
+            "Group size": 4,
+        }
         measured = self.measured(trace(kernel(1850, 100, 0, 0, "ncclDevKernel_AllReduce", **sizes)))
-        self.assertEqual(columns(measured["collectives"], "name", "bytes", "bus_bandwidth"), [["all_reduce", 10**6, 15 * 10**9]])
+        self.assertEqual(
+            columns(measured["collectives"], "name", "bytes", "bus_bandwidth"),
+            [["all_reduce", 10**6, 15 * 10**9]],
+        )
 
     def test_the_peak_of_memory_and_what_reached_it(self):
-        more = allocation(1100, 1000), allocation(2350, 9000), allocation(3100, 10), annotation("forward", 2250, 400)
-        self.assertEqual(self.measured(trace(*more))["memory"], [{"device": "GPU 0", "peak": 9000, "inside": "forward > aten::mm"}])
+        more = (
+            allocation(1100, 1000),
+            allocation(2350, 9000),
+            allocation(3100, 10),
+            annotation("forward", 2250, 400),
+        )
+        self.assertEqual(
+            self.measured(trace(*more))["memory"],
+            [{"device": "GPU 0", "peak": 9000, "inside": "forward > aten::mm"}],
+        )
 
     def test_names_past_the_limit_share_a_row(self):
         events = ",".join(
@@ -184,7 +235,10 @@ class Causes(Measuring):
             kernel(100, 300, 1, 1),
         ]
         cause = self.measured(trace(*stall, steps=[]))["causes"][0]
-        self.assertEqual([cause[k] for k in ("kind", "name", "time", "source")], ["call", "cudaFree", 8000, "train.py(12): loop"])
+        self.assertEqual(
+            [cause[k] for k in ("kind", "name", "time", "source")],
+            ["call", "cudaFree", 8000, "train.py(12): loop"],
+        )
         self.assertIn("empty_cache", cause["advice"])
 
     def test_a_slow_step_says_what_it_holds(self):
@@ -193,7 +247,9 @@ class Causes(Measuring):
         self.assertEqual(columns(rows, "step", "time", "name"), [[4, 5000, "aten::sort"]])
 
     def test_what_was_not_recorded_is_unexplained(self):
-        cause = self.measured(trace(span("ProfilerStep#0", 0, 900), span("aten::t", 0, 1), steps=[]))["causes"][0]
+        cause = self.measured(
+            trace(span("ProfilerStep#0", 0, 900), span("aten::t", 0, 1), steps=[])
+        )["causes"][0]
         self.assertEqual([cause["kind"], cause["time"]], ["unexplained", 899])
         self.assertIn("with_stack=True", cause["advice"])
 
@@ -212,13 +268,26 @@ def random_trace(chance):
         events += [annotation(f"ProfilerStep#{number}", start, length), span("aten::t", start, 1)]
         for _ in range(chance.randint(1, 12)):
             at, duration = start + chance.randrange(length - 20), chance.randint(15, 300)
-            name = chance.choice(["aten::mm", "aten::add", LOADER, "mine", "nccl:_all_gather_base", "gloo:send"])
+            name = chance.choice(
+                ["aten::mm", "aten::add", LOADER, "mine", "nccl:_all_gather_base", "gloo:send"]
+            )
             cat = "cpu_op" if name.startswith("aten") else "user_annotation"
             number = len(events)
-            events.append(operator(name, at, duration, number, cat=cat, tid=chance.choice([100, 101])))
+            events.append(
+                operator(name, at, duration, number, cat=cat, tid=chance.choice([100, 101]))
+            )
             if chance.random() < 0.6:
-                name, cat = chance.choice([("gemm", "kernel"), ("ncclKernel", "kernel"), ("Memcpy", "gpu_memcpy")])
-                work = kernel(at + chance.randint(5, 400), chance.randint(1, 300), number, 900 + number, name, cat)
+                name, cat = chance.choice(
+                    [("gemm", "kernel"), ("ncclKernel", "kernel"), ("Memcpy", "gpu_memcpy")]
+                )
+                work = kernel(
+                    at + chance.randint(5, 400),
+                    chance.randint(1, 300),
+                    number,
+                    900 + number,
+                    name,
+                    cat,
+                )
                 call = launch(at + 1, number, 900 + number, "cuda_runtime", tid=events[-1]["tid"])
                 events += [call, on_stream(chance.choice([7, 8]), work)]
         start += length + chance.choice([0, 0, 150])
@@ -231,8 +300,15 @@ class Properties(Measuring):
             measured = self.measured(random_trace(random.Random(seed)))
             *parts, total = measured["breakdown"].values()
             self.assertAlmostEqual(sum(parts), total, delta=0.01, msg=seed)
-            self.assertAlmostEqual(total * measured["step_count"], measured["window"], delta=0.01, msg=seed)
-            self.assertAlmostEqual(sum(cause["time"] for cause in measured["causes"]), measured["window"], delta=0.01, msg=seed)
+            self.assertAlmostEqual(
+                total * measured["step_count"], measured["window"], delta=0.01, msg=seed
+            )
+            self.assertAlmostEqual(
+                sum(cause["time"] for cause in measured["causes"]),
+                measured["window"],
+                delta=0.01,
+                msg=seed,
+            )
 
     def test_no_repair_changes_a_figure(self):
         for seed in range(40):
@@ -242,5 +318,13 @@ class Properties(Measuring):
                 options = ("--for", target, "--ignore", "rounded-child", "-o", "out.pt.trace.json")
                 self.tracefix("repair", *options, "t", status=None)
                 after = self.report("summary", "out.pt.trace.json")["files"][0]["measured"]
-                for key in ("window", "breakdown", "steps", "devices", "kernels", "operators", "regions"):
+                for key in (
+                    "window",
+                    "breakdown",
+                    "steps",
+                    "devices",
+                    "kernels",
+                    "operators",
+                    "regions",
+                ):
                     self.assertEqual(after[key], before[key], (seed, target, key))

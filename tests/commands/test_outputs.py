@@ -35,7 +35,9 @@ class Outputs(Case):
         for name in ("/dev/fd/1", self.write("out", self / "/proc/self/fd/1")):
             self.assertIn("tracefix", json.loads(self.tracefix("repair", "w.json", "-o", name).out))
             with open(self / "file", "wb") as file:
-                self.assertIn("fixed", self.tracefix("repair", "w.json", "-o", name, stdout=file).err)
+                self.assertIn(
+                    "fixed", self.tracefix("repair", "w.json", "-o", name, stdout=file).err
+                )
             self.assertIn("tracefix", load(self / "file"))
         with open(self / "w.json", "ab") as file:
             self.tracefix("repair", "w.json", "-o", "-", stdout=file, status=2)
@@ -87,9 +89,13 @@ class Options(Case):
             return [self.write(f"{i}.json", report) for i, report in enumerate(reports)]
 
         for option in ("--max=step=1us", "--require=steps", "--for=hta"):
-            self.assertIn("every shard", self.tracefix("scan", "--merge", option, *shards(), status=2).err)
+            self.assertIn(
+                "every shard", self.tracefix("scan", "--merge", option, *shards(), status=2).err
+            )
         budget = "--max=step=1us"
-        self.assertIn("over-budget", rules_of(self.report("scan", "--merge", budget, *shards(budget))))
+        self.assertIn(
+            "over-budget", rules_of(self.report("scan", "--merge", budget, *shards(budget)))
+        )
 
     def test_options_that_would_do_nothing_are_refused(self):
         self.write("w.json", trace())
@@ -107,7 +113,9 @@ class Options(Case):
     def test_a_baseline_from_a_pipe(self):
         saved = self.tracefix("summary", "--format", "json", self.write("w.json", trace())).data
         for given in (saved, text(trace())):
-            report = self.report("summary", "--baseline", "/dev/stdin", "w.json", given=given, status=0)
+            report = self.report(
+                "summary", "--baseline", "/dev/stdin", "w.json", given=given, status=0
+            )
             self.assertEqual(report["baseline"]["Total"], 1000)
 
 

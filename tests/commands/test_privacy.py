@@ -41,7 +41,9 @@ class Secrets(Case):
         for key, header in PLACES:
             with self.subTest(header):
                 path = self.write("w.pt.trace.json", trace(**header))
-                [found] = [f for f in findings_of(self.report("check", path)) if f["rule"] == "secret"]
+                [found] = [
+                    f for f in findings_of(self.report("check", path)) if f["rule"] == "secret"
+                ]
                 self.assertIn(key, found["message"])
                 self.assertEqual((found["severity"], found["fixable"]), ("warning", False))
                 output = self.repaired(path, "--redact")

@@ -19,12 +19,16 @@ class Job(Case):
 class Stragglers(Job):
     def test_it_is_the_rank_that_waits_least_whatever_the_clocks(self):
         for clock in (0, 70_000):
-            run = self.compare(*(rank_of_job(i, 12, 700 if i == 10 else 100, clock * (i % 2)) for i in range(12)))
+            run = self.compare(
+                *(rank_of_job(i, 12, 700 if i == 10 else 100, clock * (i % 2)) for i in range(12))
+            )
             self.assertEqual(run["straggler"], 10)
             self.assertEqual([row["wait"] for row in run["ranks"]], [1800] * 10 + [0, 1800])
             self.assertEqual({row["transfer"] for row in run["ranks"]}, {750})
             self.assertEqual([row["clock_offset"] for row in run["ranks"]], [0, clock] * 6)
-            self.assertEqual([run["meanwhile"][0][k] for k in ("name", "time", "median")], ["aten::mm", 700, 100])
+            self.assertEqual(
+                [run["meanwhile"][0][k] for k in ("name", "time", "median")], ["aten::mm", 700, 100]
+            )
         self.assertIn("Rank 10 is the straggler", self.tracefix("summary", "logs").out)
 
     def test_a_small_wait_makes_none(self):
@@ -42,7 +46,10 @@ class Stragglers(Job):
             return trace(launch(1330, 103, 7000), work, rank=rank, world=4)
 
         run = self.compare(*(member(*each) for each in enumerate([100, 90, 30, 10])))
-        self.assertEqual([[row["wait"], row["transfer"]] for row in run["ranks"]], [[10, 90], [0, 90], [20, 10], [0, 10]])
+        self.assertEqual(
+            [[row["wait"], row["transfer"]] for row in run["ranks"]],
+            [[10, 90], [0, 90], [20, 10], [0, 10]],
+        )
 
     def test_missing_ranks_are_named(self):
         self.assertEqual(self.compare(rank_of_job(0, 3), rank_of_job(2, 3, 700))["straggler"], 2)
@@ -54,11 +61,15 @@ class Stragglers(Job):
 
     def test_windows_of_one_worker_are_not_ranks(self):
         for cycle in (1, 2):
-            self.write(f"logs/w.{cycle}.pt.trace.json", rank_of_job(0, 1, 300 * cycle, 9000 * cycle))
+            self.write(
+                f"logs/w.{cycle}.pt.trace.json", rank_of_job(0, 1, 300 * cycle, 9000 * cycle)
+            )
         self.assertEqual(self.report("summary", "logs")["runs"][0]["ranks"], [])
 
     def test_shards_give_what_one_summary_gives(self):
-        run = self.compare(*(rank_of_job(i, 5, 700 if i == 3 else 100, 5000 * (i == 1)) for i in range(5)))
+        run = self.compare(
+            *(rank_of_job(i, 5, 700 if i == 3 else 100, 5000 * (i == 1)) for i in range(5))
+        )
         for shard in (1, 2, 3):
             self.tracefix("summary", "--shard", f"{shard}/3", "-o", f"{shard}.json", "logs")
         merged = self.report("summary", "--merge", "1.json", "2.json", "3.json", status=0)
@@ -80,5 +91,7 @@ class Clocks(Job):
         self.write("t", shifted(trace(), -5000, lambda event: event["pid"] == 0))
         self.assertEqual(events_named(self.repaired("t"), "gemm")[0]["ts"], -3600)
         output = self.repaired("t", "--align-clocks")
-        self.assertEqual([event["ts"] for event in events_named(output, "gemm")], [1310, 2310, 3310])
+        self.assertEqual(
+            [event["ts"] for event in events_named(output, "gemm")], [1310, 2310, 3310]
+        )
         self.assertEqual(load(output)["tracefix"]["clock_shifts"], {"host": 0, "device 0": 4910})

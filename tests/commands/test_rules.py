@@ -14,11 +14,11 @@ from support.traces import (
     annotation,
     flow,
     instant,
-    rank_of_job,
-    shifted,
     kernel,
     launch,
     operator,
+    rank_of_job,
+    shifted,
     span,
     step,
     text,
@@ -53,6 +53,10 @@ def one(content, *options, command="check", name=NAME):
 
 def ranks(*contents):
     return Scene({f"logs/w{i}.pt.trace.json": content for i, content in enumerate(contents)})
+
+
+def combined(*contents):
+    return Scene(ranks(*contents).files, command="combine")
 
 
 def session(content=SOUND, **others):
@@ -199,18 +203,24 @@ CASES = {
         one(trace(*extra_launches(5, 3330, False))),
         one(trace(*extra_launches(5, 3330, True))),
     ),
-"graph-without-kernels": (one(trace(replay(7000))), one(trace(replay(7000), kernel(3900, 5, 303, 7000)))),
-"unknown-device": (
- one(trace(span("gemm", 1400, 400, "npu", pid=7), without=("gemm", "cuda"))),
- one(trace(span("gemm", 1400, 400, "npu_kernel", pid=7), without=("gemm", "cuda"))),
-),
+    "graph-without-kernels": (
+        one(trace(replay(7000))),
+        one(trace(replay(7000), kernel(3900, 5, 303, 7000))),
+    ),
+    "unknown-device": (
+        one(trace(span("gemm", 1400, 400, "npu", pid=7), without=("gemm", "cuda"))),
+        one(trace(span("gemm", 1400, 400, "npu_kernel", pid=7), without=("gemm", "cuda"))),
+    ),
     "kineto-error": (one(trace(ERROR=["CUPTI_ERROR_UNKNOWN"])), one(trace(WARNING=["slow"]))),
     "no-host-events": (one(trace(kernel(1, 5, 1, 1), steps=[])), one(NO_STEPS)),
     "empty-step": (
         one(trace(step(2)[0], steps=[1, 3])),
         one(trace(step(2)[0], step(2)[2], steps=[1, 3])),
     ),
-"steps-cover-little": (one(trace(kernel(5000, 1300, 0, 0))), one(trace(kernel(5000, 1100, 0, 0)))),
+    "steps-cover-little": (
+        one(trace(kernel(5000, 1300, 0, 0))),
+        one(trace(kernel(5000, 1100, 0, 0))),
+    ),
     "slow-step": (
         one(trace(*of_length([100, 100, 400]), steps=[])),
         one(trace(*of_length([100, 100, 290]), steps=[])),
@@ -231,12 +241,15 @@ CASES = {
     "not-a-trace": (one({"schema": "1.0", "nodes": []}), one(trace(schema="1.0", nodes=[]))),
     "invalid-json": (one(b'{"traceEvents": [{"ph": "X", "na'), one(GOOD[:-100])),
     "no-events": (one(trace(steps=[])), one(trace(span("aten::mm", 1, 1), steps=[]))),
-"system-trace": (one({"traceEvents": [], "systemTraceEvents": "# tracer: nop"}), one(trace(systemTraceEvents="# tracer: nop"))),
+    "system-trace": (
+        one({"traceEvents": [], "systemTraceEvents": "# tracer: nop"}),
+        one(trace(systemTraceEvents="# tracer: nop")),
+    ),
     "past-limit": (one(nested(511)), one(nested(510))),
     "gzip-damaged": (one(PACKED[:-20]), one(gzip.compress(GOOD[:99]) + gzip.compress(GOOD[99:]))),
     "gzip-checksum": (one(PACKED[:-8] + bytes(4) + PACKED[-4:]), one(PACKED + bytes(512))),
-"zstd": (one(zstd(GOOD)), one(PACKED)),
-"damaged-head": (one(b"[rank0]: saving\n" + GOOD), one(b"\r\n \t" + GOOD)),
+    "zstd": (one(zstd(GOOD)), one(PACKED)),
+    "damaged-head": (one(b"[rank0]: saving\n" + GOOD), one(b"\r\n \t" + GOOD)),
     "truncated": (one(GOOD[:-1]), one(GOOD + b"\r\n")),
     "torn-event": (
         one(with_raw(b'"aten::a' + text(span("aten::b", 3701, 1)) + b",{", "name")),
@@ -272,12 +285,15 @@ CASES = {
         one(trace(span("aten::add", 3700, 10, args=[1]))),
         one(trace(without_key("args"))),
     ),
-"bad-id": (one(trace(operator("aten::add", 3700, 10, [1]))), one(trace(operator("aten::add", 3700, 10, 2**40)))),
-"bad-memory-event": (one(trace(allocation(3700, "many"))), one(trace(allocation(3700, 512)))),
-"incomplete-event": (
- one(trace(instant("depth", 3700, {"queue": "long"}, ph="C")), *PERFETTO),
- one(trace(instant("depth", 3700, {"queue": 3}, ph="C")), *PERFETTO),
-),
+    "bad-id": (
+        one(trace(operator("aten::add", 3700, 10, [1]))),
+        one(trace(operator("aten::add", 3700, 10, 2**40))),
+    ),
+    "bad-memory-event": (one(trace(allocation(3700, "many"))), one(trace(allocation(3700, 512)))),
+    "incomplete-event": (
+        one(trace(instant("depth", 3700, {"queue": "long"}, ph="C")), *PERFETTO),
+        one(trace(instant("depth", 3700, {"queue": 3}, ph="C")), *PERFETTO),
+    ),
     "bad-thread-id": (
         one(trace(span("aten::add", 3700, 10, tid="main"))),
         one(trace(span("aten::add", 3700, 10, tid="100"))),
@@ -308,7 +324,10 @@ CASES = {
         one(trace(span("aten::add", 3700, -1))),
         one(trace(span("aten::add", 3700, 0))),
     ),
-"unpaired-span": (one(trace(*edges(*"BEE")), *PERFETTO), one(trace(*edges(*"BBEE")), *PERFETTO)),
+    "unpaired-span": (
+        one(trace(*edges(*"BEE")), *PERFETTO),
+        one(trace(*edges(*"BBEE")), *PERFETTO),
+    ),
     "unclosed-call": (
         one(trace(python_call(3700, 10, 1, None), python_call(3705, 50, 2, 1))),
         one(trace(python_call(3700, 10, 1, None), python_call(3705, 5, 2, 1))),
@@ -338,10 +357,16 @@ CASES = {
         one(trace(span("aten::add", 3700, 10, tid="100")), *PERFETTO),
         one(trace(span("aten::add", 3700, 10, tid="101")), *PERFETTO),
     ),
-"broken-flow": (
- one(trace(flow("s", 1300, 1), flow("f", 1310, 1), flow("s", 2300, 1), flow("f", 2310, 1)), *PERFETTO),
- one(trace(flow("s", 1300, 1), flow("f", 1310, 1), flow("s", 2300, 2), flow("f", 2310, 2)), *PERFETTO),
-),
+    "broken-flow": (
+        one(
+            trace(flow("s", 1300, 1), flow("f", 1310, 1), flow("s", 2300, 1), flow("f", 2310, 1)),
+            *PERFETTO,
+        ),
+        one(
+            trace(flow("s", 1300, 1), flow("f", 1310, 1), flow("s", 2300, 2), flow("f", 2310, 2)),
+            *PERFETTO,
+        ),
+    ),
     "outlasts-capture": (
         one(trace(window_end(4000), kernel(3900, 5000, 0, 0))),
         one(trace(window_end(4000), kernel(3900, 200, 0, 0))),
@@ -350,25 +375,35 @@ CASES = {
         one(trace(kernel(2900, 1000, 0, 9000))),
         one(trace({**kernel(2900, 1000, 0, 9000), "tid": 8})),
     ),
-"device-clock": (
- Scene({NAME: shifted(trace(), -300, on_device)}, repair_options=("--align-clocks",)),
- one(shifted(trace(), -150, on_device)),
-),
-"kernel-before-launch": (one(shifted(trace(), -91, on_device)), one(shifted(trace(), -90, on_device))),
-"kernels-without-launch": (one(trace(kernel(900, 5, 1, 1))), one(trace(kernel(3900, 5, 303, 5003)))),
-"repeated-correlation": (
- one(trace(launch(3330, 303, 5003), kernel(3900, 5, 303, 5003))),
- one(trace(replay(7000), kernel(3900, 5, 303, 7000), kernel(3910, 5, 303, 7000))),
-),
-"stream-wait": (one(trace(stream_wait(7000)), *HTA), one(trace(stream_wait(5003)), *HTA)),
-"collective-metadata": (
- one(trace(span("record_param_comms", 3700, 10, args={"dtype": "Float"})), *HTA),
- one(trace(span("record_param_comms", 3700, 10, args=COLLECTIVE)), *HTA),
-),
-"sequence-number": (
- one(trace(backward("MmBackward0", 3700, 10, 5), backward("AddBackward0", 3720, 10, 5)), *HTA),
- one(trace(backward("MmBackward0", 3700, 10, 5), backward("MmBackward0", 3720, 10, 5)), *HTA),
-),
+    "device-clock": (
+        Scene({NAME: shifted(trace(), -300, on_device)}, repair_options=("--align-clocks",)),
+        one(shifted(trace(), -150, on_device)),
+    ),
+    "kernel-before-launch": (
+        one(shifted(trace(), -91, on_device)),
+        one(shifted(trace(), -90, on_device)),
+    ),
+    "kernels-without-launch": (
+        one(trace(kernel(900, 5, 1, 1))),
+        one(trace(kernel(3900, 5, 303, 5003))),
+    ),
+    "repeated-correlation": (
+        one(trace(launch(3330, 303, 5003), kernel(3900, 5, 303, 5003))),
+        one(trace(replay(7000), kernel(3900, 5, 303, 7000), kernel(3910, 5, 303, 7000))),
+    ),
+    "stream-wait": (one(trace(stream_wait(7000)), *HTA), one(trace(stream_wait(5003)), *HTA)),
+    "collective-metadata": (
+        one(trace(span("record_param_comms", 3700, 10, args={"dtype": "Float"})), *HTA),
+        one(trace(span("record_param_comms", 3700, 10, args=COLLECTIVE)), *HTA),
+    ),
+    "sequence-number": (
+        one(
+            trace(backward("MmBackward0", 3700, 10, 5), backward("AddBackward0", 3720, 10, 5)), *HTA
+        ),
+        one(
+            trace(backward("MmBackward0", 3700, 10, 5), backward("MmBackward0", 3720, 10, 5)), *HTA
+        ),
+    ),
     "merged-ranks": (
         one(trace(*({**event, "pid": 200} for event in step(1)))),
         one(trace(span("aten::add", 1300, 10, pid=200))),
@@ -406,23 +441,29 @@ CASES = {
         one(trace(*all_reduce(901, "nccl:all_to_all"))),
         one(trace(*all_reduce(901, "nccl:_all_gather_base"))),
     ),
-"paired-spans": (one(trace(*edges(*"BE"))), one(trace(*edges(*"BE", name="log", cat="mine")))),
-"device-hidden": (
- one(trace(span("pe_exec", 3900, 5, "mtia_ccp_events", pid=1))),
- one(trace(span("pe_exec", 3900, 5, "mtia_ccp_events", pid=1)), *PERFETTO),
-),
+    "paired-spans": (one(trace(*edges(*"BE"))), one(trace(*edges(*"BE", name="log", cat="mine")))),
+    "device-hidden": (
+        one(trace(span("pe_exec", 3900, 5, "mtia_ccp_events", pid=1))),
+        one(trace(span("pe_exec", 3900, 5, "mtia_ccp_events", pid=1)), *PERFETTO),
+    ),
     "gpu-annotation-copy": (
         one(trace(span("ProfilerStep#1", 1400, 400, "gpu_user_annotation", pid=0, tid=7))),
         one(trace(span("my range", 1400, 400, "gpu_user_annotation", pid=0, tid=7))),
     ),
     "empty-last-step": (one(trace(*step(4)[:2])), one(trace(*step(4)[:3]))),
     "steps-dropped": (one(trace(*step(4)[:3])), one(trace(*step(4)))),
-"collective-outside-steps": (one(trace(span("gloo:all_reduce", 4100, 50))), one(trace(span("gloo:all_reduce", 3700, 50)))),
-"nested-backward": (
- one(trace(backward("A", 3700, 50, 1), backward("B", 3710, 10, 2), *old_backward_flow())),
- one(trace(backward("A", 3700, 5, 1), backward("B", 3710, 10, 2), *old_backward_flow())),
-),
-"too-short": (one(trace(kernel(1, 0.13, 1, 1), steps=[])), one(trace(kernel(1, 1, 1, 1), steps=[]))),
+    "collective-outside-steps": (
+        one(trace(span("gloo:all_reduce", 4100, 50))),
+        one(trace(span("gloo:all_reduce", 3700, 50))),
+    ),
+    "nested-backward": (
+        one(trace(backward("A", 3700, 50, 1), backward("B", 3710, 10, 2), *old_backward_flow())),
+        one(trace(backward("A", 3700, 5, 1), backward("B", 3710, 10, 2), *old_backward_flow())),
+    ),
+    "too-short": (
+        one(trace(kernel(1, 0.13, 1, 1), steps=[])),
+        one(trace(kernel(1, 1, 1, 1), steps=[])),
+    ),
     "memory-spans": (
         one(trace(span("[memory]", 3700, 200, "cpu_instant_event"))),
         one(trace({"ph": "i", "name": "[memory]", "s": "t", "pid": 100, "tid": 100, "ts": 3700})),
@@ -442,11 +483,14 @@ CASES = {
         one({"traceEvents": step(1)[3:]}, *HTA),
         one({"traceEvents": step(1)[2:]}, *HTA),
     ),
-"host-stream": (
- one(trace(span("triton_poi", 3700, 10, args={"stream": 0})), *HTA),
- one(trace(span("triton_poi", 3700, 10, args={"stream": -1})), *HTA),
-),
-"stream-zero": (one(trace(kernel(3900, 5, 0, 0, stream=0)), *HTA), one(trace(kernel(3900, 5, 0, 0, stream=1)), *HTA)),
+    "host-stream": (
+        one(trace(span("triton_poi", 3700, 10, args={"stream": 0})), *HTA),
+        one(trace(span("triton_poi", 3700, 10, args={"stream": -1})), *HTA),
+    ),
+    "stream-zero": (
+        one(trace(kernel(3900, 5, 0, 0, stream=0)), *HTA),
+        one(trace(kernel(3900, 5, 0, 0, stream=1)), *HTA),
+    ),
     "inferred-steps": (
         one(NO_STEPS, "--infer-steps", command="repair"),
         one(trace(), "--infer-steps", command="repair"),
@@ -456,6 +500,14 @@ CASES = {
         one(trace(), "--steps", "2-3", command="repair"),
         one(trace(), "--steps", "1-3", command="repair"),
     ),
+    "lean": (
+        one(trace(), "--lean", command="repair"),
+        one({"traceEvents": [span("aten::mm", 1, 1)]}, "--lean", command="repair"),
+    ),
+    "lean-copy": (
+        one(trace(tracefix={"options": "--lean"})),
+        one(trace(tracefix={"options": "--redact"})),
+    ),
     "redacted": (
         one(trace(host_name="node7"), "--redact", command="repair"),
         one(trace(host_name="localhost"), "--redact", command="repair"),
@@ -463,6 +515,11 @@ CASES = {
     "option-not-applied": (
         Scene({XPLANE: SOUND}, ("--steps", "1"), "repair"),
         Scene(TORCH, ("--steps", "1"), "repair"),
+    ),
+    "not-combined": (combined(trace(), trace()), combined(trace(), trace(rank=1))),
+    "base-borrowed": (
+        combined(trace(rank=1, baseTimeNanoseconds=10**9), GOOD[:-1]),
+        combined(trace(rank=1, baseTimeNanoseconds=10**9), GOOD),
     ),
     "no-such-steps": (
         one(trace(), "--steps", "4-9", command="repair"),
@@ -472,10 +529,10 @@ CASES = {
         one(trace(), "--max", "dataloader=19%"),
         one(trace(), "--max", "dataloader=21%"),
     ),
-"mean-over-budget": (
- one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=12ms"),
- one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=13.1ms"),
-),
+    "mean-over-budget": (
+        one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=12ms"),
+        one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=13.1ms"),
+    ),
     "regression": tuple(
         Scene(
             {
@@ -487,7 +544,10 @@ CASES = {
         )
         for length in (106, 104)
     ),
-"devices-differ": (against(trace(deviceProperties=[{"id": 0, "name": "Other"}]), trace()), against(trace(), trace())),
+    "devices-differ": (
+        against(trace(deviceProperties=[{"id": 0, "name": "Other"}]), trace()),
+        against(trace(), trace()),
+    ),
     "no-profile": (Scene({"logs/config.json": {"lr": 1}}), Scene({"logs/a/b/run.json": GOOD})),
     "unreadable-entry": (
         Scene({**TORCH, "logs/latest": Path("gone")}),
@@ -517,10 +577,10 @@ CASES = {
         ranks(trace(*all_reduce(901)), trace(rank=1)),
         ranks(trace(*all_reduce(901)), trace(*all_reduce(901), rank=1)),
     ),
-"clock-skew": (
- ranks(rank_of_job(0, 2), rank_of_job(1, 2, clock=5000)),
- ranks(rank_of_job(0, 2), rank_of_job(1, 2, work=900)),
-),
+    "clock-skew": (
+        ranks(rank_of_job(0, 2), rank_of_job(1, 2, clock=5000)),
+        ranks(rank_of_job(0, 2), rank_of_job(1, 2, work=900)),
+    ),
     "foreign-json": (
         Scene({**TORCH, "logs/config.json": {"lr": 1}}, HTA),
         Scene({**TORCH, "logs/below/config.json": {"lr": 1}}, HTA),
@@ -558,7 +618,7 @@ CASES = {
         Scene({XPLANE: host(other=1)}, repair_options=("--infer-steps",)),
         session(host(_r=1)),
     ),
-"steps-around-loop": (session(graph_loop(1)), session(graph_loop(0))),
+    "steps-around-loop": (session(graph_loop(1)), session(graph_loop(0))),
     "ungrouped-steps": (session(host(_r=1)), session()),
     "capped-json": (
         capture_json(spans_of_another_tool(10**6)),
@@ -576,7 +636,10 @@ CASES = {
         Scene({f"logs[1]/{SESSION}/a.xplane.pb": SOUND}, path="logs[1]"),
         Scene({f"logs(1)/{SESSION}/a.xplane.pb": SOUND}, path="logs(1)"),
     ),
-"perfetto-protobuf": (Scene({"logs/w.pftrace": b"\n\x02"}), Scene({**TORCH, "logs/pftrace.txt": "a"})),
+    "perfetto-protobuf": (
+        Scene({"logs/w.pftrace": b"\n\x02"}),
+        Scene({**TORCH, "logs/pftrace.txt": "a"}),
+    ),
     "riegeli": (Scene({f"logs/{SESSION}/a.xplane.riegeli": b"?"}), session()),
     "plugin-missing": (
         environment(TENSORFLOW, tensorboard="2.20.0", torch_tb_profiler="0.4.3"),

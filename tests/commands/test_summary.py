@@ -2,7 +2,18 @@
 
 from support import FIXTURES, Case
 from support.captures import SOUND, host
-from support.traces import LOADER, allocation, annotation, span, kernel, launch, operator, step, text, trace
+from support.traces import (
+    LOADER,
+    allocation,
+    annotation,
+    kernel,
+    launch,
+    operator,
+    span,
+    step,
+    text,
+    trace,
+)
 
 PARTS = ("Kernel", "Memcpy", "Memset", "Communication", "Runtime", "DataLoader", "CpuOp", "Other")
 
@@ -156,7 +167,9 @@ class Gates(Case):
             return trace(*more)
 
         self.write("old", with_operators(gone=20))
-        report = self.report("summary", "--baseline", "old", self.write("new", with_operators(sort=140)), status=1)
+        report = self.report(
+            "summary", "--baseline", "old", self.write("new", with_operators(sort=140)), status=1
+        )
         changes = [[row[k] for k in ("name", "before", "after")] for row in report["changes"]]
         self.assertEqual(changes, [["sort", 0, 140], ["gone", 20, 0]])
         self.assertEqual(report["findings"][0]["path"], "new")
@@ -165,9 +178,13 @@ class Gates(Case):
     def test_growth_within_the_spread_of_the_steps_passes(self):
         def lasting(*lengths):
             starts = [sum(lengths[:i]) for i in range(len(lengths))]
-            steps = [span(f"ProfilerStep#{i}", starts[i], length) for i, length in enumerate(lengths)]
+            steps = [
+                span(f"ProfilerStep#{i}", starts[i], length) for i, length in enumerate(lengths)
+            ]
             return trace(*steps, *(span("aten::mm", start, 5) for start in starts), steps=[])
 
         self.write("new", lasting(1100, 1100, 1100))
         self.tracefix("summary", "--baseline", self.write("noisy", lasting(900, 1000, 1100)), "new")
-        self.tracefix("summary", "--baseline", self.write("even", lasting(990, 1000, 1010)), "new", status=1)
+        self.tracefix(
+            "summary", "--baseline", self.write("even", lasting(990, 1000, 1010)), "new", status=1
+        )

@@ -6,13 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
-from support import TRACEFIX, Case, findings_of, load
-from support.perfetto import imported
+from support import TRACEFIX, Case, events_named, findings_of, load
+from support.perfetto import imported, imported_each
 from support.viewers import temporal_breakdown
 
 CORPUS = Path(os.environ["TRACEFIX_CORPUS"])
 TRACES = CORPUS / "traces"
 LOGDIRS = CORPUS / "logdirs"
+CASES = CORPUS / "cases"
+# It expects ranks 0 and 1, but its second file is the first one compressed, and says rank 0 too.
+# commands/test_arrivals.py has a logdir with one of two ranks in zstd.
+WRONG_CASES = {"made-up/zst-mixed"}
 
 # In these, the GPU is still at work on one step when the next begins.
 LAGGING = [
@@ -81,6 +85,29 @@ class PyTorch(Case):
                     theirs = shown["gpu_utilization"][device["device"].split()[1]]
                     self.assertAlmostEqual(device["utilization"], theirs, delta=1e-5 + theirs / 50)
 
+    def test_device_times_of_operators_are_within_two_percent_of_the_plugin(self):
+        compared = 0
+        for case in cases("real"):
+            if not self.report("check", TRACES / case["file"])["files"][0]["kernels"]:
+                continue
+            # The plugin also counts what ran outside the steps, so both are given only those.
+            path = self.repaired(
+                TRACES / case["file"],
+                "--steps",
+                f"0-{2**31}",
+                "--infer-steps",
+                "-o",
+                "w.pt.trace.json",
+            )
+            rows = self.report("summary", "--top", 9999, path)["files"][0]["measured"]["operators"]
+            ours = {row["name"]: row["device"] for row in rows}
+            for name, time in shown_by_plugin(path)[0]["device_time"].items():
+                with self.subTest(case["file"], operator=name):
+                    if name.startswith("aten::"):
+                        compared += 1
+                        self.assertAlmostEqual(ours.get(name, 0), time, delta=max(1, time / 50))
+        self.assertGreater(compared, 100)
+
     def test_the_plugin_shows_a_kept_step_unchanged(self):
         expected = {}
         for case in cases("real", "ordinary"):
@@ -128,8 +155,54 @@ class PyTorch(Case):
             TRACES / "public/ddp-nccl-2024.json.gz",
         ]
         events = int(subprocess.check_output([*tile, "1000", self / "big.json"]))
-        for command in ("check", "repair"):
-            self.assertLess(self.peak_memory(command, "big.json", status=0), 2**25 + 40 * events)
+        for command, each in (("check", 32), ("repair", 40), ("summary", 64)):
+            self.assertLess(self.peak_memory(command, "big.json", status=0), 2**25 + each * events)
+
+
+class Manifests(Case):
+    def expect(self, name):
+        manifest = CASES / f"{name}.json"
+        inputs = {each for case in json.loads(manifest.read_text()) for each in case["inputs"]}
+        command = [sys.executable, CORPUS / "oracle/expect.py", TRACEFIX, manifest]
+        subprocess.run([*command, *(inputs - WRONG_CASES)], check=True)
+
+    def test_measured(self):
+        self.expect("measured")
+
+    def test_faults(self):
+        self.expect("faults")
+
+    def test_causes(self):
+        self.expect("causes")
+
+
+class Timelines(Case):
+    def test_perfetto_shows_every_slice_and_flow_of_eight_ranks(self):
+        job = CASES / "public/dlrm-8xv100"
+        self.tracefix("combine", job, "-o", "all.json.gz")
+        combined, *ranks = imported_each([self / "all.json.gz", *job.iterdir()])
+        self.assertEqual([len(ranks), combined["errors"]], [8, {}])
+        for key in ("slices", "flows"):
+            self.assertEqual(combined[key], sum(rank[key] for rank in ranks))
+
+    def test_aligned_all_reduces_end_together(self):
+        self.tracefix(
+            "combine", "--align-clocks", CASES / "made-up/host-clock-skew", "-o", "all.json"
+        )
+        ends = [
+            event["ts"] + event["dur"] for event in events_named(self / "all.json", "ncclDevKernel")
+        ]
+        self.assertGreater(len(ends), 2)
+        self.assertEqual(ends[: len(ends) // 2], ends[len(ends) // 2 :])
+        self.assertEqual(imported(self / "all.json")["errors"], {})
+
+    def test_lean_keeps_every_slice_and_flow_with_a_tenth_of_the_args(self):
+        path = TRACES / "public/ddp-nccl-2024.json.gz"
+        whole, lean = imported_each([path, self.repaired(path, "--lean")])
+        self.assertEqual(
+            [lean["slices"], lean["flows"], lean["errors"]], [whole["slices"], whole["flows"], {}]
+        )
+        self.assertLess(lean["args"], whole["args"] / 10)
 
 
 class TensorFlow(Case):

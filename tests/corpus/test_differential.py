@@ -34,7 +34,9 @@ def hta_complaints(paths):
 
 def perfetto_complaints(paths):
     batches = (paths[first : first + BATCH] for first in range(0, len(paths), BATCH))
-    return [each["errors"] or each["slices"] == 0 for batch in batches for each in imported_each(batch)]
+    return [
+        each["errors"] or each["slices"] == 0 for batch in batches for each in imported_each(batch)
+    ]
 
 
 class Differential(Case):
@@ -49,12 +51,19 @@ class Differential(Case):
         for seed in range(FIRST, LAST + 1):
             trace, fault = with_one_fault(sound[seed % 2], seed)
             name = self.write(f"{seed}.pt.trace.json", trace)
-            passes = self.tracefix("check", "--strict", "--for", viewer, name, status=None).returncode == 0
+            passes = (
+                self.tracefix("check", "--strict", "--for", viewer, name, status=None).returncode
+                == 0
+            )
             if passes:
                 called_sound[self / name] = f"{fault} (seed {seed}), checked"
             [file] = self.report("repair", "--for", viewer, name)["files"]
             fixed = [each for each in file["findings"] if each["fixed"]]
-            left = [each for each in file["findings"] if not each["fixed"] and each["severity"] != "note"]
+            left = [
+                each
+                for each in file["findings"]
+                if not each["fixed"] and each["severity"] != "note"
+            ]
             if not left and (fixed or not passes):
                 called_sound[self / file["outputs"][0]] = f"{fault} (seed {seed}), repaired"
         self.assertGreater(len(called_sound), (LAST - FIRST) * 0.7, "tracefix refuses too much")

@@ -42,9 +42,29 @@ def one_step(number):
         return event("X", "python_function", name, HOST, t + start, ids, dur=dur)
 
     shapes = {"Input Dims": [[8, 8]], "Input type": ["float"]}
-    kernel = {"blocks per SM": 0.5, "est. achieved occupancy %": 25, "grid": [1, 1, 1], "block": [32, 1, 1], "registers per thread": 32, "shared memory": 0}
-    collective = {"Collective name": "allreduce", "dtype": "Float", "In msg nelems": 64, "Out msg nelems": 64, "Group size": 1}
-    memory = {"Total Reserved": 512, "Total Allocated": 256, "Bytes": 256, "Addr": 4096 + i, "Device Id": 0, "Device Type": 1}
+    kernel = {
+        "blocks per SM": 0.5,
+        "est. achieved occupancy %": 25,
+        "grid": [1, 1, 1],
+        "block": [32, 1, 1],
+        "registers per thread": 32,
+        "shared memory": 0,
+    }
+    collective = {
+        "Collective name": "allreduce",
+        "dtype": "Float",
+        "In msg nelems": 64,
+        "Out msg nelems": 64,
+        "Group size": 1,
+    }
+    memory = {
+        "Total Reserved": 512,
+        "Total Allocated": 256,
+        "Bytes": 256,
+        "Addr": 4096 + i,
+        "Device Id": 0,
+        "Device Type": 1,
+    }
     sync = {"cuda_sync_kind": "Stream Sync", "stream": 7, "correlation": i + 59, "device": 0}
     return [
         host("user_annotation", f"ProfilerStep#{number}", 0, 990, 1),
@@ -64,7 +84,16 @@ def one_step(number):
         event("f", "fwdbwd", "fwdbwd", AUTOGRAD, t + 505, id=number, bp="e"),
         host("cpu_op", "record_param_comms", 600, 70, 8, **collective),
         host("user_annotation", "nccl:all_reduce", 605, 60, 9, **shapes),
-        *launched("kernel", "ncclKernel_AllReduce", COMMUNICATION, t + 610, i + 9, i + 54, **kernel, **collective),
+        *launched(
+            "kernel",
+            "ncclKernel_AllReduce",
+            COMMUNICATION,
+            t + 610,
+            i + 9,
+            i + 54,
+            **kernel,
+            **collective,
+        ),
         host("gpu_user_annotation", "nccl:all_reduce", 639, 42, 9, COMMUNICATION),
         host("user_annotation", "Optimizer.step#SGD.step", 700, 50, 10),
         host("cuda_runtime", "cudaStreamSynchronize", 760, 20, 1, correlation=i + 59),
@@ -74,7 +103,10 @@ def one_step(number):
         event("t", "user", "handoff", HOST, t + 810, id=i),
         event("f", "user", "handoff", HOST, t + 815, id=i, bp="e"),
         event("E", "user", "log", HOST, t + 820),
-        *(event(phase, "user", "request", HOST, t + 830 + 10 * k, id=i) for k, phase in enumerate("bne")),
+        *(
+            event(phase, "user", "request", HOST, t + 830 + 10 * k, id=i)
+            for k, phase in enumerate("bne")
+        ),
         event("C", "user", "queue", HOST, t + 900, {"depth": 3}),
     ]
 
@@ -122,7 +154,9 @@ def with_one_fault(sound, seed):
         victim["ts"] += distance
         fault += f" by {distance}"
     else:
-        holder, key = chance.choice([(each, k) for each in (victim, victim.get("args", {})) for k in IDS if k in each])
+        holder, key = chance.choice(
+            [(each, k) for each in (victim, victim.get("args", {})) for k in IDS if k in each]
+        )
         lenders = [each for e in events for each in (e, e.get("args", {})) if key in each]
         holder[key] = chance.choice(lenders)[key]
         fault += f" {key} {holder[key]!r}"

@@ -23,7 +23,7 @@ setTimeout(() => { onmessage({data: port}); port.onmessage({data: input}) });
 
 QUERY = """select '@' || json_object(
     'slices', (select count(*) from slice), 'time', (select sum(max(dur, 0) / 1e3) from slice),
-    'flows', (select count(*) from flow),
+    'flows', (select count(*) from flow), 'args', (select count(*) from args),
     'errors', (select json_group_object(name, value) from stats
                where value > 0 and severity != 'info')) || '@'"""
 

@@ -6,9 +6,23 @@ import struct
 import subprocess
 
 from support import Case
-from support.traces import LOADER, annotation, kernel, launch, trace
+from support.traces import LOADER, annotation, kernel, launch, rank_of_job, trace
 
 MARKUP = "<img src=x onerror=document.write('run')><script>document.write('run')<\\script>&amp;"
+
+
+# Sorts the ranks by their wait, then filters them, and leaves what it saw in the title.
+USE_RANKS = """
+const heading = [...document.querySelectorAll("th")].find(th => th.textContent.startsWith("Waits"));
+const table = heading.closest("table"), filter = table.parentNode.previousElementSibling;
+const visible = () => [...table.tBodies[0].rows].filter(row => row.offsetHeight > 0);
+heading.click();
+heading.click();
+const seen = [visible()[0].cells[0].textContent, visible().length];
+filter.value = "613";
+filter.dispatchEvent(new Event("input"));
+document.title = [...seen, visible().length].join(" ");
+"""
 
 
 class Chromium(Case):
@@ -43,14 +57,25 @@ class Chromium(Case):
         self.assertNotEqual(*pictures)
         document = self.browse("--dump-dom")
         self.assertIn("&lt;img src=x onerror=document.write('run')&gt;", document)
-        self.assertNotRegex(document, "<img|<script")
+        self.assertEqual(re.findall("<img|<script", document), ["<script"])
         return document
 
     def test_a_summary_with_markup_in_its_names(self):
-        self.assertEqual(self.render("summary", 4).count("<svg"), 1 + 4)
+        self.assertIn("A typical step", self.render("summary", 4))
 
     def test_a_scan_of_a_thousand_ranks(self):
         document = self.render("scan", 1000)
-        self.assertEqual(len(re.findall(r"<title>rank \d+ ", document)), 1000)
         self.assertIn("Gives them the category cpu_op", document)
         self.assertLess(len(document), 10**6)
+
+    def test_the_straggler_among_a_thousand_ranks_is_found_by_sorting_and_filtering(self):
+        for rank in range(1000):
+            self.write(
+                f"logs/{rank}.pt.trace.json", rank_of_job(rank, 1000, 700 if rank == 613 else 100)
+            )
+        page = self.tracefix("summary", "--format", "html", "logs").out
+        self.assertLess(len(page), 10**6)
+        self.write("page.html", page.replace("</body>", f"<script>{USE_RANKS}</script>"))
+        document = self.browse("--dump-dom")
+        self.assertEqual(re.findall("<title>(.*?)</title>", document)[0], "613 1000 1")
+        self.assertIn("Rank 613 is the straggler", document)

@@ -1,5 +1,7 @@
 """Each repair for Perfetto cures a loss in the real one."""
 
+from unittest.mock import ANY
+
 from support import FIXTURES, Case, load
 from support.perfetto import imported
 from support.traces import span, trace
@@ -24,7 +26,7 @@ class Perfetto(Case):
                 time = sum(event.get("dur", 0) for event in load(path)["traceEvents"])
                 self.assertEqual(
                     imported(self.repaired(path, "--for", "perfetto")),
-                    {"slices": 16, "time": time, "flows": 1, "errors": {}},
+                    {"slices": 16, "time": time, "flows": 1, "args": ANY, "errors": {}},
                 )
 
     def test_it_imports_every_event_of_a_converted_capture(self):

@@ -45,6 +45,8 @@ const struct viewer perfetto_viewer = {
     .opens = OPENS_FILE,
     .reads_xplane = XPLANE_AS_JSON,
     .size_limit = 2000000000,
+    /* Its heap takes 1.94 bytes for each byte of the recording, or 0.93 without the ids. */
+    .lean_size_limit = 3500000000,
     .takes_unclosed_array = true,
     .draws_flows = true,
     .needs_numbers = IDS_IN_32_BITS,

@@ -114,6 +114,11 @@ static void separate_flows(struct flow_check *flows, const uint32_t *group, size
         starts += flows->events[group[i]].phase == 's';
         ends += flows->events[group[i]].phase == 'f';
     }
+    if (flows->check->renumbers_flows) {
+        flows->new_ids++;
+        for (size_t i = 0; i < count; i++)
+            flows->planned[group[i]].new_id = flows->new_ids;
+    }
     if (starts == 0 || (starts > 1 && !wants(flows->check, RULE_BROKEN_FLOW)))
         return;
     size_t started = 0;
@@ -171,7 +176,8 @@ bool plan_flows(struct json_check *check)
                                malloc(total * sizeof *flows.order)};
     bool ok = flows.planned && flows.order && check_all(&flows, total);
     free(flows.order);
-    if (flows.repeated.count + flows.unbound.count + flows.early.count > 0)
+    check->plan.flow_count = flows.new_ids;
+    if (flows.new_ids + flows.unbound.count + flows.early.count > 0)
         check->plan.flows = flows.planned;
     else
         free(flows.planned);

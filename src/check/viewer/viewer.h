@@ -14,7 +14,8 @@ struct viewer {
     enum { XPLANE_AS_IT_IS, XPLANE_AS_JSON, XPLANE_NEVER } reads_xplane;
 
     /* What it makes of JSON. */
-    uint64_t size_limit; /* bytes from which it fails */
+    uint64_t size_limit;      /* bytes from which it fails */
+    uint64_t lean_size_limit; /* the same under --lean, or 0 if it needs the ids */
     bool takes_unclosed_array, draws_flows;
     enum { IDS_OF_OPERATORS, IDS_OF_HOST, IDS_IN_32_BITS } needs_numbers; /* for pids and tids */
     const char *step_category; /* for a step that a repair adds */

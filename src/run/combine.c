@@ -1,0 +1,370 @@
+/* `combine`, once every file has been examined: clocks, the output, and each rank in turn. */
+#include <inttypes.h>
+
+#include "check/size.h"
+#include "logdir/cross_file_rules.h"
+#include "run/members.h"
+#include "run/publish.h"
+#include "run/run.h"
+#include "write/record.h"
+#include "write/xplane_to_json.h"
+
+#include "json/number.h"
+
+#define DEFAULT_OUTPUT DEFAULT_OUT_DIR "/combined.json.gz"
+
+static const struct column columns[] = {
+    {"name", "Shown as", UNIT_TEXT},
+    {"rank", NULL, UNIT_NUMBER},
+    {"clock_shift", "Clock moved by", UNIT_DURATION},
+    {"clock_residual", "All-reduces still end apart by up to", UNIT_DURATION},
+    {"path", "File", UNIT_TEXT},
+};
+static const struct table_type members_table = {"members", "Ranks", COLUMNS(columns)};
+
+struct combiner {
+    struct job *job;
+    struct tracefix_report *report;
+    struct error error;
+    member_list members;
+    char *path;
+    int64_t origin; /* by the calendar */
+    struct combination all;
+    struct category_sizes categories;
+};
+
+static struct slice place_of_job(const struct tracefix_report *report)
+{
+    return report->directories.count > 0 ? slice_of(report->directories.items[0])
+                                         : path_parent(slice_of(report->files.items[0].path));
+}
+
+static bool is_about_missing_ranks(const struct finding *finding)
+{
+    return finding->rule == RULE_MISSING_RANKS;
+}
+
+static bool is_about_clocks(const struct finding *finding)
+{
+    return finding->rule == RULE_CLOCK_SKEW;
+}
+
+/* Under --ranks, only those that were asked for can be missing. */
+static void check_chosen_ranks(struct combiner *combiner)
+{
+    struct findings *findings = &combiner->report->findings;
+    int64_t missing = ranges_cover(&findings->options->ranks, (struct range){0, INT64_MAX});
+    VECTOR_EACH (const struct member_file, member, &combiner->members)
+        missing -= member == combiner->members.items || member->rank != member[-1].rank;
+    findings_remove_if(findings, is_about_missing_ranks);
+    findings_add_at(findings, RULE_MISSING_RANKS, place_of_job(combiner->report), (uint64_t)missing,
+                    "--ranks names %s without a usable trace here",
+                    format_count((uint64_t)missing, "rank").text);
+}
+
+/*
+ * Unless some clock is provably off, a rank is moved only by an offset that stands out from its own
+ * scatter. Ranks of one host share a clock, and moving them would only add error.
+ */
+static bool align_members(struct combiner *combiner)
+{
+    struct tracefix_report *report = combiner->report;
+    const struct rank_comparison *ranks = report->runs.items;
+    uint64_t unaligned = 0;
+    size_t row = 0;
+    combiner->job->clock_shifts = calloc(combiner->job->inventory->entries.count, sizeof(int64_t));
+    if (!ranks || !combiner->job->clock_shifts)
+        return fail_memory(&combiner->error);
+    VECTOR_EACH (struct member_file, member, &combiner->members) {
+        while (row < table_rows(&ranks->ranks) &&
+               table_number(&ranks->ranks, row, "rank") < (double)member->rank)
+            row++;
+        bool is_known = row < table_rows(&ranks->ranks) &&
+                        table_number(&ranks->ranks, row, "rank") == (double)member->rank;
+        double offset = is_known ? table_number(&ranks->ranks, row, "clock_offset") : (double)NAN;
+        if (!(fabs(offset) < NUMBER_LIMIT / 2)) {
+            unaligned += member->rank != combiner->members.items[0].rank;
+            continue;
+        }
+        double scatter = table_number(&ranks->ranks, row, "clock_residual");
+        if (ranks->skewed_rank >= 0 || fabs(offset) > MAX(scatter, CLOCK_TOLERANCE))
+            member->clock_shift = -(int64_t)round(offset);
+        member->clock_residual = scatter + fabs(offset + (double)member->clock_shift);
+        combiner->job->clock_shifts[member->file->order] = member->clock_shift;
+    }
+    /* Each rank that is moved has a finding of its own. */
+    findings_remove_if(&report->findings, is_about_clocks);
+    findings_add_at(&report->findings, RULE_OPTION_NOT_APPLIED, place_of_job(report), unaligned,
+                    "--align-clocks goes by PyTorch's all-reduces, and %s has none in common with "
+                    "the first; their times are as recorded",
+                    format_count(unaligned, "file").text);
+    return true;
+}
+
+static bool claim_path(struct combiner *combiner)
+{
+    const struct tracefix_options *options = combiner->job->options;
+    struct error *error = &combiner->error;
+    const char *path = combiner->path =
+        path_follow_links(options->output ? options->output : DEFAULT_OUTPUT);
+    if (!path)
+        return fail_errno(error, "cannot write the output");
+    struct stat status;
+    struct record record;
+    int fd = path_descriptor(path);
+    if ((fd >= 0 ? fstat(fd, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    if (!record_read(path, &record, error))
+        return false;
+    VECTOR_EACH (const struct entry, entry, &combiner->job->inventory->entries) {
+        struct stat input;
+        if (!record.is_combination && stat(entry->path, &input) == 0 && file_same(&input, &status))
+            return fail(error, "the output %s would replace an input", path);
+    }
+    return fd >= 0 || record.found || status.st_size == 0 || options->force ||
+           fail(error,
+                "%s exists and is not an earlier output of tracefix, so it is not replaced; move "
+                "it, or write elsewhere, or add --force",
+                path);
+}
+
+/* What is taken off a member's own times. The sums may wrap on the way, but the result is small. */
+static int64_t shift_of(const struct combiner *combiner, const struct member_file *member)
+{
+    return (int64_t)((uint64_t)combiner->origin - (uint64_t)member->file->base);
+}
+
+/* Times count from just before the first event, where a double still holds every nanosecond. */
+static void choose_origin(struct combiner *combiner)
+{
+    VECTOR_EACH (const struct member_file, member, &combiner->members) {
+        const struct file_report *file = member->file;
+        int64_t start = (int64_t)((uint64_t)file->base + (uint64_t)file->extent.start +
+                                  (uint64_t)member->clock_shift);
+        combiner->origin = member == combiner->members.items ? start : MIN(combiner->origin, start);
+    }
+    combiner->origin = (combiner->origin / SECOND - 1) * SECOND;
+}
+
+static void write_record(const struct combiner *combiner, struct buffer *out)
+{
+    record_begin(out, &combiner->report->findings, combiner->members.items[0].file->producer, true);
+    buffer_puts(out, ",\"members\":[");
+    VECTOR_EACH (const struct member_file, member, &combiner->members) {
+        buffer_puts(out, member == combiner->members.items ? "{\"name\":" : ",{\"name\":");
+        json_write_string(out, slice_of(member_label(member).text));
+        buffer_puts(out, ",\"clock_shift\":");
+        number_write(out, member->clock_shift, 3);
+        record_add_fixes(out, &member->file->findings);
+        buffer_putc(out, '}');
+    }
+    buffer_puts(out, "]}");
+}
+
+static bool begin(struct combiner *combiner)
+{
+    const struct tracefix_options *options = combiner->job->options;
+    struct error *error = &combiner->error;
+    struct slice name = slice_of(options->output ? options->output : DEFAULT_OUTPUT);
+    struct buffer record = {0};
+    struct stat origin;
+    choose_origin(combiner);
+    write_record(combiner, &record);
+    combiner->all.error = error;
+    bool ok = (!record.failed || fail_memory(error)) && create_default_out_dir(options, error) &&
+              (path_descriptor(combiner->path) >= 0 ||
+               directory_create(path_parent(slice_of(combiner->path)), error)) &&
+              sink_open(&combiner->all.sink, combiner->path, slice_strip(&name, ".gz"),
+                        stat(combiner->members.items[0].file->path, &origin) == 0 ? &origin : NULL,
+                        error) &&
+              combination_begin(&combiner->all, buffer_slice(&record), combiner->origin);
+    buffer_free(&record);
+    return ok;
+}
+
+static bool add_trace(struct combiner *combiner, const struct member_file *member,
+                      struct input_file *input)
+{
+    struct selection selection = {0};
+    bool ok = rewrite_plan(&input->repair, &selection) &&
+              (category_sizes_add(&combiner->categories, &input->notes.categories) ||
+               fail_memory(&input->error));
+    if (ok && selection.windows.count > 0) {
+        ok = combination_add_trace(&combiner->all, &input->repair, &input->check.plan, &selection,
+                                   shift_of(combiner, member));
+        input->file->outcome = OUTCOME_WRITTEN;
+    }
+    free(selection.windows.items);
+    return ok;
+}
+
+static bool add_capture(struct combiner *combiner, const struct member_file *member,
+                        struct input_file *input)
+{
+    const struct tracefix_options *options = combiner->job->options;
+    struct range window = {INT64_MIN, INT64_MAX};
+    struct timeline chosen = {0};
+    bool ok = !options->has_steps ||
+              timeline_build(&input->trace, (struct range){options->first_step, options->last_step},
+                             &chosen) ||
+              fail_memory(&input->error);
+    if (options->has_steps)
+        window = NO_RANGE;
+    VECTOR_EACH (const struct scope, scope, &chosen.scopes)
+        range_include(&window, scope->steps.items[0].marked, scope_window(scope).end);
+    timeline_free(&chosen);
+    if (options->dropped || options->lean)
+        findings_add(
+            &input->file->findings, RULE_OPTION_NOT_APPLIED, ONCE, NULL,
+            "--drop and --lean work on PyTorch's traces, so this capture goes in without them");
+    input->file->outcome = OUTCOME_WRITTEN;
+    return ok &&
+           xspace_to_combination(&input->capture.stream, &input->capture.scan, window,
+                                 shift_of(combiner, member), &combiner->all) &&
+           source_unchanged(&input->source, &input->error);
+}
+
+/* Reads a member again, as a repair would, and takes the findings of that reading. */
+static bool add_member(struct combiner *combiner, const struct member_file *member)
+{
+    struct file_report *file = member->file;
+    struct file_report again = {.shown.rank = -1,
+                                .path = file->path,
+                                .role = file->role,
+                                .findings = {combiner->job->options, file->findings.target}};
+    struct input_file input =
+        input_of(combiner->job, &combiner->job->inventory->entries.items[file->order], &again);
+    input.threads = job_threads(combiner->job);
+    combination_next(&combiner->all, member_label(member));
+    bool ok = input_examine(&input) && (!again.findings.failed || fail_memory(&input.error)) &&
+              ((again.usable && again.shown.events == file->shown.events &&
+                again.fingerprint == file->fingerprint) ||
+               fail(&input.error, CHANGED_WHILE_READ)) &&
+              (is_protobuf(file) ? add_capture : add_trace)(combiner, member, &input);
+    input_close(&input);
+
+    struct findings first = file->findings;
+    file->findings = again.findings;
+    file->outcome = again.outcome;
+    again.findings = first;
+    again.path = NULL;
+    file_report_free(&again);
+    findings_finish(&file->findings);
+    combiner->report->findings.failed |= file->findings.failed;
+    return ok || fail(&combiner->error, "%s: %s", file->path, input.error.message);
+}
+
+static void check_combined_size(struct combiner *combiner)
+{
+    const struct tracefix_options *options = combiner->job->options;
+    const struct member_file *members = combiner->members.items;
+    const struct file_report *first = members[0].file;
+    struct trace_size size = {combiner->all.sink.size, &combiner->categories,  first->first_step,
+                              first->shown.steps,      file_is_pytorch(first), options->lean};
+    if (options->has_steps) {
+        size.first_step = MAX(options->first_step, first->first_step);
+        size.steps = (size_t)range_length(
+            (struct range){size.first_step, MIN(options->last_step, first->last_step) + 1});
+    }
+    struct buffer excess = {0};
+    struct buffer advice = {0};
+    double share = describe_excess(size, options->target, &excess, &advice);
+    if (share >= 1)
+        return;
+    size_t fitting = (size_t)((double)combiner->members.count * share);
+    if (fitting > 0 && members[fitting - 1].rank >= 0)
+        buffer_printf(&advice, "--ranks %" PRId64 "-%" PRId64, members[0].rank,
+                      members[fitting - 1].rank);
+    else
+        buffer_puts(&advice, "--ranks, --steps and --lean together");
+    findings_add_at(&combiner->report->findings, RULE_TOO_LARGE, slice_of(combiner->path), 1,
+                    "%scombine with %s", buffer_text(&excess), buffer_text(&advice));
+    combiner->report->findings.failed |= excess.failed || advice.failed;
+    buffer_free(&excess);
+    buffer_free(&advice);
+}
+
+static void enter_in_report(struct combiner *combiner)
+{
+    struct combined *combined = &combiner->report->combined;
+    combined->size = combiner->all.sink.size;
+    combined->members.type = &members_table;
+    VECTOR_EACH (const struct member_file, member, &combiner->members) {
+        struct file_report *file = member->file;
+        if (file->outcome != OUTCOME_WRITTEN)
+            continue;
+        VECTOR_EACH (struct finding, finding, &file->findings.all)
+            finding->shown.fixed = finding->shown.fixable;
+        if (string_list_add(&file->outputs, strdup(combiner->path)))
+            combined->path = file->outputs.items[0];
+        else
+            combined->members.failed = true;
+        struct short_string label = member_label(member);
+        TABLE_ADD(&combined->members, TEXT(slice_of(label.text)),
+                  NUMBER(member->rank < 0 ? (double)NAN : (double)member->rank),
+                  NUMBER(member->clock_shift), NUMBER(member->clock_residual),
+                  TEXT(slice_of(file->path)));
+    }
+    combiner->report->findings.failed |= combined->members.failed;
+    check_combined_size(combiner);
+}
+
+static bool write_members(struct combiner *combiner)
+{
+    struct job *job = combiner->job;
+    bool any = false;
+    bool ok = claim_path(combiner) && begin(combiner);
+    job->command = TRACEFIX_REPAIR;
+    job->renumbers_flows = true;
+    VECTOR_EACH (const struct member_file, member, &combiner->members) {
+        ok = ok && add_member(combiner, member);
+        any |= member->file->outcome == OUTCOME_WRITTEN;
+    }
+    job->command = TRACEFIX_COMBINE;
+    ok = ok && (!combiner->report->findings.failed || fail_memory(&combiner->error));
+    if (ok && !any)
+        return true;
+    ok = ok && combination_end(&combiner->all) && meter_advance(&job->meter, 0, &combiner->error) &&
+         staged_publish(&combiner->all.sink.file, &combiner->error);
+    if (ok)
+        enter_in_report(combiner);
+    for (size_t i = 0; !ok && i < combiner->members.count; i++)
+        combiner->members.items[i].file->outcome = OUTCOME_NONE;
+    return ok;
+}
+
+static bool combine(struct combiner *combiner)
+{
+    struct tracefix_report *report = combiner->report;
+    const struct tracefix_options *options = combiner->job->options;
+    if (!list_members(report, &combiner->members, &combiner->error))
+        return false;
+    report->is_one_run = true;
+    check_cross_file_rules(report);
+    if (combiner->members.count == 0) {
+        /* A file that was of no use has said why, and so has a directory without any. */
+        VECTOR_EACH (const struct file_report, file, &report->files)
+            if (file->outcome == OUTCOME_NONE)
+                return true;
+        return report->files.count == 0 ||
+               fail(&combiner->error, options->ranks.count > 0
+                                          ? "--ranks names none of the ranks here"
+                                          : "there is no PyTorch trace or xplane to combine");
+    }
+    if (options->ranks.count > 0)
+        check_chosen_ranks(combiner);
+    return (!options->align_clocks || align_members(combiner)) &&
+           members_ran_together(&combiner->members, &combiner->error) && write_members(combiner);
+}
+
+void combine_ranks(struct job *job, struct tracefix_report *report)
+{
+    struct combiner combiner = {job, report};
+    /* A rank that could not be read would be missing without anyone's choosing. */
+    if (report->failures.count == 0 && !combine(&combiner))
+        report_add_failure(report, NULL, combiner.error.message);
+    combination_free(&combiner.all);
+    names_free(&combiner.categories.names);
+    free(combiner.members.items);
+    free(combiner.path);
+}

@@ -1,0 +1,234 @@
+#include "run/members.h"
+
+#include <inttypes.h>
+
+#include "import/file_names.h"
+#include "write/record.h"
+
+/* Recordings that lie further apart than this are of two jobs, or have a clock that is far off. */
+#define LONGEST_GAP (3600 * SECOND)
+#define ONE_JOB "give combine the files or the directory of one job"
+
+static bool is_chosen(const struct tracefix_options *options, int64_t rank)
+{
+    return options->ranks.count == 0 || ranges_contain(&options->ranks, rank);
+}
+
+/* The rank that the start of a file gives, or -1. It spares reading ranks that nobody wants. */
+static int64_t rank_in_head(const char *path, struct error *error)
+{
+    static const char key[] = "\"distributedInfo\"";
+    struct source source;
+    int64_t rank = -1;
+    if (source_open(&source, path, false, NULL, error)) {
+        const char *found = slice_find(buffer_slice(&source.head), key);
+        const char *colon =
+            found ? found + strlen(key) + strspn(found + strlen(key), " \t\r\n") : "";
+        if (*colon == ':')
+            rank = json_whole(json_member(json_first_value(colon + 1), "rank"), -1);
+    }
+    source_close(&source);
+    return rank;
+}
+
+static void leave_out(struct file_report *file, const char *why)
+{
+    file->outcome = OUTCOME_LEFT_OUT;
+    file->usable = false;
+    findings_free(&file->findings);
+    if (why)
+        findings_add(&file->findings, RULE_NOT_COMBINED, ONCE, NULL, "left out, since %s", why);
+}
+
+bool input_consider(struct input_file *input)
+{
+    const struct entry *entry = input->entry;
+    struct record record;
+    if (strcmp(entry->path, "-") == 0 || (input->status.st_mode && !S_ISREG(input->status.st_mode)))
+        return fail(&input->error,
+                    "combine reads each rank more than once, so it needs a file, not a pipe");
+    if (!record_read(entry->path, &record, &input->error))
+        return false;
+    int64_t rank =
+        options_of(input)->ranks.count > 0 ? rank_in_head(entry->path, &input->error) : -1;
+    if (record.is_combination)
+        leave_out(input->file, "it is a combination itself");
+    else if (entry->role == ROLE_CAPTURE_JSON)
+        leave_out(input->file,
+                  entry->xplane ? NULL : "it is the JSON of a capture whose xplane is missing");
+    else if (rank >= 0 && !is_chosen(options_of(input), rank))
+        leave_out(input->file, NULL);
+    else
+        return !input->error.kind && input_examine(input);
+    return !input->error.kind;
+}
+
+static struct slice stem_of(const struct member_file *member)
+{
+    return name_stem(path_name(member->file->path));
+}
+
+/* The name without the number by which one worker's windows differ. */
+static struct slice worker_of(const struct member_file *member)
+{
+    struct slice stem = stem_of(member);
+    if (file_is_pytorch(member->file) && stem_span(stem).size > 0)
+        stem.size -= stem_span(stem).size + strlen(".");
+    return stem;
+}
+
+struct short_string member_label(const struct member_file *member)
+{
+    if (member->rank >= 0 && file_is_pytorch(member->file))
+        return format_short("rank %" PRId64, member->rank);
+    return format_short("%.*s", SLICE_ARGS(utf8_prefix(worker_of(member), 72)));
+}
+
+/* By the calendar. A double is exact enough to tell jobs apart, and cannot overflow. */
+static double start_of(const struct member_file *member)
+{
+    return (double)member->file->base + (double)member->file->extent.start +
+           (double)member->clock_shift;
+}
+
+static double gap_between(const struct member_file *a, const struct member_file *b)
+{
+    const struct member_file *earlier = start_of(a) < start_of(b) ? a : b;
+    return fabs(start_of(a) - start_of(b)) - (double)range_length(earlier->file->extent);
+}
+
+static int by_rank_and_time(const void *first, const void *second)
+{
+    const struct member_file *a = first;
+    const struct member_file *b = second;
+    /* Those without a rank come last. */
+    int order = COMPARE((uint64_t)a->rank, (uint64_t)b->rank);
+    if (order == 0 && a->rank < 0)
+        order = slice_compare(worker_of(a), worker_of(b));
+    if (order == 0)
+        order = COMPARE(start_of(a), start_of(b));
+    return order != 0 ? order : COMPARE(a->file, b->file);
+}
+
+static bool is_same_worker(const struct member_file *a, const struct member_file *b)
+{
+    return a->rank == b->rank && (a->rank >= 0 || slice_equal(worker_of(a), worker_of(b)));
+}
+
+/* Whether a profiler with `repeat` may have written the one after the other. */
+static bool is_next_window(const struct member_file *before, const struct member_file *after)
+{
+    bool steps_go_on =
+        before->file->shown.steps == 0 || after->file->first_step > before->file->last_step;
+    return file_is_pytorch(after->file) && stem_span(stem_of(after)).size > 0 &&
+           slice_equal(worker_of(before), worker_of(after)) && steps_go_on;
+}
+
+static bool are_one_job(const member_list *members, struct error *error)
+{
+    const struct file_report *sized = NULL; /* the first that gives a world size */
+    VECTOR_EACH (const struct member_file, member, members) {
+        const struct file_report *file = member->file;
+        const struct file_report *first = members->items[0].file;
+        if (file_is_pytorch(file) != file_is_pytorch(first))
+            return fail(error, "%s and %s are of two jobs, since only one is PyTorch's; " ONE_JOB,
+                        first->path, file->path);
+        if (member > members->items && is_same_worker(member - 1, member) &&
+            !is_next_window(member - 1, member))
+            return fail(error, "%s and %s are of two jobs, since both are %s; " ONE_JOB,
+                        member[-1].file->path, file->path, member_label(member).text);
+        sized = !sized && file->world_size >= 0 ? file : sized;
+        if (file->world_size >= 0 && file->world_size != sized->world_size)
+            return fail(error,
+                        "%s and %s are of two jobs, with %" PRId64 " and %" PRId64
+                        " ranks; " ONE_JOB,
+                        sized->path, file->path, sized->world_size, file->world_size);
+    }
+    return true;
+}
+
+bool members_ran_together(const member_list *members, struct error *error)
+{
+    VECTOR_EACH (const struct member_file, member, members) {
+        bool is_later_window = member > members->items && is_same_worker(member - 1, member);
+        const struct member_file *other = is_later_window ? member - 1 : members->items;
+        /* Without a rank, only its time shows that a trace belongs to the others. */
+        int64_t longest = is_later_window ? DAY : member->rank < 0 ? 0 : LONGEST_GAP;
+        if (member != other && gap_between(other, member) > (double)longest)
+            return fail(
+                error,
+                "%s and %s seem to be of two jobs, since they were recorded %s apart; " ONE_JOB
+                "%s",
+                other->file->path, member->file->path, format_time(gap_between(other, member)).text,
+                member->rank >= 0 && file_is_pytorch(member->file)
+                    ? ", or if a clock is off, add --align-clocks"
+                    : "");
+    }
+    return true;
+}
+
+static bool list_candidates(struct tracefix_report *report, member_list *members)
+{
+    struct map seen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < report->files.count; i++) {
+        struct file_report *file = &report->files.items[i];
+        if (!file->usable || findings_get(&file->findings, RULE_NO_SUCH_STEPS))
+            continue;
+        /* Names tell apart ranks whose headers do not, and whose recordings are much alike. */
+        uint64_t recording = hash_pair(file->fingerprint, (uint64_t)file_rank(file));
+        if (!file_is_pytorch(file) && file->form != FORM_XPLANE)
+            leave_out(file, "it is neither PyTorch's trace nor an xplane");
+        else if (file_is_pytorch(file) && map_get(&seen, recording) != NONE)
+            leave_out(file, "it is a copy of another file's recording");
+        else
+            ok = map_put(&seen, recording, 0) &&
+                 VECTOR_PUSH(members, (struct member_file){file, file_rank(file), 0, NAN});
+    }
+    map_free(&seen);
+    return ok;
+}
+
+/*
+ * Writers put the base time last, so a cut takes it away. Kineto's is the same on all ranks for a
+ * quarter of a year, and the hosts of a capture start at nearly one moment.
+ */
+static void borrow_lost_bases(struct tracefix_report *report, const member_list *members)
+{
+    const struct file_report *lender = NULL;
+    VECTOR_EACH (const struct member_file, member, members)
+        lender = !lender && member->file->base != 0 ? member->file : lender;
+    VECTOR_EACH (const struct member_file, member, members) {
+        struct file_report *file = member->file;
+        bool is_cut = findings_get(&file->findings, RULE_TRUNCATED) ||
+                      findings_get(&file->findings, RULE_TRUNCATED_XPLANE);
+        if (!lender || !is_cut || file->base != 0 || file->extent.start >= lender->base)
+            continue;
+        file->base = lender->base;
+        file->digest.origin = (int64_t)((uint64_t)file->digest.origin + (uint64_t)file->base);
+        findings_add_at(&report->findings, RULE_BASE_BORROWED, slice_of(file->path), 1,
+                        "its base time was lost with its tail, so it is placed by that of %s",
+                        path_name(lender->path));
+    }
+}
+
+bool list_members(struct tracefix_report *report, member_list *members, struct error *error)
+{
+    if (!list_candidates(report, members))
+        return fail_memory(error);
+    borrow_lost_bases(report, members);
+    VECTOR_SORT(members, by_rank_and_time);
+    if (!are_one_job(members, error))
+        return false;
+    size_t kept = 0;
+    VECTOR_EACH (struct member_file, member, members) {
+        if (member->file->form == FORM_XPLANE)
+            member->rank = member - members->items;
+        if (is_chosen(report->findings.options, member->rank))
+            members->items[kept++] = *member;
+        else
+            leave_out(member->file, NULL);
+    }
+    members->count = kept;
+    return true;
+}
