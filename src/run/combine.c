@@ -236,11 +236,13 @@ static bool add_member(struct combiner *combiner, const struct member_file *memb
         input_of(combiner->job, &combiner->job->inventory->entries.items[file->order], &again);
     input.threads = job_threads(combiner->job);
     combination_next(&combiner->all, member_label(member));
+    combiner->all.error = &input.error;
     bool ok = input_examine(&input) && (!again.findings.failed || fail_memory(&input.error)) &&
               ((again.usable && again.shown.events == file->shown.events &&
                 again.fingerprint == file->fingerprint) ||
                fail(&input.error, CHANGED_WHILE_READ)) &&
               (is_protobuf(file) ? add_capture : add_trace)(combiner, member, &input);
+    combiner->all.error = &combiner->error;
     input_close(&input);
 
     struct findings first = file->findings;

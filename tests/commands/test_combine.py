@@ -67,7 +67,7 @@ class Ranks(Combining):
         self.assertEqual(
             self.starts(self.combined(), "ProfilerStep#1"), [BASE + 10**6 + i for i in (0, 7, 0)]
         )
-        self.assertLess({"truncated", "base-borrowed"}, rules_of(self.last))
+        self.assertEqual({"truncated", "base-borrowed"}, rules_of(self.last))
 
     def test_clocks_are_lined_up_only_when_asked_and_the_rest_is_reported(self):
         late = rank_of_job(1, 2, 400, clock=40_000)

@@ -41,7 +41,7 @@ def perfetto_complaints(paths):
 
 class Differential(Case):
     def compare(self, viewer, complaints_about):
-        """Whatever tracefix calls sound, as it is or once repaired, the viewer must load cleanly."""
+        """What tracefix calls sound, as it is or once repaired, the viewer must load cleanly."""
         recorded = sound_trace()
         ready = self.repaired(self.write("recorded.pt.trace.json", recorded), "--for", viewer)
         self.tracefix("check", "--strict", "--for", viewer, ready)

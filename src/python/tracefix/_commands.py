@@ -18,7 +18,7 @@ def path_of(source: Source) -> str:
 
 def run_on(command: str, sources: tuple[Source, ...], options: dict[str, object]) -> Report:
     if hasattr(baseline := options.get("baseline"), "export_chrome_trace"):
-        options["baseline"] = file_of(baseline)  # type: ignore[arg-type]
+        options["baseline"] = file_of(baseline)
     return run(command, [path_of(source) for source in sources], options)
 
 
