@@ -22,9 +22,17 @@ def tiled(path: Path, megabytes: float) -> Path:
     return path
 
 
+def fixture(name: str) -> bytes:
+    return gzip.decompress((ROOT / f"fixtures/pytorch/{name}.pt.trace.json.gz").read_bytes())
+
+
 def with_stack(path: Path, megabytes: float) -> Path:
-    """PyTorch 2.14 with stacks, tiled here because its metadata comes first."""
-    text = gzip.decompress((ROOT / "fixtures/pytorch/with-stack.pt.trace.json.gz").read_bytes())
+    """PyTorch 2.14 with stacks."""
+    return repeated(fixture("with-stack"), path, megabytes)
+
+
+def repeated(text: bytes, path: Path, megabytes: float) -> Path:
+    """Like `tiled`, for a recording whose metadata comes first."""
     start = text.index(b"[", text.index(b'"traceEvents"')) + 1
     end = text.rindex(b"}", 0, text.rindex(b"]")) + 1
     parts = re.split(rb'("ts": |id": |ProfilerStep#)(?<!"[pt]id": )(\d+)', text[start:end])
@@ -91,11 +99,21 @@ def xplane(path: Path, megabytes: float) -> Path:
     return path
 
 
+def jax_capture(path: Path) -> Path:
+    """A real capture of a convolution on eight GPUs."""
+    packed = CORPUS / "cases/public/mi300-jax-8gpu-conv.xplane.pb.gz"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    return path
+
+
 def ranks(directory: Path, count: int) -> Path:
-    """A logdir with a trace of about 1 MB for each rank."""
+    """A job with a trace of about 1 MB for each rank. The middle rank is the straggler."""
     directory.mkdir()
-    text = with_stack(directory / "rank0.pt.trace.json", 1).read_bytes()
+    first = directory / "rank0.pt.trace.json"
+    waiting, slow = (repeated(fixture(f"two-ranks/worker{n}"), first, 1).read_bytes() for n in "01")
     for rank in range(count):
-        header = b'{"distributedInfo": {"rank": %d, "world_size": %d},' % (rank, count)
-        (directory / f"rank{rank}.pt.trace.json").write_bytes(text.replace(b"{", header, 1))
+        text = slow if rank == count // 2 else waiting
+        text = re.sub(rb'"rank": \d+', b'"rank": %d' % rank, text, count=1)
+        text = re.sub(rb'"world_size": \d+', b'"world_size": %d' % count, text, count=1)
+        (directory / f"rank{rank}.pt.trace.json").write_bytes(text)
     return directory

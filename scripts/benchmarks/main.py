@@ -3,6 +3,7 @@
 import argparse
 import json
 import shlex
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -15,8 +16,26 @@ import inputs
 TRACEFIX = shlex.quote(str(inputs.ROOT / "build/tracefix"))
 CHECK = f"{TRACEFIX} check"
 REPAIR = f"{TRACEFIX} repair -o out.gz"
+SUMMARY = f"{TRACEFIX} summary"
+COMBINE = f"{TRACEFIX} combine -o out.gz"
 VERIFY = "json_verify -q < in"
 GZIP = "gzip -1 < in > out.gz"
+RELEASE_1_0 = "1e2c80e"
+COMPARISON = ("Command", "Time", "Peak memory", "Times faster", "Output")
+
+HTA_BREAKDOWNS = """
+import sys
+from hta.trace_analysis import TraceAnalysis
+analysis = TraceAnalysis(trace_dir=sys.argv[1])
+analysis.get_temporal_breakdown(visualize=False)
+analysis.get_idle_time_breakdown(visualize=False, ranks=[min(analysis.t.traces)])
+analysis.get_gpu_kernel_breakdown(visualize=False)
+"""
+XPROF_OVERVIEW = """
+import sys
+from xprof.convert import raw_to_tool_data
+assert raw_to_tool_data.xspace_to_tool_data(sys.argv[1:], "overview_page", {})[0]
+"""
 
 
 @dataclass
@@ -73,6 +92,16 @@ class Bench:
     def size(self) -> str:
         return megabytes((self.scratch / "in").stat().st_size)
 
+    def run(self, command: str) -> bytes:
+        return subprocess.check_output(command, shell=True, cwd=self.scratch)
+
+    def compare(self, commands: dict[str, str], runs: int | None = None) -> None:
+        """Prints a row for each command. The first is the peer that the rest are held to."""
+        results = self.measure(*commands.values(), runs=runs)
+        for label, result in zip(commands, results, strict=True):
+            output = megabytes(result.output_size) if result.output_size else ""
+            row(label, *figures(result), ratio(results[0], result), output)
+
 
 def megabytes(size: int) -> str:
     return f"{size / 1e6:,.0f} MB" if size >= 1e7 else f"{size / 1e6:.2g} MB"
@@ -106,28 +135,18 @@ def peers(bench: Bench, given: Path | None = None) -> None:
         inputs.tiled(trace, 1000)
     events = bench.link(trace)
     title = f"{given or 'The tiled CUDA trace'}: {bench.size()}, {events:,} events"
-    table(title, "Command", "Time", "Peak memory", "Times faster", "Output")
-
-    def compare(commands: dict[str, str]) -> Result:
-        """The first is the peer that the rest are held to."""
-        results = bench.measure(*commands.values())
-        for label, result in zip(commands, results, strict=True):
-            output = megabytes(result.output_size) if result.output_size else ""
-            row(label, *figures(result), ratio(results[0], result), output)
-        return results[0]
-
-    subprocess.run("pigz -c < in > in.gz", shell=True, cwd=bench.scratch, check=True)
-    verify = compare(
+    table(title, *COMPARISON)
+    bench.run("pigz -c < in > in.gz; zstd -q -c < in > in.zst")
+    bench.compare(
         {
             "`json_verify -q`": VERIFY,
             "`tracefix check`": f"{CHECK} in",
             "`tracefix check`, gzipped": f"{CHECK} in.gz",
-            "`tracefix summary`": f"{TRACEFIX} summary in",
+            "`tracefix summary`": f"{SUMMARY} in",
         }
     )
-    [jq] = bench.measure("jq empty in || true", runs=1)
-    row("`jq empty`", *figures(jq), ratio(verify, jq), "")
-    compare(
+    bench.compare({"`zstd -t`": "zstd -q -t in.zst", "`tracefix check`, zstd": f"{CHECK} in.zst"})
+    bench.compare(
         {
             "`gzip -1`": GZIP,
             "`tracefix repair`": f"{REPAIR} in",
@@ -135,6 +154,53 @@ def peers(bench: Bench, given: Path | None = None) -> None:
             "`igzip -1`": f"i{GZIP}",
         }
     )
+
+
+def python_of(environment: str, program: str) -> str:
+    """A command that runs a program with a viewer's own Python."""
+    directory = subprocess.check_output(
+        [inputs.ROOT / "scripts/python-env", environment], text=True
+    )
+    offline = "NO_GCE_CHECK=true TPU_SKIP_MDS_QUERY=1 JAX_PLATFORMS=cpu"
+    return f"{offline} {shlex.quote(directory.strip())}/python -c {shlex.quote(program)}"
+
+
+def viewers(bench: Bench) -> None:
+    """On smaller inputs, since the viewers load a whole trace."""
+    (bench.scratch / "job").mkdir()
+    events = bench.link(inputs.tiled(bench.scratch / "job/rank0.json", 200))
+    table(f"The tiled CUDA trace: {bench.size()}, {events:,} events", *COMPARISON)
+    hta = f"{python_of('hta', HTA_BREAKDOWNS)} job 2>/dev/null || exit 2"
+    bench.compare({"HTA's breakdowns": hta, "`tracefix summary`": f"{SUMMARY} job"}, runs=3)
+
+    events = bench.link(inputs.jax_capture(bench.scratch / "host.xplane.pb"))
+    table(f"A real JAX capture: {bench.size()}, {events:,} events", *COMPARISON)
+    # xprof would answer from the cache that it leaves beside the capture.
+    xprof = f"rm -f *.op_stats*.pb; {python_of('xprof', XPROF_OVERVIEW)} host.xplane.pb 2>/dev/null"
+    bench.compare(
+        {
+            "xprof's overview": f"{xprof} || exit 2",
+            "`tracefix summary`": f"{SUMMARY} host.xplane.pb",
+        }
+    )
+
+
+def release(bench: Bench) -> None:
+    """Beside release 1.0, which is built from the repository's history."""
+    bench.run(
+        f"mkdir old && git -C {shlex.quote(str(inputs.ROOT))} archive {RELEASE_1_0} | tar -x -C old"
+        " && cmake -S old -B old/build -DBUILD_TESTING=OFF && cmake --build old/build --parallel"
+    )
+    table("Beside release 1.0", "Command", "Input", "1.0", "Now", "Times faster")
+    for make, size, commands in (
+        (inputs.tiled, 1000, ("check", "repair -o out.gz", "summary")),
+        (inputs.xplane, 500, ("repair --for perfetto -o out.gz",)),
+    ):
+        bench.link(make(bench.scratch / "trace", size))
+        for command in commands:
+            old, new = bench.measure(f"old/build/tracefix {command} in", f"{TRACEFIX} {command} in")
+            cells = (", ".join(figures(each)) for each in (old, new))
+            row(f"`{command.removesuffix(' -o out.gz')}`", bench.size(), *cells, ratio(old, new))
 
 
 def shapes(bench: Bench) -> None:
@@ -162,22 +228,30 @@ def sizes(bench: Bench) -> None:
     large = [inputs.tiled(bench.scratch / f"{size}.json", size).name for size in (1000, 10_000)]
     labels = [megabytes((bench.scratch / name).stat().st_size) for name in (small, *large)]
     table("By size: time and peak memory", "Command", *labels, "Times as long")
-    for label, command in (("`check`", CHECK), ("`repair`", REPAIR)):
+    for command in (CHECK, REPAIR, SUMMARY, COMBINE):
+        label = f"`{command.removeprefix(TRACEFIX).split()[0]}`"
         [least] = bench.measure(f"{command} {small}", runs=20)
         one, ten = bench.measure(*(f"{command} {name}" for name in large))
         row(label, *(", ".join(figures(each)) for each in (least, one, ten)), ratio(ten, one))
 
 
 def ranks(bench: Bench) -> None:
-    table("Ranks of 1 MB each", "Ranks", "`-j 1`", "`-j 2`", "Peak memory", "Times faster")
-    for count in (100, 1000):
-        logs = inputs.ranks(bench.scratch / f"logs{count}", count).name
-        one, two = bench.measure(*(f"{TRACEFIX} scan -j {jobs} {logs}" for jobs in (1, 2)))
-        row(f"{count:,}", figures(one)[0], *figures(two), ratio(one, two))
+    columns = ("`scan`", "`summary -j 1`", "`summary -j 2`", "Peak memory")
+    table("Ranks of 1 MB each", "Ranks", *columns)
+    for count in (1638, 16_384):
+        logs = inputs.ranks(bench.scratch / "logs", count)
+        [run] = json.loads(bench.run(f"{SUMMARY} --format json logs"))["runs"]
+        if run["straggler"] != count // 2:
+            raise SystemExit(f"the straggler is rank {count // 2}, not {run['straggler']}")
+        scan, one, two = bench.measure(
+            f"{TRACEFIX} scan logs", *(f"{SUMMARY} -j {jobs} logs" for jobs in (1, 2))
+        )
+        row(f"{count:,}", figures(scan)[0], figures(one)[0], *figures(two))
+        shutil.rmtree(logs)
 
 
 SUITES: dict[str, Callable[[Bench], None]] = {
-    suite.__name__: suite for suite in (peers, shapes, sizes, ranks)
+    suite.__name__: suite for suite in (peers, viewers, release, shapes, sizes, ranks)
 }
 
 

@@ -2,16 +2,22 @@
 # Bash completion for tracefix.
 
 _tracefix_options() {
-  local traces='--jobs --format --color --quiet --help'
-  local checks='--for --require --strict --ignore --ignore-fixable --max --min --env --shard'
+  local traces='--jobs --format --report --color --quiet --help'
+  local budgets='--max --min --statistic'
+  local checks="--for --require --strict --ignore --ignore-fixable --env --shard $budgets"
+  local writes='--ignore --output --force --align-clocks --steps --drop --lean'
   case $1 in
     check) echo "$checks --rank $traces" ;;
     scan) echo "$checks --merge $traces" ;;
-    summary) echo "--max --min --infer-steps --baseline --tolerance $traces" ;;
+    combine) echo "$writes --ranks $traces" ;;
     explain) echo '--format --color --help' ;;
+    summary)
+      echo '--output --infer-steps --steps --top --shapes --baseline --tolerance --shard --merge'
+      echo "$budgets $traces"
+      ;;
     repair)
-      echo '--for --ignore --output --out-dir --in-place --dry-run --infer-steps --rank --steps'
-      echo "--force --redact --drop --split --shard $traces"
+      echo '--for --out-dir --in-place --dry-run --infer-steps --rank --redact --split --shard'
+      echo "$writes $traces"
       ;;
   esac
 }
@@ -25,11 +31,12 @@ _tracefix() {
   local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices='' head=''
   [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
   case $COMP_CWORD:$command:$previous:$word in
-    1:*) choices='check repair scan summary explain --help --version' ;;
+    1:*) choices='check repair scan summary combine explain --help --version' ;;
     *:--for:*) choices='tensorboard perfetto hta' ;;
     *:--color:*) choices='auto always never' ;;
     *:explain:--format:*) choices='text markdown' ;;
-    *:--format:*) choices='text json html github junit' ;;
+    *:--format:*) choices='text json html markdown github junit' ;;
+    *:--statistic:*) choices='median mean p95 max' ;;
     *:--require:*) choices='steps kernels dataloader' ;;
     *:--ignore:*) choices=$(_tracefix_rules "$program") ;;
     *:*:*:-*) choices=$(_tracefix_options "$command") ;;
