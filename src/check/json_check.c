@@ -21,9 +21,26 @@ static void check_rank_option(struct json_check *check)
         check->plan.rank = given;
 }
 
+/* Whether a repair, as planned so far, leaves anything on the timeline. */
+static bool keeps_an_event(const struct json_check *check)
+{
+    const struct json_notes *notes = check->notes;
+    for (size_t i = 0; i < check->trace->spans_in_file; i++)
+        if (!(check->trace->spans.items[i].flags & SPAN_VOID))
+            return true;
+    uint64_t gone =
+        flagged(check, FLAG_METADATA).count + flagged(check, FLAG_NO_START).count +
+        notes->strays.count +
+        (wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_EMPTY_HANDED).count : 0);
+    for (size_t i = 0; check->plan.flows && i < notes->flows.count; i++)
+        gone += check->plan.flows[i].is_dropped;
+    return gone < notes->events;
+}
+
 static bool apply_rules(struct json_check *check)
 {
     const struct viewer *viewer = viewer_of(check->findings->target);
+    check_strays(check);
     check_syntax(check);
     check_fields(check);
     check_times(check);
@@ -43,12 +60,11 @@ bool json_check_run(struct json_check *check)
         return fail_memory(check->error);
     check->plan.rank = check->notes->header.rank;
     check->plan.keeps_synonyms = check->options->ignored[RULE_COLLECTIVE_NAME];
-    if (check->notes->events == flagged(check, FLAG_METADATA).count)
-        check_unusable(check);
-    else
-        check_strays(check);
-    if (check->usable && !apply_rules(check))
+    if (keeps_an_event(check) && !apply_rules(check))
         return false;
+    check->usable = keeps_an_event(check);
+    if (!check->usable)
+        check_unusable(check);
     check_secrets(check);
     VECTOR_EACH (const struct finding, finding, &check->findings->all)
         check->plan.fixing[finding->rule] |= finding->shown.fixable;

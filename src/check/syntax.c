@@ -48,7 +48,11 @@ void check_unusable(struct json_check *check)
     const struct reading *reading = &check->notes->reading;
     const struct tally *error = first_syntax_error(reading);
     finding_set_fixable(check_compression(findings, check->source), false);
-    if (reading->document.state == AT_START)
+    if (check->notes->events > flagged(check, FLAG_METADATA).count)
+        findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
+                     "no event can be shown: each lacks a usable ts, which must be a number of "
+                     "microseconds, or is a flow without a span");
+    else if (reading->document.state == AT_START)
         findings_add(findings, RULE_EMPTY_FILE, ONCE, NULL, "the file is empty but for whitespace");
     else if (reading->document.seeks_start)
         findings_add(findings, RULE_INVALID_JSON,

@@ -8,18 +8,9 @@
 
 void check_strays(struct json_check *check)
 {
-    const struct json_notes *notes = check->notes;
-    uint64_t useless =
-        wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_EMPTY_HANDED).count : 0;
-    check->usable =
-        notes->strays.count + flagged(check, FLAG_NO_START).count + useless < notes->events;
-    if (check->usable)
-        findings_add(check->findings, RULE_STRAY_TIME, notes->strays, "event",
-                     "an event lies more than a day from the rest, which squeezes the timeline; it "
-                     "cannot be kept");
-    else
-        findings_add(check->findings, RULE_NO_EVENTS, ONCE, NULL,
-                     "no event has a usable ts; times must be numbers of microseconds");
+    findings_add(check->findings, RULE_STRAY_TIME, check->notes->strays, "event",
+                 "an event lies more than a day from the rest, which squeezes the timeline; it "
+                 "cannot be kept");
 }
 
 static void rebase(struct json_check *check)

@@ -207,6 +207,14 @@ static bool is_nearly_events_key(struct slice key)
     return same + 3 >= strlen(right) && key.size <= strlen(right) + strlen("\\u0000") * 2;
 }
 
+/* A repair moves every other member before the events, and so they may not be mistaken for them. */
+static bool may_be_misspelt_events(const struct document *document, struct slice key)
+{
+    bool is_repaired = document->members.count > 0 &&
+                       slice_is(member_key(document, document->members.items), "\"tracefix\"");
+    return !document->has_events && !is_repaired && is_nearly_events_key(without_quotes(key));
+}
+
 static enum stop parse_member(struct document *document, struct cursor *cursor,
                               struct buffer *scratch, struct attempt *attempt)
 {
@@ -219,9 +227,8 @@ static enum stop parse_member(struct document *document, struct cursor *cursor,
     member->value = document->header_text.size;
     attempt->opens_events = !document->header_text.failed && *attempt->value == '[' &&
                             slice_is(member_key(document, member), "\"traceEvents\"");
-    if (!attempt->opens_events && !document->has_events && !document->header_text.failed &&
-        *attempt->value == '[' &&
-        is_nearly_events_key(without_quotes(member_key(document, member)))) {
+    if (!attempt->opens_events && !document->header_text.failed && *attempt->value == '[' &&
+        may_be_misspelt_events(document, member_key(document, member))) {
         attempt->opens_events =
             at_event(&cursor->view, past_space(&cursor->view, attempt->value + 1));
         attempt->flaws |= attempt->opens_events ? BIT(FLAW_EVENTS_KEY) : 0;

@@ -9,6 +9,7 @@ from support import FIXTURES, Case, content_of, events_named, load, rules_of
 from support.traces import (
     LOADER,
     annotation,
+    flow,
     kernel,
     launch,
     operator,
@@ -33,6 +34,19 @@ class Repairing(Case):
 
 
 class Cures(Repairing):
+    def test_nothing_is_written_when_no_event_would_be_left(self):
+        name = {"ph": "M", "name": "process_name", "pid": 1, "args": {"name": "python"}}
+        for lost in (span("a", None, 1), flow("s", 5, 1)):
+            self.write("t.json", {"traceEvents": [name, lost]})
+            report = self.report("repair", "--for", "perfetto", "t.json", status=1)
+            self.assertIn("no-events", rules_of(report))
+            self.assertEqual(self.files(), ["t.json"])
+
+    def test_a_key_like_that_of_the_events_stays_in_the_header(self):
+        content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
+        once = self.fixed(content, "-o", "once.json")
+        self.assertEqual(content_of(self.repaired(once, "-o", "twice.json")), content_of(once))
+
     def test_every_fixture_gives_one_member_that_a_second_repair_leaves_alone(self):
         for path in JSON_FIXTURES:
             for target in ("tensorboard", "perfetto", "hta"):
