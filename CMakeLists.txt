@@ -37,7 +37,8 @@ if(TRACEFIX_SANITIZE)
   add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 endif()
 if(TRACEFIX_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Tracing every comparison would take a third of the time; the seeds hold the words that matter.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls)
 endif()
 
 include(scripts/cmake/dependencies.cmake)

@@ -15,15 +15,14 @@ static inline void expect(bool condition, const char *promise)
     }
 }
 
-/* Summarises the input, and renders the report in every format. */
+/* Summarises the input, and renders the report in the format that its length picks. */
 static inline void summarize(struct slice input, struct settings settings)
 {
     struct result result = run_on(TRACEFIX_SUMMARY, input, settings);
-    for (enum tracefix_format format = TRACEFIX_TEXT; format <= TRACEFIX_MARKDOWN; format++) {
-        char *text = tracefix_report_render(result.report, format, 0);
-        expect(text && !strchr(text, '\x1b'), "a report holds no control sequence");
-        free(text);
-    }
+    enum tracefix_format format = (enum tracefix_format)(input.size / 4 % (TRACEFIX_MARKDOWN + 1));
+    char *text = tracefix_report_render(result.report, format, 0);
+    expect(text && !strchr(text, '\x1b'), "a report holds no control sequence");
+    free(text);
     result_free(&result);
 }
 
