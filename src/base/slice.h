@@ -101,7 +101,7 @@ static inline const char *slice_find(struct slice slice, const char *text)
 static inline int slice_index(struct slice slice, const char *const *list)
 {
     for (int i = 0; list[i]; i++)
-        if (slice_is(slice, list[i]))
+        if ((slice.size == 0 || slice.at[0] == list[i][0]) && slice_is(slice, list[i]))
             return i;
     return -1;
 }

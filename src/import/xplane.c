@@ -82,14 +82,12 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
     struct importer *importer = context;
     if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
         return true;
-    struct xla_event read = XLA_EVENT(metadata_name(&plane->events, event->metadata_id));
-    struct slice metadata = metadata_message(&plane->events, event->metadata_id);
-    struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
-    if (display_name.size > 0) {
+    struct xla_event read = XLA_EVENT(event->name);
+    if (event->display_name.size > 0) {
         read.long_name = read.name;
-        read.name = display_name;
+        read.name = event->display_name;
     }
-    struct slice message = event->message;
+    struct slice message = event->stats;
     for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);)
         xla_read_stat(&read, metadata_name(&plane->stats, stat.id), (int64_t)stat.value.value,
                       xstat_text(plane, &stat));

@@ -97,11 +97,11 @@ static bool visit_line(void *context, const struct xplane *plane, const struct x
 static bool read_traits(const struct xplane *plane, const struct xevent *event,
                         struct plane_notes *notes, struct traits *traits)
 {
-    struct slice message = event->message;
+    struct slice message = event->stats;
     for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);) {
         struct slice name = metadata_name(&plane->stats, stat.id);
         int64_t value = (int64_t)stat.value.value;
-        if (name.size == 0 && !metadata_has(&plane->stats, stat.id) &&
+        if (name.size == 0 && !metadata_find(&plane->stats, stat.id) &&
             !map_put(&notes->unnamed_stats, stat.id, 0))
             return false;
         traits->is_root |= slice_is(name, "_r") && value >= 1;
@@ -141,8 +141,8 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
 {
     struct xspace_scan *scan = scanner->scan;
     struct plane_notes *notes = &VECTOR_LAST(&scan->planes);
-    struct slice name = metadata_name(&plane->events, event->metadata_id);
-    bool unnamed = name.size == 0 && !metadata_has(&plane->events, event->metadata_id);
+    struct slice name = event->name;
+    bool unnamed = name.size == 0 && !metadata_find(&plane->events, event->metadata_id);
     struct traits traits = {0};
     if (!read_traits(plane, event, notes, &traits) ||
         (unnamed && !map_put(&notes->unnamed_events, event->metadata_id, 0)))
@@ -209,6 +209,7 @@ bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struc
     struct xvisitor visitor = {&scanner, visit_plane, visit_line, visit_event, visit_message};
     bool ok = xspace_walk(stream, &visitor);
     scan->damage = stream->damage;
+    stream->is_known_sound = scan->damage.lost.count + scan->damage.bad_text.count == 0;
     scan->steps = scanner.device_groups.count > 0 ? scanner.device_groups.count
                   : scan->is_grouped              ? scanner.host_groups.count
                                                   : count_outermost(&scanner.roots);

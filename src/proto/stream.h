@@ -24,6 +24,7 @@ struct proto_stream {
     struct source *source; /* flattened */
     struct error *error;   /* once it is set, every walk ends */
     struct proto_damage damage;
+    bool is_known_sound; /* a whole walk found no damage, so later ones need not check fields */
     struct buffer page;
     uint64_t page_offset;
 };

@@ -17,37 +17,20 @@ const struct schema plane_schema = {BIT(PLANE_NAME),
 const struct schema space_schema = {.strings = BIT(SPACE_ERROR) | BIT(SPACE_WARNING) |
                                                BIT(SPACE_HOSTNAME)};
 
-static const struct metadata *find(const struct metadata_table *table, uint64_t id)
+/* Where a text of a message will lie, once the message is at `at`. */
+static struct text_place place_of(struct slice message, uint32_t number, size_t at)
 {
-    uint32_t position = map_get(&table->positions, id);
-    return position == NONE ? NULL : &table->all.items[position];
-}
-
-bool metadata_has(const struct metadata_table *table, uint64_t id)
-{
-    return find(table, id);
-}
-
-struct slice metadata_name(const struct metadata_table *table, uint64_t id)
-{
-    const struct metadata *found = find(table, id);
-    return found ? (struct slice){table->bytes.data + found->name_at, found->name_size}
-                 : EMPTY_SLICE;
-}
-
-struct slice metadata_message(const struct metadata_table *table, uint64_t id)
-{
-    const struct metadata *found = find(table, id);
-    return found ? (struct slice){table->bytes.data + found->at, found->size} : EMPTY_SLICE;
+    struct slice text = proto_get(message, number).bytes;
+    return (struct text_place){text.size ? at + (size_t)(text.at - message.at) : at, text.size};
 }
 
 static bool metadata_add(struct metadata_table *table, struct slice entry)
 {
     struct slice message = proto_get(entry, ENTRY_VALUE).bytes;
-    struct slice name = proto_get(message, METADATA_NAME).bytes;
     size_t at = table->bytes.size;
-    struct metadata metadata = {at, message.size,
-                                name.size ? at + (size_t)(name.at - message.at) : at, name.size};
+    struct metadata metadata = {{at, message.size},
+                                place_of(message, METADATA_NAME, at),
+                                place_of(message, METADATA_DISPLAY_NAME, at)};
     buffer_add(&table->bytes, message);
     return !table->bytes.failed &&
            map_put(&table->positions, proto_get(entry, ENTRY_KEY).value,
@@ -60,30 +43,6 @@ static void metadata_free(struct metadata_table *table)
     map_free(&table->positions);
     free(table->all.items);
     buffer_free(&table->bytes);
-}
-
-bool xstat_next(struct slice *message, uint32_t number, struct xstat *stat)
-{
-    struct proto_field field;
-    do {
-        if (!proto_next(message, &field))
-            return false;
-    } while (field.number != number || field.type != WIRE_BYTES);
-    *stat = (struct xstat){.value.bytes = EMPTY_SLICE};
-    for (struct proto_field part; proto_next(&field.bytes, &part);) {
-        if (part.number == STAT_METADATA_ID)
-            stat->id = part.value;
-        else
-            stat->value = part;
-    }
-    return true;
-}
-
-struct slice xstat_text(const struct xplane *plane, const struct xstat *stat)
-{
-    if (stat->value.number == STAT_REF)
-        return metadata_name(&plane->stats, stat->value.value);
-    return stat->value.number == STAT_STRING ? stat->value.bytes : EMPTY_SLICE;
 }
 
 static bool is_message(const struct paged_field *field, uint32_t number)
@@ -117,23 +76,33 @@ static bool read_line_fields(struct proto_stream *stream, struct region message,
     return ok || fail_memory(stream->error);
 }
 
-static struct xevent event_from(struct slice message)
+static ALWAYS_INLINE void read_event(const struct xplane *plane, struct slice message,
+                                     struct xevent *event)
 {
-    struct xevent event = {.message = message};
-    for (struct proto_field field; proto_next(&message, &field);) {
-        if (field.number == EVENT_METADATA_ID)
-            event.metadata_id = field.value;
+    uint64_t id = 0;
+    event->offset_ps = event->duration_ps = 0;
+    event->stats = EMPTY_SLICE;
+    struct proto_field field;
+    for (struct slice rest = message; proto_next(&message, &field); rest = message) {
+        if (field.number == EVENT_STAT && event->stats.size == 0)
+            event->stats = rest;
+        else if (field.number == EVENT_METADATA_ID)
+            id = field.value;
         else if (field.number == EVENT_OFFSET)
-            event.offset_ps = field.value;
+            event->offset_ps = field.value;
         else if (field.number == EVENT_DURATION)
-            event.duration_ps = field.value;
+            event->duration_ps = field.value;
     }
-    return event;
+    const struct metadata *found = metadata_find(&plane->events, id);
+    event->metadata_id = id;
+    event->name = found ? metadata_text(&plane->events, found->name) : EMPTY_SLICE;
+    event->display_name = found ? metadata_text(&plane->events, found->display_name) : EMPTY_SLICE;
+    event->metadata = found ? metadata_text(&plane->events, found->message) : EMPTY_SLICE;
 }
 
 /* stream_next() for a message that has been walked before, when its damage was counted. */
-static bool next_again(struct proto_stream *stream, struct region *message,
-                       struct paged_field *field)
+static ALWAYS_INLINE bool next_again(struct proto_stream *stream, struct region *message,
+                                     struct paged_field *field)
 {
     struct proto_damage counted = stream->damage;
     bool found = stream_next(stream, message, field);
@@ -150,7 +119,8 @@ static bool walk_line(struct proto_stream *stream, struct region message,
         read_line_fields(stream, message, &line) && visitor->line(visitor->context, plane, &line);
     for (struct paged_field field; ok && next_again(stream, &message, &field);) {
         if (is_message(&field, LINE_EVENT) && stream_load(stream, &line_schema, &field)) {
-            struct xevent event = event_from(field.head.bytes);
+            struct xevent event;
+            read_event(plane, field.head.bytes, &event);
             ok = visitor->event(visitor->context, plane, &line, &event);
         }
     }

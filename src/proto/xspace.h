@@ -34,9 +34,13 @@ enum { ENTRY_KEY = 1, ENTRY_VALUE };
 
 extern const struct schema space_schema, plane_schema, line_schema;
 
-/* Where a message, and the name in it, lie in a table's bytes. */
+struct text_place {
+    size_t at, size;
+};
+
+/* Where a message, and the names in it, lie in a table's bytes. */
 struct metadata {
-    size_t at, size, name_at, name_size;
+    struct text_place message, name, display_name;
 };
 
 /* One of a plane's two tables of names. */
@@ -60,7 +64,8 @@ struct xline {
 
 struct xevent {
     uint64_t metadata_id, offset_ps, duration_ps;
-    struct slice message;
+    struct slice stats;                        /* the rest of its message, from its first stat on */
+    struct slice metadata, name, display_name; /* from the plane's table; empty if that lacks it */
 };
 
 struct xstat {
@@ -68,16 +73,53 @@ struct xstat {
     struct proto_field value; /* its number says which type; 0 if it has none */
 };
 
-/* The name, or the whole message, of an id. Empty if the table lacks it. */
-struct slice metadata_name(const struct metadata_table *table, uint64_t id);
-struct slice metadata_message(const struct metadata_table *table, uint64_t id);
-bool metadata_has(const struct metadata_table *table, uint64_t id);
+/* These are inline because each runs several times for every event. */
+
+static ALWAYS_INLINE const struct metadata *metadata_find(const struct metadata_table *table,
+                                                          uint64_t id)
+{
+    uint32_t position = map_get(&table->positions, id);
+    return position == NONE ? NULL : &table->all.items[position];
+}
+
+static ALWAYS_INLINE struct slice metadata_text(const struct metadata_table *table,
+                                                struct text_place place)
+{
+    return (struct slice){table->bytes.data + place.at, place.size};
+}
+
+/* Empty if the table lacks the id. */
+static ALWAYS_INLINE struct slice metadata_name(const struct metadata_table *table, uint64_t id)
+{
+    const struct metadata *found = metadata_find(table, id);
+    return found ? metadata_text(table, found->name) : EMPTY_SLICE;
+}
 
 /* Takes the next stat from a message that has them in the field with this number. */
-bool xstat_next(struct slice *message, uint32_t number, struct xstat *stat);
+static ALWAYS_INLINE bool xstat_next(struct slice *message, uint32_t number, struct xstat *stat)
+{
+    struct proto_field field;
+    do {
+        if (!proto_next(message, &field))
+            return false;
+    } while (field.number != number || field.type != WIRE_BYTES);
+    *stat = (struct xstat){.value.bytes = EMPTY_SLICE};
+    for (struct proto_field part; proto_next(&field.bytes, &part);) {
+        if (part.number == STAT_METADATA_ID)
+            stat->id = part.value;
+        else
+            stat->value = part;
+    }
+    return true;
+}
 
 /* The text of a stat that is a string, or refers to one. Else empty. */
-struct slice xstat_text(const struct xplane *plane, const struct xstat *stat);
+static ALWAYS_INLINE struct slice xstat_text(const struct xplane *plane, const struct xstat *stat)
+{
+    if (stat->value.number == STAT_REF)
+        return metadata_name(&plane->stats, stat->value.value);
+    return stat->value.number == STAT_STRING ? stat->value.bytes : EMPTY_SLICE;
+}
 
 static inline bool is_host_plane(const struct xplane *plane)
 {

@@ -220,7 +220,7 @@ static bool add_capture(struct combiner *combiner, const struct member_file *mem
     input->file->outcome = OUTCOME_WRITTEN;
     return ok &&
            xspace_to_combination(&input->capture.stream, &input->capture.scan, window,
-                                 shift_of(combiner, member), &combiner->all) &&
+                                 shift_of(combiner, member), &combiner->all, input->threads) &&
            source_unchanged(&input->source, &input->error);
 }
 

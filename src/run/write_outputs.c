@@ -136,9 +136,10 @@ static bool write_timeline(struct input_file *input, struct capture *capture, bo
     struct sink sink = {0};
     record_write(&record, &input->file->findings, NULL, EMPTY_SLICE);
     bool ok = (!record.failed || fail_memory(&input->error)) && output_open(input, 0, &sink) &&
-              (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink)
+              (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink,
+                                                   input->threads)
                                : xspace_to_json(&capture->stream, &capture->scan,
-                                                buffer_slice(&record), &sink)) &&
+                                                buffer_slice(&record), &sink, input->threads)) &&
               source_unchanged(capture->stream.source, &input->error) &&
               outputs_publish(input, &sink, replaces_input);
     staged_close(&sink.file);

@@ -4,13 +4,14 @@
 
 #include "base/text.h"
 #include "import/xla.h"
+#include "io/relay.h"
 #include "proto/tf1_trace.h"
 #include "proto/xspace.h"
 #include "write/preamble.h"
 #include "json/number.h"
 #include "json/write.h"
 
-#define CHUNK (256 * KIB)
+#define CHUNK (512 * KIB)
 #define HOST_PID 701
 /* The ids of threads for spans that partly overlap others start above Linux's own. */
 #define FIRST_SIBLING_TID 2000000000
@@ -28,9 +29,9 @@ struct arg {
 };
 
 struct timeline {
-    struct sink *sink;
+    struct relay relay;
     struct error *error;
-    struct piece piece;
+    struct buffer text;
     bool has_events;
     struct combination *combination; /* NULL if the capture is a trace of its own */
     struct range window;
@@ -47,9 +48,9 @@ struct timeline {
     struct map arg_positions; /* by the id of their stat */
 };
 
-static struct buffer *begin_event(struct timeline *timeline, const char *phase)
+static ALWAYS_INLINE struct buffer *begin_event(struct timeline *timeline, const char *phase)
 {
-    struct buffer *out = &timeline->piece.text;
+    struct buffer *out = &timeline->text;
     buffer_puts(out, timeline->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
     timeline->has_events = true;
     buffer_puts(out, phase);
@@ -58,11 +59,11 @@ static struct buffer *begin_event(struct timeline *timeline, const char *phase)
     return out;
 }
 
-static bool end_event(struct timeline *timeline, const char *closers)
+static ALWAYS_INLINE bool end_event(struct timeline *timeline, const char *closers)
 {
-    buffer_puts(&timeline->piece.text, closers);
-    return timeline->piece.text.size < CHUNK ||
-           sink_write(timeline->sink, &timeline->piece, timeline->error);
+    buffer_puts(&timeline->text, closers);
+    return timeline->text.size < CHUNK ||
+           relay_write(&timeline->relay, &timeline->text, timeline->error);
 }
 
 /* Names and ranks the current process or, with "thread", its current thread. */
@@ -99,30 +100,34 @@ static struct buffer *begin_span(struct timeline *timeline, struct slice name, s
     return out;
 }
 
-static void add_arg(struct buffer *out, struct slice key, struct slice value)
+static void add_key(struct buffer *out, struct slice key)
 {
     if (!slice_ends(buffer_slice(out), "{"))
         buffer_putc(out, ',');
     json_write_string(out, key);
     buffer_putc(out, ':');
+}
+
+static void add_arg(struct buffer *out, struct slice key, struct slice value)
+{
+    add_key(out, key);
     json_write_string(out, value);
 }
 
 static void begin_trace(struct timeline *timeline, struct slice record)
 {
-    buffer_printf(&timeline->piece.text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
+    buffer_printf(&timeline->text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
     if (timeline->base_ns > 0)
-        buffer_printf(&timeline->piece.text, "\"baseTimeNanoseconds\":%" PRIu64 ",",
-                      timeline->base_ns);
-    buffer_puts(&timeline->piece.text, "\"traceEvents\":[");
+        buffer_printf(&timeline->text, "\"baseTimeNanoseconds\":%" PRIu64 ",", timeline->base_ns);
+    buffer_puts(&timeline->text, "\"traceEvents\":[");
 }
 
 static bool end_trace(struct timeline *timeline)
 {
-    buffer_puts(&timeline->piece.text, timeline->combination ? "" : TRACE_ENDING);
-    bool ok =
-        !timeline->error->kind && sink_write(timeline->sink, &timeline->piece, timeline->error);
-    piece_free(&timeline->piece);
+    buffer_puts(&timeline->text, timeline->combination ? "" : TRACE_ENDING);
+    relay_write(&timeline->relay, &timeline->text, timeline->error);
+    bool ok = relay_finish(&timeline->relay, timeline->error);
+    buffer_free(&timeline->text);
     free(timeline->args.items);
     map_free(&timeline->arg_positions);
     for (size_t i = 0; i < MAX_OVERFLOW_TRACKS; i++)
@@ -160,6 +165,8 @@ static bool begin_process(struct timeline *timeline, struct slice name)
 {
     if (!timeline->combination)
         return describe(timeline, "process", name, timeline->pid);
+    if (!relay_wait(&timeline->relay, timeline->error))
+        return false;
     timeline->pid = combination_process(timeline->combination, timeline->pid, name, NULL);
     return timeline->pid != NONE;
 }
@@ -206,19 +213,21 @@ static bool choose_thread(struct timeline *timeline, const struct xline *line, s
     return !in_order || VECTOR_PUSH(&overflow_track->open, time) || fail_memory(timeline->error);
 }
 
-static struct short_string number_text(const struct proto_field *value)
+static void write_number(struct buffer *out, const struct proto_field *value)
 {
     double real;
     memcpy(&real, &value->value, sizeof real);
     if (value->number == STAT_DOUBLE)
-        return format_short("%g", real);
-    return value->number == STAT_INT ? format_short("%" PRId64, (int64_t)value->value)
-                                     : format_short("%" PRIu64, value->value);
+        buffer_puts(out, format_short("%g", real).text);
+    else if (value->number == STAT_INT || value->value <= INT64_MAX)
+        number_write(out, (int64_t)value->value, 0);
+    else
+        buffer_printf(out, "%" PRIu64, value->value);
 }
 
 /* Adds the shown stats of a message to the event's. Of two with one id, the later counts. */
-static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
-                          struct slice message, uint32_t number)
+static ALWAYS_INLINE bool collect_stats(struct timeline *timeline, const struct xplane *plane,
+                                        struct slice message, uint32_t number)
 {
     static const char *const hidden[] = {"_pt",   "_p",         "_ct",       "_c", "_r",
                                          "flops", "program_id", "symbol_id", NULL};
@@ -240,18 +249,23 @@ static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
 static void add_stat(struct buffer *out, const struct xplane *plane, const struct arg *arg)
 {
     const struct proto_field *value = &arg->stat.value;
-    if (value->number == STAT_STRING || value->number == STAT_REF)
+    if (value->number == STAT_STRING || value->number == STAT_REF) {
         add_arg(out, arg->key, xstat_text(plane, &arg->stat));
-    else
-        add_arg(out, arg->key,
-                slice_of(value->type == WIRE_BYTES ? "<opaque bytes>" : number_text(value).text));
+    } else if (value->type == WIRE_BYTES) {
+        add_arg(out, arg->key, slice_of("<opaque bytes>"));
+    } else {
+        add_key(out, arg->key);
+        buffer_putc(out, '"');
+        write_number(out, value);
+        buffer_putc(out, '"');
+    }
 }
 
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
                         const struct xevent *event)
 {
     struct timeline *timeline = context;
-    struct slice name = metadata_name(&plane->events, event->metadata_id);
+    struct slice name = event->name;
     if (timeline->skips_line || xla_is_internal(name))
         return true;
     struct short_string placeholder;
@@ -259,11 +273,10 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         placeholder = format_short("unknown event %" PRIu64, event->metadata_id);
         name = slice_of(placeholder.text);
     }
-    struct slice metadata = metadata_message(&plane->events, event->metadata_id);
-    struct slice display_name = proto_get(metadata, METADATA_DISPLAY_NAME).bytes;
+    struct slice display_name = event->display_name;
     timeline->args.count = 0;
-    if (!collect_stats(timeline, plane, metadata, METADATA_STAT) ||
-        !collect_stats(timeline, plane, event->message, EVENT_STAT))
+    if (!collect_stats(timeline, plane, event->metadata, METADATA_STAT) ||
+        !collect_stats(timeline, plane, event->stats, EVENT_STAT))
         return false;
     struct slice shown = display_name.size > 0 ? display_name : name;
     VECTOR_EACH (const struct arg, arg, &timeline->args)
@@ -288,9 +301,9 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
 }
 
 bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
-                    struct slice record, struct sink *sink)
+                    struct slice record, struct sink *sink, unsigned threads)
 {
-    struct timeline timeline = {.sink = sink,
+    struct timeline timeline = {.relay = {sink, threads},
                                 .error = stream->error,
                                 .window = {INT64_MIN, INT64_MAX},
                                 .base_ns = scan->base_ns};
@@ -301,11 +314,12 @@ bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
 }
 
 bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
-                           struct range window, int64_t shift, struct combination *all)
+                           struct range window, int64_t shift, struct combination *all,
+                           unsigned threads)
 {
-    struct timeline timeline = {
-        &all->sink,       stream->error,  .has_events = true,      .combination = all,
-        .window = window, .shift = shift, .base_ns = scan->base_ns};
+    struct timeline timeline = {{&all->sink, threads},   stream->error,    .has_events = true,
+                                .combination = all,      .window = window, .shift = shift,
+                                .base_ns = scan->base_ns};
     struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
     xspace_walk(stream, &visitor);
     return end_trace(&timeline);
@@ -340,9 +354,10 @@ static bool convert_event(struct timeline *timeline, struct slice event)
     return end_event(timeline, "}}");
 }
 
-bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink)
+bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink,
+                       unsigned threads)
 {
-    struct timeline timeline = {.sink = sink, .error = stream->error};
+    struct timeline timeline = {.relay = {sink, threads}, .error = stream->error};
     struct region trace = stream_whole_file(stream);
     begin_trace(&timeline, record);
     bool ok = true;

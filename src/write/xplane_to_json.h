@@ -10,11 +10,13 @@
 #include "write/combination.h"
 
 bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
-                    struct slice record, struct sink *sink);
-bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink);
+                    struct slice record, struct sink *sink, unsigned threads);
+bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink,
+                       unsigned threads);
 
 /* Appends the events that reach into a window to a combination, with `shift` off their times. */
 bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
-                           struct range window, int64_t shift, struct combination *all);
+                           struct range window, int64_t shift, struct combination *all,
+                           unsigned threads);
 
 #endif
