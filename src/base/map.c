@@ -2,16 +2,21 @@
 
 uint64_t hash_bytes(struct slice bytes)
 {
+    const char *end = bytes.at + bytes.size;
     uint64_t hash = bytes.size;
-    uint64_t word;
-    for (; bytes.size >= sizeof word; bytes = slice_from(bytes, sizeof word)) {
-        memcpy(&word, bytes.at, sizeof word);
-        hash = hash_number(hash) + word;
-    }
-    word = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        word = word << 8 | (unsigned char)bytes.at[i];
-    return hash_pair(hash, word);
+    for (const char *p = bytes.at; end - p > 8; p += 8)
+        hash = hash_number(hash) + load_word(p, 8);
+    /* The last bytes are read without a loop, in words that may overlap those before. */
+    uint64_t last = 0;
+    if (bytes.size >= 8)
+        last = load_word(end - 8, 8);
+    else if (bytes.size >= 4)
+        last = load_word(bytes.at, 4) << 32 | load_word(end - 4, 4);
+    else if (bytes.size >= 2)
+        last = load_word(bytes.at, 2) << 16 | load_word(end - 2, 2);
+    else if (bytes.size == 1)
+        last = load_word(bytes.at, 1);
+    return hash_pair(hash, last);
 }
 
 static bool enlarge(struct map *map)

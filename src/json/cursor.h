@@ -7,6 +7,7 @@
 #include "json/parse_cache.h"
 #include "json/probe.h"
 #include "json/resync.h"
+#include "json/shapes.h"
 #include "json/write.h"
 
 /* Why reading stopped. */
@@ -24,6 +25,7 @@ enum stop {
 struct cursor {
     struct view view;
     struct dialect dialect;
+    struct shapes *shapes; /* of the thread that is reading, or NULL */
     const char *at;
     struct place place; /* of `at` */
     bool after_item;    /* an element or member precedes, in this container */

@@ -128,7 +128,10 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     if (read_cached(cursor, list, event))
         return STOP_NONE;
     struct strict parser = {.scanner = cursor->view.scanner};
-    struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
+    struct parsed parsed = {.end = shapes_parse_event(cursor->shapes, &parser,
+                                                      slice_between(cursor->at, cursor->view.end),
+                                                      event),
+                            .fault = cursor->at};
     size_t newlines = parser.newlines;
     enum stop stop = parsed.end ? STOP_NONE : parse_damaged(cursor, &parser, list, event, &parsed);
     if (stop)

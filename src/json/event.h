@@ -33,7 +33,6 @@ enum field {
     ARG_ORIGINAL_TID,
     ARG_RANK,
     ARG_STREAM,
-    ARG_ROUNDED_BY,
     FIELD_COUNT,
 };
 
@@ -60,7 +59,6 @@ static const char *const field_keys[FIELD_COUNT] = {
     [ARG_ORIGINAL_TID] = "\"original tid\"",
     [ARG_RANK] = "\"rank\"",
     [ARG_STREAM] = "\"stream\"",
-    [ARG_ROUNDED_BY] = "\"rounded down by\"",
 };
 
 struct event {

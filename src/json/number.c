@@ -57,23 +57,40 @@ enum number number_read(struct slice text, int decimals, int64_t *value)
     return result;
 }
 
+/* Writes a number that fits in `count` digits, with zeros in front, so that it ends at `end`. */
+static ALWAYS_INLINE void write_digits(char *end, uint64_t number, size_t count)
+{
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
+    for (; count >= 2; count -= 2, number /= 100)
+        memcpy(end -= 2, pairs + 2 * (number % 100), 2);
+    if (count > 0)
+        end[-1] = (char)('0' + number);
+}
+
 void number_write(struct buffer *out, int64_t value, int decimals)
 {
-    char text[32];
-    char *end = text + sizeof text;
-    char *p = end;
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
-    if (rest % powers_of_ten[decimals] == 0) {
-        rest /= powers_of_ten[decimals];
-        decimals = 0;
+    char *p = buffer_reserve(out, sizeof "-9223372036854775808.");
+    if (!p)
+        return;
+    uint64_t size = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    /* Dividing by a constant is many times quicker, and these two are the usual ones. */
+    uint64_t whole = decimals == 0   ? size
+                     : decimals == 3 ? size / 1000
+                                     : size / powers_of_ten[decimals];
+    uint64_t fraction = size - whole * powers_of_ten[decimals];
+    size_t digits = 1;
+    for (uint64_t limit = 10; whole >= limit; limit *= 10)
+        digits++;
+    *p = '-';
+    p += (value < 0) + digits;
+    write_digits(p, whole, digits);
+    if (fraction > 0) {
+        *p = '.';
+        p += 1 + decimals;
+        write_digits(p, fraction, (size_t)decimals);
     }
-    do {
-        *--p = (char)('0' + rest % 10);
-        rest /= 10;
-        if (--decimals == 0)
-            *--p = '.';
-    } while (rest > 0 || decimals >= 0);
-    if (value < 0)
-        *--p = '-';
-    buffer_add(out, slice_between(p, end));
+    out->size = (size_t)(p - out->data);
 }

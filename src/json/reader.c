@@ -100,6 +100,8 @@ static void find_cached_block(struct block *block)
     block->guessed.known = cache->blocks.items[block->number];
     if (block->guessed.known.checksum != block->cached.checksum)
         fail(&block->error, CHANGED_WHILE_READ);
+    if (options->wants_whole_events)
+        block->guessed.known.count = 0;
 }
 
 static bool is_flawless(const struct cursor *cursor)
@@ -110,7 +112,7 @@ static bool is_flawless(const struct cursor *cursor)
     return cursor->loss.count == 0;
 }
 
-static void guess(struct block *block)
+static void guess(struct block *block, struct shapes *shapes)
 {
     event_list_clear(&block->guessed);
     event_list_clear(&block->stitched);
@@ -123,10 +125,12 @@ static void guess(struct block *block)
     block->guessed_cursor = (struct cursor){
         .view = view,
         .dialect = block->reader->options->dialect,
+        .shapes = shapes,
         .at = block->guess,
         .place.offset = block->offset + (size_t)(block->guess - text),
     };
     block->guessed_stop = elements_read(&block->guessed_cursor, NULL, false, &block->guessed);
+    block->guessed_cursor.shapes = NULL; /* any thread may go on from this cursor */
     const struct event_list *list = &block->guessed;
     if (block->reader->options->fills_cache && is_flawless(&block->guessed_cursor) &&
         !cache_block(&block->cached, list->events.items, list->events.count))
@@ -277,7 +281,7 @@ static void keep_cached_block(struct block *block)
 
 /* Each of these three is entered and left with the lock held, and works without it. */
 
-static void read_and_guess(struct reader *reader, struct block *block)
+static void read_and_guess(struct reader *reader, struct block *block, struct shapes *shapes)
 {
     block->stage = BUSY;
     block->number = reader->read;
@@ -289,7 +293,7 @@ static void read_and_guess(struct reader *reader, struct block *block)
     reader->read++;
     pthread_cond_broadcast(&reader->advanced);
     pthread_mutex_unlock(&reader->lock);
-    guess(block);
+    guess(block, shapes);
 
     pthread_mutex_lock(&reader->lock);
     block->stage = GUESSED;
@@ -335,6 +339,7 @@ static void commit(struct reader *reader, struct block *block)
 static void *work(void *context)
 {
     struct reader *reader = context;
+    struct shapes shapes = {0};
     pthread_mutex_lock(&reader->lock);
     while (!reader->done) {
         struct block *to_commit = &reader->blocks[reader->committed % reader->ring_size];
@@ -345,11 +350,12 @@ static void *work(void *context)
         else if (to_stitch->stage == GUESSED && !reader->stitched_last)
             stitch_and_prepare(reader, to_stitch);
         else if (to_read->stage == UNUSED && !reader->exhausted && !reader->stitched_last)
-            read_and_guess(reader, to_read);
+            read_and_guess(reader, to_read, &shapes);
         else
             pthread_cond_wait(&reader->advanced, &reader->lock);
     }
     pthread_mutex_unlock(&reader->lock);
+    shapes_free(&shapes);
     return NULL;
 }
 

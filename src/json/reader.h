@@ -35,6 +35,7 @@ struct reader_options {
      * line. */
     struct parse_cache *fills_cache;
     const struct parse_cache *reads_cache;
+    bool wants_whole_events; /* the cache is then good only for its checksums */
 };
 
 /* What was learned about the text. Release it with reading_free(), whatever the result. */

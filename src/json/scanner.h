@@ -7,6 +7,18 @@
 
 #include "base/slice.h"
 
+#define LONGEST_OUTLINE (4 * KIB)
+
+/*
+ * The text of an object after its first brace, with '1' for every digit but a '0' that starts a
+ * number: that is the one place where JSON tells digits apart.
+ */
+struct outline {
+    _Alignas(64) char text[LONGEST_OUTLINE];
+    size_t size;
+    uint64_t hash; /* of the text; each scanner has its own */
+};
+
 struct scanner {
     const char *name;
     /* The first byte that is not plain (see is_plain), and the first that is not whitespace. */
@@ -18,6 +30,11 @@ struct scanner {
      * text starts outside a string and has no escaped quote.
      */
     size_t (*squeeze)(char *out, struct slice text);
+    /*
+     * Outlines the object that `text` starts with, up to the brace that matches its first. Braces
+     * in strings count too. False if none comes soon enough. NULL without wide vectors.
+     */
+    bool (*outline)(struct outline *outline, struct slice text);
 };
 
 /* The versions that this CPU can run, from the portable one to the fastest; then NULL. */

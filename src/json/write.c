@@ -26,11 +26,11 @@ size_t json_write_character(struct buffer *out, struct slice text)
 void json_write_string(struct buffer *out, struct slice text)
 {
     buffer_putc(out, '"');
-    while (text.size > 0) {
+    for (char *to; text.size > 0 && (to = buffer_reserve(out, text.size));) {
         size_t plain = 0;
-        while (plain < text.size && is_plain(text.at[plain]))
-            plain++;
-        buffer_add(out, (struct slice){text.at, plain});
+        for (; plain < text.size && is_plain(text.at[plain]); plain++)
+            to[plain] = text.at[plain];
+        out->size += plain;
         text = slice_from(text, plain > 0 ? plain : json_write_character(out, text));
     }
     buffer_putc(out, '"');

@@ -28,22 +28,25 @@ static bool find_records(const struct repair *repair, struct event_counts *befor
     return true;
 }
 
+static bool selects_steps(const struct tracefix_options *options)
+{
+    return options->has_steps || options->split > 0;
+}
+
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
     const struct repair *repair = pass->repair;
     const struct tracefix_options *options = repair->options;
     struct slice dropped = slice_of(options->dropped ? options->dropped : "");
-    bool selects = options->has_steps || options->split > 0;
-    bool use_partial_events = !selects && partial_events_can_suffice(repair);
+    bool selects = selects_steps(options);
     struct event_counts before = batch->before;
     for (size_t i = 0; i < batch->count; i++) {
         struct planned_event planned = {&batch->events[i]};
         if (!find_records(repair, &before, &planned))
             return fail(error, CHANGED_WHILE_READ);
         struct event room;
-        if (planned.event->is_partial && use_partial_events &&
-            partial_event_suffices_for(repair->plan, planned.span))
+        if (planned.event->is_partial && partial_event_suffices_for(repair->plan, planned.span))
             event_info_of_partial(planned.event, &planned.info);
         else if ((planned.event = filled_in(planned.event, &room)))
             event_info_of(planned.event, &planned.info);
@@ -110,7 +113,9 @@ bool pass_run(struct pass *pass)
 {
     struct repair *repair = pass->repair;
     struct reader_options options = {repair->threads, repair->options->block_size,
-                                     output_dialect(repair), .reads_cache = repair->cache};
+                                     output_dialect(repair), .reads_cache = repair->cache,
+                                     .wants_whole_events = selects_steps(repair->options) ||
+                                                           !partial_events_can_suffice(repair)};
     struct consumer consumer = {pass, sizeof(struct edited), prepare, commit, release};
     struct reading reading = {0};
     bool ok = source_unchanged(repair->source, repair->error) &&

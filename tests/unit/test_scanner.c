@@ -2,6 +2,7 @@
 #include "unit.h"
 #include "json/probe.h"
 #include "json/scanner.h"
+#include "json/shapes.h"
 
 #define TEXT_SIZE 200
 
@@ -60,6 +61,53 @@ TEST(every_scanner_squeezes_alike)
     }
 }
 
+static void assert_parsed_alike(const struct scanner *scanner, struct shapes *shapes,
+                                struct buffer *text)
+{
+    struct strict plain = {scanner};
+    struct strict quick = {scanner};
+    struct event expected;
+    struct event got;
+    const char *end = strict_event(&plain, buffer_text(text), &expected);
+    assert_ptr_equal(shapes_parse_event(shapes, &quick, buffer_slice(text), &got), end);
+    assert_ptr_equal(quick.stuck, plain.stuck);
+    assert_int_equal(quick.newlines, plain.newlines);
+    assert_int_equal(quick.needs_rewriting, plain.needs_rewriting);
+    for (enum field field = 0; end && field < FIELD_COUNT; field++) {
+        assert_int_equal(event_value(&got, field).size, event_value(&expected, field).size);
+        if (event_has(&expected, field))
+            assert_ptr_equal(event_value(&got, field).at, event_value(&expected, field).at);
+    }
+}
+
+TEST(an_event_of_a_known_shape_is_parsed_as_it_would_be_afresh)
+{
+    static const char *const values[] = {"##",     "-##.##",  "#e##",    "[#,{\"#\":##}]",
+                                         "\"}#\"", "\"{##\"", "\"/0#\"", "\"\\u00##\"",
+                                         "#.#.#"};
+    uint64_t seed = 7;
+    struct buffer text = {0};
+    for (const struct scanner *const *scanner = scanners_available(); *scanner; scanner++) {
+        struct shapes shapes = {0};
+        /* Enough rounds to fill the store, and for a name to pass the longest outline. */
+        for (int round = 0; round < 30000; round++) {
+            text.size = 0;
+            buffer_puts(&text, "{\"name\": \"");
+            buffer_repeat(&text, "n", round % 3 ? 0 : random_below(&seed, LONGEST_OUTLINE + 9));
+            buffer_printf(&text, "\",\n\"ts\":%s,\"args\":{\"device\":%s}},{\"ts\":#}",
+                          values[random_below(&seed, COUNT_OF(values))],
+                          values[random_below(&seed, COUNT_OF(values))]);
+            for (char *p = text.data; (p = memchr(p, '#', text.size - (size_t)(p - text.data)));)
+                *p = "000123456789:/"[random_below(&seed, round % 7 ? 12 : 14)];
+            text.size -= round % 11 ? 0 : random_below(&seed, 20);
+            assert_parsed_alike(*scanner, &shapes, &text);
+        }
+        assert_int_equal(shapes.by_hash.count > 0, (*scanner)->outline != NULL);
+        shapes_free(&shapes);
+    }
+    buffer_free(&text);
+}
+
 TEST(probes_measure_the_run_at_hand)
 {
     uint64_t seed = 6;
@@ -79,8 +127,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_scanner_skips_and_counts_alike),
         cmocka_unit_test(every_scanner_squeezes_alike),
+        cmocka_unit_test(an_event_of_a_known_shape_is_parsed_as_it_would_be_afresh),
         cmocka_unit_test(probes_measure_the_run_at_hand),
-
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
