@@ -4,20 +4,18 @@
 
 bool xla_is_runner(struct slice name)
 {
-    static const char *const runners[] = {"FunctionRun", "SessionRun", "RunGraph",
-                                          "ExecutorState::Process", NULL};
-    return slice_index(name, runners) >= 0;
+    return slice_is(name, "FunctionRun") || slice_is(name, "SessionRun") ||
+           slice_is(name, "RunGraph") || slice_is(name, "ExecutorState::Process");
 }
 
 bool xla_is_internal(struct slice name)
 {
     static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
                                          "MapAndBatch", "ParseExample",       NULL};
-    static const char *const others[] = {"MemoryAllocation", "MemoryDeallocation",
-                                         "ParallelInterleaveInitializeInput", NULL};
     if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
         return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
-    return slice_index(name, others) >= 0;
+    return slice_is(name, "MemoryAllocation") || slice_is(name, "MemoryDeallocation") ||
+           slice_is(name, "ParallelInterleaveInitializeInput");
 }
 
 /* The number that a text starts with, or -1. */

@@ -48,11 +48,9 @@ static bool visit_plane(void *context, const struct xplane *plane)
 static struct slice product_of(const struct xplane *plane)
 {
     struct slice message = buffer_slice(&plane->own_stats);
-    for (struct xstat stat; xstat_next(&message, PLANE_STAT, &stat);) {
-        struct slice key = metadata_name(&plane->stats, stat.id);
-        if (slice_is(key, "gpu_device_name") || slice_is(key, "device_type_string"))
-            return xstat_text(plane, &stat);
-    }
+    for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);)
+        if (slice_is(stat.key, "gpu_device_name") || slice_is(stat.key, "device_type_string"))
+            return stat.text;
     return EMPTY_SLICE;
 }
 
@@ -79,6 +77,7 @@ static bool add_track(struct importer *importer, const struct xline *line)
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
                         const struct xevent *event)
 {
+    (void)plane;
     struct importer *importer = context;
     if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
         return true;
@@ -87,10 +86,8 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         read.long_name = read.name;
         read.name = event->display_name;
     }
-    struct slice message = event->stats;
-    for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);)
-        xla_read_stat(&read, metadata_name(&plane->stats, stat.id), (int64_t)stat.value.value,
-                      xstat_text(plane, &stat));
+    VECTOR_EACH (const struct xstat, stat, &event->stats)
+        xla_read_stat(&read, stat->key, (int64_t)stat->number, stat->text);
     uint64_t start_ps = (line->timestamp_ns - importer->scan->base_ns) * 1000 + event->offset_ps;
     return (importer->track != NONE || add_track(importer, line)) &&
            add_event(&importer->builder, &importer->line, &read, importer->track,

@@ -59,9 +59,9 @@ static bool note_names(struct xspace_scanner *scanner, const struct xplane *plan
 static void note_start(struct xspace_scan *scan, const struct xplane *plane)
 {
     struct slice message = buffer_slice(&plane->own_stats);
-    for (struct xstat stat; xstat_next(&message, PLANE_STAT, &stat);)
-        if (slice_is(metadata_name(&plane->stats, stat.id), "profile_start_time"))
-            scan->start_ns = stat.value.value;
+    for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);)
+        if (slice_is(stat.key, "profile_start_time"))
+            scan->start_ns = stat.number;
 }
 
 static bool visit_plane(void *context, const struct xplane *plane)
@@ -97,17 +97,16 @@ static bool visit_line(void *context, const struct xplane *plane, const struct x
 static bool read_traits(const struct xplane *plane, const struct xevent *event,
                         struct plane_notes *notes, struct traits *traits)
 {
-    struct slice message = event->stats;
-    for (struct xstat stat; xstat_next(&message, EVENT_STAT, &stat);) {
-        struct slice name = metadata_name(&plane->stats, stat.id);
-        int64_t value = (int64_t)stat.value.value;
-        if (name.size == 0 && !metadata_find(&plane->stats, stat.id) &&
-            !map_put(&notes->unnamed_stats, stat.id, 0))
+    VECTOR_EACH (const struct xstat, stat, &event->stats) {
+        struct slice name = stat->key;
+        int64_t value = (int64_t)stat->number;
+        if (name.size == 0 && !metadata_find(&plane->stats, stat->id) &&
+            !map_put(&notes->unnamed_stats, stat->id, 0))
             return false;
         traits->is_root |= slice_is(name, "_r") && value >= 1;
         traits->is_later_iteration |= slice_is(name, "iter_num") && value > 0;
         traits->has_step_name |= slice_is(name, "step_name");
-        traits->is_kernel |= slice_is(name, "kernel_details") && xstat_text(plane, &stat).size > 0;
+        traits->is_kernel |= slice_is(name, "kernel_details") && stat->text.size > 0;
         if (slice_is(name, "group_id")) {
             traits->has_group = true;
             traits->group = value;
@@ -209,7 +208,6 @@ bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struc
     struct xvisitor visitor = {&scanner, visit_plane, visit_line, visit_event, visit_message};
     bool ok = xspace_walk(stream, &visitor);
     scan->damage = stream->damage;
-    stream->is_known_sound = scan->damage.lost.count + scan->damage.bad_text.count == 0;
     scan->steps = scanner.device_groups.count > 0 ? scanner.device_groups.count
                   : scan->is_grouped              ? scanner.host_groups.count
                                                   : count_outermost(&scanner.roots);

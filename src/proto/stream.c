@@ -66,8 +66,7 @@ bool stream_load(struct proto_stream *stream, const struct schema *schema,
     enum soundness soundness = field->cut ? PROTO_MALFORMED : PROTO_SOUND;
     if (!field->cut && field->head.type == WIRE_BYTES && field->head.value <= MAX_LOADED_FIELD) {
         field->head.bytes = stream_view(stream, field->body.at, (size_t)field->head.value);
-        if (!stream->is_known_sound)
-            soundness = proto_check(schema, field->head.number, field->head.bytes);
+        soundness = proto_check(schema, field->head.number, field->head.bytes);
     }
     if (soundness != PROTO_SOUND)
         count(soundness == PROTO_BAD_TEXT ? &stream->damage.bad_text : &stream->damage.lost,

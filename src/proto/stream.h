@@ -24,7 +24,6 @@ struct proto_stream {
     struct source *source; /* flattened */
     struct error *error;   /* once it is set, every walk ends */
     struct proto_damage damage;
-    bool is_known_sound; /* a whole walk found no damage, so later ones need not check fields */
     struct buffer page;
     uint64_t page_offset;
 };
@@ -45,6 +44,29 @@ struct slice stream_view(struct proto_stream *stream, uint64_t offset, size_t si
 
 /* Takes the next field of a message. False at its end, or at something malformed. */
 bool stream_next(struct proto_stream *stream, struct region *message, struct paged_field *field);
+
+/*
+ * The quick way through a run of small messages: takes the next field, unchecked, if it is a
+ * message of this number that the page holds whole. Otherwise it takes nothing.
+ */
+static ALWAYS_INLINE bool stream_take_from_page(const struct proto_stream *stream,
+                                                struct region *message, uint32_t number,
+                                                struct slice *bytes)
+{
+    uint64_t end = MIN(message->end, stream->page_offset + stream->page.size);
+    if (message->at < stream->page_offset || message->at >= end)
+        return false;
+    struct slice rest = {stream->page.data + (message->at - stream->page_offset),
+                         (size_t)(end - message->at)};
+    uint64_t tag;
+    uint64_t size;
+    if (!take_varint(&rest, &tag) || tag != (number << 3 | WIRE_BYTES) ||
+        !take_varint(&rest, &size) || size > rest.size)
+        return false;
+    *bytes = (struct slice){rest.at, (size_t)size};
+    message->at = end - rest.size + size;
+    return true;
+}
 
 /* Loads and checks a field of a message of this schema. False if it is not whole and well-formed.
  */

@@ -22,10 +22,18 @@ struct proto_field {
 
 static ALWAYS_INLINE bool take_varint(struct slice *in, uint64_t *value)
 {
+    if (LIKELY(in->size > 0 && !(in->at[0] & 0x80))) {
+        *value = (uint64_t)in->at[0];
+        *in = slice_from(*in, 1);
+        return true;
+    }
     *value = 0;
-    for (size_t i = 0; i < 10 && i < in->size; i++) {
+#pragma GCC unroll 10
+    for (size_t i = 0; i < 10; i++) {
+        if (i == in->size)
+            break;
         *value |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
-        if (LIKELY(!(in->at[i] & 0x80))) {
+        if (!(in->at[i] & 0x80)) {
             *in = slice_from(*in, i + 1);
             return true;
         }

@@ -1,5 +1,10 @@
 #include "proto/xspace.h"
 
+#include "base/text.h"
+
+/* A real event has a dozen or two. */
+#define MAX_STATS 65536
+
 static const struct schema stat_schema = {.strings = BIT(STAT_STRING)};
 static const struct schema event_schema = {.messages[EVENT_STAT] = &stat_schema};
 static const struct schema event_metadata_schema = {BIT(METADATA_NAME) | BIT(METADATA_DISPLAY_NAME),
@@ -28,7 +33,8 @@ static bool metadata_add(struct metadata_table *table, struct slice entry)
 {
     struct slice message = proto_get(entry, ENTRY_VALUE).bytes;
     size_t at = table->bytes.size;
-    struct metadata metadata = {{at, message.size},
+    bool has_stats = proto_get(message, METADATA_STAT).number != 0;
+    struct metadata metadata = {{at, has_stats ? message.size : 0},
                                 place_of(message, METADATA_NAME, at),
                                 place_of(message, METADATA_DISPLAY_NAME, at)};
     buffer_add(&table->bytes, message);
@@ -57,11 +63,22 @@ static bool set_text(struct buffer *text, struct slice value)
     return !text->failed;
 }
 
+static void pass_events(const struct proto_stream *stream, struct region *line)
+{
+    struct slice event;
+    while (stream_take_from_page(stream, line, LINE_EVENT, &event)) {
+    }
+}
+
 static bool read_line_fields(struct proto_stream *stream, struct region message, struct xline *line)
 {
     bool ok = true;
     for (struct paged_field field; ok && stream_next(stream, &message, &field);) {
-        if (is_message(&field, LINE_EVENT) || !stream_load(stream, &line_schema, &field))
+        if (is_message(&field, LINE_EVENT)) {
+            pass_events(stream, &message);
+            continue;
+        }
+        if (!stream_load(stream, &line_schema, &field))
             continue;
         if (field.head.number == LINE_ID)
             line->id = field.head.value;
@@ -76,28 +93,69 @@ static bool read_line_fields(struct proto_stream *stream, struct region message,
     return ok || fail_memory(stream->error);
 }
 
-static ALWAYS_INLINE void read_event(const struct xplane *plane, struct slice message,
-                                     struct xevent *event)
+/* False if it is malformed, or has a string that is not UTF-8. */
+static ALWAYS_INLINE bool read_stat(const struct xplane *plane, struct slice message,
+                                    struct xstat *stat)
+{
+    bool is_sound = true;
+    *stat = (struct xstat){.text = EMPTY_SLICE};
+    for (struct proto_field field; proto_next(&message, &field);) {
+        if (field.number == STAT_METADATA_ID) {
+            stat->id = field.value;
+            continue;
+        }
+        stat->type = field.number;
+        stat->has_bytes = field.type == WIRE_BYTES;
+        stat->number = field.value;
+        stat->text = field.number == STAT_STRING ? field.bytes : EMPTY_SLICE;
+        is_sound = is_sound && (stat->text.size == 0 || utf8_valid(stat->text));
+    }
+    if (stat->type == STAT_REF)
+        stat->text = metadata_name(&plane->stats, stat->number);
+    stat->key = metadata_name(&plane->stats, stat->id);
+    return is_sound && message.size == 0;
+}
+
+bool xstat_next(const struct xplane *plane, struct slice *message, uint32_t number,
+                struct xstat *stat)
+{
+    for (struct proto_field field; proto_next(message, &field);) {
+        if (field.number == number && field.type == WIRE_BYTES) {
+            read_stat(plane, field.bytes, stat);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* False if proto_check() would find fault with the message, or after setting the error. */
+static ALWAYS_INLINE bool read_event(const struct xplane *plane, struct slice message,
+                                     struct xevent *event, struct error *error)
 {
     uint64_t id = 0;
-    event->offset_ps = event->duration_ps = 0;
-    event->stats = EMPTY_SLICE;
-    struct proto_field field;
-    for (struct slice rest = message; proto_next(&message, &field); rest = message) {
-        if (field.number == EVENT_STAT && event->stats.size == 0)
-            event->stats = rest;
-        else if (field.number == EVENT_METADATA_ID)
+    bool is_sound = true;
+    event->offset_ps = event->duration_ps = event->stats.count = 0;
+    for (struct proto_field field; proto_next(&message, &field);) {
+        if (field.number == EVENT_METADATA_ID) {
             id = field.value;
-        else if (field.number == EVENT_OFFSET)
+        } else if (field.number == EVENT_OFFSET) {
             event->offset_ps = field.value;
-        else if (field.number == EVENT_DURATION)
+        } else if (field.number == EVENT_DURATION) {
             event->duration_ps = field.value;
+        } else if (field.number == EVENT_STAT && field.type == WIRE_BYTES) {
+            if (event->stats.count == MAX_STATS)
+                return fail_limit(error, "an event has more stats than the limit of %d", MAX_STATS);
+            if (!VECTOR_RESERVE(&event->stats, 1))
+                return fail_memory(error);
+            is_sound &= read_stat(plane, field.bytes, &event->stats.items[event->stats.count++]);
+        }
     }
     const struct metadata *found = metadata_find(&plane->events, id);
     event->metadata_id = id;
     event->name = found ? metadata_text(&plane->events, found->name) : EMPTY_SLICE;
     event->display_name = found ? metadata_text(&plane->events, found->display_name) : EMPTY_SLICE;
     event->metadata = found ? metadata_text(&plane->events, found->message) : EMPTY_SLICE;
+    return is_sound && message.size == 0;
 }
 
 /* stream_next() for a message that has been walked before, when its damage was counted. */
@@ -111,19 +169,35 @@ static ALWAYS_INLINE bool next_again(struct proto_stream *stream, struct region 
     return found;
 }
 
+/* Reads a line's next event. Only one that is damaged or crosses the page's end goes the long way.
+ */
+static bool next_event(struct proto_stream *stream, struct region *line, const struct xplane *plane,
+                       struct xevent *event)
+{
+    struct region rest = *line;
+    struct slice bytes;
+    if (stream_take_from_page(stream, &rest, LINE_EVENT, &bytes) &&
+        read_event(plane, bytes, event, stream->error)) {
+        *line = rest;
+        return true;
+    }
+    for (struct paged_field field; next_again(stream, line, &field);)
+        if (is_message(&field, LINE_EVENT) && stream_load(stream, &line_schema, &field))
+            return read_event(plane, field.head.bytes, event, stream->error) ||
+                   !stream->error->kind;
+    return false;
+}
+
 static bool walk_line(struct proto_stream *stream, struct region message,
                       const struct xplane *plane, const struct xvisitor *visitor)
 {
     struct xline line = {0};
+    struct xevent event = {0};
     bool ok =
         read_line_fields(stream, message, &line) && visitor->line(visitor->context, plane, &line);
-    for (struct paged_field field; ok && next_again(stream, &message, &field);) {
-        if (is_message(&field, LINE_EVENT) && stream_load(stream, &line_schema, &field)) {
-            struct xevent event;
-            read_event(plane, field.head.bytes, &event);
-            ok = visitor->event(visitor->context, plane, &line, &event);
-        }
-    }
+    while (ok && next_event(stream, &message, plane, &event))
+        ok = visitor->event(visitor->context, plane, &line, &event);
+    free(event.stats.items);
     buffer_free(&line.name);
     buffer_free(&line.display_name);
     return ok;

@@ -38,7 +38,7 @@ struct text_place {
     size_t at, size;
 };
 
-/* Where a message, and the names in it, lie in a table's bytes. */
+/* Where a message and its names lie in a table's bytes. A message without stats counts as empty. */
 struct metadata {
     struct text_place message, name, display_name;
 };
@@ -62,15 +62,19 @@ struct xline {
     struct buffer name, display_name;
 };
 
-struct xevent {
-    uint64_t metadata_id, offset_ps, duration_ps;
-    struct slice stats;                        /* the rest of its message, from its first stat on */
-    struct slice metadata, name, display_name; /* from the plane's table; empty if that lacks it */
-};
-
 struct xstat {
     uint64_t id;
-    struct proto_field value; /* its number says which type; 0 if it has none */
+    struct slice key;  /* its name; empty if the plane's table lacks the id */
+    uint32_t type;     /* the number of its value's field, such as STAT_INT; 0 if it has none */
+    bool has_bytes;    /* that field is of WIRE_BYTES */
+    uint64_t number;   /* the bits of a value that is a number */
+    struct slice text; /* of one that is a string, or refers to one; else empty */
+};
+
+struct xevent {
+    uint64_t metadata_id, offset_ps, duration_ps;
+    VECTOR(struct xstat) stats;
+    struct slice metadata, name, display_name; /* from the plane's table; empty if that lacks it */
 };
 
 /* These are inline because each runs several times for every event. */
@@ -96,30 +100,8 @@ static ALWAYS_INLINE struct slice metadata_name(const struct metadata_table *tab
 }
 
 /* Takes the next stat from a message that has them in the field with this number. */
-static ALWAYS_INLINE bool xstat_next(struct slice *message, uint32_t number, struct xstat *stat)
-{
-    struct proto_field field;
-    do {
-        if (!proto_next(message, &field))
-            return false;
-    } while (field.number != number || field.type != WIRE_BYTES);
-    *stat = (struct xstat){.value.bytes = EMPTY_SLICE};
-    for (struct proto_field part; proto_next(&field.bytes, &part);) {
-        if (part.number == STAT_METADATA_ID)
-            stat->id = part.value;
-        else
-            stat->value = part;
-    }
-    return true;
-}
-
-/* The text of a stat that is a string, or refers to one. Else empty. */
-static ALWAYS_INLINE struct slice xstat_text(const struct xplane *plane, const struct xstat *stat)
-{
-    if (stat->value.number == STAT_REF)
-        return metadata_name(&plane->stats, stat->value.value);
-    return stat->value.number == STAT_STRING ? stat->value.bytes : EMPTY_SLICE;
-}
+bool xstat_next(const struct xplane *plane, struct slice *message, uint32_t number,
+                struct xstat *stat);
 
 static inline bool is_host_plane(const struct xplane *plane)
 {

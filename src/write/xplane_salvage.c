@@ -56,8 +56,9 @@ static bool needs_root(const struct plane_notes *notes, struct slice event)
         map_get(&notes->runner_ids, proto_get(event, EVENT_METADATA_ID).value) != NONE)
         return false;
     bool has_step_num = false;
-    for (struct xstat stat; xstat_next(&event, EVENT_STAT, &stat);) {
-        if (stat.id == notes->root_id && (int64_t)stat.value.value >= 1)
+    static const struct xplane without_names;
+    for (struct xstat stat; xstat_next(&without_names, &event, EVENT_STAT, &stat);) {
+        if (stat.id == notes->root_id && (int64_t)stat.number >= 1)
             return false;
         has_step_num = has_step_num || stat.id == notes->step_num_id;
     }

@@ -23,11 +23,6 @@ struct overflow_track {
     range_list open; /* the spans around the latest, outermost first */
 };
 
-struct arg {
-    struct slice key;
-    struct xstat stat;
-};
-
 struct timeline {
     struct relay relay;
     struct error *error;
@@ -44,8 +39,8 @@ struct timeline {
     struct overflow_track overflow_tracks[MAX_OVERFLOW_TRACKS];
     size_t overflow_track_count; /* of the current line */
     uint32_t siblings;
-    VECTOR(struct arg) args;  /* of the current event */
-    struct map arg_positions; /* by the id of their stat */
+    VECTOR(struct xstat) args; /* of the current event */
+    struct map arg_positions;  /* by the id of their stat */
 };
 
 static ALWAYS_INLINE struct buffer *begin_event(struct timeline *timeline, const char *phase)
@@ -213,50 +208,66 @@ static bool choose_thread(struct timeline *timeline, const struct xline *line, s
     return !in_order || VECTOR_PUSH(&overflow_track->open, time) || fail_memory(timeline->error);
 }
 
-static void write_number(struct buffer *out, const struct proto_field *value)
+static void write_number(struct buffer *out, const struct xstat *stat)
 {
     double real;
-    memcpy(&real, &value->value, sizeof real);
-    if (value->number == STAT_DOUBLE)
+    memcpy(&real, &stat->number, sizeof real);
+    if (stat->type == STAT_DOUBLE)
         buffer_puts(out, format_short("%g", real).text);
-    else if (value->number == STAT_INT || value->value <= INT64_MAX)
-        number_write(out, (int64_t)value->value, 0);
+    else if (stat->type == STAT_INT || stat->number <= INT64_MAX)
+        number_write(out, (int64_t)stat->number, 0);
     else
-        buffer_printf(out, "%" PRIu64, value->value);
+        buffer_printf(out, "%" PRIu64, stat->number);
 }
 
-/* Adds the shown stats of a message to the event's. Of two with one id, the later counts. */
-static ALWAYS_INLINE bool collect_stats(struct timeline *timeline, const struct xplane *plane,
-                                        struct slice message, uint32_t number)
+/* xprof's trace viewer leaves these out too. */
+static bool is_hidden(struct slice key)
 {
-    static const char *const hidden[] = {"_pt",   "_p",         "_ct",       "_c", "_r",
-                                         "flops", "program_id", "symbol_id", NULL};
-    for (struct arg arg; xstat_next(&message, number, &arg.stat);) {
-        arg.key = metadata_name(&plane->stats, arg.stat.id);
-        if (arg.key.size == 0 || arg.stat.value.number == 0 || slice_index(arg.key, hidden) >= 0)
-            continue;
-        /* The map is never emptied, so a position in it may be from an earlier event. */
-        uint32_t at = map_get(&timeline->arg_positions, arg.stat.id);
-        if (at < timeline->args.count && timeline->args.items[at].stat.id == arg.stat.id)
-            timeline->args.items[at] = arg;
-        else if (!map_put(&timeline->arg_positions, arg.stat.id, (uint32_t)timeline->args.count) ||
-                 !VECTOR_PUSH(&timeline->args, arg))
-            return fail_memory(timeline->error);
+    return slice_is(key, "_pt") || slice_is(key, "_p") || slice_is(key, "_ct") ||
+           slice_is(key, "_c") || slice_is(key, "_r") || slice_is(key, "flops") ||
+           slice_is(key, "program_id") || slice_is(key, "symbol_id");
+}
+
+/* Adds a stat that is shown to the event's args. Of two with one id, the later counts. */
+static ALWAYS_INLINE bool collect_stat(struct timeline *timeline, const struct xstat *stat)
+{
+    if (stat->key.size == 0 || stat->type == 0 || is_hidden(stat->key))
+        return true;
+    /* The map is never emptied, so a position in it may be from an earlier event. */
+    uint32_t at = map_get(&timeline->arg_positions, stat->id);
+    if (at < timeline->args.count && timeline->args.items[at].id == stat->id) {
+        timeline->args.items[at] = *stat;
+        return true;
     }
+    return (at == timeline->args.count ||
+            map_put(&timeline->arg_positions, stat->id, (uint32_t)timeline->args.count)) &&
+           VECTOR_PUSH(&timeline->args, *stat);
+}
+
+static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
+                          const struct xevent *event)
+{
+    timeline->args.count = 0;
+    struct slice metadata = event->metadata;
+    for (struct xstat stat; xstat_next(plane, &metadata, METADATA_STAT, &stat);)
+        if (!collect_stat(timeline, &stat))
+            return false;
+    VECTOR_EACH (const struct xstat, stat, &event->stats)
+        if (!collect_stat(timeline, stat))
+            return false;
     return true;
 }
 
-static void add_stat(struct buffer *out, const struct xplane *plane, const struct arg *arg)
+static void add_stat(struct buffer *out, const struct xstat *stat)
 {
-    const struct proto_field *value = &arg->stat.value;
-    if (value->number == STAT_STRING || value->number == STAT_REF) {
-        add_arg(out, arg->key, xstat_text(plane, &arg->stat));
-    } else if (value->type == WIRE_BYTES) {
-        add_arg(out, arg->key, slice_of("<opaque bytes>"));
+    if (stat->type == STAT_STRING || stat->type == STAT_REF) {
+        add_arg(out, stat->key, stat->text);
+    } else if (stat->has_bytes) {
+        add_arg(out, stat->key, slice_of("<opaque bytes>"));
     } else {
-        add_key(out, arg->key);
+        add_key(out, stat->key);
         buffer_putc(out, '"');
-        write_number(out, value);
+        write_number(out, stat);
         buffer_putc(out, '"');
     }
 }
@@ -274,14 +285,12 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         name = slice_of(placeholder.text);
     }
     struct slice display_name = event->display_name;
-    timeline->args.count = 0;
-    if (!collect_stats(timeline, plane, event->metadata, METADATA_STAT) ||
-        !collect_stats(timeline, plane, event->stats, EVENT_STAT))
-        return false;
+    if (!collect_stats(timeline, plane, event))
+        return fail_memory(timeline->error);
     struct slice shown = display_name.size > 0 ? display_name : name;
-    VECTOR_EACH (const struct arg, arg, &timeline->args)
-        if (slice_is(arg->key, "step_name") && xstat_text(plane, &arg->stat).size > 0)
-            shown = xstat_text(plane, &arg->stat);
+    VECTOR_EACH (const struct xstat, arg, &timeline->args)
+        if (slice_is(arg->key, "step_name") && arg->text.size > 0)
+            shown = arg->text;
 
     uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
     struct range time = in_nanoseconds(start_ps, event->duration_ps);
@@ -295,8 +304,8 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         buffer_printf(out, "\"original tid\":%" PRIu32, timeline->overflow_tracks[0].tid);
     if (display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
-    VECTOR_EACH (const struct arg, arg, &timeline->args)
-        add_stat(out, plane, arg);
+    VECTOR_EACH (const struct xstat, arg, &timeline->args)
+        add_stat(out, arg);
     return end_event(timeline, "}}");
 }
 
