@@ -31,8 +31,6 @@ static const struct {
      "summary` does"},
     {FLAG_MEMORY_SPAN, RULE_MEMORY_SPANS, "event",
      "[memory] events are spans instead of instants, so there is no Memory view"},
-    {FLAG_SUB_MICROSECOND_HOST, RULE_SUB_MICROSECOND, "span",
-     "HTA will round a span within one microsecond to -1 us, and its call graph fails on that"},
     {FLAG_BAD_ID, RULE_BAD_ID, "event", "an id or a stream in args is of the wrong type, " FAILS},
     {FLAG_BAD_MEMORY_EVENT, RULE_BAD_MEMORY_EVENT, "event",
      "a [memory] event lacks a usable size, address or device, " FAILS},
@@ -62,11 +60,6 @@ void check_fields(struct json_check *check)
                                     ? FLAG_STEP_LOOKALIKE
                                     : FLAG_BAD_STEP_NAME),
                  "event", "a name starts with ProfilerStep but has no step number, " FAILS);
-    finding_set_fixable(
-        findings_add(
-            findings, RULE_SUB_MICROSECOND, flagged(check, FLAG_SUB_MICROSECOND), "kernel",
-            "HTA will round a kernel shorter than a microsecond to -1 us; the file is right"),
-        false);
     findings_add(findings, RULE_MISSING_DEVICE, flagged(check, FLAG_DEVICE_IN_PID), "kernel",
                  "a kernel has no args.device, so the GPU Summary will miss it");
     finding_set_fixable(

@@ -31,13 +31,6 @@ void read_name(const struct builder *builder, const struct event *event, struct 
                struct new_span *span)
 {
     span->name = recorded_name(event, span->kind);
-    /* A repair for HTA starts some spans a fraction of a microsecond early. */
-    int64_t rounded_by;
-    if (event_has(event, ARG_ROUNDED_BY) &&
-        number_read(event_text(event, ARG_ROUNDED_BY), 3, &rounded_by) == NUMBER_EXACT &&
-        rounded_by > 0 && rounded_by < MICROSECOND &&
-        span->time.start + rounded_by <= span->time.end)
-        span->time.start += rounded_by;
     if (kind_in(span->kind, DEVICE_KINDS)) {
         int64_t device;
         bool has_device = field_is_device(

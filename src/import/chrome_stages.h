@@ -26,8 +26,7 @@ bool settle_times(struct trace *trace, struct json_notes *notes, day_list *days,
  * (chrome_args.c). Those that return false have set the builder's error.
  */
 
-/* Sets the span's name and its recorded start, and for device work its detail. `room` may come to
- * hold the name. */
+/* Sets the span's name, and for device work its detail. `room` may come to hold the name. */
 void read_name(const struct builder *builder, const struct event *event, struct buffer *room,
                struct new_span *span);
 /* The number of the device that a piece of device work ran on. */

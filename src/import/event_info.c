@@ -147,8 +147,7 @@ static void inspect_ids(const struct event *event, struct event_info *info)
         if (!is_digit(event->text[event->fields[field].at]) || field == ARG_PYTHON_MODULE)
             flag_if(info, FLAG_BAD_ID, id_is_bad(event, field));
     }
-    bool is_on_host =
-        kind_in(info->kind, OPERATOR_KINDS | PYTHON_KINDS | CALL_KINDS | KIND_BIT(KIND_STEP));
+    bool is_on_host = kind_in(info->kind, HOST_THREAD_KINDS);
     struct slice stream = event_text(event, ARG_STREAM);
     int64_t number;
     if (is_on_host)
@@ -158,16 +157,6 @@ static void inspect_ids(const struct event *event, struct event_info *info)
         flag_if(info, FLAG_STREAM_ZERO,
                 slice_is(stream, "0") &&
                     kind_in(info->kind, DEVICE_KINDS | KIND_BIT(KIND_SYNC_EVENT)));
-    /* HTA rounds starts up and ends down. */
-    if (info->phase == 'X' && info->duration < MICROSECOND && info->duration >= 0) {
-        int64_t into = info->start % MICROSECOND;
-        bool is_device = kind_in(info->kind, DEVICE_KINDS | KIND_BIT(KIND_SYNC_EVENT) |
-                                                 KIND_BIT(KIND_GPU_ANNOTATION));
-        bool vanishes = into > 0 && into + info->duration < MICROSECOND;
-        flag_if(info, FLAG_SUB_MICROSECOND, vanishes && kind_in(info->kind, KERNEL_KINDS));
-        flag_if(info, FLAG_SUB_MICROSECOND_HOST,
-                vanishes && !is_device && info->kind != KIND_MEMORY);
-    }
 }
 
 static void inspect_span(const struct event *event, struct slice name, struct event_info *info)
@@ -364,6 +353,10 @@ void event_info_of_partial(const struct event *partial, struct event_info *info)
     *info = (struct event_info){.phase = event_phase(partial)};
     if (info->phase != 'X' && info->phase != 'B')
         return;
+    if (!event_has(partial, FIELD_CAT)) {
+        flag_if(info, FLAG_NO_CATEGORY, info->phase == 'X');
+        return;
+    }
     info->category = category_find(event_text(partial, FIELD_CAT));
     info->kind = info->category->kind;
     flag_spelling(info);

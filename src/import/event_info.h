@@ -41,9 +41,7 @@ enum event_flag {
     FLAG_SYNONYM,
     FLAG_OTHER_COLLECTIVE,
     FLAG_MEMORY_SPAN,
-    FLAG_SUB_MICROSECOND,      /* a kernel that starts and ends within one microsecond */
-    FLAG_SUB_MICROSECOND_HOST, /* and a span of the host that does */
-    FLAG_BAD_ID,               /* one of the ids in its args has a type that no id can have */
+    FLAG_BAD_ID, /* one of the ids in its args has a type that no id can have */
     FLAG_BAD_MEMORY_EVENT,
     FLAG_HOST_STREAM, /* a span of the host has a stream, as Triton's operators do */
     FLAG_STREAM_ZERO,
@@ -70,7 +68,7 @@ struct event_info {
 };
 
 void event_info_of(const struct event *event, struct event_info *info);
-/* Only the phase, and for a span its category and whether that is a newer spelling. */
+/* Only the phase, and for a span its category and whether that is missing or a newer spelling. */
 void event_info_of_partial(const struct event *partial, struct event_info *info);
 
 static inline bool info_has(const struct event_info *info, enum event_flag flag)

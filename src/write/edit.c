@@ -193,23 +193,17 @@ static void edit_times(struct editor *editor, const struct event_info *info,
         span && span->kind != KIND_END && (edits_of(editor, span) & (EDIT_RESIZED | EDIT_JOINED));
     int64_t shift = shift_of(editor, info, span);
     int64_t duration = is_resized ? plan_end(plan, span) - span->start : info->duration;
-    int64_t into = (info->start + shift) % MICROSECOND;
-    int64_t rounded_by =
-        cures(editor, RULE_SUB_MICROSECOND, info, FLAG_SUB_MICROSECOND_HOST) ? into : 0;
-    if (rounded_by > 0)
-        number_write(set_field(editor, ARG_ROUNDED_BY), rounded_by, 3);
-    if (shift != 0 || rounded_by > 0 ||
+    if (shift != 0 ||
         (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
-        number_write(set_field(editor, FIELD_TS), info->start + shift - rounded_by, 3);
+        number_write(set_field(editor, FIELD_TS), info->start + shift, 3);
 
     if (info->phase == 'B' && is_resized)
         set_string(editor, FIELD_PH, "X");
     if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN) || ends_nothing(plan, span))
         make_instant(editor);
-    else if (is_resized || rounded_by > 0 ||
-             cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
+    else if (is_resized || cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
              (unquote && event_is_string(event, FIELD_DUR)))
-        number_write(set_field(editor, FIELD_DUR), duration + rounded_by, 3);
+        number_write(set_field(editor, FIELD_DUR), duration, 3);
 }
 
 static void edit_name(struct editor *editor, const struct event_info *info)
@@ -420,6 +414,8 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
     const char *category = span ? new_category(editor, info, span) : NULL;
     if (category)
         set_string(editor, FIELD_CAT, category);
+    if (editor->event->is_partial)
+        return;
     edit_times(editor, info, span);
     edit_name(editor, info);
     if (repair->plan->has_moves || repair->plan->has_new_ids)
@@ -437,11 +433,10 @@ bool partial_events_can_suffice(const struct repair *repair)
 {
     /* These may edit any event, and only its fields tell which. */
     static const enum rule by_fields[] = {
-        RULE_MISSING_TIME,        RULE_STRAY_TIME,       RULE_QUOTED_NUMBER, RULE_MISSING_NAME,
-        RULE_BAD_STEP_NAME,       RULE_MISSING_CATEGORY, RULE_BAD_ARGS,      RULE_WIDE_ID,
-        RULE_BAD_KERNEL_ARGUMENT, RULE_MISSING_DEVICE,   RULE_BAD_ID,        RULE_BAD_MEMORY_EVENT,
-        RULE_INCOMPLETE_EVENT,    RULE_HOST_STREAM,      RULE_STREAM_ZERO,   RULE_SUB_MICROSECOND,
-        RULE_NESTED_BACKWARD,
+        RULE_MISSING_TIME,   RULE_STRAY_TIME,  RULE_QUOTED_NUMBER,    RULE_MISSING_NAME,
+        RULE_BAD_STEP_NAME,  RULE_BAD_ARGS,    RULE_WIDE_ID,          RULE_BAD_KERNEL_ARGUMENT,
+        RULE_MISSING_DEVICE, RULE_BAD_ID,      RULE_BAD_MEMORY_EVENT, RULE_INCOMPLETE_EVENT,
+        RULE_HOST_STREAM,    RULE_STREAM_ZERO, RULE_NESTED_BACKWARD,
     };
     for (size_t i = 0; i < COUNT_OF(by_fields); i++)
         if (repair->plan->fixing[by_fields[i]])
@@ -477,12 +472,13 @@ static void order_edits(struct editor *editor)
     }
 }
 
-static void copy_between(const struct event *event, uint32_t from, uint32_t to, struct buffer *out)
+static ALWAYS_INLINE void copy_between(const struct event *event, uint32_t from, uint32_t to,
+                                       struct buffer *out)
 {
     struct slice text = {event->text + from, to - from};
     if (event->has_escapes)
         json_rewrite(out, text, (struct dialect){0});
-    else if (buffer_reserve(out, text.size))
+    else if (text.size > 0 && buffer_reserve(out, text.size))
         out->size += scanner_chosen()->squeeze(out->data + out->size, text);
 }
 
@@ -506,8 +502,8 @@ void edit_event(struct editor *editor, const struct repair *repair,
         copy_between(event, copied, edit->at, out);
         if (edit->is_member && !slice_ends(buffer_slice(out), "{"))
             buffer_putc(out, ',');
-        buffer_add(out,
-                   (struct slice){editor->texts.data + edit->text, edit->text_end - edit->text});
+        buffer_add(out, (struct slice){buffer_slice(&editor->texts).at + edit->text,
+                                       edit->text_end - edit->text});
         copied = edit->at + edit->size;
     }
     copy_between(event, copied, event->size, out);

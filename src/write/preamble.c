@@ -153,7 +153,7 @@ static void write_inferred_step(const struct repair *repair, const struct marker
                   viewer_of(repair->findings->target)->step_category, step->number);
     number_write(out, span->start - repair->plan->shift + repair->plan->host_shift, 3);
     buffer_puts(out, ",\"dur\":");
-    number_write(out, span->end - span->start, 3);
+    number_write(out, plan_end(repair->plan, span) - span->start, 3);
     buffer_printf(out, ",\"args\":{\"inferred\":true,\"inferred from\":\"%s\"}}",
                   repair->trace->inferred_from);
 }

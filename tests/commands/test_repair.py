@@ -42,6 +42,23 @@ class Cures(Repairing):
             self.assertIn("no-events", rules_of(report))
             self.assertEqual(self.files(), ["t.json"])
 
+    def test_hta_gets_spans_within_one_microsecond_on_a_thread_of_their_own(self):
+        brief, longer = span("aten::t", 3700.25, 0.5), span("aten::view", 3710.75, 0.5)
+        once = self.fixed(trace(brief, longer), "--for", "hta", "-o", "once.json")
+        [moved], [kept] = (events_named(once, name) for name in ("aten::t", "aten::view"))
+        self.assertEqual((moved["ts"], moved["dur"]), (brief["ts"], brief["dur"]))
+        self.assertEqual((moved["args"]["original tid"], kept["tid"]), (brief["tid"],) * 2)
+        self.assertNotEqual(moved["tid"], brief["tid"])
+        again = self.repaired(once, "--for", "hta", "-o", "twice.json")
+        self.assertEqual(content_of(again), content_of(once))
+
+    def test_an_inferred_step_that_doubles_would_make_overlap_the_next_is_trimmed(self):
+        starts = (7333955853788.818, 7333955865237.844, 7333955877012.081)
+        events = [annotation(LOADER, start, 50) for start in starts]
+        events.append(span("aten::mm", starts[-1] + 100, 50))
+        once = self.fixed({"traceEvents": events}, "--infer-steps", "-o", "once.json")
+        self.assertEqual(str(events_named(once, "ProfilerStep#0")[0]["dur"]), "11449.025")
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")

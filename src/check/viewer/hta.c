@@ -51,8 +51,53 @@ static void check_first_events(struct json_check *check)
                                                     : "once events are left out, the first may be");
 }
 
+/* HTA rounds starts up and ends down (trace_parser.py). */
+static bool lasts_minus_one(const struct repair_plan *plan, const struct span *span)
+{
+    int64_t into = (span->start + plan->tracks.items[span->track].clock_shift) % MICROSECOND;
+    return into > 0 && into + plan_end(plan, span) - span->start < MICROSECOND;
+}
+
+/*
+ * Such a span closes its parent in HTA's call graph, which fails outright where it meets a span of
+ * no length. On a thread of their own they do neither, and keep their times.
+ */
+static void check_short_spans(struct json_check *check)
+{
+    const kind_set unread = DEVICE_KINDS | KIND_BIT(KIND_SYNC_EVENT) |
+                            KIND_BIT(KIND_GPU_ANNOTATION) | KIND_BIT(KIND_MEMORY) |
+                            KIND_BIT(KIND_RECORDING);
+    struct repair_plan *plan = &check->plan;
+    struct span_tally on_host = {0};
+    struct span_tally kernels = {0};
+    if (!wants(check, RULE_SUB_MICROSECOND))
+        return;
+    VECTOR_EACH (const struct span, span, &check->trace->spans) {
+        if ((span->flags & (SPAN_VOID | SPAN_PAIRED | SPAN_UNPAIRED | SPAN_WAS_MOVED)) ||
+            !lasts_minus_one(plan, span))
+            continue;
+        if (span_is(span, KERNEL_KINDS)) {
+            span_tally_add(&kernels, span);
+        } else if (!span_is(span, unread) &&
+                   span_position(check->trace, span) < check->trace->spans_in_file) {
+            span_tally_add(&on_host, span);
+            plan_add(plan, span, EDIT_MOVED);
+            plan->has_moves = true;
+        }
+    }
+    findings_add(
+        check->findings, RULE_SUB_MICROSECOND, with_line_number(check, on_host), "span",
+        "HTA will round a span within one microsecond to -1 us, and its call graph fails on that");
+    finding_set_fixable(
+        findings_add(
+            check->findings, RULE_SUB_MICROSECOND, with_line_number(check, kernels), "kernel",
+            "HTA will round a kernel shorter than a microsecond to -1 us; the file is right"),
+        false);
+}
+
 static bool check_for_hta(struct json_check *check)
 {
+    check_short_spans(check);
     check_first_events(check);
     check_rank(check);
     return true;
