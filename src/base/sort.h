@@ -1,6 +1,7 @@
 /*
- * A stable merge sort of positions, for input that is nearly in order: it merges only the parts
- * of two runs that interleave. It is inline so that the comparison is too.
+ * A stable merge sort of positions, for input that is nearly in order: it finds the runs that
+ * are, and merges only the parts of them that interleave. It is inline so that the comparison is
+ * too.
  */
 #ifndef BASE_SORT_H
 #define BASE_SORT_H
@@ -27,6 +28,19 @@ static ALWAYS_INLINE size_t sort_rank(const uint32_t *items, size_t count, uint3
     return low;
 }
 
+/* Merges the sorted items before `middle` with those from there on. */
+static ALWAYS_INLINE void sort_merge(uint32_t *items, size_t middle, size_t count, uint32_t *spare,
+                                     sort_before *before, const void *context)
+{
+    size_t out = sort_rank(items, middle, items[middle], before, context);
+    size_t waiting = middle - out;
+    memcpy(spare, items + out, waiting * sizeof *spare);
+    size_t left = 0;
+    for (size_t right = middle; left < waiting && right < count;)
+        items[out++] = before(context, items[right], spare[left]) ? items[right++] : spare[left++];
+    memcpy(items + out, spare + left, (waiting - left) * sizeof *spare);
+}
+
 /* False if memory ran out; the items are then still a permutation. */
 static ALWAYS_INLINE bool sort_positions(uint32_t *items, size_t count, sort_before *before,
                                          const void *context)
@@ -34,21 +48,19 @@ static ALWAYS_INLINE bool sort_positions(uint32_t *items, size_t count, sort_bef
     uint32_t *spare = malloc((count + 1) * sizeof *spare);
     if (!spare)
         return false;
-    for (size_t width = 1; width < count; width *= 2) {
-        for (size_t middle = width; middle < count; middle += 2 * width) {
-            if (!before(context, items[middle], items[middle - 1]))
-                continue;
-            size_t out = middle - width;
-            out += sort_rank(items + out, width - 1, items[middle], before, context);
-            size_t waiting = middle - out;
-            size_t end = MIN(middle + width, count);
-            memcpy(spare, items + out, waiting * sizeof *spare);
-            size_t left = 0;
-            for (size_t right = middle; left < waiting && right < end;)
-                items[out++] =
-                    before(context, items[right], spare[left]) ? items[right++] : spare[left++];
-            memcpy(items + out, spare + left, (waiting - left) * sizeof *spare);
+    /* Where the runs start that wait to be merged. Each is over twice as long as the next. */
+    size_t starts[64];
+    size_t waiting = 0;
+    for (size_t end = 0; end < count;) {
+        size_t start = end++;
+        while (end < count && !before(context, items[end], items[end - 1]))
+            end++;
+        while (waiting > 0 && (end == count || start - starts[waiting - 1] <= 2 * (end - start))) {
+            size_t first = starts[--waiting];
+            sort_merge(items + first, start - first, end - first, spare, before, context);
+            start = first;
         }
+        starts[waiting++] = start;
     }
     free(spare);
     return true;

@@ -36,6 +36,8 @@ static void rebase(struct json_check *check)
 
 static void check_durations(struct json_check *check)
 {
+    if (!(check->trace->span_flags & (SPAN_BAD_DURATION | SPAN_UNPAIRED)))
+        return;
     struct span_tally bad = {0};
     struct span_tally unpaired = {0};
     VECTOR_EACH (const struct span, span, &check->trace->spans) {

@@ -185,6 +185,7 @@ static bool sort_spans(struct builder *builder)
     for (uint32_t i = 0; i < trace->spans.count; i++) {
         const struct span *span = &trace->spans.items[i];
         struct track *track = builder_track(builder, span->track);
+        trace->span_flags |= span->flags;
         if (!(span->flags & SPAN_VOID)) {
             trace->order[track->first + track->count++] = i;
             track->kinds |= KIND_BIT(span->kind);

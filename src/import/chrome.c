@@ -15,7 +15,9 @@ struct importer {
     uint64_t last_span_line;
     day_list days;
     struct map day_numbers;
-    uint32_t day; /* that of the event before */
+    /* The day of the event before: its place in `days`, and how many lie before it. */
+    uint32_t day;
+    int64_t date;
     struct map category_numbers;
     uint32_t recent_tracks[256]; /* by the low bits of their tid */
     edge_list edges;
@@ -133,12 +135,13 @@ static void release(void *state)
 static bool count_day(struct importer *importer, int64_t start, uint64_t line)
 {
     day_list *days = &importer->days;
-    if (days->count == 0 || start / DAY != days->items[importer->day].starts.start / DAY) {
-        importer->day = map_get(&importer->day_numbers, (uint64_t)(start / DAY));
+    if (days->count == 0 || start / DAY != importer->date) {
+        importer->date = start / DAY;
+        importer->day = map_get(&importer->day_numbers, (uint64_t)importer->date);
         if (importer->day == NONE) {
             importer->day = (uint32_t)days->count;
             if (!VECTOR_PUSH(days, (struct day){NO_RANGE, 0, line}) ||
-                !map_put(&importer->day_numbers, (uint64_t)(start / DAY), importer->day))
+                !map_put(&importer->day_numbers, (uint64_t)importer->date, importer->day))
                 return false;
         }
     }

@@ -126,6 +126,7 @@ struct trace {
     /* In the order of the file. In JSON, each X, B and E event has a place here. */
     VECTOR(struct span) spans;
     size_t spans_in_file; /* the rest are inferred steps */
+    unsigned span_flags;  /* every flag that some span has */
     struct tracks tracks;
     uint32_t *order; /* spans that are not void: by track, then start, then outermost first */
 

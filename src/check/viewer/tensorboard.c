@@ -9,6 +9,8 @@ static void check_unread_spans(struct json_check *check)
 {
     const kind_set unused = KIND_BIT(KIND_OTHER) | KIND_BIT(KIND_BOOKKEEPING) | KIND_BIT(KIND_END);
     const unsigned pair = SPAN_PAIRED | SPAN_UNPAIRED;
+    if (!(check->trace->span_flags & (pair | SPAN_FOREIGN)))
+        return;
     struct span_tally paired = {0};
     struct span_tally foreign = {0};
     VECTOR_EACH (const struct span, span, &check->trace->spans) {

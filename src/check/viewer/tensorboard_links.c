@@ -12,15 +12,15 @@ typedef VECTOR(const struct span *) span_list;
 struct linker {
     struct json_check *check;
     struct repair_plan *plan;
-    struct map aside; /* operators that may be on another track than their calls, by id */
-    uint32_t largest_id;
+    struct map aside;     /* operators that may be on another track than their calls, by id */
+    int64_t largest_id;   /* of an operator; -1 until it is needed */
     span_list open;       /* outermost first */
     span_list just_ended; /* at the very start of the last operator */
     struct span_tally calls, collectives;
     uint64_t work;
 };
 
-static bool is_linkable(const struct repair_plan *plan, const struct span *span)
+static ALWAYS_INLINE bool is_linkable(const struct repair_plan *plan, const struct span *span)
 {
     return plan_is(plan, span, LINKABLE_KINDS) && span->external_id != 0 &&
            !(span->flags & SPAN_VOID) && !plan_hides(plan, span);
@@ -75,6 +75,17 @@ static bool names_operator_aside(const struct linker *linker, const struct span 
            encloses(linker->plan, &linker->plan->trace->spans.items[position], span);
 }
 
+static int64_t largest_operator_id(struct linker *linker)
+{
+    if (linker->largest_id >= 0)
+        return linker->largest_id;
+    linker->largest_id = 0;
+    VECTOR_EACH (const struct span, span, &linker->plan->trace->spans)
+        if (is_linkable(linker->plan, span))
+            linker->largest_id = MAX(linker->largest_id, (int64_t)span->external_id);
+    return linker->largest_id;
+}
+
 static void relink(struct repair_plan *plan, const struct span *call, uint32_t id,
                    struct span_tally *tally)
 {
@@ -106,7 +117,7 @@ static void link_call(struct linker *linker, const struct span *span)
         return;
     if (found.innermost)
         relink(plan, span, found.innermost->external_id, &linker->calls);
-    else if (call->has_work && id == call->correlation && id <= linker->largest_id)
+    else if (call->has_work && id == call->correlation && id <= largest_operator_id(linker))
         relink(plan, span, 0, &linker->calls); /* or an unrelated operator would get its kernel */
 }
 
@@ -144,23 +155,32 @@ static void link_work(struct linker *linker, const struct span *span)
         plan_add(plan, span, EDIT_RELINKED);
 }
 
+static bool list_operators_aside(struct linker *linker, const struct track *track)
+{
+    const struct repair_plan *plan = linker->plan;
+    /* Some builds write pid and tid 0 for an operator, and its own thread's for its calls. */
+    bool lost_its_thread =
+        (track->key.pid == 0 || track->key.tid == 0) && !(track->kinds & CALL_KINDS);
+    bool may_have_some =
+        (track->kinds & LINKABLE_KINDS) &&
+        (lost_its_thread || plan->has_moves || (plan->trace->span_flags & SPAN_WAS_MOVED));
+    for (size_t i = 0; may_have_some && i < track->count; i++) {
+        const struct span *span = plan_track_span(plan, track, i);
+        bool is_aside = lost_its_thread || (span->flags & SPAN_WAS_MOVED) ||
+                        (plan_edits(plan, span) & EDIT_MOVED);
+        if (is_aside && is_linkable(plan, span) &&
+            !map_put(&linker->aside, span->external_id, span_position(plan->trace, span)))
+            return false;
+    }
+    return true;
+}
+
 static bool link_all(struct linker *linker)
 {
     const struct trace *trace = linker->check->trace;
-    for (uint32_t i = 0; i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        if (!is_linkable(linker->plan, span))
-            continue;
-        linker->largest_id = MAX(linker->largest_id, span->external_id);
-        /* Some builds write pid and tid 0 for an operator, and its own thread's for its calls. */
-        const struct track *track = trace_track(trace, span->track);
-        bool lost_its_thread =
-            (track->key.pid == 0 || track->key.tid == 0) && !(track->kinds & CALL_KINDS);
-        bool is_aside = lost_its_thread || (span->flags & SPAN_WAS_MOVED) ||
-                        (plan_edits(linker->plan, span) & EDIT_MOVED);
-        if (is_aside && !map_put(&linker->aside, span->external_id, i))
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        if (!list_operators_aside(linker, track))
             return false;
-    }
     VECTOR_EACH (const struct track, track, &trace->tracks.all)
         if ((track->kinds & CALL_KINDS) && !link_track(linker, track))
             return false;
@@ -176,7 +196,7 @@ bool plan_links(struct json_check *check)
     struct findings *findings = check->findings;
     if (check->trace->calls.count == 0 || check->is_merged)
         return true;
-    struct linker linker = {check, &check->plan};
+    struct linker linker = {check, &check->plan, .largest_id = -1};
     bool ok = link_all(&linker);
     map_free(&linker.aside);
     free(linker.open.items);
