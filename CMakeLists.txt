@@ -31,7 +31,7 @@ add_compile_options(
   -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
   $<$<BOOL:${TRACEFIX_WERROR}>:-Werror>)
 if(TRACEFIX_SANITIZE)
-  add_compile_options(-fsanitize=${TRACEFIX_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${TRACEFIX_SANITIZE} -fno-sanitize-recover=all -g -UNDEBUG)
   add_link_options(-fsanitize=${TRACEFIX_SANITIZE})
   # Clang does not unroll loops that it has instrumented, and warns where the code asks it to.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)

@@ -33,6 +33,7 @@ if(unit_tests AND NOT TRACEFIX_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   add_library(counted OBJECT ${library_sources})
   target_include_directories(counted PUBLIC $<TARGET_PROPERTY:tracefix_objects,INCLUDE_DIRECTORIES>)
   target_compile_options(counted PRIVATE -O0 -fsanitize-coverage=trace-pc)
+  set_target_properties(counted PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # or all is linted twice
   add_executable(test_growth work/test_growth.c unit/support.c)
   target_include_directories(test_growth SYSTEM PRIVATE ${CMOCKA_INCLUDE_DIR})
   target_link_libraries(test_growth PRIVATE counted ${dependency_libraries} ${CMOCKA_LIBRARY})

@@ -50,6 +50,7 @@ static bool time_stages(const struct trace *trace, const struct thread *thread, 
 static bool find_slowest_stage(struct evidence *evidence)
 {
     const struct trace *trace = evidence->measurement->trace;
+    assert(trace->names.ends.count > 0);
     double *own = calloc(trace->names.ends.count, sizeof *own);
     bool ok = own;
     VECTOR_EACH (const struct thread, thread, &evidence->measurement->threads.all)

@@ -340,7 +340,7 @@ static bool add_causes(const struct ledger *ledger, const total_list *totals, st
     double rest[CAUSE_KIND_COUNT] = {0};
     uint32_t advised = 0; /* BIT(kind); only calls differ enough to need advice twice */
     VECTOR_EACH (const struct ranked, row, &largest) {
-        const struct cause *cause = &totals->items[row->item].cause;
+        const struct cause *cause = &VECTOR_AT(totals, row->item)->cause;
         if (table_rows(table) >= measurement->options.rows) {
             rest[cause->kind] += cause->time;
             continue;

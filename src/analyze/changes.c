@@ -91,7 +91,7 @@ bool find_changes(const measured_list *before, const measured_list *after, struc
     for (size_t i = 0; i < growth.count; i++) {
         if (i >= MOST_ROWS && i + MOST_ROWS < growth.count)
             continue;
-        const struct change *change = &comparison.changes.items[growth.items[i].item];
+        const struct change *change = VECTOR_AT(&comparison.changes, growth.items[i].item);
         const char *verb = change->time[BEFORE] == 0    ? "came"
                            : change->time[AFTER] == 0   ? "went"
                            : growth.items[i].weight > 0 ? "grew"

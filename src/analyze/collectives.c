@@ -95,7 +95,7 @@ bool measure_collectives(struct measurement *measurement)
     table_of(measurement, TABLE_COLLECTIVES)->is_cut =
         ranking_keep_top(&longest, measurement->options.rows);
     VECTOR_EACH (const struct ranked, row, &longest)
-        add_row(measurement, &groups.items[row->item]);
+        add_row(measurement, VECTOR_AT(&groups, row->item));
     free(longest.items);
     free(groups.items);
     map_free(&positions);

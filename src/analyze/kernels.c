@@ -118,7 +118,7 @@ bool measure_graphs(struct measurement *measurement)
     struct table *table = table_of(measurement, TABLE_GRAPHS);
     table->is_cut = ranking_keep_top(&longest, measurement->options.rows);
     VECTOR_EACH (const struct ranked, row, &longest) {
-        const struct graph *graph = &graphs.items[row->item];
+        const struct graph *graph = VECTOR_AT(&graphs, row->item);
         struct short_string name =
             format_short("a graph of %s", format_count(graph->kernels, "kernel").text);
         TABLE_ADD(table, TEXT(slice_of(name.text)), NUMBER(graph->replays), NUMBER(graph->kernels),

@@ -28,7 +28,7 @@ const struct scope *scope_of_device(const struct timeline *timeline, uint32_t de
 static bool add_marker(const struct trace *trace, const struct marker *marker, step_list *steps)
 {
     struct range time = host_time(trace, marker_span(trace, marker));
-    struct step *last = steps->count > 0 ? &VECTOR_LAST(steps) : NULL;
+    struct step *last = steps->count > 0 ? VECTOR_AT(steps, steps->count - 1) : NULL;
     if (last && time.start < last->bounds.end &&
         (time.end <= last->bounds.end || (marker->number >= 0 && marker->number == last->number))) {
         last->bounds.end = MAX(last->bounds.end, time.end);
@@ -51,7 +51,7 @@ static void adopt_labels(const struct trace *trace, struct scope *scope)
         if (position == scope->steps.count ||
             scope->steps.items[position].bounds.start > span->start)
             continue;
-        struct step *step = &scope->steps.items[position];
+        struct step *step = VECTOR_AT(&scope->steps, position);
         if (step != current) {
             current = step;
             own_label = step->label;

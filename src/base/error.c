@@ -47,9 +47,8 @@ bool fail_limit(struct error *error, const char *format, ...)
     return false;
 }
 
-bool fail_memory(struct error *error)
+void error_set_memory(struct error *error)
 {
     if (error->kind == ERROR_NONE)
         *error = (struct error){ERROR_MEMORY, "out of memory"};
-    return false;
 }

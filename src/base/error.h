@@ -20,6 +20,15 @@ struct error {
 bool fail(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 bool fail_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 bool fail_limit(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
-bool fail_memory(struct error *error);
+
+void error_set_memory(struct error *error);
+
+/* Inline, so that an analyser sees that `pointer || fail_memory(error)` holds only with a pointer.
+ */
+static inline bool fail_memory(struct error *error)
+{
+    error_set_memory(error);
+    return false;
+}
 
 #endif

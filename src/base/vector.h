@@ -29,6 +29,10 @@
 #define VECTOR_PUSH(vector, ...) \
     (VECTOR_RESERVE(vector, 1) && ((vector)->items[(vector)->count++] = (__VA_ARGS__), true))
 
+/* The address of an item whose position was kept elsewhere. */
+#define VECTOR_AT(vector, position) \
+    (assert((vector)->items && (position) < (vector)->count), &(vector)->items[position])
+
 #define VECTOR_LAST(vector) ((vector)->items[(vector)->count - 1])
 
 #define VECTOR_SORT(vector, compare)                                                 \

@@ -186,9 +186,7 @@ static bool plan_clock_shifts(struct json_check *check)
         uint32_t device = map_get(&devices_by_pid, (uint64_t)track->key.pid);
         if (device != NONE && track->device != NONE)
             device = track->device;
-        bool is_on_device =
-            device != NONE &&
-            !(track->kinds & (OPERATOR_KINDS | CALL_KINDS | PYTHON_KINDS | MARKER_KINDS));
+        bool is_on_device = device != NONE && !(track->kinds & HOST_THREAD_KINDS);
         planned->clock_shift =
             host_shift + (is_on_device ? trace->devices.items[device].clock_shift : 0);
         plan->has_clock_shifts |= planned->clock_shift != 0;

@@ -103,6 +103,7 @@ static bool close_descriptor(struct staged_file *file, struct error *error)
 
 static bool reopen(struct staged_file *file, struct error *error)
 {
+    assert(file->fd >= 0 || file->hidden_path);
     if (file->fd < 0)
         file->fd = open(file->hidden_path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return file->fd >= 0 || cannot_write(file, error);

@@ -326,6 +326,11 @@ void copy_close(struct copy *copy)
     string_list_free(&copy->removed);
 }
 
+static bool are_nested(const char *one, const char *other)
+{
+    return path_lies_in(one, other) || path_lies_in(other, one);
+}
+
 bool is_copy_of(const char *directory, const char *real_path, bool *answer, struct error *error)
 {
     struct journal journal = {0};
@@ -335,7 +340,7 @@ bool is_copy_of(const char *directory, const char *real_path, bool *answer, stru
     if (ok && journal.source) {
         char *source = path_resolve(directory, journal.source);
         ok = source || fail_memory(error);
-        *answer = source && (path_lies_in(source, real_path) || path_lies_in(real_path, source));
+        *answer = source && are_nested(source, real_path);
         free(source);
     }
     journal_free(&journal);

@@ -6,9 +6,8 @@ static const struct backend backends[] = {
 #undef BACKEND
 };
 
-#define EACH_BACKEND(backend)                                                                 \
-    for (const struct backend *backend = backends; (backend) < backends + COUNT_OF(backends); \
-         (backend)++)
+#define EACH_BACKEND(item) \
+    for (const struct backend *(item) = backends; (item) < backends + COUNT_OF(backends); (item)++)
 
 enum match { EQUALS, STARTS_WITH, CONTAINS };
 
@@ -36,30 +35,30 @@ const struct backend *backend_of_call(struct slice category, struct slice name)
     bool follows_pattern = slice_strip(&category, "_runtime") || slice_strip(&category, "_driver");
     /* ROCm borrows CUDA's categories, and a repair for TensorBoard writes "Runtime" for all. */
     if (!follows_pattern || matches(category, EQUALS, backend_default()->category)) {
-        EACH_BACKEND(backend)
-        if (matches(name, STARTS_WITH, backend->call_prefixes))
-            return backend;
+        EACH_BACKEND (backend)
+            if (matches(name, STARTS_WITH, backend->call_prefixes))
+                return backend;
         return NULL;
     }
-    EACH_BACKEND(backend)
-    if (matches(category, EQUALS, backend->category))
-        return backend;
+    EACH_BACKEND (backend)
+        if (matches(category, EQUALS, backend->category))
+            return backend;
     return &backends[COUNT_OF(backends) - 1];
 }
 
 const struct backend *backend_of_device_category(struct slice category)
 {
-    EACH_BACKEND(backend)
-    if (matches(category, EQUALS, backend->device_category))
-        return backend;
+    EACH_BACKEND (backend)
+        if (matches(category, EQUALS, backend->device_category))
+            return backend;
     return NULL;
 }
 
 const struct backend *backend_of_plane(struct slice plane)
 {
-    EACH_BACKEND(backend)
-    if (matches(plane, STARTS_WITH, backend->plane))
-        return backend;
+    EACH_BACKEND (backend)
+        if (matches(plane, STARTS_WITH, backend->plane))
+            return backend;
     return NULL;
 }
 
@@ -69,8 +68,7 @@ enum kind kind_of_call(struct slice name)
         return KIND_BEGIN_CAPTURE;
     if (slice_find(name, "StreamEndCapture"))
         return KIND_END_CAPTURE;
-    EACH_BACKEND(backend)
-    {
+    EACH_BACKEND (backend) {
         if (matches(name, CONTAINS, backend->graph_launches))
             return KIND_GRAPH_LAUNCH;
         if (matches(name, CONTAINS, backend->launches))
@@ -95,9 +93,9 @@ bool is_collective_name(struct slice name)
     if (!colon || colon + 1 == name.at + name.size || colon[1] == ':')
         return false;
     struct slice prefix = slice_between(name.at, colon);
-    EACH_BACKEND(backend)
-    if (matches(prefix, EQUALS, backend->collectives))
-        return true;
+    EACH_BACKEND (backend)
+        if (matches(prefix, EQUALS, backend->collectives))
+            return true;
     return is_host_collective_name(name);
 }
 

@@ -74,6 +74,8 @@ typedef uint64_t kind_set;
     (KIND_BIT(KIND_NCCL_KERNEL) | KIND_BIT(KIND_COMMUNICATION_KERNEL))
 #define KERNEL_KINDS (KIND_BIT(KIND_KERNEL) | COMMUNICATION_KERNEL_KINDS)
 #define DEVICE_KINDS (KERNEL_KINDS | KIND_BIT(KIND_MEMCPY) | KIND_BIT(KIND_MEMSET))
+/* What only a thread of the host has. */
+#define HOST_THREAD_KINDS (OPERATOR_KINDS | CALL_KINDS | PYTHON_KINDS | KIND_BIT(KIND_STEP))
 
 static inline bool kind_in(enum kind kind, kind_set kinds)
 {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 
-#define EACH_ITEM(item, array)                                                   \
-    for (const cJSON *item = cJSON_IsArray(array) ? (array)->child : NULL; item; \
+#define EACH_ITEM(item, array)                                                     \
+    for (const cJSON *(item) = cJSON_IsArray(array) ? (array)->child : NULL; item; \
          (item) = (item)->next)
 
 void add_time(struct node parent, const char *key, double nanoseconds)
@@ -57,13 +57,12 @@ void add_table(struct node parent, const struct table *table)
 static bool load_table(const cJSON *parent, struct table *table)
 {
     const cJSON *array = tree_member(parent, table->type->key);
-    EACH_ITEM(object, array)
-    {
+    EACH_ITEM (object, array) {
         struct value values[MAX_COLUMNS];
         for (size_t i = 0; i < table->type->width; i++) {
             const struct column *column = &table->type->columns[i];
-            double number =
-                tree_number(object, column->key, NAN) * (is_time(column->unit) ? MICROSECOND : 1);
+            double number = tree_number(object, column->key, NAN) *
+                            (is_time(column->unit) ? (double)MICROSECOND : 1);
             values[i] = (struct value){number, slice_of(tree_string(object, column->key, ""))};
         }
         table_add_row(table, values, table->type->width);
@@ -99,8 +98,7 @@ static bool load_overview(const cJSON *parent, struct overview *overview)
     overview->average[METRIC_GPU] = load_time(parent, "device_busy", 0);
     overview->input_wait = load_time(parent, "input_wait", -1);
     const cJSON *steps = tree_member(parent, "step_breakdowns");
-    EACH_ITEM(object, steps)
-    {
+    EACH_ITEM (object, steps) {
         struct overview_step step = {tree_whole(object, "step", 0)};
         load_breakdown(object, "breakdown", step.metrics);
         overview->kept += !tree_flag(object, "dropped");
@@ -141,8 +139,8 @@ static bool load_measured(const cJSON *object, struct measured *measured)
     measured->average[METRIC_GPU] = load_time(object, "device_busy", 0);
     const cJSON *cut = tree_member(object, "cut");
     for (struct table *table = measured->tables; table < measured->tables + TABLE_COUNT; table++) {
-        EACH_ITEM(key, cut)
-        table->is_cut |= cJSON_IsString(key) && strcmp(key->valuestring, table->type->key) == 0;
+        EACH_ITEM (key, cut)
+            table->is_cut |= cJSON_IsString(key) && strcmp(key->valuestring, table->type->key) == 0;
         if (!load_table(object, table))
             return false;
     }
@@ -204,13 +202,12 @@ bool load_digest(const cJSON *parent, struct rank_digest *digest)
     digest->origin = strtoll(tree_string(object, "origin", "0"), NULL, 10);
     digest->window = load_time(object, "window", 0);
     digest->steps = tree_number(object, "steps", 0);
-    EACH_ITEM(array, records)
-    {
+    EACH_ITEM (array, records) {
         int64_t fields[RECORD_FIELDS] = {0};
         size_t count = 0;
-        EACH_ITEM(field, array)
-        if (count < RECORD_FIELDS && fabs(field->valuedouble) < 0x1p61)
-            fields[count++] = (int64_t)field->valuedouble;
+        EACH_ITEM (field, array)
+            if (count < RECORD_FIELDS && fabs(field->valuedouble) < 0x1p61)
+                fields[count++] = (int64_t)field->valuedouble;
         struct collective_record record = {(uint32_t)fields[RECORD_GROUP],
                                            fields[RECORD_IS_ALL_REDUCE] != 0,
                                            fields[RECORD_SEQUENCE],

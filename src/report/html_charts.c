@@ -2,20 +2,19 @@
 #include "report/digest.h"
 #include "report/html.h"
 
-enum {
-    WIDTH = 9600,
-    LEFT = 800,
-    PLOT_WIDTH = WIDTH - LEFT - 100,
-    TOP = 200,
-    BOTTOM = 2000,
-    HEIGHT = 2300,
-    WIDEST_COLUMN = 900,
-    GRID_LINES = 4,
-    MOST_LABELS = 16,
-    MOST_COLUMNS = 512, /* beyond that, a column stands for several rows, and shows the largest */
-    STRIP_HEIGHT = 360,
-    LETTER_WIDTH = 66,
-};
+#define WIDTH 9600
+#define LEFT 800
+#define PLOT_WIDTH (WIDTH - LEFT - 100)
+#define TOP 200
+#define BOTTOM 2000
+#define HEIGHT 2300
+#define WIDEST_COLUMN 900
+#define GRID_LINES 4
+#define MOST_LABELS 16
+/* Beyond this, a column stands for several rows, and shows the largest. */
+#define MOST_COLUMNS 512
+#define STRIP_HEIGHT 360
+#define LETTER_WIDTH 66
 
 static void begin_chart(struct buffer *out, const char *title, int height)
 {

@@ -69,7 +69,7 @@ bool claim_output(struct input_file *input, char *path, enum content content)
 {
     if (!path && errno == ELOOP)
         return fail_errno(&input->error, "cannot write %s", options_of(input)->output);
-    if (!string_list_add(&input->file->outputs, path))
+    if (!path || !string_list_add(&input->file->outputs, path))
         return fail_memory(&input->error);
     if (is_the_input(input, path))
         return may_replace_link_to_input(input, path);

@@ -82,7 +82,7 @@ static bool align_members(struct combiner *combiner)
         bool is_known = row < table_rows(&ranks->ranks) &&
                         table_number(&ranks->ranks, row, "rank") == (double)member->rank;
         double offset = is_known ? table_number(&ranks->ranks, row, "clock_offset") : (double)NAN;
-        if (!(fabs(offset) < NUMBER_LIMIT / 2)) {
+        if (!(fabs(offset) < (double)NUMBER_LIMIT / 2)) {
             unaligned += member->rank != combiner->members.items[0].rank;
             continue;
         }

@@ -79,7 +79,7 @@ static struct short_string name_of_process(const struct trace *trace, const stru
 /* The host comes first, then its devices, then what the profiler adds. */
 static int place_of_track(const struct track *track)
 {
-    if (track->kinds & (OPERATOR_KINDS | CALL_KINDS | PYTHON_KINDS | MARKER_KINDS))
+    if (track->kinds & HOST_THREAD_KINDS)
         return 0;
     return track->device != NONE ? 1 : 2;
 }
