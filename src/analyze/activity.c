@@ -5,6 +5,8 @@
  */
 #include "analyze/activity.h"
 
+#define PREFETCH_DISTANCE 8
+
 /* What a name means for the sweep. It is worked out when the name first occurs. */
 enum name_class {
     UNCLASSIFIED,
@@ -50,7 +52,7 @@ struct activity_sweep {
     bool failed;
 };
 
-static bool is_earlier(struct moment a, struct moment b)
+static ALWAYS_INLINE bool is_earlier(struct moment a, struct moment b)
 {
     /* Ends come first. Starts of one time keep the order of their tracks, for a stable result. */
     if (a.time != b.time)
@@ -58,7 +60,7 @@ static bool is_earlier(struct moment a, struct moment b)
     return a.starts != b.starts ? b.starts : a.starts && a.item < b.item;
 }
 
-static void push_moment(struct activity_sweep *sweep, struct moment moment)
+static ALWAYS_INLINE void push_moment(struct activity_sweep *sweep, struct moment moment)
 {
     if (!VECTOR_RESERVE(&sweep->heap, 1)) {
         sweep->failed = true;
@@ -303,6 +305,9 @@ static void start_next_span(struct activity_sweep *sweep, uint32_t item)
 {
     struct cursor *cursor = &sweep->cursors.items[item];
     const struct span *span = &sweep->trace->spans.items[*cursor->next++];
+    /* The sweep hops between tracks, which is more than the CPU's own prefetching follows. */
+    if (cursor->end - cursor->next > PREFETCH_DISTANCE)
+        __builtin_prefetch(&sweep->trace->spans.items[cursor->next[PREFETCH_DISTANCE]]);
     enum activity activity = cursor->is_device ? activity_on_device(sweep, span)
                                                : activity_on_host(sweep, span, cursor->is_loop);
     if (activity != ACTIVITY_NONE && span->end > span->start)
@@ -380,7 +385,10 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
 {
     while (!sweep->failed && sweep->heap.count > 0 && sweep->heap.items[0].time <= sweep->now) {
         struct moment moment = pop_moment(sweep);
-        (moment.starts ? start_next_span : close_span)(sweep, moment.item);
+        if (moment.starts)
+            start_next_span(sweep, moment.item);
+        else
+            close_span(sweep, moment.item);
     }
     if (sweep->failed || sweep->now == INT64_MAX)
         return false;

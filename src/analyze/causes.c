@@ -90,8 +90,8 @@ static enum metric part_of(const struct stretch *stretch)
                : PART_OTHER;
 }
 
-static struct charge charge_of(const struct trace *trace, const struct activity_sweep *sweep,
-                               enum activity activity)
+static ALWAYS_INLINE struct charge
+charge_of(const struct trace *trace, const struct activity_sweep *sweep, enum activity activity)
 {
     static const enum cause_kind kinds[] = {[ACTIVITY_KERNEL] = CAUSE_KERNEL,
                                             [ACTIVITY_MEMCPY] = CAUSE_COPY,
@@ -122,14 +122,14 @@ static uint64_t key_of(const struct cause *cause)
     return (uint64_t)cause->name << 8 | cause->kind;
 }
 
-static void add_charge(struct ledger *ledger, struct charge charge)
+static ALWAYS_INLINE void add_charge(struct ledger *ledger, struct charge charge)
 {
     struct context *context = &charge.cause.context;
     if (ledger->charges.count >= MAX_CHARGES)
         *context = (struct context){NONE, NONE, NONE};
-    uint64_t key =
-        hash_pair(key_of(&charge.cause) << 8 | charge.slow << 1 | charge.is_brief,
-                  hash_pair((uint64_t)context->operation << 32 | context->region, context->source));
+    uint64_t key = hash_pair(key_of(&charge.cause) << 8 | charge.slow << 1 | charge.is_brief,
+                             context->source) ^
+                   hash_number((uint64_t)context->operation << 32 | context->region);
     double time = charge.cause.time;
     charge.cause.time = 0;
     struct charge *sum = FIND_OR_ADD(&ledger->charges, &ledger->positions, key, charge);

@@ -4,8 +4,6 @@
 #include "base/text.h"
 #include "base/threads.h"
 
-/* Fewer spans are sorted sooner than a thread starts. */
-#define WORTH_THREADS 50000
 #define MOST_SORTING_THREADS 8
 /* Kinds of step and pools of memory. Any more share the first label. */
 #define MAX_LABELS 256
@@ -193,7 +191,7 @@ static bool sort_spans(struct builder *builder)
     }
     struct sorter sorter = {.trace = trace};
     unsigned threads = MIN(builder->options.threads, MOST_SORTING_THREADS);
-    team_run(trace->spans.count < WORTH_THREADS ? 1 : threads, sort_tracks, &sorter);
+    team_run(trace->spans.count < SPANS_WORTH_THREADS ? 1 : threads, sort_tracks, &sorter);
     return !sorter.failed || fail_memory(builder->error);
 }
 

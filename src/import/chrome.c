@@ -37,11 +37,11 @@ struct prepared {
     VECTOR(struct entry) entries;
     struct tally flags[FLAG_COUNT];
     int64_t largest_flow_id;
-    /* A trace has few distinct calls, and finding the kind of one means searching its name. */
-    struct known_call {
+    /* A trace has few distinct calls and kernels, and finding a kind means searching the name. */
+    struct known_name {
         uint64_t hash;
         enum kind kind;
-    } calls[128];
+    } names[1024];
 };
 
 bool event_in_categories(const struct event *event, struct slice list)
@@ -72,18 +72,19 @@ static ALWAYS_INLINE uint32_t narrow_id(const struct event *event, enum field fi
 static enum kind refine_kind(const struct importer *importer, struct prepared *prepared,
                              enum kind kind, struct slice name)
 {
-    if (kind == KIND_RUNTIME) {
-        uint64_t hash = hash_bytes(name) | 1;
-        struct known_call *known = &prepared->calls[(hash >> 1) % COUNT_OF(prepared->calls)];
-        if (known->hash != hash)
-            *known = (struct known_call){hash, kind_of_call(name)};
-        return known->kind;
-    }
-    if (!importer->options->import.with_names)
+    bool with_names = importer->options->import.with_names;
+    if (with_names && kind == KIND_PYTHON && slice_is(name, "Python GC"))
+        return KIND_GARBAGE_COLLECTION;
+    if (kind != KIND_RUNTIME && !(with_names && kind == KIND_KERNEL))
         return kind;
-    if (kind == KIND_KERNEL && is_communication_kernel_name(name))
-        return KIND_COMMUNICATION_KERNEL;
-    return kind == KIND_PYTHON && slice_is(name, "Python GC") ? KIND_GARBAGE_COLLECTION : kind;
+    uint64_t hash = (hash_bytes(name) ^ (uint64_t)kind << 1) | 1;
+    struct known_name *known = &prepared->names[(hash >> 1) % COUNT_OF(prepared->names)];
+    if (known->hash != hash)
+        *known = (struct known_name){hash, kind == KIND_RUNTIME ? kind_of_call(name)
+                                           : is_communication_kernel_name(name)
+                                               ? KIND_COMMUNICATION_KERNEL
+                                               : KIND_KERNEL};
+    return known->kind;
 }
 
 static void prepare_entry(const struct importer *importer, const struct event *event,

@@ -15,6 +15,9 @@
 #define MAX_NAMES (1U << 17)
 #define MAX_NAMES_SIZE (16 * MIB)
 
+/* Fewer spans are sorted or measured sooner than a thread starts. */
+#define SPANS_WORTH_THREADS 50000
+
 enum producer { PRODUCER_OTHER, PRODUCER_KINETO, PRODUCER_LEGACY, PRODUCER_TENSORFLOW };
 
 /* The words of the JSON report, then NULL. */

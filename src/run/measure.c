@@ -1,6 +1,7 @@
 /* From an imported trace to the figures in its report. */
 #include <inttypes.h>
 
+#include "base/threads.h"
 #include "check/trace_rules.h"
 #include "run/input_file.h"
 
@@ -36,23 +37,47 @@ static bool add_plugin_overview(struct input_file *input)
     return ok;
 }
 
-static bool add_figures(struct input_file *input)
+/* tracefix's figures and the plugin's do not depend on each other, so two threads share them. */
+struct figure_work {
+    struct input_file *input;
+    atomic_uint next_task;
+    atomic_bool failed;
+};
+
+static bool add_own_figures(struct input_file *input)
 {
-    const struct trace *trace = &input->trace;
-    struct file_report *file = input->file;
     bool is_one_of_many = has_many_files(input->job);
     struct measure_options options = {
         MAX(options_of(input)->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
         !is_one_of_many};
-    if (!measure(trace, &input->timeline, options, &file->measured))
+    return measure(&input->trace, &input->timeline, options, &input->file->measured);
+}
+
+static void *work_out_figures(void *context)
+{
+    struct figure_work *work = context;
+    unsigned tasks = is_protobuf(work->input->file) ? 1 : 2;
+    for (unsigned task; (task = work->next_task++) < tasks;)
+        if (!(task == 0 ? add_own_figures : add_plugin_overview)(work->input))
+            work->failed = true;
+    return NULL;
+}
+
+static bool add_figures(struct input_file *input)
+{
+    const struct trace *trace = &input->trace;
+    struct file_report *file = input->file;
+    struct figure_work work = {.input = input};
+    overview_start(&file->overview);
+    team_run(trace->spans.count < SPANS_WORTH_THREADS ? 1 : MIN(input->threads, 2),
+             work_out_figures, &work);
+    if (work.failed)
         return false;
     struct buffer bound = {0};
     describe_bound(&file->measured, trace->is_xla, &bound);
     file->bound = buffer_take(&bound);
-    overview_start(&file->overview);
     return file->bound &&
-           (is_protobuf(file) ? overview_of_capture(trace, &file->measured, &file->overview)
-                              : add_plugin_overview(input));
+           (!is_protobuf(file) || overview_of_capture(trace, &file->measured, &file->overview));
 }
 
 /* A combination needs only enough of them to find a clock's offset. */
