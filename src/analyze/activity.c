@@ -163,7 +163,7 @@ static enum name_class class_of(struct activity_sweep *sweep, const struct span 
     enum name_class class = NOT_SOURCE;
     if (is_collective_name(name))
         class = is_host_collective_name(name) ? HOST_COLLECTIVE : DEVICE_COLLECTIVE;
-    else if (slice_ends(name, " try_to_block") || slice_ends(name, " block_until_ready"))
+    else if (is_wait_for_result(name))
         class = WAITS_FOR_RESULT;
     else if (slice_find(name, "): ") || slice_find(name, ".py:"))
         class = is_library_frame(name) || (sweep->trace->is_xla && is_jax_frame(name))

@@ -54,6 +54,12 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity,
                                  struct context *context);
 
+/* Whether a Python frame is JAX's wait for a result. */
+static inline bool is_wait_for_result(struct slice name)
+{
+    return slice_ends(name, " try_to_block") || slice_ends(name, " block_until_ready");
+}
+
 /* The first activity of a stretch, from `first` on. */
 static inline enum activity first_activity(const struct stretch *stretch, enum activity first)
 {

@@ -189,6 +189,9 @@ static const char *advice_on_call(struct slice name)
     if (mentions(name, "ModuleLoad,LibraryLoad,GetStreamPriorityRange,Init,CtxCreate,StreamCreate,"
                        "GetDeviceProperties"))
         return "this is start-up, not steady work; warm up before recording";
+    if (mentions(name, "Synchronize"))
+        return "the device has no work for this much of the wait; synchronise less often or, if it "
+               "is one long wait, record from before its work is launched";
     if (mentions(name, "Launch"))
         return "a launch is this slow when its kernel is first loaded; warm up before recording";
     return NULL;
@@ -222,12 +225,18 @@ static const char *advice_on_kernel(const struct evidence *evidence, struct slic
 static const char *advice_on_operator(const struct evidence *evidence, struct slice name)
 {
     const struct table *operators = table_of(evidence->measurement, TABLE_OPERATORS);
-    for (size_t row = 0; (evidence->kinds & KERNEL_KINDS) && row < table_rows(operators); row++)
-        if (slice_is(name, table_text(operators, row, "name")))
-            return table_number(operators, row, "device_total") > 0
-                       ? "the host is slow to launch its work; call it less often, on larger inputs"
-                       : "it launches nothing, and runs while the device is idle; move it to the "
-                         "device, or out of the step";
+    for (size_t row = 0; (evidence->kinds & KERNEL_KINDS) && row < table_rows(operators); row++) {
+        if (!slice_is(name, table_text(operators, row, "name")))
+            continue;
+        if (table_number(operators, row, "device_total") > 0)
+            return "the host is slow to launch its work; call it less often, on larger inputs";
+        /* What is launched into a graph's capture runs nothing yet. */
+        return evidence->kinds & CAPTURE_KINDS ? NULL
+               : slice_starts(name, "aten::empty")
+                   ? "allocating is this slow while the allocator grows; warm up for longer"
+                   : "it launches nothing, and runs while the device is idle; move it to the "
+                     "device, or out of the step";
+    }
     return NULL;
 }
 
@@ -297,9 +306,17 @@ static const char *fixed_advice(const struct evidence *evidence, const struct ca
         return advice_on_call(name);
     case CAUSE_OPERATOR:
         return advice_on_operator(evidence, name);
+    case CAUSE_PYTHON:
+        return is_wait_for_result(name) ? "Python only waits here for a result, and the trace does "
+                                          "not show what delays it; record with host_tracer_level=3"
+                                        : NULL;
     case CAUSE_REGION:
-    case CAUSE_UNEXPLAINED:
         return advice_on_silence(evidence);
+    case CAUSE_UNEXPLAINED:
+        return advice_on_silence(evidence)
+                   ? advice_on_silence(evidence)
+                   : "there are stacks, but none then; if the trace was trimmed, look at the whole "
+                     "one, and otherwise record more steps";
     default:
         return NULL;
     }

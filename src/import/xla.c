@@ -196,7 +196,7 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
                                            : KIND_BOOKKEEPING;
     if (kind_in(span->kind, MARKER_KINDS))
         describe_step(event, span);
-    if (span->kind == KIND_PYTHON && slice_starts(span->name, "$"))
+    if (line->role == XLA_HOST && slice_starts(span->name, "$"))
         span->name = slice_from(span->name, 1);
     if (event->allocated >= 0 && event->allocator.size > 0 && trace->has_names &&
         !builder_add_memory(builder, span->track, span->time.start, event->allocator,
