@@ -102,11 +102,20 @@ static struct slice function_of(struct slice symbol, struct slice *arguments)
     return (struct slice){symbol.at + start, end - start};
 }
 
+/* Takes off a return type such as "std::enable_if<N == 8, void>::type ". */
+static struct slice without_computed_type(struct slice symbol)
+{
+    const char *end =
+        slice_starts(symbol, "std::enable_if<") ? slice_find(symbol, ">::type ") : NULL;
+    return end ? slice_from(symbol, (size_t)(end - symbol.at) + strlen(">::type ")) : symbol;
+}
+
 struct short_string short_kernel_name(struct slice symbol)
 {
     struct slice arguments = EMPTY_SLICE;
     slice_strip(&symbol, " [clone .kd]");
     slice_strip(&symbol, ".kd");
+    symbol = without_computed_type(symbol);
     struct slice function =
         slice_starts(symbol, "_Z") ? function_of_mangled(symbol) : function_of(symbol, &arguments);
     struct slice operation = is_general(function) ? operation_in(arguments) : EMPTY_SLICE;

@@ -61,6 +61,7 @@ TEST(short_names_of_kernels)
         {"Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD (Pageable -> Device)"},
         {"copy-done.2", "copy-done.2"},
         {"_ZN99", "_ZN99"},
+        {"std::enable_if<((8)>(0)), void>::type demo::fused_norm<float, 8>(float*)", "fused_norm"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct short_string name = short_kernel_name(slice_of(names[i][0]));
