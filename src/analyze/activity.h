@@ -46,7 +46,8 @@ struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
 /* Returns whether memory sufficed all along. It takes NULL too. */
 bool activity_sweep_free(struct activity_sweep *sweep);
 
-/* The next stretch in which nothing starts or ends. Together they cover all time. False at the end.
+/*
+ * The next stretch in which nothing starts or ends. Together they cover all time. False at the end.
  */
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 

@@ -43,7 +43,8 @@ extern const char *const cause_kind_names[CAUSE_KIND_COUNT];
 /* Works out what it can of the evidence from the trace alone. False if memory ran out. */
 bool gather_evidence(struct evidence *evidence);
 
-/* Each appends: a short name; a phrase such as "the GPU waits on hipFree, under aten::to"; advice.
+/*
+ * Each appends: a short name; a phrase such as "the GPU waits on hipFree, under aten::to"; advice.
  */
 void name_cause(const struct evidence *evidence, const struct cause *cause, struct buffer *out);
 void describe_cause(const struct evidence *evidence, const struct cause *cause, struct buffer *out);

@@ -21,7 +21,8 @@ static bool next_identifier(struct slice *text, struct slice *identifier)
     return identifier->size > 0;
 }
 
-/* In the Itanium ABI, "_ZN5aiter7rmsnormI..." is aiter::rmsnorm<...>: each name follows its length.
+/*
+ * In the Itanium ABI, "_ZN5aiter7rmsnormI..." is aiter::rmsnorm<...>: each name follows its length.
  */
 static struct slice function_of_mangled(struct slice symbol)
 {

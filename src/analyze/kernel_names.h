@@ -4,8 +4,10 @@
 
 #include "base/text.h"
 
-/* "void at::native::reduce_kernel<512, at::native::MeanOps<float>>(int)" gives
- * "reduce_kernel<MeanOps>". */
+/*
+ * "void at::native::reduce_kernel<512, at::native::MeanOps<float>>(int)" gives
+ * "reduce_kernel<MeanOps>".
+ */
 struct short_string short_kernel_name(struct slice symbol);
 
 #endif

@@ -54,8 +54,10 @@ struct rank_comparison {
 
 struct rank_comparison rank_comparison_empty(void);
 
-/* The inputs are in order of cycle and then rank, with no rank twice in a cycle. False if memory
- * ran out. Free the comparison whatever the result. */
+/*
+ * The inputs are in order of cycle and then rank, with no rank twice in a cycle. False if memory
+ * ran out. Free the comparison whatever the result.
+ */
 bool compare_ranks(const struct rank_input *inputs, size_t count,
                    struct rank_comparison *comparison);
 void rank_comparison_free(struct rank_comparison *comparison);

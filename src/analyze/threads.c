@@ -55,8 +55,10 @@ static double busy_time(const struct trace *trace, const struct thread *thread, 
 
 static const struct thread *find_loop(const struct trace *trace, const struct threads *threads)
 {
-    /* Helper threads have Python frames too, and spend them waiting. In another tool's trace a wait
-     * cannot be told from work, so there the busiest thread is the one with most spans. */
+    /*
+     * Helper threads have Python frames too, and spend them waiting. In another tool's trace a wait
+     * cannot be told from work, so there the busiest thread is the one with most spans.
+     */
     kind_set kinds =
         trace_is_pytorch(trace) ? OPERATOR_KINDS | CALL_KINDS : ~KIND_BIT(KIND_RECORDING);
     const struct thread *busiest = NULL;

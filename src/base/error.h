@@ -23,7 +23,8 @@ bool fail_limit(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void error_set_memory(struct error *error);
 
-/* Inline, so that an analyser sees that `pointer || fail_memory(error)` holds only with a pointer.
+/*
+ * Inline, so that an analyser sees that `pointer || fail_memory(error)` holds only with a pointer.
  */
 static inline bool fail_memory(struct error *error)
 {

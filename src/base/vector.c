@@ -4,8 +4,10 @@
 
 bool vector_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
-    /* Large arrays are remapped rather than copied, so small steps cost little, and they keep
-     * the address space close to what is in use. */
+    /*
+     * Large arrays are remapped rather than copied, so small steps cost little, and they keep the
+     * address space close to what is in use.
+     */
     size_t step = *capacity * item_size < 8 * MIB ? *capacity : *capacity / 8;
     size_t wanted = MAX(needed, *capacity + step);
     if (wanted > SIZE_MAX / 2 / item_size)

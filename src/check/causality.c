@@ -50,7 +50,8 @@ static uint32_t largest_id(const struct trace *trace)
     return largest;
 }
 
-/* In a map from the ids that waits refer to, to the places of their calls: there is no such call.
+/*
+ * In a map from the ids that waits refer to, to the places of their calls: there is no such call.
  */
 #define NOT_FOUND (NONE - 1)
 

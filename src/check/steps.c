@@ -116,7 +116,8 @@ static bool check_slow_steps(struct json_check *check)
     return true;
 }
 
-/* Ranks that were merged into one file share the numbers of their steps, and the ids of launches.
+/*
+ * Ranks that were merged into one file share the numbers of their steps, and the ids of launches.
  */
 static bool check_merged_ranks(struct json_check *check)
 {

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <getopt.h>
+
 #include "base/text.h"
 #include "io/files.h"
-#include <getopt.h>
 
 bool complain(const char *format, ...)
 {
@@ -146,8 +147,10 @@ struct getopt_tables {
 
 static void fill_tables(struct getopt_tables *tables)
 {
-    /* The dash asks for operands in their order, and the colon for a missing value to be told
-     * apart. */
+    /*
+     * The dash asks for operands in their order, and the colon for a missing value to be told
+     * apart.
+     */
     char *letter = stpcpy(tables->letters, "-:");
     for (int i = 0; option_table[i].commands != 0; i++) {
         const struct option_info *option = &option_table[i];

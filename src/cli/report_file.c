@@ -5,7 +5,8 @@
 #include "io/source.h"
 #include "io/staged.h"
 
-/* A report may replace an older one. A slip such as `-o *.json` must not cost anyone a recording.
+/*
+ * A report may replace an older one. A slip such as `-o *.json` must not cost anyone a recording.
  */
 static bool holds_a_trace(const char *path, struct error *error)
 {

@@ -319,8 +319,10 @@ static bool add_flow(struct importer *importer, const struct event *event,
                    : json_is_string(id)              ? strtoull(id.at + 1, NULL, 16)
                    : padded_read_whole(id, &number)  ? (uint64_t)number
                                                      : 0;
-    /* Ids mostly rise through a file. A sum keeps them in that order, which makes them quick to
-     * sort. */
+    /*
+     * Ids mostly rise through a file. A sum keeps them in that order, which makes them quick to
+     * sort.
+     */
     key += hash_pair(hash_bytes(event_text(event, FIELD_CAT)),
                      hash_bytes(event_text(event, FIELD_NAME)));
     struct slice dropped = importer->options->dropped;

@@ -101,10 +101,6 @@ bool flow_binds_to_next(const struct event *event);
 /* What tells a flow or an async event from others: its "id", or else its "id2". May be empty. */
 struct slice id_value(const struct event *event);
 
-/* The fields in which FLAG_QUOTED_NUMBER looks for a number in quotes. */
-#define NUMERIC_FIELDS (BIT(FIELD_TS) | BIT(FIELD_DUR) | KERNEL_METRICS | BIT(ARG_DEVICE))
-#define KERNEL_METRICS (BIT(ARG_BLOCKS_PER_SM) | BIT(ARG_OCCUPANCY))
-
 bool field_is_number(const struct event *event, enum field field);
 /* Whether a field names a device that the plugin has room for. */
 bool field_is_device(const struct event *event, enum field field, int64_t *device);

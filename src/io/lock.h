@@ -22,8 +22,10 @@ enum lock_mode { LOCK_SHARED, LOCK_EXCLUSIVE };
 bool lock_try(struct directory_lock *lock, const char *directory, enum lock_mode mode, bool *taken,
               struct error *error);
 
-/* Sleeps between two tries. `*waited` starts at 0. Fails when patience ends or the run is
- * cancelled. */
+/*
+ * Sleeps between two tries. `*waited` starts at 0. Fails when patience ends or the run is
+ * cancelled.
+ */
 bool lock_pause(const char *directory, int64_t *waited, struct meter *meter, struct error *error);
 
 /* Tries until the lock is taken. */

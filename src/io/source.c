@@ -85,8 +85,10 @@ static void seek_member(struct source *source)
     source->raw_used++;
 }
 
-/* Decodes into the buffer's reserved room, up to `end`. False after an error, or if the file ends
- * inside a member. */
+/*
+ * Decodes into the buffer's reserved room, up to `end`. False after an error, or if the file ends
+ * inside a member.
+ */
 static bool inflate_member(struct source *source, struct buffer *out, size_t end,
                            struct error *error)
 {

@@ -9,7 +9,8 @@
 
 #define CHANGED_WHILE_READ "it changed while it was being read; wait until its writer has finished"
 
-/* Damage to compressed data does not fail a read: the source gives what it can, and notes it here.
+/*
+ * Damage to compressed data does not fail a read: the source gives what it can, and notes it here.
  */
 struct stream_damage {
     bool cut, bad_checksum, corrupt;

@@ -1,6 +1,6 @@
 #include "json/cursor.h"
 
-struct place cursor_place_of(const struct cursor *cursor, const char *p)
+static struct place cursor_place_of(const struct cursor *cursor, const char *p)
 {
     struct slice passed = slice_between(cursor->at, p);
     return (struct place){cursor->place.line + cursor->view.scanner->count_newlines(passed),

@@ -46,7 +46,6 @@ struct event_list {
 };
 
 void cursor_advance(struct cursor *cursor, const char *to);
-struct place cursor_place_of(const struct cursor *cursor, const char *p);
 
 /* Counts each BIT(flaw) of `flaws` once, at `p`. */
 void cursor_note(struct cursor *cursor, uint32_t flaws, const char *p);

@@ -132,7 +132,8 @@ static ALWAYS_INLINE bool is_flow_phase(char phase)
     return phase == 's' || phase == 't' || phase == 'f';
 }
 
-/* How many events of each sort came before, which is how a second pass finds what the first kept.
+/*
+ * How many events of each sort came before, which is how a second pass finds what the first kept.
  */
 struct event_counts {
     uint64_t spans, flows;

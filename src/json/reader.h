@@ -31,8 +31,10 @@ struct reader_options {
     unsigned threads;
     size_t block_size; /* 0 for the default */
     struct dialect dialect;
-    /* Either may be NULL. With a parse cache to follow, events may be partial events, and have no
-     * line. */
+    /*
+     * Either may be NULL. With a parse cache to follow, events may be partial events, and have no
+     * line.
+     */
     struct parse_cache *fills_cache;
     const struct parse_cache *reads_cache;
     bool wants_whole_events; /* the cache is then good only for its checksums */

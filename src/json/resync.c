@@ -45,7 +45,7 @@ bool is_event_key(struct slice key)
     return key.size <= 4 && slice_index(key, keys) >= 0;
 }
 
-bool is_header_key(struct slice key)
+static bool is_header_key(struct slice key)
 {
     static const char *const keys[] = {"traceEvents",
                                        "traceName",

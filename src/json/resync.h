@@ -45,7 +45,6 @@ const char *past_value(struct view *view, const char *p);
 const char *past_key(struct view *view, const char *p, struct slice *key);
 
 bool is_event_key(struct slice key);
-bool is_header_key(struct slice key);
 bool at_header_key(struct view *view, const char *p);
 /* Two NULs, or one at the end: no writer's text, but space that was never written. */
 bool at_hole(struct view *view, const char *p);

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include <math.h>
+
 #include "base/text.h"
 #include "json/value.h"
-#include <math.h>
 
 bool tree_parse(struct slice text, cJSON **tree, struct error *error)
 {

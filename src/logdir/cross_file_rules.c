@@ -267,7 +267,8 @@ static bool compare_run(struct tracefix_report *report, const struct run *run,
         ok = ok && (input.rank < 0 || file->digest.steps == 0 || VECTOR_PUSH(&inputs, input));
     }
     VECTOR_SORT(&inputs, by_cycle_and_known_rank);
-    /* Two files of one rank are of two jobs, and which of the others belong to which is not known.
+    /*
+     * Two files of one rank are of two jobs, and which of the others belong to which is not known.
      */
     for (size_t i = 1; i < inputs.count; i++)
         if (by_cycle_and_known_rank(&inputs.items[i - 1], &inputs.items[i]) == 0)

@@ -56,7 +56,8 @@ static bool add_root(struct finder *finder, struct root *root, struct slice give
     return add_logdir(finder, root, too_deep ? layout.run : slice_of(real_path));
 }
 
-/* The last `depth` parts of a real path, with dashes between them; past its start, with a number.
+/*
+ * The last `depth` parts of a real path, with dashes between them; past its start, with a number.
  */
 static char *longer_name(const char *real_path, size_t depth, size_t number)
 {

@@ -56,7 +56,8 @@ static size_t name_length(struct slice text)
     return size;
 }
 
-/* Takes each name of a list such as "node1,node2.example.org:29500", and a host's short name too.
+/*
+ * Takes each name of a list such as "node1,node2.example.org:29500", and a host's short name too.
  */
 static void learn_list(struct identities *identities, struct slice text, bool is_host)
 {

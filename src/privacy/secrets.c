@@ -42,7 +42,8 @@ static bool key_matches(const struct key_words *words, const char *phrases, bool
     return false;
 }
 
-bool key_has(const struct key_words *words, const char *phrases)
+/* Whether one of the phrases, which have '|' between them, is among the words. */
+static bool key_has(const struct key_words *words, const char *phrases)
 {
     return key_matches(words, phrases, false);
 }

@@ -15,8 +15,7 @@ struct key_words {
 };
 
 struct key_words key_words_of(struct slice key);
-/* Whether one of the phrases, which have '|' between them, is among the words, or ends them. */
-bool key_has(const struct key_words *words, const char *phrases);
+/* Whether one of the phrases, which have '|' between them, ends the words. */
 bool key_ends(const struct key_words *words, const char *phrases);
 
 /* Whether a key says that its value is a credential, and the value could be one. */

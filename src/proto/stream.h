@@ -68,7 +68,8 @@ static ALWAYS_INLINE bool stream_take_from_page(const struct proto_stream *strea
     return true;
 }
 
-/* Loads and checks a field of a message of this schema. False if it is not whole and well-formed.
+/*
+ * Loads and checks a field of a message of this schema. False if it is not whole and well-formed.
  */
 bool stream_load(struct proto_stream *stream, const struct schema *schema,
                  struct paged_field *field);

@@ -169,7 +169,8 @@ static ALWAYS_INLINE bool next_again(struct proto_stream *stream, struct region 
     return found;
 }
 
-/* Reads a line's next event. Only one that is damaged or crosses the page's end goes the long way.
+/*
+ * Reads a line's next event. Only one that is damaged or crosses the page's end goes the long way.
  */
 static bool next_event(struct proto_stream *stream, struct region *line, const struct xplane *plane,
                        struct xevent *event)

@@ -8,7 +8,7 @@
     for (const cJSON *(item) = cJSON_IsArray(array) ? (array)->child : NULL; item; \
          (item) = (item)->next)
 
-void add_time(struct node parent, const char *key, double nanoseconds)
+static void add_time(struct node parent, const char *key, double nanoseconds)
 {
     tree_add_real(parent, key, round(nanoseconds) / MICROSECOND);
 }

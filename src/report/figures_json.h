@@ -5,7 +5,6 @@
 #include "report/model.h"
 #include "json/tree.h"
 
-void add_time(struct node parent, const char *key, double nanoseconds);
 void add_breakdown(struct node parent, const char *key, const double *metrics);
 /* An array of objects, under the key of the table's type. */
 void add_table(struct node parent, const struct table *table);

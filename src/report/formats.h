@@ -1,4 +1,5 @@
-/* One renderer for each format. Each appends to `out`, and marks it as failed if memory runs out.
+/*
+ * One renderer for each format. Each appends to `out`, and marks it as failed if memory runs out.
  */
 #ifndef REPORT_FORMATS_H
 #define REPORT_FORMATS_H

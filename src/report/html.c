@@ -1,4 +1,5 @@
-/* One page that fetches nothing. Its script only sorts and filters tables, which read without it.
+/*
+ * One page that fetches nothing. Its script only sorts and filters tables, which read without it.
  */
 #include "report/html.h"
 

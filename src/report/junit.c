@@ -1,4 +1,5 @@
-/* JUnit XML: a test case for each file, for each finding about a directory, and for each failure.
+/*
+ * JUnit XML: a test case for each file, for each finding about a directory, and for each failure.
  */
 #include "report/digest.h"
 #include "report/formats.h"

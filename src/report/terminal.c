@@ -71,7 +71,8 @@ void end_line(struct terminal *terminal)
     buffer_putc(terminal->out, '\n');
 }
 
-void grid_extend(struct grid *grid, const char *color, struct slice text)
+/* Adds to the last cell, in another colour. */
+static void grid_extend(struct grid *grid, const char *color, struct slice text)
 {
     if (grid->text.failed)
         return;

@@ -42,8 +42,6 @@ struct grid {
 };
 
 void grid_cell(struct grid *grid, const char *color, const char *format, ...) PRINTF_LIKE(3, 4);
-/* Adds to the last cell, in another colour. */
-void grid_extend(struct grid *grid, const char *color, struct slice text);
 /* Puts the grid with each row indented by so many spaces, and frees it. */
 void put_grid(struct terminal *terminal, struct grid *grid, size_t indent);
 

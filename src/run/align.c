@@ -1,5 +1,7 @@
-/* --align-clocks between hosts. A rank's offset shows only beside the others, so all are read
- * first. */
+/*
+ * --align-clocks between hosts. A rank's offset shows only beside the others, so all are read
+ * first.
+ */
 #include "run/run.h"
 
 typedef VECTOR(int64_t) shift_list;

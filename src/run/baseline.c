@@ -53,7 +53,8 @@ struct figures {
     double average[METRIC_COUNT], median[METRIC_COUNT], spread[METRIC_COUNT];
 };
 
-/* A summary that release 1.0 saved has only the plugin's figures, which compare with nothing else.
+/*
+ * A summary that release 1.0 saved has only the plugin's figures, which compare with nothing else.
  */
 static bool add_up(const struct tracefix_report *report, bool as_plugin, struct figures *figures)
 {
@@ -111,7 +112,8 @@ static bool has_grown(const struct figures *before, const struct figures *now, e
     double allowed = MAX(tolerance * before->average[METRIC_STEP], noise) + 1;
     if (now->average[metric] - before->average[metric] <= allowed)
         return false;
-    /* A stall moves time from part to part. Unless the step grew, the usual step must show it too.
+    /*
+     * A stall moves time from part to part. Unless the step grew, the usual step must show it too.
      */
     return metric == METRIC_STEP || has_grown(before, now, METRIC_STEP, tolerance) ||
            now->median[metric] - before->median[metric] > allowed;

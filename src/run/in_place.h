@@ -8,7 +8,8 @@
 #include "io/sink.h"
 #include "run/input_file.h"
 
-/* A .tmp file that changed less than so many seconds ago may belong to an export that is running.
+/*
+ * A .tmp file that changed less than so many seconds ago may belong to an export that is running.
  */
 #define EXPORT_QUIET_TIME 300
 

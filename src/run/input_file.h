@@ -82,7 +82,8 @@ static inline bool has_many_files(const struct job *job)
     return job->inventory->entries.count > 256;
 }
 
-/* Finds the steps of an imported trace, and measures it if the command asks for that (measure.c).
+/*
+ * Finds the steps of an imported trace, and measures it if the command asks for that (measure.c).
  */
 bool input_measure(struct input_file *input);
 

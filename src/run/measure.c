@@ -17,7 +17,8 @@ static bool ignores_any_rule(const struct tracefix_options *options)
     return false;
 }
 
-/* The plugin's figures are those after a whole repair for it, whatever this run was asked to plan.
+/*
+ * The plugin's figures are those after a whole repair for it, whatever this run was asked to plan.
  */
 static bool add_plugin_overview(struct input_file *input)
 {

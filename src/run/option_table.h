@@ -21,7 +21,8 @@ struct option_info {
     unsigned commands; /* BIT(command) */
     const char *help;
 
-    /* How the library takes it. An option with none of these is the program's own, as --color is.
+    /*
+     * How the library takes it. An option with none of these is the program's own, as --color is.
      */
     size_t flag, path; /* 1 more than the offset of a bool, or of a string, in the options */
     bool (*parse)(struct tracefix_options *options, struct slice value);

@@ -54,7 +54,8 @@ bool repair_may_start(const struct inventory *inventory, struct tracefix_report 
 static bool open_out_dir(struct job *job, bool locks_all, struct error *error)
 {
     const char *out_dir = out_dir_of(job->options);
-    /* Shards have to work side by side, so they rely on the lock that each takes to clear a copy.
+    /*
+     * Shards have to work side by side, so they rely on the lock that each takes to clear a copy.
      */
     enum lock_mode mode = locks_all && job->options->shards == 1 ? LOCK_EXCLUSIVE : LOCK_SHARED;
     return job->options->dry_run ||

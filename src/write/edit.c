@@ -1,9 +1,10 @@
 #include "write/edit.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "check/viewer/viewer.h"
 #include "json/number.h"
-#include <inttypes.h>
 
 /* Starts an edit; its text is whatever is added to the returned buffer before the next. */
 static struct buffer *begin(struct editor *editor, uint32_t at, uint32_t size, bool is_member)
@@ -315,7 +316,8 @@ static void edit_kernel(struct editor *editor, const struct event_info *info)
     }
 }
 
-/* New ids follow the largest in the file: first those for wide ones, then those for repeated ones.
+/*
+ * New ids follow the largest in the file: first those for wide ones, then those for repeated ones.
  */
 static void edit_flow_id(struct editor *editor)
 {

@@ -32,8 +32,10 @@ struct planned_event {
     const struct planned_flow *flow; /* NULL unless it is of a flow, and the plan changes flows */
 };
 
-/* Whether the event is left out: for its time, as useless, or as the end of a span that became
- * whole. */
+/*
+ * Whether the event is left out: for its time, as useless, or as the end of a span that became
+ * whole.
+ */
 bool event_is_set_aside(const struct repair *repair, const struct planned_event *planned);
 
 /* If both hold, an event needs a new category at most, and can be edited as a partial event. */

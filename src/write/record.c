@@ -1,8 +1,9 @@
 #include "write/record.h"
 
-#include "json/number.h"
 #include <inttypes.h>
 #include <unistd.h>
+
+#include "json/number.h"
 
 #define OPENING "{\"tracefix\":"
 /* It comes first, since the record of many ranks can be longer than the head of a source. */

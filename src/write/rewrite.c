@@ -73,8 +73,10 @@ static bool write_shares(const struct pass *pass, struct edited *edited, struct 
         if (!(writer->has_events[window] ? sink_put(&writer->sinks[window], share, error)
                                          : write_first_events(writer, window, share, error)))
             return false;
-        /* Only the first share keeps its memory for the next batch. With hundreds of parts, the
-         * others would each hold on to as much as a whole batch needs. */
+        /*
+         * Only the first share keeps its memory for the next batch. With hundreds of parts, the
+         * others would each hold on to as much as a whole batch needs.
+         */
         if (i > 0)
             piece_free(share);
     }

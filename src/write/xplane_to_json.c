@@ -186,8 +186,7 @@ static bool crosses(range_list *open, struct range time)
            VECTOR_LAST(open).end < time.end;
 }
 
-/* Picks the first track in which a span nests, since Perfetto drops one that partly
- * overlaps. */
+/* Picks the first track in which a span nests, since Perfetto drops one that partly overlaps. */
 static bool choose_thread(struct timeline *timeline, const struct xline *line, struct range time)
 {
     struct overflow_track *overflow_track = timeline->overflow_tracks;

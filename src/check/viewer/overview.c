@@ -52,7 +52,8 @@ static double covered_before(const range_list *list, const double *totals, int64
                               : 0);
 }
 
-/* A viewer's steps may overlap each other, and running totals keep that from costing their square.
+/*
+ * A viewer's steps may overlap each other, and running totals keep that from costing their square.
  */
 bool overview_add_cover(struct overview_step *steps, const range_list *times,
                         const range_list *list, enum metric metric, double weight)

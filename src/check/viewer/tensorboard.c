@@ -120,8 +120,10 @@ static bool has_nested_backward(const struct json_check *check)
 {
     const struct json_notes *notes = check->notes;
     for (size_t i = 1; i < notes->backward_roots.count; i++) {
-        /* Kineto writes operators in order of their start or of their end, so nested ones are
-         * neighbours. */
+        /*
+         * Kineto writes operators in order of their start or of their end, so nested ones are
+         * neighbours.
+         */
         const struct span *a = &check->trace->spans.items[notes->backward_roots.items[i - 1].span];
         const struct span *b = &check->trace->spans.items[notes->backward_roots.items[i].span];
         if (a->track == b->track && range_overlap(span_time(a), span_time(b)) > MICROSECOND)

@@ -1,4 +1,5 @@
-/* The plugin credits a kernel to the operator whose External id its launch has (event_parser.py).
+/*
+ * The plugin credits a kernel to the operator whose External id its launch has (event_parser.py).
  */
 #include "base/text.h"
 #include "check/viewer/tensorboard.h"

@@ -1,5 +1,7 @@
-/* The step breakdown of the plugin's Overview, as its event_parser.py and overall_parser.py make
- * it. */
+/*
+ * The step breakdown of the plugin's Overview, as its event_parser.py and overall_parser.py make
+ * it.
+ */
 #include "check/viewer/overview.h"
 #include "check/viewer/tensorboard.h"
 
