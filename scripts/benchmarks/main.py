@@ -173,16 +173,19 @@ def viewers(bench: Bench) -> None:
     hta = f"{python_of('hta', HTA_BREAKDOWNS)} job 2>/dev/null || exit 2"
     bench.compare({"HTA's breakdowns": hta, "`tracefix summary`": f"{SUMMARY} job"}, runs=3)
 
-    events = bench.link(inputs.jax_capture(bench.scratch / "host.xplane.pb"))
-    table(f"A real JAX capture: {bench.size()}, {events:,} events", *COMPARISON)
     # xprof would answer from the cache that it leaves beside the capture.
-    xprof = f"rm -f *.op_stats*.pb; {python_of('xprof', XPROF_OVERVIEW)} host.xplane.pb 2>/dev/null"
-    bench.compare(
-        {
-            "xprof's overview": f"{xprof} || exit 2",
-            "`tracefix summary`": f"{SUMMARY} host.xplane.pb",
-        }
-    )
+    overview = f"{python_of('xprof', XPROF_OVERVIEW)} capture/host.xplane.pb 2>/dev/null || exit 2"
+    xprof = f"find capture -type f ! -name host.xplane.pb -delete; {overview}"
+    capture = bench.scratch / "capture/host.xplane.pb"
+    capture.parent.mkdir()
+    for label, make in (
+        ("A real JAX capture", inputs.jax_capture),
+        ("A made-up xplane", lambda path: inputs.xplane(path, 50)),
+    ):
+        events = bench.link(make(capture))
+        table(f"{label}: {bench.size()}, {events:,} events", *COMPARISON)
+        summary = f"{SUMMARY} capture/host.xplane.pb"
+        bench.compare({"xprof's overview": xprof, "`tracefix summary`": summary}, runs=3)
 
 
 def release(bench: Bench) -> None:
