@@ -42,6 +42,10 @@ struct prepared {
         uint64_t hash;
         enum kind kind;
     } names[1024];
+    struct known_shape {
+        uint64_t shape;
+        struct event_info info;
+    } shapes[2048];
 };
 
 bool event_in_categories(const struct event *event, struct slice list)
@@ -87,12 +91,26 @@ static enum kind refine_kind(const struct importer *importer, struct prepared *p
     return known->kind;
 }
 
+static ALWAYS_INLINE void find_info(const struct importer *importer, struct prepared *prepared,
+                                    const struct event *event, struct event_info *info)
+{
+    struct known_shape *known = &prepared->shapes[event->shape % COUNT_OF(prepared->shapes)];
+    if (event->shape != 0 && known->shape == event->shape) {
+        *info = known->info;
+        event_info_retime(event, info);
+        return;
+    }
+    event_info_of(event, info);
+    info->kind = refine_kind(importer, prepared, info->kind, event_text(event, FIELD_NAME));
+    if (event->shape != 0 && info_holds_for_shape(event, info))
+        *known = (struct known_shape){event->shape, *info};
+}
+
 static void prepare_entry(const struct importer *importer, const struct event *event,
                           struct entry *entry, struct prepared *prepared)
 {
     struct event_info *info = &entry->info;
-    event_info_of(event, info);
-    info->kind = refine_kind(importer, prepared, info->kind, event_text(event, FIELD_NAME));
+    find_info(importer, prepared, event, info);
     entry->track = track_key_of(event);
     entry->spelling = event_is_number(event, FIELD_PID) + 2U * event_is_number(event, FIELD_TID);
     /* Kineto's categories are told apart by their place in a table, which spares hashing them. */

@@ -314,6 +314,13 @@ static void inspect_other(const struct event *event, struct slice name, struct e
     flag_if(info, FLAG_EMPTY_HANDED, is_useless && !info_has(info, FLAG_NO_START));
 }
 
+static ALWAYS_INLINE void flag_fraction(struct event_info *info)
+{
+    bool sound = info->duration >= 0 && info->duration < NUMBER_LIMIT && info->start < NUMBER_LIMIT;
+    flag_if(info, FLAG_FRACTION,
+            sound && (info->start % MICROSECOND || info->duration % MICROSECOND));
+}
+
 void event_info_of(const struct event *event, struct event_info *info)
 {
     *info = (struct event_info){.phase = event_phase(event)};
@@ -335,10 +342,7 @@ void event_info_of(const struct event *event, struct event_info *info)
         flag_if(info, FLAG_NO_START, !info->timed);
         info->kind = KIND_END;
     } else if (is_span_phase(info->phase)) {
-        bool sound =
-            info->duration >= 0 && info->duration < NUMBER_LIMIT && info->start < NUMBER_LIMIT;
-        flag_if(info, FLAG_FRACTION,
-                sound && (info->start % MICROSECOND || info->duration % MICROSECOND));
+        flag_fraction(info);
         inspect_span(event, name, info);
         inspect_ids(event, info);
         flag_if(info, FLAG_BAD_MEMORY_EVENT,
@@ -346,6 +350,41 @@ void event_info_of(const struct event *event, struct event_info *info)
     } else {
         inspect_other(event, name, info);
     }
+}
+
+static size_t count_digits(struct slice text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += is_digit(text.at[i]);
+    return count;
+}
+
+/* It says so only of the commonest events, of which nothing above reads a digit but in a time. */
+bool info_holds_for_shape(const struct event *event, const struct event_info *info)
+{
+    const size_t digits_in_double = 15;
+    if (!event_is_number(event, FIELD_TS) ||
+        (event_has(event, FIELD_DUR) && !event_is_number(event, FIELD_DUR)))
+        return false;
+    struct slice id = event_value(event, FIELD_ID);
+    if (is_flow_phase(info->phase))
+        return id.size > 0 && id.size <= digits_in_double && count_digits(id) == id.size;
+    if (info->phase != 'X' || event_has(event, ARG_STREAM) ||
+        count_digits(event_text(event, FIELD_CAT)) > 0)
+        return false;
+    return kind_in(info->kind, KIND_BIT(KIND_OPERATOR) | PYTHON_KINDS) ||
+           (kind_in(info->kind, CALL_KINDS) && count_digits(event_text(event, FIELD_NAME)) == 0);
+}
+
+void event_info_retime(const struct event *event, struct event_info *info)
+{
+    padded_read_time(event_value(event, FIELD_TS), &info->start);
+    if (event_has(event, FIELD_DUR))
+        padded_read_time(event_value(event, FIELD_DUR), &info->duration);
+    info->flags &= ~FLAG_BIT(FLAG_FRACTION);
+    if (info->phase == 'X')
+        flag_fraction(info);
 }
 
 void event_info_of_partial(const struct event *partial, struct event_info *info)

@@ -40,7 +40,7 @@ void event_from_offsets(struct event_offsets offsets, const char *text, struct e
 {
     event->text = text;
     event->size = offsets.size;
-    event->present = 0;
+    event->shape = event->present = 0;
     event->has_escapes = false;
     event->is_partial = true;
     locate_field(event, FIELD_PH, offsets.phase);

@@ -1,5 +1,7 @@
 #include "json/shapes.h"
 
+#include <stdatomic.h>
+
 /* When the store is full it starts again, and soon holds the shapes that are in use by then. */
 #define STORE_SIZE (2 * MIB)
 
@@ -32,7 +34,10 @@ static void learn(struct shapes *shapes, const struct outline *outline, const st
     struct shape *shape = (void *)buffer_reserve(&shapes->store, size);
     if (!shape || !map_put(&shapes->by_hash, outline->hash, (uint32_t)shapes->store.size))
         return;
+    /* Threads share the count, since a batch of events may come from any of them. */
+    static _Atomic uint64_t count;
     shape->event = *event;
+    shape->event.shape = ++count;
     shape->newlines = newlines;
     memcpy(shape->outline, outline->text, outline->size);
     shapes->store.size += size;

@@ -16,8 +16,8 @@ struct shapes {
 };
 
 /*
- * Gives the very result of strict_event() for the event that `text` starts with. `shapes` may be
- * NULL. If memory runs out, it only learns no more shapes.
+ * Gives the very result of strict_event() for the event that `text` starts with, and numbers its
+ * shape if that is known. `shapes` may be NULL. If memory runs out, it only learns no more shapes.
  */
 const char *shapes_parse_event(struct shapes *shapes, struct strict *parser, struct slice text,
                                struct event *event);

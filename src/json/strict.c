@@ -276,7 +276,7 @@ const char *strict_event(struct strict *parser, const char *p, struct event *eve
 {
     *parser = (struct strict){.scanner = parser->scanner};
     event->text = p;
-    event->present = 0;
+    event->shape = event->present = 0;
     event->is_partial = false;
     const char *end = read_members(parser, p, event);
     event->size = end ? (uint32_t)(end - p) : 0;
