@@ -206,6 +206,16 @@ def release(bench: Bench) -> None:
             row(f"`{command.removesuffix(' -o out.gz')}`", bench.size(), *cells, ratio(old, new))
 
 
+def scanners(bench: Bench) -> None:
+    """A CPU that lacks a scanner runs its fastest in that one's place."""
+    bench.link(inputs.tiled(bench.scratch / "trace.json", 1000))
+    names = ("portable", "sse2", "avx2", "avx512")
+    table(f"By scanner, on {bench.size()}", "Command", *(f"`{name}`" for name in names))
+    for label, command in (("`check`", CHECK), ("`repair`", REPAIR)):
+        results = bench.measure(*(f"TRACEFIX_SCANNER={name} {command} in" for name in names))
+        row(label, *(figures(each)[0] for each in results))
+
+
 def shapes(bench: Bench) -> None:
     columns = ("`check`", "vs `json_verify`", "`repair`", "vs `gzip -1`", "Peak memory")
     table("Other shapes, of 500 MB each", "Shape", "Events", *columns)
@@ -254,7 +264,7 @@ def ranks(bench: Bench) -> None:
 
 
 SUITES: dict[str, Callable[[Bench], None]] = {
-    suite.__name__: suite for suite in (peers, viewers, release, shapes, sizes, ranks)
+    suite.__name__: suite for suite in (peers, viewers, release, scanners, shapes, sizes, ranks)
 }
 
 

@@ -73,20 +73,24 @@ static ALWAYS_INLINE void push_moment(struct activity_sweep *sweep, struct momen
     heap[at] = moment;
 }
 
-static struct moment pop_moment(struct activity_sweep *sweep)
+/* Puts a moment in the place of the first, which is quicker than a pop and a push. */
+static ALWAYS_INLINE void replace_first(struct activity_sweep *sweep, struct moment moment)
 {
     struct moment *heap = sweep->heap.items;
-    struct moment first = heap[0];
-    size_t count = --sweep->heap.count;
+    size_t count = sweep->heap.count;
     size_t at = 0;
     for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
-        if (!is_earlier(heap[child], heap[count]))
+        if (!is_earlier(heap[child], moment))
             break;
         heap[at] = heap[child];
     }
-    heap[at] = heap[count];
-    return first;
+    heap[at] = moment;
+}
+
+static void remove_first(struct activity_sweep *sweep)
+{
+    replace_first(sweep, sweep->heap.items[--sweep->heap.count]);
 }
 
 /* PyTorch cuts sys.path off a file's name, so that only its first directory shows a library. */
@@ -221,8 +225,8 @@ static enum activity activity_on_host(struct activity_sweep *sweep, const struct
 }
 
 /* The innermost open span of an activity, by preference on the given side, or NULL. */
-static const struct open_span *innermost(const struct activity_sweep *sweep, enum activity activity,
-                                         bool prefers_loop)
+static ALWAYS_INLINE const struct open_span *innermost(const struct activity_sweep *sweep,
+                                                       enum activity activity, bool prefers_loop)
 {
     uint32_t item = sweep->innermost[activity][prefers_loop];
     if (item == NONE)
@@ -231,7 +235,8 @@ static const struct open_span *innermost(const struct activity_sweep *sweep, enu
 }
 
 /* Autograd's thread has no regions or Python frames, and runs under those of the loop's. */
-static struct context current_context(const struct activity_sweep *sweep, bool is_loop)
+static ALWAYS_INLINE struct context current_context(const struct activity_sweep *sweep,
+                                                    bool is_loop)
 {
     uint32_t operation = sweep->innermost[ACTIVITY_OPERATOR][is_loop];
     const struct open_span *region = innermost(sweep, ACTIVITY_REGION, true);
@@ -291,20 +296,21 @@ static void close_span(struct activity_sweep *sweep, uint32_t item)
     sweep->first_free = item;
 }
 
-static void schedule_start(struct activity_sweep *sweep, uint32_t item)
+static ALWAYS_INLINE struct moment next_start(const struct activity_sweep *sweep, uint32_t item)
 {
-    const struct cursor *cursor = &sweep->cursors.items[item];
-    if (cursor->next < cursor->end)
-        push_moment(sweep,
-                    (struct moment){
-                        host_time(sweep->trace, &sweep->trace->spans.items[*cursor->next]).start,
-                        item, true});
+    const struct span *span = &sweep->trace->spans.items[*sweep->cursors.items[item].next];
+    return (struct moment){host_time(sweep->trace, span).start, item, true};
 }
 
+/* For the cursor whose moment is the first. */
 static void start_next_span(struct activity_sweep *sweep, uint32_t item)
 {
     struct cursor *cursor = &sweep->cursors.items[item];
     const struct span *span = &sweep->trace->spans.items[*cursor->next++];
+    if (cursor->next < cursor->end)
+        replace_first(sweep, next_start(sweep, item));
+    else
+        remove_first(sweep);
     /* The sweep hops between tracks, which is more than the CPU's own prefetching follows. */
     if (cursor->end - cursor->next > PREFETCH_DISTANCE)
         __builtin_prefetch(&sweep->trace->spans.items[cursor->next[PREFETCH_DISTANCE]]);
@@ -312,15 +318,14 @@ static void start_next_span(struct activity_sweep *sweep, uint32_t item)
                                                : activity_on_host(sweep, span, cursor->is_loop);
     if (activity != ACTIVITY_NONE && span->end > span->start)
         open_span(sweep, span, activity, cursor->is_loop);
-    schedule_start(sweep, item);
 }
 
 static void add_cursor(struct activity_sweep *sweep, struct cursor cursor)
 {
-    if (VECTOR_PUSH(&sweep->cursors, cursor))
-        schedule_start(sweep, (uint32_t)sweep->cursors.count - 1);
-    else
+    if (!VECTOR_PUSH(&sweep->cursors, cursor))
         sweep->failed = true;
+    else if (cursor.next < cursor.end)
+        push_moment(sweep, next_start(sweep, (uint32_t)sweep->cursors.count - 1));
 }
 
 /* A thread that only polls the device, pins memory or feeds a queue holds nothing up. */
@@ -384,11 +389,13 @@ static bool loop_is_waiting(const struct activity_sweep *sweep)
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
 {
     while (!sweep->failed && sweep->heap.count > 0 && sweep->heap.items[0].time <= sweep->now) {
-        struct moment moment = pop_moment(sweep);
-        if (moment.starts)
+        struct moment moment = sweep->heap.items[0];
+        if (moment.starts) {
             start_next_span(sweep, moment.item);
-        else
+        } else {
+            remove_first(sweep);
             close_span(sweep, moment.item);
+        }
     }
     if (sweep->failed || sweep->now == INT64_MAX)
         return false;

@@ -122,19 +122,21 @@ static uint64_t key_of(const struct cause *cause)
     return (uint64_t)cause->name << 8 | cause->kind;
 }
 
-static ALWAYS_INLINE void add_charge(struct ledger *ledger, struct charge charge)
+static ALWAYS_INLINE void add_charge(struct ledger *ledger, const struct charge *charge)
 {
-    struct context *context = &charge.cause.context;
-    if (ledger->charges.count >= MAX_CHARGES)
-        *context = (struct context){NONE, NONE, NONE};
-    uint64_t key = hash_pair(key_of(&charge.cause) << 8 | charge.slow << 1 | charge.is_brief,
-                             context->source) ^
-                   hash_number((uint64_t)context->operation << 32 | context->region);
-    double time = charge.cause.time;
-    charge.cause.time = 0;
-    struct charge *sum = FIND_OR_ADD(&ledger->charges, &ledger->positions, key, charge);
-    if (sum)
-        sum->cause.time += time;
+    struct context context = ledger->charges.count < MAX_CHARGES
+                                 ? charge->cause.context
+                                 : (struct context){NONE, NONE, NONE};
+    uint64_t key = hash_number(key_of(&charge->cause) << 8 | charge->slow << 1 | charge->is_brief);
+    key = hash_number(hash_number(key + context.operation) + context.region) + context.source;
+    uint32_t position = map_get(&ledger->positions, key);
+    if (LIKELY(position != NONE)) {
+        ledger->charges.items[position].cause.time += charge->cause.time;
+        return;
+    }
+    if (map_put(&ledger->positions, key, (uint32_t)ledger->charges.count) &&
+        VECTOR_PUSH(&ledger->charges, *charge))
+        VECTOR_LAST(&ledger->charges).cause.context = context;
     else
         ledger->failed = true;
 }
@@ -174,7 +176,8 @@ static void charge_step(struct ledger *ledger, const struct scope *scope, size_t
     for (size_t i = 0; i < ledger->slow_count; i++)
         if (&measurement->steps.items[ledger->slow[i].position] == sums)
             charge.slow = (uint32_t)i + 1;
-    add_charge(ledger, charge);
+    if (!ledger->failed)
+        add_charge(ledger, &charge);
 
     if (charge.cause.kind == CAUSE_UNEXPLAINED) {
         double inside = (double)range_overlap(stretch->time, step->bounds);

@@ -345,11 +345,14 @@ static void *work(void *context)
         struct block *to_commit = &reader->blocks[reader->committed % reader->ring_size];
         struct block *to_stitch = &reader->blocks[reader->stitched % reader->ring_size];
         struct block *to_read = &reader->blocks[reader->read % reader->ring_size];
-        if (to_commit->stage == PREPARED)
+        bool can_read = to_read->stage == UNUSED && !reader->exhausted && !reader->stitched_last;
+        /* Only one thread can decompress, so that must never wait for the other stages. */
+        bool must_read = can_read && source_is_compressed(reader->source);
+        if (to_commit->stage == PREPARED && !must_read)
             commit(reader, to_commit);
-        else if (to_stitch->stage == GUESSED && !reader->stitched_last)
+        else if (to_stitch->stage == GUESSED && !reader->stitched_last && !must_read)
             stitch_and_prepare(reader, to_stitch);
-        else if (to_read->stage == UNUSED && !reader->exhausted && !reader->stitched_last)
+        else if (can_read)
             read_and_guess(reader, to_read, &shapes);
         else
             pthread_cond_wait(&reader->advanced, &reader->lock);
