@@ -31,12 +31,12 @@ def with_stack(path: Path, megabytes: float) -> Path:
     return repeated(fixture("with-stack"), path, megabytes)
 
 
-def repeated(text: bytes, path: Path, megabytes: float) -> Path:
-    """Like `tiled`, for a recording whose metadata comes first."""
+def repeated(text: bytes, path: Path, megabytes: float, period: int = 10**6) -> Path:
+    """Like `tiled`, for a recording whose metadata comes first. The period is in microseconds."""
     start = text.index(b"[", text.index(b'"traceEvents"')) + 1
     end = text.rindex(b"}", 0, text.rindex(b"]")) + 1
     parts = re.split(rb'("ts": |id": |ProfilerStep#)(?<!"[pt]id": )(\d+)', text[start:end])
-    strides = {b'"ts": ': 10**6, b'id": ': 10**4, b"ProfilerStep#": 10}
+    strides = {b'"ts": ': period, b'id": ': 10**4, b"ProfilerStep#": 10}
     template = b"".join(
         b"%d" if i % 3 == 2 else part.replace(b"%", b"%%") for i, part in enumerate(parts)
     )
@@ -110,7 +110,10 @@ def ranks(directory: Path, count: int) -> Path:
     """A job with a trace of about 1 MB for each rank. The middle rank is the straggler."""
     directory.mkdir()
     first = directory / "rank0.pt.trace.json"
-    waiting, slow = (repeated(fixture(f"two-ranks/worker{n}"), first, 1).read_bytes() for n in "01")
+    waiting, slow = (
+        repeated(fixture(f"two-ranks/worker{n}"), first, 1, period=90_000).read_bytes()
+        for n in "01"
+    )
     for rank in range(count):
         text = slow if rank == count // 2 else waiting
         text = re.sub(rb'"rank": \d+', b'"rank": %d' % rank, text, count=1)
