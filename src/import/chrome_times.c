@@ -75,7 +75,10 @@ static void close_span(struct pairing *pairing, struct span_edge edge)
             continue;
         end->begin = found->span;
         pairing->trace->spans.items[found->span].end = end->start;
-        span_add_flags(&pairing->trace->spans.items[found->span], SPAN_PAIRED);
+        /* Perfetto makes up a name for a B event that has none, and then misses this end. */
+        bool is_missed = edge.name != 0 && found->name == 0;
+        span_add_flags(&pairing->trace->spans.items[found->span],
+                       SPAN_PAIRED | (is_missed ? SPAN_UNPAIRED : 0));
         memmove(found, found + 1, (back - 1) * sizeof *found);
         open->count--;
         return;

@@ -31,7 +31,7 @@ enum span_flag {
     SPAN_BAD_DURATION = 1 << 4, /* the file's was negative or absurd, and has been replaced */
     SPAN_WAS_MOVED = 1 << 5,    /* an earlier repair moved it off its thread */
     SPAN_PAIRED = 1 << 6,       /* it was written as a B event, which an E event ends */
-    SPAN_UNPAIRED = 1 << 7,     /* a B or an E event without its partner */
+    SPAN_UNPAIRED = 1 << 7,     /* a B or an E event whose partner a viewer will not find */
 };
 
 /* 24 bytes, since a trace may have a hundred million. Rarer fields are in tables beside. */

@@ -136,14 +136,18 @@ bool event_is_set_aside(const struct repair *repair, const struct planned_event 
            (info->start < repair->notes->starts.start || info->start > repair->notes->starts.end);
 }
 
+static bool becomes_instant(const struct editor *editor, const struct event_info *info,
+                            const struct span *span)
+{
+    return cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN) ||
+           ends_nothing(editor->repair->plan, span);
+}
+
 /* An instant needs a scope and no duration, so the one member becomes the other. */
 static void make_instant(struct editor *editor)
 {
     const struct event *event = editor->event;
     set_string(editor, FIELD_PH, "i");
-    if (!event_has(event, FIELD_TID) && event_phase(event) == 'E' &&
-        !editor->repair->plan->has_new_ids)
-        buffer_putc(set_field(editor, FIELD_TID), '0');
     if (!event_has(event, FIELD_DUR))
         return;
     struct extent duration = event->fields[FIELD_DUR];
@@ -200,7 +204,7 @@ static void edit_times(struct editor *editor, const struct event_info *info,
 
     if (info->phase == 'B' && is_resized)
         set_string(editor, FIELD_PH, "X");
-    if (cures(editor, RULE_MEMORY_SPANS, info, FLAG_MEMORY_SPAN) || ends_nothing(plan, span))
+    if (becomes_instant(editor, info, span))
         make_instant(editor);
     else if (is_resized || cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
              (unquote && event_is_string(event, FIELD_DUR)))
@@ -422,6 +426,10 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
     edit_name(editor, info);
     if (repair->plan->has_moves || repair->plan->has_new_ids)
         edit_track(editor, info, span);
+    /* Unlike a span, an instant must name its thread. */
+    if (!((editor->event->present | editor->edited) & BIT(FIELD_TID)) &&
+        becomes_instant(editor, info, span))
+        buffer_putc(set_field(editor, FIELD_TID), '0');
     if (span)
         edit_ids(editor, info, span);
     else

@@ -59,6 +59,18 @@ class Cures(Repairing):
         once = self.fixed({"traceEvents": events}, "--infer-steps", "-o", "once.json")
         self.assertEqual(str(events_named(once, "ProfilerStep#0")[0]["dur"]), "11449.025")
 
+    def test_a_nameless_b_event_is_joined_to_its_named_e_event(self):
+        begin = {"ph": "B", "cat": "user", "name": "", "pid": 100, "tid": 101, "ts": 3700}
+        end = {**begin, "ph": "E", "name": "log", "ts": 3750}
+        events = load(self.fixed(trace(begin, end), "--for", "perfetto"))["traceEvents"]
+        self.assertEqual([(e["ph"], e["dur"]) for e in events if e.get("tid") == 101], [("X", 50)])
+
+    def test_a_memory_span_without_a_thread_becomes_an_instant_with_one(self):
+        memory = span("[memory]", 3700, 9, "cpu_instant_event", pid=200)
+        del memory["tid"]
+        [instant] = events_named(self.fixed(trace(memory), "--for", "perfetto"), "[memory]")
+        self.assertEqual((instant["ph"], instant["tid"]), ("i", 0))
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
