@@ -147,7 +147,7 @@ static void inspect_ids(const struct event *event, struct event_info *info)
         if (!is_digit(event->text[event->fields[field].at]) || field == ARG_PYTHON_MODULE)
             flag_if(info, FLAG_BAD_ID, id_is_bad(event, field));
     }
-    bool is_on_host = kind_in(info->kind, HOST_THREAD_KINDS);
+    bool is_on_host = kind_in(info->kind, HOST_THREAD_KINDS) || info_has(info, FLAG_BAD_STEP_NAME);
     struct slice stream = event_text(event, ARG_STREAM);
     int64_t number;
     if (is_on_host)

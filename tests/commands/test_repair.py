@@ -71,6 +71,11 @@ class Cures(Repairing):
         [instant] = events_named(self.fixed(trace(memory), "--for", "perfetto"), "[memory]")
         self.assertEqual((instant["ph"], instant["tid"]), ("i", 0))
 
+    def test_a_misnamed_step_loses_its_stream_in_the_same_repair(self):
+        step = annotation("ProfilerStep#x", 3700, 50, args={"stream": 7})
+        [fixed] = events_named(self.fixed(trace(step), "--for", "hta"), "(ProfilerStep")
+        self.assertEqual(fixed["args"]["stream"], -1)
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
