@@ -27,7 +27,8 @@ bool selection_of_steps(const struct repair *repair, struct selection *selection
         /* The last window ends with its own step, since the output will have no next one. */
         struct window window = {{span->start, span->end + 1}, 0};
         if (i + 1 < repair->plan->step_count) {
-            int64_t next = marker_span(trace, step + 1)->start;
+            /* Even if the next starts with it, a step's window must hold the step itself. */
+            int64_t next = MAX(marker_span(trace, step + 1)->start, span->start + 1);
             window.host.end = is_chosen(options, step + 1) ? next : MIN(window.host.end, next);
         }
         window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);

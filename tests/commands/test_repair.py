@@ -76,6 +76,11 @@ class Cures(Repairing):
         [fixed] = events_named(self.fixed(trace(step), "--for", "hta"), "(ProfilerStep")
         self.assertEqual(fixed["args"]["stream"], -1)
 
+    def test_a_chosen_step_is_kept_when_another_starts_with_it(self):
+        content = trace(span("ProfilerStep#6", 3000, 900, tid=101))
+        kept = self.fixed(content, "--steps", "3", "-o", "kept.json")
+        self.assertEqual(len(events_named(kept, "ProfilerStep#3")), 1)
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
