@@ -77,9 +77,9 @@ class Cures(Repairing):
         self.assertEqual(fixed["args"]["stream"], -1)
 
     def test_a_chosen_step_is_kept_when_another_starts_with_it(self):
-        content = trace(span("ProfilerStep#6", 3000, 900, tid=101))
-        kept = self.fixed(content, "--steps", "3", "-o", "kept.json")
-        self.assertEqual(len(events_named(kept, "ProfilerStep#3")), 1)
+        content = trace(span("ProfilerStep#6", 2000, 900, tid=101))
+        kept = self.repaired(self.write("t.json", content), "--steps", "2")
+        self.assertEqual(len(events_named(kept, "ProfilerStep#2")), 1)
 
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
