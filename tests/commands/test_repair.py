@@ -78,7 +78,7 @@ class Cures(Repairing):
 
     def test_a_chosen_step_is_kept_when_another_starts_with_it(self):
         content = trace(span("ProfilerStep#6", 2000, 900, tid=101))
-        kept = self.repaired(self.write("t.json", content), "--steps", "2")
+        kept = self.repaired(self.write("t.json", content), "--steps", "2", "--for=perfetto")
         self.assertEqual(len(events_named(kept, "ProfilerStep#2")), 1)
 
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
