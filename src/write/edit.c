@@ -155,7 +155,10 @@ static void make_instant(struct editor *editor)
     while (event->text[key] != '"')
         key--;
     key -= (uint32_t)strlen("\"dur");
-    buffer_puts(begin(editor, key, duration.at + duration.size - key, false), "\"s\":\"t\"");
+    /* Of two members with one key the last counts, and the other must not come to light. */
+    bool hides_another = slice_find((struct slice){event->text, key}, field_keys[FIELD_DUR]);
+    buffer_puts(begin(editor, key, duration.at + duration.size - key, false),
+                hides_another ? "\"dur\":0,\"s\":\"t\"" : "\"s\":\"t\"");
 }
 
 /* The event's place in the plan's tracks, or NONE. */
