@@ -31,7 +31,8 @@ void inflater_free(struct inflater *inflater);
 struct deflater *deflater_new(void);
 /*
  * Appends deflate blocks for the text. They refer to nothing before them, end on a byte boundary
- * and are not final, so the results of separate calls can be joined into one stream.
+ * and are not final, so the results of separate calls can be joined into one stream. They depend on
+ * the text alone.
  */
 bool deflater_run(struct deflater *deflater, struct buffer *text, struct buffer *out);
 void deflater_free(struct deflater *deflater);

@@ -4,6 +4,8 @@
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 
+#define HISTORY_SIZE 8
+
 const char codec_name[] = "ISA-L";
 
 struct inflater {
@@ -56,21 +58,42 @@ struct deflater *deflater_new(void)
     return calloc(1, sizeof(struct deflater));
 }
 
+/* A block that holds its text as it is (RFC 1951, section 3.2.4). */
+static void store(struct slice text, struct buffer *out)
+{
+    assert(text.size <= UINT8_MAX);
+    const char header[] = {0, (char)text.size, 0, (char)~text.size, (char)UINT8_MAX};
+    buffer_add(out, (struct slice){header, sizeof header});
+    buffer_add(out, text);
+}
+
+/*
+ * When ISA-L starts without a history, its x86 code hashes the address of the stream in place of
+ * the text's third byte, so that its output differs from run to run. So the first bytes are stored
+ * here, and given to it as the history of the rest.
+ */
 bool deflater_run(struct deflater *deflater, struct buffer *text, struct buffer *out)
 {
     struct isal_zstream *stream = &deflater->stream;
+    size_t stored = MIN(text->size, HISTORY_SIZE);
+    store((struct slice){text->data, stored}, out);
+    if (stored == text->size)
+        return !out->failed;
+
     /* Text that does not compress is stored, at 5 bytes for every 64 KiB. */
     size_t room = text->size + text->size / 16 + KIB;
-    isal_deflate_stateless_init(stream);
+    isal_deflate_init(stream);
     stream->level = 1;
     stream->level_buf = deflater->tables;
     stream->level_buf_size = sizeof deflater->tables;
     stream->flush = FULL_FLUSH;
-    stream->next_in = (uint8_t *)text->data;
-    stream->avail_in = (uint32_t)text->size;
+    stream->next_in = (uint8_t *)text->data + stored;
+    stream->avail_in = (uint32_t)(text->size - stored);
     stream->next_out = (uint8_t *)buffer_reserve(out, room);
     stream->avail_out = (uint32_t)room;
-    if (!stream->next_out || isal_deflate_stateless(stream) != COMP_OK)
+    if (!stream->next_out ||
+        isal_deflate_set_dict(stream, (uint8_t *)text->data, HISTORY_SIZE) != COMP_OK ||
+        isal_deflate(stream) != COMP_OK || stream->avail_in > 0 || stream->avail_out == 0)
         return false;
     out->size += room - stream->avail_out;
     return true;
