@@ -133,6 +133,14 @@ static ALWAYS_INLINE bool is_digit(int c)
     return c >= '0' && c <= '9';
 }
 
+static inline size_t count_digits(struct slice text)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += is_digit(text.at[i]);
+    return count;
+}
+
 static ALWAYS_INLINE bool is_letter(int c)
 {
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';

@@ -80,11 +80,8 @@ bool builder_add_span(struct builder *builder, const struct new_span *span)
     if (!VECTOR_RESERVE(&trace->spans, 1))
         return fail_memory(builder->error);
     struct span *added = &trace->spans.items[trace->spans.count];
-    added->start = span->time.start;
-    added->end = span->time.end;
-    added->track = span->track % MAX_TRACKS;
-    added->kind = span->kind % 64U;
-    added->flags = span->flags & UINT8_MAX;
+    *added = (struct span){span->time.start, span->time.end, .track = span->track % MAX_TRACKS,
+                           .kind = span->kind % 64U, .flags = span->flags & UINT8_MAX};
     /* Every marker has a name of its own, and none is ever shown. */
     struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
     if (!add_references(trace, span, added) || (trace->has_names && !add_name(trace, name)))

@@ -1,12 +1,10 @@
 #include "import/chrome.h"
 
 #include "base/text.h"
+#include "import/chrome_entries.h"
 #include "import/chrome_stages.h"
 #include "json/number.h"
 #include "json/write.h"
-
-/* An id that has to be looked up in the table of ids, which only the committing thread may do. */
-#define ID_PENDING UINT32_MAX
 
 struct importer {
     const struct chrome_options *options;
@@ -15,37 +13,10 @@ struct importer {
     uint64_t last_span_line;
     day_list days;
     struct map day_numbers;
-    /* The day of the event before: its place in `days`, and how many lie before it. */
-    uint32_t day;
-    int64_t date;
     struct map category_numbers;
-    uint32_t recent_tracks[256]; /* by the low bits of their tid */
+    bool keeps_flows;
     edge_list edges;
     struct buffer name; /* room for one that had to be decoded */
-};
-
-/* What any thread can work out about an event, so that committing it is quick. */
-struct entry {
-    struct event_info info;
-    struct track_key track;
-    uint64_t category_key;
-    uint32_t id, correlation; /* of a Python frame: its own id, and its parent's */
-    unsigned spelling;
-};
-
-struct prepared {
-    VECTOR(struct entry) entries;
-    struct tally flags[FLAG_COUNT];
-    int64_t largest_flow_id;
-    /* A trace has few distinct calls and kernels, and finding a kind means searching the name. */
-    struct known_name {
-        uint64_t hash;
-        enum kind kind;
-    } names[1024];
-    struct known_shape {
-        uint64_t shape;
-        struct event_info info;
-    } shapes[2048];
 };
 
 bool event_in_categories(const struct event *event, struct slice list)
@@ -57,121 +28,35 @@ bool event_in_categories(const struct event *event, struct slice list)
     return false;
 }
 
-static ALWAYS_INLINE uint32_t narrow_id(const struct event *event, enum field field)
-{
-    int64_t id;
-    if (!event_is_set(event, field))
-        return 0;
-    /* A repair takes the quotes off a correlation id, and puts -1 for one that is no number. */
-    bool is_correlation = field == ARG_CORRELATION;
-    if (!LIKELY(padded_read_whole(
-            is_correlation ? event_text(event, field) : event_value(event, field), &id)))
-        return id_is_bad(event, field) ? 0 : ID_PENDING;
-    if (is_correlation && id == -1)
-        return 0;
-    return id >= 0 && id < FIRST_WIDE_ID ? (uint32_t)id : ID_PENDING;
-}
-
-/* Makes the distinctions that only the model needs, and that a second pass can do without. */
-static enum kind refine_kind(const struct importer *importer, struct prepared *prepared,
-                             enum kind kind, struct slice name)
-{
-    bool with_names = importer->options->import.with_names;
-    if (with_names && kind == KIND_PYTHON && slice_is(name, "Python GC"))
-        return KIND_GARBAGE_COLLECTION;
-    if (kind != KIND_RUNTIME && !(with_names && kind == KIND_KERNEL))
-        return kind;
-    uint64_t hash = (hash_bytes(name) ^ (uint64_t)kind << 1) | 1;
-    struct known_name *known = &prepared->names[(hash >> 1) % COUNT_OF(prepared->names)];
-    if (known->hash != hash)
-        *known = (struct known_name){hash, kind == KIND_RUNTIME ? kind_of_call(name)
-                                           : is_communication_kernel_name(name)
-                                               ? KIND_COMMUNICATION_KERNEL
-                                               : KIND_KERNEL};
-    return known->kind;
-}
-
-static ALWAYS_INLINE void find_info(const struct importer *importer, struct prepared *prepared,
-                                    const struct event *event, struct event_info *info)
-{
-    struct known_shape *known = &prepared->shapes[event->shape % COUNT_OF(prepared->shapes)];
-    if (event->shape != 0 && known->shape == event->shape) {
-        *info = known->info;
-        event_info_retime(event, info);
-        return;
-    }
-    event_info_of(event, info);
-    info->kind = refine_kind(importer, prepared, info->kind, event_text(event, FIELD_NAME));
-    if (event->shape != 0 && info_holds_for_shape(event, info))
-        *known = (struct known_shape){event->shape, *info};
-}
-
-static void prepare_entry(const struct importer *importer, const struct event *event,
-                          struct entry *entry, struct prepared *prepared)
-{
-    struct event_info *info = &entry->info;
-    find_info(importer, prepared, event, info);
-    entry->track = track_key_of(event);
-    entry->spelling = event_is_number(event, FIELD_PID) + 2U * event_is_number(event, FIELD_TID);
-    /* Kineto's categories are told apart by their place in a table, which spares hashing them. */
-    bool is_in_table = info->category && info->category->size > 0;
-    entry->category_key =
-        is_in_table ? (uintptr_t)info->category : hash_bytes(event_text(event, FIELD_CAT));
-    if (kind_in(info->kind, PYTHON_KINDS)) {
-        entry->id = narrow_id(event, ARG_PYTHON_ID);
-        entry->correlation = narrow_id(event, ARG_PYTHON_PARENT);
-    } else if (is_span_phase(info->phase)) {
-        entry->id = narrow_id(event, external_id_field(event));
-        entry->correlation = narrow_id(event, ARG_CORRELATION);
-    }
-    int64_t flow_id;
-    if (is_flow_phase(info->phase) && !info_has(info, FLAG_WIDE_FLOW_ID) &&
-        padded_read_whole(event_value(event, FIELD_ID), &flow_id))
-        prepared->largest_flow_id = MAX(prepared->largest_flow_id, flow_id);
-
-    struct tally once = {1, (uint64_t)MAX(info->duration, 0), {.line = event->line}};
-    for (uint64_t flags = info->flags; flags; flags &= flags - 1)
-        tally_add(&prepared->flags[__builtin_ctzll(flags)], once);
-}
-
 static bool prepare(const void *context, void *state, const struct batch *batch,
                     struct error *error)
 {
-    struct prepared *prepared = state;
-    memset(prepared->flags, 0, sizeof prepared->flags);
-    if (!VECTOR_RESERVE(&prepared->entries, batch->count))
-        return fail_memory(error);
-    for (size_t i = 0; i < batch->count; i++)
-        prepare_entry(context, &batch->events[i], &prepared->entries.items[i], prepared);
-    return true;
+    const struct importer *importer = context;
+    return entries_prepare(importer->options, batch, state) || fail_memory(error);
 }
 
 static void release(void *state)
 {
-    free(((struct prepared *)state)->entries.items);
+    struct prepared *prepared = state;
+    free(prepared->entries.items);
+    free(prepared->groups.items);
 }
 
-static bool count_day(struct importer *importer, int64_t start, uint64_t line)
+static bool count_day(struct importer *importer, const struct group *group, uint64_t line)
 {
-    day_list *days = &importer->days;
-    if (days->count == 0 || start / DAY != importer->date) {
-        importer->date = start / DAY;
-        importer->day = map_get(&importer->day_numbers, (uint64_t)importer->date);
-        if (importer->day == NONE) {
-            importer->day = (uint32_t)days->count;
-            if (!VECTOR_PUSH(days, (struct day){NO_RANGE, 0, line}) ||
-                !map_put(&importer->day_numbers, (uint64_t)importer->date, importer->day))
-                return false;
-        }
+    struct day *day = FIND_OR_ADD(&importer->days, &importer->day_numbers,
+                                  (uint64_t)group->key.date, (struct day){NO_RANGE, 0, line});
+    if (day) {
+        range_include(&day->starts, group->starts.start, group->starts.end);
+        day->count += group->count;
     }
-    struct day *day = &days->items[importer->day];
-    range_include(&day->starts, start, start);
-    day->count++;
-    return true;
+    return day;
 }
 
-static bool count_category(struct importer *importer, const struct event *event, uint64_t hash)
+static bool count_category(struct importer *importer, const struct group *group,
+                           const struct event *event)
 {
+    uint64_t hash = group->key.category;
     struct json_notes *notes = importer->notes;
     uint32_t number = map_get(&importer->category_numbers, hash);
     if (number == NONE && notes->categories.names.ends.count < MAX_CATEGORIES) {
@@ -180,7 +65,7 @@ static bool count_category(struct importer *importer, const struct event *event,
         if (number == NONE || !map_put(&importer->category_numbers, hash, number))
             return false;
     }
-    notes->categories.bytes[MIN(number, MAX_CATEGORIES)] += event->size;
+    notes->categories.bytes[MIN(number, MAX_CATEGORIES)] += group->bytes;
     return true;
 }
 
@@ -200,17 +85,6 @@ static ALWAYS_INLINE bool settle_id(struct builder *builder, const struct event 
 {
     return *id != ID_PENDING ||
            ids_intern(&builder->trace->ids, event_value(event, field), id, builder->error);
-}
-
-static unsigned flags_of(const struct importer *importer, const struct event *event,
-                         const struct event_info *info)
-{
-    struct slice dropped = importer->options->dropped;
-    bool is_void = !info->timed || (dropped.size > 0 && event_in_categories(event, dropped));
-    return (is_void ? SPAN_VOID : 0U) | (info->is_annotation ? SPAN_ANNOTATION : 0U) |
-           (info_has(info, FLAG_SYNONYM) ? SPAN_SYNONYM : 0U) |
-           (info->category && info->category->is_foreign ? SPAN_FOREIGN : 0U) |
-           (event_has(event, ARG_ORIGINAL_TID) ? SPAN_WAS_MOVED : 0U);
 }
 
 /* Reads what only some kinds of span have. */
@@ -255,7 +129,7 @@ static bool add_span(struct importer *importer, const struct event *event,
         .time = {info->start, info->start + (info->phase == 'X' ? info->duration : 0)},
         .track = track,
         .kind = info->kind,
-        .flags = flags_of(importer, event, info),
+        .flags = entry->span_flags,
         .external_id = entry->id,
         .correlation = entry->correlation,
         .frame_id = (uint16_t)entry->id,
@@ -265,18 +139,22 @@ static bool add_span(struct importer *importer, const struct event *event,
         !(settle_id(builder, event, external_id_field(event), &span.external_id) &&
           settle_id(builder, event, ARG_CORRELATION, &span.correlation)))
         return false;
-    if (span.flags & SPAN_WAS_MOVED)
-        builder_track(builder, track)->home = track_home_of(event);
     if (builder->trace->has_names)
         read_name(builder, event, &importer->name, &span);
+    if (importer->name.failed || !add_line_gap(importer, event->line))
+        return false;
+    if (entry->is_routine)
+        return builder_add_span(builder, &span);
+
+    if (span.flags & SPAN_WAS_MOVED)
+        builder_track(builder, track)->home = track_home_of(event);
     if (info->phase != 'X') {
         struct span_edge edge = {(uint32_t)builder->trace->spans.count,
                                  hash_of_text(event, FIELD_NAME), hash_of_text(event, FIELD_CAT)};
         if (!VECTOR_PUSH(&importer->edges, edge))
             return false;
     }
-    if (importer->name.failed || !read_particulars(importer, event, &span) ||
-        !add_line_gap(importer, event->line) || !builder_add_span(builder, &span))
+    if (!read_particulars(importer, event, &span) || !builder_add_span(builder, &span))
         return false;
     if (kind_in(span.kind, KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_SYNC_EVENT)) &&
         !note_causality(importer->notes, builder->trace, event))
@@ -303,21 +181,25 @@ static bool add_metadata(struct importer *importer, const struct event *event, u
                          : tracks_name_process(tracks, tracks->all.items[track].key.pid, name));
 }
 
-static uint32_t track_of(struct importer *importer, struct track_key key, const struct event *event)
+/* Tallies the group, and gives it its track. */
+static bool add_group(struct importer *importer, struct group *group, const struct event *first)
 {
-    struct tracks *tracks = &importer->builder.trace->tracks;
-    uint32_t *recent =
-        &importer->recent_tracks[(uint64_t)key.tid % COUNT_OF(importer->recent_tracks)];
-    if (*recent < tracks->all.count && track_key_equal(tracks->all.items[*recent].key, key))
-        return *recent;
-    *recent = tracks_find(tracks, key);
-    if (*recent == NONE)
-        *recent = tracks_add(tracks, key, event_value(event, FIELD_PID),
-                             event_value(event, FIELD_TID), importer->builder.error);
-    return *recent;
+    struct builder *builder = &importer->builder;
+    struct tracks *tracks = &builder->trace->tracks;
+    group->track = tracks_find(tracks, group->key.track);
+    if (group->track == NONE)
+        group->track = tracks_add(tracks, group->key.track, event_value(first, FIELD_PID),
+                                  event_value(first, FIELD_TID), builder->error);
+    if (group->track == NONE)
+        return false;
+    builder_track(builder, group->track)->spellings |= (uint32_t)group->key.spelling;
+    struct tally tally = {group->count, group->duration, {.line = first->line}};
+    for (uint64_t flags = group->key.flags; flags; flags &= flags - 1)
+        tally_add(&importer->notes->flags[__builtin_ctzll(flags)], tally);
+    return count_category(importer, group, first) &&
+           (group->key.date == NO_DATE || count_day(importer, group, first->line));
 }
 
-/* Once it has stopped keeping flows it never starts again, so those that it has are the first. */
 static bool keeps_flows(const struct importer *importer)
 {
     const struct tally *flags = importer->notes->flags;
@@ -360,21 +242,12 @@ static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
 }
 
 static bool add_event(struct importer *importer, const struct event *event,
-                      const struct entry *entry)
+                      const struct entry *entry, uint32_t track)
 {
     struct builder *builder = &importer->builder;
     struct json_notes *notes = importer->notes;
     const struct event_info *info = &entry->info;
-    uint32_t track = track_of(importer, entry->track, event);
-    if (track == NONE || !count_category(importer, event, entry->category_key) ||
-        (info->timed && !count_day(importer, info->start, event->line)))
-        return false;
-    builder_track(builder, track)->spellings |= BIT(entry->spelling);
-    if (notes->events++ == 0) {
-        notes->starts_with_call = kind_in(info->kind, CALL_KINDS);
-        notes->starts_with_metadata = info->phase == 'M';
-    }
-    if (slice_is(event_text(event, FIELD_NAME), "[memory]") && info->timed) {
+    if (entry->is_memory) {
         builder_track(builder, track)->kinds |= KIND_BIT(KIND_MEMORY);
         if (builder->trace->has_names && !add_memory_event(builder, event, track, info->start))
             return false;
@@ -385,8 +258,8 @@ static bool add_event(struct importer *importer, const struct event *event,
         names_add(&notes->wide_flow_ids, id_value(event)) == NONE)
         return false;
     if (is_flow_phase(info->phase))
-        return !keeps_flows(importer) || add_flow(importer, event, info, track);
-    if (is_one_of(info->phase, "iIR") && info->timed && keeps_flows(importer) &&
+        return !importer->keeps_flows || add_flow(importer, event, info, track);
+    if (is_one_of(info->phase, "iIR") && info->timed && importer->keeps_flows &&
         !note_instant(notes, track, info->start))
         return false;
     if (info_has(info, FLAG_WINDOW) && info->timed && event_text(event, FIELD_NAME).at[0] == 'R')
@@ -399,14 +272,25 @@ static bool commit(void *context, void *state, const struct batch *batch, struct
     struct importer *importer = context;
     struct json_notes *notes = importer->notes;
     struct prepared *prepared = state;
-    for (enum event_flag flag = 0; flag < FLAG_COUNT; flag++)
-        tally_add(&notes->flags[flag], prepared->flags[flag]);
+    const struct entry *entries = prepared->entries.items;
+    if (notes->events == 0 && batch->count > 0) {
+        notes->starts_with_call = kind_in(entries[0].info.kind, CALL_KINDS);
+        notes->starts_with_metadata = entries[0].info.phase == 'M';
+    }
+    notes->events += batch->count;
+    tally_add(&notes->flags[FLAG_FRACTION], prepared->fractions);
     notes->largest_flow_id = MAX(notes->largest_flow_id, prepared->largest_flow_id);
     importer->builder.error = error;
-    for (size_t i = 0; i < batch->count; i++)
-        if (!add_event(importer, &batch->events[i], &prepared->entries.items[i]))
-            return fail_memory(error); /* unless a limit has been reported already */
-    return true;
+    bool ok = true;
+    VECTOR_EACH (struct group, group, &prepared->groups)
+        ok = ok && add_group(importer, group, &batch->events[group->first]);
+    /* Once it has stopped keeping flows it never starts again, so those that it has are the first.
+     */
+    importer->keeps_flows = keeps_flows(importer);
+    for (size_t i = 0; ok && i < batch->count; i++)
+        ok = add_event(importer, &batch->events[i], &entries[i],
+                       prepared->groups.items[entries[i].group].track);
+    return ok || fail_memory(error); /* unless a limit has been reported already */
 }
 
 static bool finish(struct importer *importer)
@@ -430,7 +314,8 @@ bool import_chrome(struct source *source, const struct chrome_options *options, 
                    struct json_notes *notes, struct error *error)
 {
     struct importer importer = {options, {trace, options->import, error}, notes};
-    struct consumer consumer = {&importer, sizeof(struct prepared), prepare, commit, release};
+    struct consumer consumer = {&importer, sizeof(struct prepared), prepare, commit,
+                                release,   entries_memo_size};
     notes->window_end = INT64_MIN;
     bool ok = builder_start(&importer.builder) &&
               reader_run(source, &options->reader, &consumer, &notes->reading, error);

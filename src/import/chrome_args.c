@@ -151,15 +151,23 @@ static bool describes_its_collective(const struct event *event)
     return found == BIT(COUNT_OF(needed) - 1) - 1;
 }
 
+#define COLLECTIVE_RECORD "record_param_comms"
+#define BACKWARD_ROOT "autograd::engine::evaluate_function"
+
+bool bears_on_causality(struct slice name)
+{
+    return slice_is(name, COLLECTIVE_RECORD) || slice_starts(name, BACKWARD_ROOT);
+}
+
 bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event)
 {
     uint32_t span = (uint32_t)trace->spans.count - 1;
     struct slice name = event_text(event, FIELD_NAME);
     if (trace->spans.items[span].kind == KIND_SYNC_EVENT)
         return note_sync_event(notes, span, event);
-    if (slice_is(name, "record_param_comms") && !describes_its_collective(event))
+    if (slice_is(name, COLLECTIVE_RECORD) && !describes_its_collective(event))
         tally_add(&notes->bare_collectives, (struct tally){1, 0, {event->line}});
-    if (!slice_starts(name, "autograd::engine::evaluate_function"))
+    if (!slice_starts(name, BACKWARD_ROOT))
         return true;
     struct backward_root root = {span, (uint32_t)hash_bytes(name),
                                  json_whole(arg(event, "Sequence number"), -1)};

@@ -33,6 +33,8 @@ void read_name(const struct builder *builder, const struct event *event, struct 
 int64_t read_device(const struct event *event);
 /* Adds the details of the span that was added last. */
 bool add_collective(struct builder *builder, const struct event *event);
+/* Whether note_causality() has any use for an operator of this name. */
+bool bears_on_causality(struct slice name);
 /* Notes what rules of causality need of the span that was added last, if it is such an event. */
 bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event);
 bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,

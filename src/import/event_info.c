@@ -352,14 +352,6 @@ void event_info_of(const struct event *event, struct event_info *info)
     }
 }
 
-static size_t count_digits(struct slice text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += is_digit(text.at[i]);
-    return count;
-}
-
 /* It says so only of the commonest events, of which nothing above reads a digit but in a time. */
 bool info_holds_for_shape(const struct event *event, const struct event_info *info)
 {
@@ -370,11 +362,16 @@ bool info_holds_for_shape(const struct event *event, const struct event_info *in
     struct slice id = event_value(event, FIELD_ID);
     if (is_flow_phase(info->phase))
         return id.size > 0 && id.size <= digits_in_double && count_digits(id) == id.size;
-    if (info->phase != 'X' || event_has(event, ARG_STREAM) ||
-        count_digits(event_text(event, FIELD_CAT)) > 0)
+    if (info->phase != 'X' || count_digits(event_text(event, FIELD_CAT)) > 0)
         return false;
-    return kind_in(info->kind, KIND_BIT(KIND_OPERATOR) | PYTHON_KINDS) ||
-           (kind_in(info->kind, CALL_KINDS) && count_digits(event_text(event, FIELD_NAME)) == 0);
+    /* A shape tells a 0 from other numbers, and any one digit is a device. */
+    if (kind_in(info->kind, DEVICE_KINDS))
+        return info->category && !info->category->is_foreign &&
+               event_is_number(event, ARG_STREAM) && event_value(event, ARG_DEVICE).size == 1 &&
+               !info_has(info, FLAG_QUOTED_NUMBER) && !info_has(info, FLAG_BAD_KERNEL_ARGUMENT);
+    return !event_has(event, ARG_STREAM) &&
+           (kind_in(info->kind, KIND_BIT(KIND_OPERATOR) | PYTHON_KINDS) ||
+            (kind_in(info->kind, CALL_KINDS) && count_digits(event_text(event, FIELD_NAME)) == 0));
 }
 
 void event_info_retime(const struct event *event, struct event_info *info)

@@ -25,7 +25,7 @@ enum stop {
 struct cursor {
     struct view view;
     struct dialect dialect;
-    struct shapes *shapes; /* of the thread that is reading, or NULL */
+    struct shapes *shapes; /* the reading thread's; NULL where there may be a fence */
     const char *at;
     struct place place; /* of `at` */
     bool after_item;    /* an element or member precedes, in this container */

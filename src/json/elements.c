@@ -120,6 +120,31 @@ static bool read_cached(struct cursor *cursor, struct event_list *list, struct e
     return true;
 }
 
+/* After a sound event, reads those that follow for as long as their shapes are known. */
+static enum stop read_by_shape(struct cursor *cursor, struct event_list *list)
+{
+    struct shapes *shapes = cursor->shapes;
+    const struct scanner *scanner = cursor->view.scanner;
+    if (!shapes || !scanner->outline || list->events.count < list->known.count)
+        return STOP_NONE;
+    shapes_learn(shapes, scanner, &VECTOR_LAST(&list->events));
+    struct slice rest = slice_between(cursor->at, cursor->view.end);
+    size_t newlines = 0;
+    for (const struct shape *shape; (shape = shapes_find(shapes, scanner, rest));) {
+        if (!VECTOR_PUSH(&list->events, shape->event))
+            return STOP_NO_MEMORY;
+        struct event *event = &VECTOR_LAST(&list->events);
+        event->text = rest.at + shape->gap_size;
+        event->line = cursor->place.line + newlines + shape->gap_newlines;
+        list->counts.spans += shape->counts.spans;
+        list->counts.flows += shape->counts.flows;
+        newlines += shape->newlines;
+        rest = slice_from(rest, shape->size);
+    }
+    cursor_move(cursor, rest.at, newlines);
+    return STOP_NONE;
+}
+
 static enum stop read_object(struct cursor *cursor, bool copy, struct event_list *list)
 {
     if (!VECTOR_RESERVE(&list->events, 1))
@@ -128,10 +153,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     if (read_cached(cursor, list, event))
         return STOP_NONE;
     struct strict parser = {.scanner = cursor->view.scanner};
-    struct parsed parsed = {.end = shapes_parse_event(cursor->shapes, &parser,
-                                                      slice_between(cursor->at, cursor->view.end),
-                                                      event),
-                            .fault = cursor->at};
+    struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
     size_t newlines = parser.newlines;
     enum stop stop = parsed.end ? STOP_NONE : parse_damaged(cursor, &parser, list, event, &parsed);
     if (stop)
@@ -167,7 +189,9 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
         cursor_move(cursor, parsed.end, newlines);
     else
         cursor_advance(cursor, parsed.end);
-    return list->copies.failed ? STOP_NO_MEMORY : STOP_NONE;
+    if (list->copies.failed)
+        return STOP_NO_MEMORY;
+    return event->text ? read_by_shape(cursor, list) : STOP_NONE;
 }
 
 static enum stop close_array(struct cursor *cursor, const char *end)

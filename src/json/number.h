@@ -23,18 +23,45 @@ static inline bool number_read_whole(struct slice text, int64_t *value)
     return number_read(text, 0, value) == NUMBER_EXACT;
 }
 
-/* One to eight digits, of which eight bytes may be read, in three multiplications. */
+#define IS_LITTLE_ENDIAN (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* The number whose eight digits are the bytes of a word, in three multiplications. */
+static ALWAYS_INLINE uint64_t join_digits(uint64_t word)
+{
+    word = (word * (1 + (10 << 8)) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
+    word = (word * (1 + (100 << 16)) >> 16) & UINT64_C(0x0000ffff0000ffff);
+    return word * (1 + (UINT64_C(10000) << 32)) >> 32;
+}
+
+static ALWAYS_INLINE uint32_t join_four_digits(uint32_t word)
+{
+    return ((word * (1 + (10 << 8)) >> 8) & 0x00ff00ff) * (1 + (100 << 16)) >> 16;
+}
+
+/* Where a text is known to have digits. */
+struct digit_run {
+    uint16_t at;
+    uint8_t count; /* 0 stands for the number 0 */
+};
+
+#define LONGEST_DIGIT_RUN 8
+
+/* It reads eight bytes whatever the count, and is right only if IS_LITTLE_ENDIAN. */
+static ALWAYS_INLINE uint64_t digit_run_read(const char *text, struct digit_run run)
+{
+    /* These move the digits to the top of a word. A shift could not move out all eight bytes. */
+    static const uint64_t factors[] = {0,          1ULL << 56, 1ULL << 48, 1ULL << 40, 1ULL << 32,
+                                       1ULL << 24, 1ULL << 16, 1ULL << 8,  1};
+    return join_digits((load_word(text + run.at, 8) & 0x0f * EACH_BYTE) * factors[run.count]);
+}
+
+/* One to eight bytes that should be digits, of which eight may be read. */
 static ALWAYS_INLINE bool read_digits(const char *digits, size_t count, uint64_t *value)
 {
-    const uint64_t each_byte = UINT64_C(0x0101010101010101);
-    uint64_t word;
-    memcpy(&word, digits, sizeof word);
-    word = (word ^ '0' * each_byte) << 8 * (8 - count);
-    bool valid = !((word | (word + (0x80 - 10) * each_byte)) & 0x80 * each_byte);
-    word = (word * 10 + (word >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-    word = (word * 100 + (word >> 16)) & UINT64_C(0x0000ffff0000ffff);
-    *value = (word * 10000 + (word >> 32)) & UINT32_MAX;
-    return valid && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
+    uint64_t word = (load_word(digits, 8) ^ '0' * EACH_BYTE) << 8 * (8 - count);
+    *value = join_digits(word);
+    return IS_LITTLE_ENDIAN && !((word | (word + (0x80 - 10) * EACH_BYTE)) & 0x80 * EACH_BYTE);
 }
 
 /* One to sixteen digits, likewise. */

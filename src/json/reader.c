@@ -1,6 +1,7 @@
 /*
  * Each block goes through five stages. Those marked * take the blocks one at a time and in order;
- * the others work on several at once. A thread does whichever is due, the latest stage first.
+ * the others work on several at once. A thread does whichever is due, the latest stage first, and
+ * keeps to the blocks that it has read while it can, since their text is in its CPU's cache.
  *
  *     read* -> guess -> stitch* -> prepare -> commit*
  *
@@ -21,13 +22,14 @@
 /* How much of the block past the guessed event stitching gets to look at, before it gets all. */
 #define STITCH_LOOKAHEAD KIB
 
-/* With spare blocks, a fast thread need not wait for a slow one. */
-#define SPARE_BLOCKS 2
+/* With a spare block, a fast thread need not wait for a slow one. */
+#define BLOCKS_PER_THREAD 2
 
 enum stage { UNUSED, BUSY, GUESSED, PREPARED };
 
 struct block {
     struct reader *reader;
+    const struct worker *owner;
     enum stage stage;
     struct error error;
     void *state; /* the consumer's */
@@ -46,6 +48,13 @@ struct block {
     struct cached_block cached; /* for the parse cache that is being left */
 };
 
+/* What belongs to one thread. */
+struct worker {
+    struct shapes shapes;
+    struct block *blocks;
+    void *memo;
+};
+
 struct reader {
     struct source *source;
     const struct reader_options *options;
@@ -57,10 +66,11 @@ struct reader {
     /* The lock guards the blocks' stages and these. */
     pthread_mutex_t lock;
     pthread_cond_t advanced;
-    struct block *blocks; /* a ring */
-    size_t ring_size;
-    uint64_t read, stitched, committed; /* how many blocks have been */
-    bool exhausted, stitched_last, done;
+    struct block *blocks;                                 /* those of each thread in turn */
+    size_t blocks_claimed;                                /* by the threads that have started */
+    struct block *ring[MOST_THREADS * BLOCKS_PER_THREAD]; /* those in use, by their numbers */
+    uint64_t read, stitched, committed;                   /* how many blocks have been */
+    bool is_reading, exhausted, stitched_last, done;
 
     /* These belong to the thread that is reading, and to the one that is stitching. */
     uint64_t bytes_read;
@@ -120,8 +130,12 @@ static void guess(struct block *block, struct shapes *shapes)
     const char *text = buffer_text(&block->text);
     struct view view = {.scanner = scanner_chosen(), .end = text + block->text.size};
     block->guess = block->error.kind ? NULL : elements_guess_start(view, text);
-    if (!block->guess)
+    /* Stitching mostly gives one event, which then takes this first place. */
+    if (block->guess && !VECTOR_PUSH(&block->guessed.events, (struct event){0}))
+        fail_memory(&block->error);
+    if (block->error.kind || !block->guess)
         return;
+    shapes->outlined = NULL; /* another block may have lain where this one does */
     block->guessed_cursor = (struct cursor){
         .view = view,
         .dialect = block->reader->options->dialect,
@@ -244,20 +258,20 @@ static bool gather(struct block *block, struct batch *batch)
     event_list_finish(&block->stitched);
     event_list_finish(&block->guessed);
     size_t stitched = block->stitched.events.count;
-    size_t guessed = block->guessed.events.count;
+    size_t guessed = block->guess ? block->guessed.events.count - 1 : 0;
     *batch = (struct batch){block->stitched.events.items, stitched + guessed, block->before};
     if (guessed == 0)
         return true;
     if (!VECTOR_RESERVE(&block->guessed.events, stitched))
         return fail_memory(&block->error);
     struct event *events = block->guessed.events.items;
-    for (size_t i = 0; i < guessed; i++)
+    for (size_t i = 1; i <= guessed; i++)
         events[i].line += block->first_guessed_line;
-    if (stitched > 0) {
-        memmove(events + stitched, events, guessed * sizeof *events);
+    if (stitched > 1)
+        memmove(events + stitched, events + 1, guessed * sizeof *events);
+    if (stitched > 0)
         memcpy(events, batch->events, stitched * sizeof *events);
-    }
-    batch->events = events;
+    batch->events = stitched > 0 ? events : events + 1;
     return true;
 }
 
@@ -285,10 +299,13 @@ static void read_and_guess(struct reader *reader, struct block *block, struct sh
 {
     block->stage = BUSY;
     block->number = reader->read;
+    reader->ring[block->number % COUNT_OF(reader->ring)] = block;
+    reader->is_reading = true;
     pthread_mutex_unlock(&reader->lock);
     read_block(block);
 
     pthread_mutex_lock(&reader->lock);
+    reader->is_reading = false;
     reader->exhausted = block->last;
     reader->read++;
     pthread_cond_broadcast(&reader->advanced);
@@ -299,7 +316,7 @@ static void read_and_guess(struct reader *reader, struct block *block, struct sh
     block->stage = GUESSED;
 }
 
-static void stitch_and_prepare(struct reader *reader, struct block *block)
+static void stitch_and_prepare(struct reader *reader, struct block *block, struct worker *worker)
 {
     const struct consumer *consumer = reader->consumer;
     block->stage = BUSY;
@@ -311,8 +328,12 @@ static void stitch_and_prepare(struct reader *reader, struct block *block)
     reader->stitched++;
     pthread_cond_broadcast(&reader->advanced);
     pthread_mutex_unlock(&reader->lock);
-    if (ok && gather(block, &block->batch))
+    if (!worker->memo)
+        worker->memo = calloc(1, MAX(consumer->memo_size, 1));
+    if (ok && (worker->memo || fail_memory(&block->error)) && gather(block, &block->batch)) {
+        block->batch.memo = worker->memo;
         consumer->prepare(consumer->context, block->state, &block->batch, &block->error);
+    }
 
     pthread_mutex_lock(&reader->lock);
     block->stage = PREPARED;
@@ -336,29 +357,52 @@ static void commit(struct reader *reader, struct block *block)
     pthread_cond_broadcast(&reader->advanced);
 }
 
+/* The block with a number, if it has been read and is at a stage; else NULL. */
+static struct block *block_at(const struct reader *reader, uint64_t number, enum stage stage)
+{
+    struct block *block = reader->ring[number % COUNT_OF(reader->ring)];
+    return number < reader->read && block->stage == stage ? block : NULL;
+}
+
+/* NULL if there is nothing to do for now. */
+static struct block *choose_block(const struct reader *reader, const struct worker *worker)
+{
+    struct block *to_commit = block_at(reader, reader->committed, PREPARED);
+    struct block *to_stitch =
+        reader->stitched_last ? NULL : block_at(reader, reader->stitched, GUESSED);
+    struct block *to_read = NULL;
+    bool can_read = !reader->is_reading && !reader->exhausted && !reader->stitched_last;
+    for (size_t i = 0; can_read && !to_read && i < BLOCKS_PER_THREAD; i++)
+        to_read = worker->blocks[i].stage == UNUSED ? &worker->blocks[i] : NULL;
+    if (to_commit && to_commit->owner == worker)
+        return to_commit;
+    if (to_stitch && to_stitch->owner == worker)
+        return to_stitch;
+    return to_read ? to_read : to_commit ? to_commit : to_stitch;
+}
+
 static void *work(void *context)
 {
     struct reader *reader = context;
-    struct shapes shapes = {0};
     pthread_mutex_lock(&reader->lock);
+    struct worker worker = {.blocks = reader->blocks + reader->blocks_claimed};
+    reader->blocks_claimed += BLOCKS_PER_THREAD;
+    for (size_t i = 0; i < BLOCKS_PER_THREAD; i++)
+        worker.blocks[i] = (struct block){reader, &worker};
     while (!reader->done) {
-        struct block *to_commit = &reader->blocks[reader->committed % reader->ring_size];
-        struct block *to_stitch = &reader->blocks[reader->stitched % reader->ring_size];
-        struct block *to_read = &reader->blocks[reader->read % reader->ring_size];
-        bool can_read = to_read->stage == UNUSED && !reader->exhausted && !reader->stitched_last;
-        /* Only one thread can decompress, so that must never wait for the other stages. */
-        bool must_read = can_read && source_is_compressed(reader->source);
-        if (to_commit->stage == PREPARED && !must_read)
-            commit(reader, to_commit);
-        else if (to_stitch->stage == GUESSED && !reader->stitched_last && !must_read)
-            stitch_and_prepare(reader, to_stitch);
-        else if (can_read)
-            read_and_guess(reader, to_read, &shapes);
-        else
+        struct block *block = choose_block(reader, &worker);
+        if (!block)
             pthread_cond_wait(&reader->advanced, &reader->lock);
+        else if (block->stage == UNUSED)
+            read_and_guess(reader, block, &worker.shapes);
+        else if (block->stage == GUESSED)
+            stitch_and_prepare(reader, block, &worker);
+        else
+            commit(reader, block);
     }
     pthread_mutex_unlock(&reader->lock);
-    shapes_free(&shapes);
+    shapes_free(&worker.shapes);
+    free(worker.memo);
     return NULL;
 }
 
@@ -378,7 +422,7 @@ bool reader_run(struct source *source, const struct reader_options *options,
 {
     size_t likely_size = (size_t)source->status.st_size * (source_is_compressed(source) ? 16 : 1);
     bool small = source->regular && !options->block_size && likely_size < 2 * BLOCK_SIZE;
-    unsigned threads = small ? 1 : MIN(options->threads, MOST_THREADS);
+    unsigned threads = small ? 1 : MIN(MAX(options->threads, 1), MOST_THREADS);
     *reading = (struct reading){0};
     struct reader reader = {
         .source = source,
@@ -389,19 +433,16 @@ bool reader_run(struct source *source, const struct reader_options *options,
         .block_size = options->block_size ? options->block_size : BLOCK_SIZE,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .advanced = PTHREAD_COND_INITIALIZER,
-        .ring_size = threads > 1 ? threads + SPARE_BLOCKS : 1,
         .cursor = {.dialect = options->dialect, .place.line = 1},
     };
-    reader.blocks = calloc(reader.ring_size, sizeof *reader.blocks);
+    reader.blocks = calloc((size_t)threads * BLOCKS_PER_THREAD, sizeof *reader.blocks);
     if (!reader.blocks)
         return fail_memory(error);
-    for (size_t i = 0; i < reader.ring_size; i++)
-        reader.blocks[i].reader = &reader;
     team_run(threads, work, &reader);
 
     memcpy(reading->flaws, reader.cursor.flaws, sizeof reading->flaws);
     reading->end = reader.cursor.place;
-    for (size_t i = 0; i < reader.ring_size; i++)
+    for (size_t i = 0; i < reader.blocks_claimed; i++)
         free_block(&reader.blocks[i]);
     free(reader.blocks);
     buffer_free(&reader.leftover);

@@ -13,6 +13,7 @@ struct batch {
     const struct event *events;
     size_t count;
     struct event_counts before;
+    void *memo; /* only for prepare: see struct consumer */
 };
 
 /* `state_size` zeroed bytes pass from prepare to commit, and are then used for another batch. */
@@ -25,6 +26,8 @@ struct consumer {
     /* Called for one batch at a time, in the order of the file. */
     bool (*commit)(void *context, void *state, const struct batch *batch, struct error *error);
     void (*release)(void *state);
+    /* Each thread keeps so many bytes, zeroed at first, for all the batches that it prepares. */
+    size_t memo_size;
 };
 
 struct reader_options {

@@ -10,8 +10,8 @@
 #define LONGEST_OUTLINE (4 * KIB)
 
 /*
- * The text of an object after its first brace, with '1' for every digit but a '0' that starts a
- * number: that is the one place where JSON tells digits apart.
+ * Text up to the end of an object, with '1' for every digit but a '0' that starts a number: that
+ * is the one place where JSON tells digits apart.
  */
 struct outline {
     _Alignas(64) char text[LONGEST_OUTLINE];
@@ -31,8 +31,8 @@ struct scanner {
      */
     size_t (*squeeze)(char *out, struct slice text);
     /*
-     * Outlines the object that `text` starts with, up to the brace that matches its first. Braces
-     * in strings count too. False if none comes soon enough. NULL without wide vectors.
+     * Outlines `text` up to the brace that matches its first. Braces in strings count too. False
+     * if none comes soon enough. The byte before the text is read. NULL without wide vectors.
      */
     bool (*outline)(struct outline *outline, struct slice text);
 };

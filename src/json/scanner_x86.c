@@ -116,9 +116,9 @@ AVX2 static bool avx2_outline(struct outline *outline, struct slice text)
     const __m256i positions = _mm256_setr_epi64x(0x0706050403020100, 0x0f0e0d0c0b0a0908,
                                                  0x1716151413121110, 0x1f1e1d1c1b1a1918);
     __m256i sums = _mm256_setzero_si256();
-    int depth = 1;
-    for (size_t i = 0; i < MIN(text.size - 1, LONGEST_OUTLINE); i += 32) {
-        const char *p = text.at + 1 + i;
+    int depth = 0;
+    for (size_t i = 0; i < MIN(text.size, LONGEST_OUTLINE); i += 32) {
+        const char *p = text.at + i;
         __m256i bytes = outline32(p);
         _mm256_store_si256((void *)(outline->text + i), bytes);
         size_t rest = size_until_closed(equal32(p, '{'), equal32(p, '}'), &depth);
@@ -187,9 +187,9 @@ AVX512 static ALWAYS_INLINE __m512i outline64(const char *p)
 AVX512 static bool avx512_outline(struct outline *outline, struct slice text)
 {
     __m512i sums = _mm512_setzero_si512();
-    int depth = 1;
-    for (size_t i = 0; i < MIN(text.size - 1, LONGEST_OUTLINE); i += 64) {
-        __m512i bytes = outline64(text.at + 1 + i);
+    int depth = 0;
+    for (size_t i = 0; i < MIN(text.size, LONGEST_OUTLINE); i += 64) {
+        __m512i bytes = outline64(text.at + i);
         _mm512_store_si512(outline->text + i, bytes);
         size_t rest = size_until_closed(equal64(bytes, '{'), equal64(bytes, '}'), &depth);
         if (rest > 0) {

@@ -5,25 +5,16 @@
 /* When the store is full it starts again, and soon holds the shapes that are in use by then. */
 #define STORE_SIZE (2 * MIB)
 
-struct shape {
-    struct event event;
-    size_t newlines;
-    char outline[];
-};
+_Static_assert(LONGEST_OUTLINE <= UINT16_MAX, "a shape keeps its sizes in 16 bits");
 
-static const struct shape *find(const struct shapes *shapes, const struct outline *outline)
+static bool is_one_comma(const struct scanner *scanner, struct slice gap)
 {
-    uint32_t place = map_get(&shapes->by_hash, outline->hash);
-    if (place == NONE)
-        return NULL;
-    const struct shape *shape = (const void *)(shapes->store.data + place);
-    bool is_same = shape->event.size == outline->size + 1 &&
-                   memcmp(shape->outline, outline->text, outline->size) == 0;
-    return is_same ? shape : NULL;
+    const char *comma = scanner->skip_space(gap.at);
+    return *comma == ',' && scanner->skip_space(comma + 1) == gap.at + gap.size;
 }
 
-static void learn(struct shapes *shapes, const struct outline *outline, const struct event *event,
-                  size_t newlines)
+/* Room for a shape with an outline, under its hash; or NULL. */
+static struct shape *add_shape(struct shapes *shapes, const struct outline *outline)
 {
     if (shapes->store.size >= STORE_SIZE) {
         map_free(&shapes->by_hash);
@@ -33,34 +24,32 @@ static void learn(struct shapes *shapes, const struct outline *outline, const st
     size_t size = sizeof(struct shape) + (outline->size + alignment - 1) / alignment * alignment;
     struct shape *shape = (void *)buffer_reserve(&shapes->store, size);
     if (!shape || !map_put(&shapes->by_hash, outline->hash, (uint32_t)shapes->store.size))
-        return;
-    /* Threads share the count, since a batch of events may come from any of them. */
-    static _Atomic uint64_t count;
-    shape->event = *event;
-    shape->event.shape = ++count;
-    shape->newlines = newlines;
-    memcpy(shape->outline, outline->text, outline->size);
+        return NULL;
     shapes->store.size += size;
+    return shape;
 }
 
-const char *shapes_parse_event(struct shapes *shapes, struct strict *parser, struct slice text,
-                               struct event *event)
+void shapes_learn(struct shapes *shapes, const struct scanner *scanner, const struct event *event)
 {
-    struct outline outline;
-    if (!shapes || !parser->scanner->outline || !parser->scanner->outline(&outline, text))
-        return strict_event(parser, text.at, event);
-    const struct shape *shape = find(shapes, &outline);
-    if (shape) {
-        *parser = (struct strict){.scanner = parser->scanner, .newlines = shape->newlines};
-        *event = shape->event;
-        event->text = text.at;
-        return text.at + event->size;
-    }
-    const char *end = strict_event(parser, text.at, event);
+    const struct outline *outline = &shapes->outline;
     /* Braces in strings can mislead an outline, and the digits of a \u escape have a meaning. */
-    if (end == text.at + 1 + outline.size && !event->has_escapes)
-        learn(shapes, &outline, event, parser->newlines);
-    return end;
+    struct slice text = {shapes->outlined, outline->size};
+    if (!text.at || text.at + text.size != event->text + event->size || event->has_escapes)
+        return;
+    struct slice gap = slice_between(text.at, event->text);
+    struct shape *shape = is_one_comma(scanner, gap) ? add_shape(shapes, outline) : NULL;
+    if (!shape)
+        return;
+    *shape = (struct shape){.event = *event,
+                            .size = (uint16_t)text.size,
+                            .gap_size = (uint16_t)gap.size,
+                            .newlines = (uint16_t)scanner->count_newlines(text),
+                            .gap_newlines = (uint16_t)scanner->count_newlines(gap)};
+    event_counts_add(&shape->counts, event);
+    /* Threads share the count, since a batch of events may come from any of them. */
+    static _Atomic uint64_t count;
+    shape->event.shape = ++count;
+    memcpy(shape->outline, outline->text, text.size);
 }
 
 void shapes_free(struct shapes *shapes)
