@@ -19,19 +19,19 @@ static bool is_launch(const struct span *span)
 static void count_launches(const struct trace *trace, struct losses *losses)
 {
     int64_t last_answered = INT64_MIN;
-    for (size_t i = 0; trace->calls.count > 0 && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
+    VECTOR_EACH (const struct runtime_call, call, &trace->calls) {
+        const struct span *span = call_span(trace, call);
         if (!is_launch(span))
             continue;
-        losses->launches += !trace->calls.items[span->call].is_captured;
-        if (trace->calls.items[span->call].has_work)
+        losses->launches += !call->is_captured;
+        if (call->has_work)
             last_answered = MAX(last_answered, span->start);
         else if (is_unanswered(trace, span))
             span_tally_add(span->kind == KIND_LAUNCH ? &losses->missing : &losses->replays, span);
     }
     for (size_t i = 0;
-         losses->missing.count > 0 && last_answered > INT64_MIN && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
+         losses->missing.count > 0 && last_answered > INT64_MIN && i < trace->calls.count; i++) {
+        const struct span *span = call_span(trace, &trace->calls.items[i]);
         if (span->start > last_answered && is_launch(span) && is_unanswered(trace, span))
             span_tally_add(&losses->trailing, span);
     }

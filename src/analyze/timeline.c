@@ -123,8 +123,9 @@ static bool include_device_work(const struct trace *trace, struct scope *scope)
         return false;
     for (size_t i = 0; i <= count; i++)
         launched[i] = NO_RANGE;
-    VECTOR_EACH (const struct span, span, &trace->spans) {
-        if (span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID)) {
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
+        if (!(span->flags & SPAN_VOID)) {
             struct range time = host_time(trace, span);
             range_include(&launched[step_of_work(trace, scope, span)], time.start, time.end);
         }
@@ -132,10 +133,9 @@ static bool include_device_work(const struct trace *trace, struct scope *scope)
     int64_t start = scope->steps.items[0].bounds.start;
     bool has_earlier_work =
         launched[0].start <= launched[0].end && launched[count].start < launched[0].start;
-    for (size_t i = 0; has_earlier_work && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        if (span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID) &&
-            host_time(trace, span).end < launched[0].start &&
+    for (size_t i = 0; has_earlier_work && i < trace->device_ops.count; i++) {
+        const struct span *span = work_span(trace, &trace->device_ops.items[i]);
+        if (!(span->flags & SPAN_VOID) && host_time(trace, span).end < launched[0].start &&
             step_of_work(trace, scope, span) == count)
             start = MAX(start, host_time(trace, span).end);
     }
@@ -274,4 +274,5 @@ void timeline_free(struct timeline *timeline)
         free(scope->steps.items);
     free(timeline->scopes.items);
     free(timeline->host.items);
+    *timeline = (struct timeline){0};
 }

@@ -43,3 +43,46 @@ void team_run(unsigned size, void *(*work)(void *context), void *context)
     while (started > 0)
         pthread_join(helpers[--started], NULL);
 }
+
+struct queue {
+    bool (*task)(void *context, size_t number);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool failed;
+};
+
+static void *take_tasks(void *context)
+{
+    struct queue *queue = context;
+    for (size_t number; (number = queue->next++) < queue->count;)
+        if (!queue->task(queue->context, number))
+            queue->failed = true;
+    return NULL;
+}
+
+bool team_run_each(unsigned size, size_t count, bool (*task)(void *context, size_t number),
+                   void *context)
+{
+    struct queue queue = {task, context, count};
+    team_run((unsigned)MIN(size, count), take_tasks, &queue);
+    return !queue.failed;
+}
+
+struct pair {
+    bool (*tasks[2])(void *context);
+    void *context;
+};
+
+static bool run_one_of_pair(void *context, size_t number)
+{
+    const struct pair *pair = context;
+    return pair->tasks[number](pair->context);
+}
+
+bool team_run_both(unsigned size, bool (*first)(void *context), bool (*second)(void *context),
+                   void *context)
+{
+    struct pair pair = {{first, second}, context};
+    return team_run_each(size, COUNT_OF(pair.tasks), run_one_of_pair, &pair);
+}

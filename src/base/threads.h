@@ -18,4 +18,13 @@ unsigned usable_cpus(void);
  */
 void team_run(unsigned size, void *(*work)(void *context), void *context);
 
+/* Calls task(context, n) for each n below `count`, on up to `size` threads. False if any call is.
+ */
+bool team_run_each(unsigned size, size_t count, bool (*task)(void *context, size_t number),
+                   void *context);
+
+/* The same for two tasks that do not depend on each other. */
+bool team_run_both(unsigned size, bool (*first)(void *context), bool (*second)(void *context),
+                   void *context);
+
 #endif

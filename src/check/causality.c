@@ -11,8 +11,9 @@ static void check_launches(struct json_check *check)
     struct span_tally early = {0};
     struct span_tally unlaunched = {0};
     int64_t most = 0;
-    VECTOR_EACH (const struct span, span, &trace->spans) {
-        if (!span_is(span, DEVICE_KINDS) || (span->flags & (SPAN_VOID | SPAN_FOREIGN)))
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
+        if (span->flags & (SPAN_VOID | SPAN_FOREIGN))
             continue;
         const struct span *launch = launch_of(trace, span);
         int64_t lead = launch ? launch->start - host_time(trace, span).start : 0;
@@ -73,12 +74,12 @@ static bool renumber_calls(struct json_check *check, struct map *referred, uint3
     struct repair_plan *plan = &check->plan;
     struct span_tally repeats = {0};
     bool renumbers = wants(check, RULE_REPEATED_CORRELATION) && !check->is_merged;
-    VECTOR_EACH (const struct span, span, &trace->spans) {
-        if (!span_is(span, CALL_KINDS) || (span->flags & (SPAN_VOID | SPAN_FOREIGN)))
-            continue;
-        const struct runtime_call *call = &trace->calls.items[span->call];
+    VECTOR_EACH (const struct runtime_call, call, &trace->calls) {
+        const struct span *span = call_span(trace, call);
         uint32_t first = map_get(referred, call->correlation);
-        if (first == NOT_FOUND && !map_put(referred, call->correlation, span_position(trace, span)))
+        if ((first == NONE && !call->repeats_id) || (span->flags & (SPAN_VOID | SPAN_FOREIGN)))
+            continue;
+        if (first == NOT_FOUND && !map_put(referred, call->correlation, call->span))
             return false;
         bool repeats_wait =
             first < NOT_FOUND && !is_one_call(trace, &trace->spans.items[first], span);
@@ -90,9 +91,9 @@ static bool renumber_calls(struct json_check *check, struct map *referred, uint3
         plan->correlations[span->call] = ++largest;
         plan_add(plan, span, EDIT_RENUMBERED);
     }
-    for (size_t i = 0; repeats.count > 0 && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        const struct span *launch = span_is(span, DEVICE_KINDS) ? launch_of(trace, span) : NULL;
+    for (size_t i = 0; repeats.count > 0 && i < trace->device_ops.count; i++) {
+        const struct span *span = work_span(trace, &trace->device_ops.items[i]);
+        const struct span *launch = launch_of(trace, span);
         if (launch && (plan_edits(plan, launch) & EDIT_RENUMBERED))
             plan_add(plan, span, EDIT_RENUMBERED);
     }

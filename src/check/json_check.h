@@ -22,6 +22,7 @@ struct json_check {
     struct error *error;
     int64_t clock_shift;  /* what --align-clocks adds to this host's times */
     bool renumbers_flows; /* every one, so that those of several files can be kept apart */
+    unsigned threads;
 
     bool usable;    /* there are events to work with */
     bool is_merged; /* it holds several ranks */

@@ -57,7 +57,7 @@ bool sweep_track(struct sweep *sweep, const struct track *track)
         bool is_unseen =
             sweep->as_plugin && (plan_hides(plan, span) || (plan_edits(plan, span) & EDIT_MOVED));
         if ((!is_unseen || sweep_is_candidate(sweep, span)) && !place(sweep, span))
-            return fail_memory(sweep->check->error);
+            return false;
     }
     return true;
 }
@@ -76,7 +76,6 @@ void sweep_move(struct sweep *sweep, const struct span *span)
 {
     struct repair_plan *plan = &sweep->check->plan;
     span_tally_add(&sweep->moved, span);
-    plan_add(plan, span,
-             EDIT_MOVED | (span->flags & (SPAN_PAIRED | SPAN_UNPAIRED) ? EDIT_JOINED : 0));
-    sweep->changed = plan->has_moves = true;
+    plan_move(plan, span);
+    sweep->changed = true;
 }

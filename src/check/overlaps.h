@@ -36,7 +36,8 @@ struct sweep {
     struct span_tally trimmed, moved;
 };
 
-/* False after setting the error. */
+/* False if memory ran out. It changes only the track's own spans, so tracks can be swept at once.
+ */
 bool sweep_track(struct sweep *sweep, const struct track *track);
 
 /* For `resolve`. */

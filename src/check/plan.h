@@ -7,6 +7,8 @@
 #ifndef CHECK_PLAN_H
 #define CHECK_PLAN_H
 
+#include <stdatomic.h>
+
 #include "check/rules.h"
 #include "model/trace.h"
 
@@ -59,7 +61,8 @@ struct repair_plan {
     uint64_t member, earlier_flows;
     uint32_t flow_count; /* of the ids that the repair makes up */
     bool keeps_synonyms; /* collectives will not be renamed */
-    bool has_moves, has_new_ids, has_clock_shifts;
+    atomic_bool has_moves;
+    bool has_new_ids, has_clock_shifts;
     bool fixing[RULE_COUNT]; /* the rules whose fixes are carried out */
 };
 
@@ -116,6 +119,13 @@ static inline void plan_resize(struct repair_plan *plan, const struct span *span
     plan->ends[span_position(plan->trace, span)] = end;
     plan_add(plan, span,
              EDIT_RESIZED | (span->flags & (SPAN_PAIRED | SPAN_UNPAIRED) ? EDIT_JOINED : 0));
+}
+
+static inline void plan_move(struct repair_plan *plan, const struct span *span)
+{
+    plan_add(plan, span,
+             EDIT_MOVED | (span->flags & (SPAN_PAIRED | SPAN_UNPAIRED) ? EDIT_JOINED : 0));
+    plan->has_moves = true;
 }
 
 /* Its place in the plan's `tracks`. */

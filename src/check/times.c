@@ -132,13 +132,11 @@ bool close_python_calls(struct json_check *check)
         sweep.changed = wants(check, RULE_UNCLOSED_CALL);
         /* A span that has become much shorter may no longer be the outer of two with one start. */
         for (int round = 0; ok && sweep.changed && round < MAX_ROUNDS; round++) {
-            ok = sweep_track(&sweep, track);
-            if (ok && sweep.changed && !plan_sort(&check->plan, track))
-                ok = fail_memory(check->error);
+            ok = sweep_track(&sweep, track) && (!sweep.changed || plan_sort(&check->plan, track));
         }
     }
     free(sweep.stack.items);
     findings_add(check->findings, RULE_UNCLOSED_CALL, with_line_number(check, sweep.trimmed),
                  "call", "a Python call was never closed, and outlasts its caller");
-    return ok;
+    return ok || fail_memory(check->error);
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/threads.h"
 
-#define MOST_SORTING_THREADS 8
 /* Kinds of step and pools of memory. Any more share the first label. */
 #define MAX_LABELS 256
 #define LONGEST_LABEL 64
@@ -50,16 +49,18 @@ static bool add_marker(struct trace *trace, const struct new_span *span)
 /* Sets the part of a span that depends on its kind, and adds to the tables beside. */
 static bool add_references(struct trace *trace, const struct new_span *given, struct span *span)
 {
+    uint32_t position = (uint32_t)trace->spans.count;
     if (kind_in(given->kind, CALL_KINDS)) {
         span->call = (uint32_t)trace->calls.count;
         return VECTOR_PUSH(&trace->calls,
-                           (struct runtime_call){given->external_id, given->correlation});
+                           (struct runtime_call){given->external_id, given->correlation, position});
     }
     if (kind_in(given->kind, DEVICE_KINDS)) {
         span->device_op = (uint32_t)trace->device_ops.count;
         trace->kernel_count += kind_in(given->kind, KERNEL_KINDS);
-        return VECTOR_PUSH(&trace->device_ops,
-                           (struct device_op){given->external_id, given->correlation, NONE}) &&
+        return VECTOR_PUSH(
+                   &trace->device_ops,
+                   (struct device_op){given->external_id, given->correlation, NONE, position}) &&
                (!trace->has_names || VECTOR_PUSH(&trace->details, given->detail));
     }
     if (kind_in(given->kind, PYTHON_KINDS)) {
@@ -143,33 +144,23 @@ enum collective_type collective_type_of(struct slice name)
     return COLLECTIVE_OTHER;
 }
 
-struct sorter {
-    struct trace *trace;
-    atomic_size_t next_track;
-    atomic_bool failed;
-};
-
-static void *sort_tracks(void *context)
+static bool sort_track(void *context, size_t number)
 {
-    struct sorter *sorter = context;
-    struct trace *trace = sorter->trace;
-    for (size_t i; (i = sorter->next_track++) < trace->tracks.all.count;) {
-        const struct track *track = &trace->tracks.all.items[i];
-        if (!sort_positions(trace->order + track->first, track->count, span_comes_before,
-                            trace->spans.items))
-            sorter->failed = true;
-    }
-    return NULL;
+    struct trace *trace = context;
+    const struct track *track = &trace->tracks.all.items[number];
+    return sort_positions(trace->order + track->first, track->count, span_comes_before,
+                          trace->spans.items);
 }
 
-/* Works out `order`, and each track's part of it. */
-static bool sort_spans(struct builder *builder)
+/* Works out `order`, and each track's part of it. False if memory ran out. */
+static bool sort_spans(void *context)
 {
+    const struct builder *builder = context;
     struct trace *trace = builder->trace;
     free(trace->order);
     trace->order = malloc((trace->spans.count + 1) * sizeof *trace->order);
     if (!trace->order)
-        return fail_memory(builder->error);
+        return false;
 
     uint32_t next = 0;
     VECTOR_EACH (struct track, track, &trace->tracks.all) {
@@ -186,10 +177,8 @@ static bool sort_spans(struct builder *builder)
             track->kinds |= KIND_BIT(span->kind);
         }
     }
-    struct sorter sorter = {.trace = trace};
-    unsigned threads = MIN(builder->options.threads, MOST_SORTING_THREADS);
-    team_run(trace->spans.count < SPANS_WORTH_THREADS ? 1 : threads, sort_tracks, &sorter);
-    return !sorter.failed || fail_memory(builder->error);
+    return team_run_each(threads_worth_using(trace, builder->options.threads),
+                         trace->tracks.all.count, sort_track, trace);
 }
 
 /* Puts markers in order of time, without those whose spans are void. */
@@ -320,16 +309,19 @@ bool builder_finish(struct builder *builder)
         !sort_markers(trace, &trace->device_steps))
         return fail_memory(builder->error);
     stretch_broken_steps(trace);
-    if (!set_aside_zero_length_steps(trace))
+    unsigned threads = threads_worth_using(trace, builder->options.threads);
+    if (!set_aside_zero_length_steps(trace) ||
+        !team_run_both(threads, sort_spans, join_launches, builder))
         return fail_memory(builder->error);
-    if (!sort_spans(builder))
-        return false;
     if (builder->options.infer_steps && trace_is_pytorch(trace) && trace->steps.count == 0) {
-        if (!infer_steps(builder) || !sort_spans(builder))
+        if (!infer_steps(builder))
             return false;
+        if (!sort_spans(builder))
+            return fail_memory(builder->error);
     }
     find_work_of_steps(trace);
-    return join_launches(builder) && set_clocks(builder);
+    return team_run_both(threads, place_launches, set_clocks, builder) ||
+           fail_memory(builder->error);
 }
 
 void builder_free(struct builder *builder)

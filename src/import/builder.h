@@ -61,9 +61,14 @@ static inline void span_add_flags(struct span *span, unsigned flags)
 /* What a kernel's or a collective's name says that it does. */
 enum collective_type collective_type_of(struct slice name);
 
-/* The stages of builder_finish() that have files of their own. They need the spans sorted. */
-bool infer_steps(struct builder *builder);   /* infer_steps.c */
-bool join_launches(struct builder *builder); /* launches.c */
-bool set_clocks(struct builder *builder);    /* clocks.c; it needs the launches joined */
+/* The stages of builder_finish() that have files of their own. */
+bool infer_steps(struct builder *builder); /* infer_steps.c; it needs the spans sorted */
+/*
+ * These run beside another stage, so they take the builder as a task's context, and are false if
+ * memory ran out without setting the error. The last two need the spans sorted, and the first done.
+ */
+bool join_launches(void *context);  /* launches.c */
+bool place_launches(void *context); /* launches.c: in graph captures, and in steps */
+bool set_clocks(void *context);     /* clocks.c */
 
 #endif

@@ -88,8 +88,9 @@ static bool list_waits(struct clock_check *check)
     return ok && ranges_normalize(&check->waits);
 }
 
-bool set_clocks(struct builder *builder)
+bool set_clocks(void *context)
 {
+    const struct builder *builder = context;
     struct trace *trace = builder->trace;
     if (trace->devices.count == 0 || trace->is_merged)
         return true;
@@ -108,5 +109,5 @@ bool set_clocks(struct builder *builder)
     }
     free(check.devices);
     free(check.waits.items);
-    return ok || fail_memory(builder->error);
+    return ok;
 }

@@ -47,26 +47,26 @@ struct leftovers {
     bool lacks_ids;
 };
 
-static bool claim_work(struct trace *trace, struct work_table *table, const struct span *call,
+static bool claim_work(struct trace *trace, struct work_table *table, struct runtime_call *call,
                        struct leftovers *leftovers)
 {
-    uint32_t correlation = trace->calls.items[call->call].correlation;
-    uint32_t first = find_work(table, correlation);
-    if (first == NONE)
+    const struct span *span = call_span(trace, call);
+    uint32_t first = find_work(table, call->correlation);
+    if (first == NONE || (span->flags & SPAN_VOID))
         return true;
     struct device_op *work = &trace->device_ops.items[first];
-    trace->calls.items[call->call].has_work = true;
+    call->has_work = true;
     if (work->launch == NONE) {
-        work->launch = span_position(trace, call);
+        work->launch = call->span;
         return true;
     }
     const struct span *earlier = &trace->spans.items[work->launch];
-    if (is_one_call(trace, earlier, call))
+    if (is_one_call(trace, earlier, span))
         return true;
     trace->is_merged |=
-        trace_track(trace, earlier->track)->key.pid != trace_track(trace, call->track)->key.pid;
-    trace->calls.items[call->call].repeats_id = true;
-    return map_put(&leftovers->repeated_ids, correlation, 0);
+        trace_track(trace, earlier->track)->key.pid != trace_track(trace, span->track)->key.pid;
+    call->repeats_id = true;
+    return map_put(&leftovers->repeated_ids, call->correlation, 0);
 }
 
 static bool join_by_correlation(struct trace *trace, struct leftovers *leftovers)
@@ -80,9 +80,8 @@ static bool join_by_correlation(struct trace *trace, struct leftovers *leftovers
             leftovers->lacks_ids |= work[i].external_id != 0;
     }
     bool ok = table.order && sort_positions(table.order, table.count, has_lower_id, work);
-    VECTOR_EACH (const struct span, span, &trace->spans)
-        if (span_is(span, CALL_KINDS) && !(span->flags & SPAN_VOID))
-            ok = ok && claim_work(trace, &table, span, leftovers);
+    VECTOR_EACH (struct runtime_call, call, &trace->calls)
+        ok = ok && claim_work(trace, &table, call, leftovers);
     /* One launch of a graph has many kernels. */
     for (size_t i = 1; ok && i < table.count; i++)
         if (id_at(&table, i) == id_at(&table, i - 1))
@@ -200,17 +199,19 @@ static bool mark_captured_launches(struct trace *trace)
 {
     range_list captures = {0};
     bool ok = list_captures(trace, &captures);
-    for (size_t i = 0; ok && captures.count > 0 && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        if (span_is(span, LAUNCH_KINDS) && !trace->calls.items[span->call].has_work)
-            trace->calls.items[span->call].is_captured = ranges_contain(&captures, span->start);
+    for (size_t i = 0; ok && captures.count > 0 && i < trace->calls.count; i++) {
+        struct runtime_call *call = &trace->calls.items[i];
+        const struct span *span = call_span(trace, call);
+        if (span_is(span, LAUNCH_KINDS) && !call->has_work)
+            call->is_captured = ranges_contain(&captures, span->start);
     }
     free(captures.items);
     return ok;
 }
 
-bool join_launches(struct builder *builder)
+bool join_launches(void *context)
 {
+    const struct builder *builder = context;
     struct trace *trace = builder->trace;
     struct leftovers leftovers = {0};
     bool ok = trace->calls.count == 0 || trace->device_ops.count == 0 ||
@@ -221,8 +222,12 @@ bool join_launches(struct builder *builder)
     if (ok && (leftovers.repeated_ids.count > 0 || leftovers.lacks_ids))
         ok = join_leftovers(trace, &leftovers, true);
     map_free(&leftovers.repeated_ids);
-    if (!ok || !mark_captured_launches(trace))
-        return fail_memory(builder->error);
-    attach_work_to_steps(trace);
-    return true;
+    return ok;
+}
+
+bool place_launches(void *context)
+{
+    const struct builder *builder = context;
+    attach_work_to_steps(builder->trace);
+    return mark_captured_launches(builder->trace);
 }

@@ -18,4 +18,12 @@ static inline void span_tally_add(struct span_tally *tally, const struct span *s
         tally->first = span;
 }
 
+static inline void span_tally_merge(struct span_tally *tally, struct span_tally other)
+{
+    tally->count += other.count;
+    tally->duration += other.duration;
+    if (!tally->first || (other.first && other.first < tally->first))
+        tally->first = other.first;
+}
+
 #endif

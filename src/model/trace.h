@@ -15,9 +15,6 @@
 #define MAX_NAMES (1U << 17)
 #define MAX_NAMES_SIZE (16 * MIB)
 
-/* Fewer spans are sorted or measured sooner than a thread starts. */
-#define SPANS_WORTH_THREADS 50000
-
 enum producer { PRODUCER_OTHER, PRODUCER_KINETO, PRODUCER_LEGACY, PRODUCER_TENSORFLOW };
 
 /* The words of the JSON report, then NULL. */
@@ -55,6 +52,7 @@ _Static_assert(KIND_COUNT <= 64, "a kind has six bits, and a set of kinds has 64
 
 struct runtime_call {
     uint32_t external_id, correlation;
+    uint32_t span;
     bool has_work;    /* a device did something for it */
     bool has_nccl;    /* and that was an NCCL kernel */
     bool is_captured; /* it was recorded into a graph, and so ran nothing */
@@ -65,6 +63,7 @@ struct runtime_call {
 struct device_op {
     uint32_t external_id, correlation;
     uint32_t launch; /* the span of its call, or NONE */
+    uint32_t span;
 };
 
 /* How a kernel used its device. Missing numbers are negative. */
@@ -133,6 +132,7 @@ struct trace {
     struct tracks tracks;
     uint32_t *order; /* spans that are not void: by track, then start, then outermost first */
 
+    /* In the order of the file too. */
     VECTOR(struct runtime_call) calls;
     VECTOR(struct device_op) device_ops;
     uint64_t kernel_count;
@@ -163,6 +163,13 @@ struct trace {
 static inline bool trace_is_pytorch(const struct trace *trace)
 {
     return trace->producer == PRODUCER_KINETO || trace->producer == PRODUCER_LEGACY;
+}
+
+/* How many of the threads at hand are worth starting, to go over a trace's spans. */
+static inline unsigned threads_worth_using(const struct trace *trace, unsigned threads)
+{
+    const size_t spans_per_thread = 25000;
+    return (unsigned)MAX(MIN(trace->spans.count / spans_per_thread, MIN(threads, 8)), 1);
 }
 
 static inline const struct backend *trace_backend(const struct trace *trace)
@@ -206,6 +213,17 @@ static inline const struct span *track_span(const struct trace *trace, const str
 static inline const struct span *marker_span(const struct trace *trace, const struct marker *marker)
 {
     return &trace->spans.items[marker->span];
+}
+
+static inline const struct span *call_span(const struct trace *trace,
+                                           const struct runtime_call *call)
+{
+    return &trace->spans.items[call->span];
+}
+
+static inline const struct span *work_span(const struct trace *trace, const struct device_op *work)
+{
+    return &trace->spans.items[work->span];
 }
 
 /* The call that launched a kernel, copy or memset, or NULL. */

@@ -1,5 +1,6 @@
 #include "run/input_file.h"
 
+#include "base/threads.h"
 #include "check/damage.h"
 #include "check/size.h"
 #include "check/trace_rules.h"
@@ -148,6 +149,12 @@ static void judge_capture_json(struct input_file *input)
     free(cause);
 }
 
+static bool apply_rules(void *context)
+{
+    struct input_file *input = context;
+    return json_check_run(&input->check);
+}
+
 static bool examine_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -172,12 +179,21 @@ static bool examine_json(struct input_file *input)
                                  &file->findings,
                                  &input->error,
                                  input_clock_shift(input),
-                                 input->job->renumbers_flows};
+                                 input->job->renumbers_flows,
+                                 input->threads};
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
                                     &input->cache, input->threads};
-    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error) ||
-        !json_check_run(check) || !enter_trace(input))
+    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error))
+        return false;
+    bool ok = team_run_both(threads_worth_using(&input->trace, input->threads), apply_rules,
+                            input_build_timeline, input);
+    /* No budget may be held to what the rules have found useless. */
+    if (!ok || !check->usable)
+        timeline_free(&input->timeline);
+    if (!ok)
+        return fail_memory(&input->error); /* unless a limit has been reported already */
+    if (!enter_trace(input))
         return false;
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
@@ -231,7 +247,7 @@ static bool examine_protobuf(struct input_file *input)
     if (scan->events == 0 || findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
     file->usable |= input->job->command == TRACEFIX_SUMMARY;
-    return input_measure(input);
+    return input_build_timeline(input) ? input_measure(input) : fail_memory(&input->error);
 }
 
 static void report_empty(struct input_file *input)

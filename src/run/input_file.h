@@ -82,9 +82,9 @@ static inline bool has_many_files(const struct job *job)
     return job->inventory->entries.count > 256;
 }
 
-/*
- * Finds the steps of an imported trace, and measures it if the command asks for that (measure.c).
- */
+/* Finds the steps of an input's trace (measure.c). False if memory ran out; it sets no error. */
+bool input_build_timeline(void *context);
+/* Checks those steps, and measures the trace if the command asks for that. */
 bool input_measure(struct input_file *input);
 
 /* Reports a name that the target would not pick up: the input's, or that of -o. */

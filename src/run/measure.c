@@ -20,8 +20,9 @@ static bool ignores_any_rule(const struct tracefix_options *options)
 /*
  * The plugin's figures are those after a whole repair for it, whatever this run was asked to plan.
  */
-static bool add_plugin_overview(struct input_file *input)
+static bool add_plugin_overview(void *context)
 {
+    struct input_file *input = context;
     const struct header *header = &input->notes.header;
     struct overview *overview = &input->file->overview;
     if (input->file->findings.target == TARGET_TENSORBOARD && !ignores_any_rule(options_of(input)))
@@ -38,15 +39,9 @@ static bool add_plugin_overview(struct input_file *input)
     return ok;
 }
 
-/* tracefix's figures and the plugin's do not depend on each other, so two threads share them. */
-struct figure_work {
-    struct input_file *input;
-    atomic_uint next_task;
-    atomic_bool failed;
-};
-
-static bool add_own_figures(struct input_file *input)
+static bool add_own_figures(void *context)
 {
+    struct input_file *input = context;
     bool is_one_of_many = has_many_files(input->job);
     struct measure_options options = {
         MAX(options_of(input)->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
@@ -54,25 +49,14 @@ static bool add_own_figures(struct input_file *input)
     return measure(&input->trace, &input->timeline, options, &input->file->measured);
 }
 
-static void *work_out_figures(void *context)
-{
-    struct figure_work *work = context;
-    unsigned tasks = is_protobuf(work->input->file) ? 1 : 2;
-    for (unsigned task; (task = work->next_task++) < tasks;)
-        if (!(task == 0 ? add_own_figures : add_plugin_overview)(work->input))
-            work->failed = true;
-    return NULL;
-}
-
 static bool add_figures(struct input_file *input)
 {
     const struct trace *trace = &input->trace;
     struct file_report *file = input->file;
-    struct figure_work work = {.input = input};
     overview_start(&file->overview);
-    team_run(trace->spans.count < SPANS_WORTH_THREADS ? 1 : MIN(input->threads, 2),
-             work_out_figures, &work);
-    if (work.failed)
+    if (is_protobuf(file) ? !add_own_figures(input)
+                          : !team_run_both(threads_worth_using(trace, input->threads),
+                                           add_own_figures, add_plugin_overview, input))
         return false;
     struct buffer bound = {0};
     describe_bound(&file->measured, trace->is_xla, &bound);
@@ -89,21 +73,28 @@ static size_t collectives_to_keep(const struct job *job)
     return job->command == TRACEFIX_REPAIR ? 0 : MAX_DIGEST_COLLECTIVES;
 }
 
+static bool chooses_steps(const struct input_file *input)
+{
+    return options_of(input)->has_steps && input->job->command != TRACEFIX_REPAIR;
+}
+
+bool input_build_timeline(void *context)
+{
+    struct input_file *input = context;
+    const struct tracefix_options *options = options_of(input);
+    struct range chosen = {options->first_step, options->last_step};
+    return timeline_build(&input->trace, chooses_steps(input) ? chosen : ALL_STEPS,
+                          &input->timeline);
+}
+
 bool input_measure(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
     struct file_report *file = input->file;
-    bool repairs = input->job->command == TRACEFIX_REPAIR;
-    bool chooses = options->has_steps && !repairs;
-    if (!timeline_build(&input->trace,
-                        chooses ? (struct range){options->first_step, options->last_step}
-                                : ALL_STEPS,
-                        &input->timeline))
-        return fail_memory(&input->error);
     file->base = input->trace.base;
     file->extent = input->trace.extent;
     if (input->timeline.scopes.count == 0) {
-        if (chooses)
+        if (chooses_steps(input))
             findings_add(&file->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
                          "the trace has no step from %" PRId64 " to %" PRId64, options->first_step,
                          options->last_step);

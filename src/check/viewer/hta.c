@@ -81,8 +81,7 @@ static void check_short_spans(struct json_check *check)
         } else if (!span_is(span, unread) &&
                    span_position(check->trace, span) < check->trace->spans_in_file) {
             span_tally_add(&on_host, span);
-            plan_add(plan, span, EDIT_MOVED);
-            plan->has_moves = true;
+            plan_move(plan, span);
         }
     }
     findings_add(

@@ -31,7 +31,7 @@ static bool check_overlaps(struct json_check *check)
     findings_add(
         check->findings, RULE_OVERLAPPING_SPANS, with_line_number(check, sweep.moved), "span",
         "a span partly overlaps another of its thread, and Perfetto will drop or misplace it");
-    return ok;
+    return ok || fail_memory(check->error);
 }
 
 static bool check_for_perfetto(struct json_check *check)

@@ -2,6 +2,7 @@
  * The plugin credits a kernel to the operator whose External id its launch has (event_parser.py).
  */
 #include "base/text.h"
+#include "base/threads.h"
 #include "check/viewer/tensorboard.h"
 
 /* How many enclosing operators to look through. Real stacks are a tenth as deep. */
@@ -10,15 +11,24 @@
 
 typedef VECTOR(const struct span *) span_list;
 
+struct relinked {
+    struct span_tally calls, collectives;
+};
+
+/* Tracks are linked side by side, since each changes only its own calls. */
 struct linker {
     struct json_check *check;
     struct repair_plan *plan;
-    struct map aside;     /* operators that may be on another track than their calls, by id */
-    int64_t largest_id;   /* of an operator; -1 until it is needed */
+    struct map aside;           /* operators that may be on another track than their calls, by id */
+    _Atomic int64_t largest_id; /* of an operator; -1 until it is needed */
+    struct relinked *by_track;
+    struct relinked all;
+    uint64_t work;
+};
+
+struct operators {
     span_list open;       /* outermost first */
     span_list just_ended; /* at the very start of the last operator */
-    struct span_tally calls, collectives;
-    uint64_t work;
 };
 
 static ALWAYS_INLINE bool is_linkable(const struct repair_plan *plan, const struct span *span)
@@ -33,17 +43,19 @@ static bool encloses(const struct repair_plan *plan, const struct span *outer,
     return outer->start <= call->start && call->end <= plan_end(plan, outer);
 }
 
-static bool open_operator(struct linker *linker, const struct span *span)
+static bool open_operator(const struct repair_plan *plan, struct operators *operators,
+                          const struct span *span)
 {
-    const struct repair_plan *plan = linker->plan;
-    if (linker->just_ended.count > 0 && plan_end(plan, linker->just_ended.items[0]) < span->start)
-        linker->just_ended.count = 0;
-    while (linker->open.count > 0 && plan_end(plan, VECTOR_LAST(&linker->open)) <= span->start) {
-        const struct span *ended = linker->open.items[--linker->open.count];
-        if (plan_end(plan, ended) == span->start && !VECTOR_PUSH(&linker->just_ended, ended))
+    span_list *open = &operators->open;
+    span_list *just_ended = &operators->just_ended;
+    if (just_ended->count > 0 && plan_end(plan, just_ended->items[0]) < span->start)
+        just_ended->count = 0;
+    while (open->count > 0 && plan_end(plan, VECTOR_LAST(open)) <= span->start) {
+        const struct span *ended = open->items[--open->count];
+        if (plan_end(plan, ended) == span->start && !VECTOR_PUSH(just_ended, ended))
             return false;
     }
-    return VECTOR_PUSH(&linker->open, span);
+    return VECTOR_PUSH(open, span);
 }
 
 struct surroundings {
@@ -56,6 +68,8 @@ static void look_through(const struct repair_plan *plan, const span_list *operat
 {
     const struct runtime_call *call = &plan->trace->calls.items[span->call];
     for (size_t back = 1; back <= MIN(operators->count, MAX_ANCESTORS); back++) {
+        if (found->names_one && !call->has_nccl)
+            return; /* as in nearly every case, in a trace of today */
         const struct span *outer = operators->items[operators->count - back];
         bool is_around = encloses(plan, outer, span);
         /* Calls are timed by another clock, so one with an id of its own may stick out a little. */
@@ -80,11 +94,11 @@ static int64_t largest_operator_id(struct linker *linker)
 {
     if (linker->largest_id >= 0)
         return linker->largest_id;
-    linker->largest_id = 0;
+    int64_t largest = 0;
     VECTOR_EACH (const struct span, span, &linker->plan->trace->spans)
         if (is_linkable(linker->plan, span))
-            linker->largest_id = MAX(linker->largest_id, (int64_t)span->external_id);
-    return linker->largest_id;
+            largest = MAX(largest, (int64_t)span->external_id);
+    return linker->largest_id = largest;
 }
 
 static void relink(struct repair_plan *plan, const struct span *call, uint32_t id,
@@ -95,45 +109,49 @@ static void relink(struct repair_plan *plan, const struct span *call, uint32_t i
     span_tally_add(tally, call);
 }
 
-static void link_call(struct linker *linker, const struct span *span)
+static void link_call(struct linker *linker, const struct operators *operators,
+                      const struct span *span)
 {
+    struct relinked *relinked = &linker->by_track[span->track];
     struct json_check *check = linker->check;
     struct repair_plan *plan = linker->plan;
     const struct runtime_call *call = &check->trace->calls.items[span->call];
     uint32_t id = call->external_id;
-    const struct span *last = linker->open.count > 0 ? VECTOR_LAST(&linker->open) : NULL;
-    if (last && last->external_id == id && encloses(plan, last, span) && !call->has_nccl)
-        return; /* as in nearly every case, in a trace of today */
     struct surroundings found = {0};
-    look_through(plan, &linker->open, span, &found);
-    look_through(plan, &linker->just_ended, span, &found);
+    look_through(plan, &operators->open, span, &found);
+    look_through(plan, &operators->just_ended, span, &found);
 
     if (call->has_nccl && found.collective && wants(check, RULE_COLLECTIVE_UNLINKED)) {
         if (id != found.collective->external_id)
-            relink(plan, span, found.collective->external_id, &linker->collectives);
+            relink(plan, span, found.collective->external_id, &relinked->collectives);
         return;
     }
     if (found.names_one || !wants(check, RULE_KERNELS_UNLINKED) || (id == 0 && !call->has_work) ||
         names_operator_aside(linker, span, id))
         return;
     if (found.innermost)
-        relink(plan, span, found.innermost->external_id, &linker->calls);
+        relink(plan, span, found.innermost->external_id, &relinked->calls);
     else if (call->has_work && id == call->correlation && id <= largest_operator_id(linker))
-        relink(plan, span, 0, &linker->calls); /* or an unrelated operator would get its kernel */
+        relink(plan, span, 0, &relinked->calls); /* or an unrelated operator would get its kernel */
 }
 
-static bool link_track(struct linker *linker, const struct track *track)
+static bool link_track(void *context, size_t number)
 {
-    linker->open.count = linker->just_ended.count = 0;
-    for (size_t i = 0; i < track->count; i++) {
-        const struct span *span = plan_track_span(linker->plan, track, i);
-        if (plan_is(linker->plan, span, CALL_KINDS))
-            link_call(linker, span);
-        else if (is_linkable(linker->plan, span) &&
-                 !(plan_edits(linker->plan, span) & EDIT_MOVED) && !open_operator(linker, span))
-            return false;
+    struct linker *linker = context;
+    const struct repair_plan *plan = linker->plan;
+    const struct track *track = &plan->trace->tracks.all.items[number];
+    struct operators operators = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && (track->kinds & CALL_KINDS) && i < track->count; i++) {
+        const struct span *span = plan_track_span(plan, track, i);
+        if (plan_is(plan, span, CALL_KINDS))
+            link_call(linker, &operators, span);
+        else if (is_linkable(plan, span) && !(plan_edits(plan, span) & EDIT_MOVED))
+            ok = open_operator(plan, &operators, span);
     }
-    return true;
+    free(operators.open.items);
+    free(operators.just_ended.items);
+    return ok;
 }
 
 static void link_work(struct linker *linker, const struct span *span)
@@ -151,7 +169,7 @@ static void link_work(struct linker *linker, const struct span *span)
     bool strays = !follows && span->kind == KIND_NCCL_KERNEL && id != 0 &&
                   wants(linker->check, RULE_COLLECTIVE_UNLINKED);
     if (strays)
-        span_tally_add(&linker->collectives, span);
+        span_tally_add(&linker->all.collectives, span);
     if (follows || strays)
         plan_add(plan, span, EDIT_RELINKED);
 }
@@ -182,13 +200,18 @@ static bool link_all(struct linker *linker)
     VECTOR_EACH (const struct track, track, &trace->tracks.all)
         if (!list_operators_aside(linker, track))
             return false;
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        if ((track->kinds & CALL_KINDS) && !link_track(linker, track))
-            return false;
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        for (size_t i = 0; (track->kinds & DEVICE_KINDS) && i < track->count; i++)
-            if (plan_is(linker->plan, plan_track_span(linker->plan, track, i), DEVICE_KINDS))
-                link_work(linker, plan_track_span(linker->plan, track, i));
+    if (!team_run_each(threads_worth_using(trace, linker->check->threads), trace->tracks.all.count,
+                       link_track, linker))
+        return false;
+    for (size_t i = 0; i < trace->tracks.all.count; i++) {
+        span_tally_merge(&linker->all.calls, linker->by_track[i].calls);
+        span_tally_merge(&linker->all.collectives, linker->by_track[i].collectives);
+    }
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
+        if (plan_is(linker->plan, span, DEVICE_KINDS) && !(span->flags & SPAN_VOID))
+            link_work(linker, span);
+    }
     return true;
 }
 
@@ -198,21 +221,21 @@ bool plan_links(struct json_check *check)
     if (check->trace->calls.count == 0 || check->is_merged)
         return true;
     struct linker linker = {check, &check->plan, .largest_id = -1};
-    bool ok = link_all(&linker);
+    linker.by_track = calloc(check->trace->tracks.all.count, sizeof *linker.by_track);
+    bool ok = linker.by_track && link_all(&linker);
     map_free(&linker.aside);
-    free(linker.open.items);
-    free(linker.just_ended.items);
+    free(linker.by_track);
 
     struct short_string work = format_short("%s of %s GPU events", format_number(linker.work).text,
                                             format_number(check->trace->device_ops.count).text);
     struct finding *finding =
-        findings_add(findings, RULE_KERNELS_UNLINKED, with_line_number(check, linker.calls), "call",
-                     "TensorBoard will credit %s to no operator, or to the wrong one",
+        findings_add(findings, RULE_KERNELS_UNLINKED, with_line_number(check, linker.all.calls),
+                     "call", "TensorBoard will credit %s to no operator, or to the wrong one",
                      linker.work > 0 ? work.text : "runtime calls");
     if (linker.work == 0)
         finding_soften(findings, finding, TRACEFIX_NOTE);
-    findings_add(findings, RULE_COLLECTIVE_UNLINKED, with_line_number(check, linker.collectives),
-                 "launch",
+    findings_add(findings, RULE_COLLECTIVE_UNLINKED,
+                 with_line_number(check, linker.all.collectives), "launch",
                  "TensorBoard will count NCCL kernels as compute instead of communication");
     return ok || fail_memory(check->error);
 }

@@ -3,6 +3,7 @@
  * parent's end. It also leaves out annotations, which a repair shows wherever they fit the tree.
  */
 #include "base/text.h"
+#include "base/threads.h"
 #include "check/overlaps.h"
 #include "check/viewer/tensorboard.h"
 
@@ -108,29 +109,59 @@ static bool build_plugin_trees(struct sweep *sweep, const struct track *track,
     return true;
 }
 
+struct forest {
+    struct json_check *check;
+    struct tree_findings {
+        struct span_tally trimmed, moved;
+        struct ranges ranges;
+    } * by_track;
+};
+
+static bool plan_track_trees(void *context, size_t number)
+{
+    const struct forest *forest = context;
+    struct tree_findings *found = &forest->by_track[number];
+    struct sweep sweep = {forest->check, .resolve = resolve, .as_plugin = true};
+    bool ok =
+        build_plugin_trees(&sweep, &forest->check->trace->tracks.all.items[number], &found->ranges);
+    found->trimmed = sweep.trimmed;
+    found->moved = sweep.moved;
+    free(sweep.stack.items);
+    return ok;
+}
+
 bool plan_operator_trees(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    struct sweep sweep = {check, .resolve = resolve, .as_plugin = true};
-    struct ranges ranges = {0};
-    bool ok = true;
-    VECTOR_EACH (const struct track, track, &check->trace->tracks.all)
-        ok = ok && build_plugin_trees(&sweep, track, &ranges);
-    free(sweep.stack.items);
+    size_t count = check->trace->tracks.all.count;
+    struct forest forest = {check, calloc(count, sizeof *forest.by_track)};
+    bool ok = forest.by_track && team_run_each(threads_worth_using(check->trace, check->threads),
+                                               count, plan_track_trees, &forest);
+    struct tree_findings all = {0};
+    for (size_t i = 0; ok && i < count; i++) {
+        const struct tree_findings *found = &forest.by_track[i];
+        span_tally_merge(&all.trimmed, found->trimmed);
+        span_tally_merge(&all.moved, found->moved);
+        span_tally_merge(&all.ranges.dataloader, found->ranges.dataloader);
+        span_tally_merge(&all.ranges.others, found->ranges.others);
+        span_tally_merge(&all.ranges.left, found->ranges.left);
+    }
+    free(forest.by_track);
 
     findings_add(
-        findings, RULE_ROUNDED_CHILD, with_line_number(check, sweep.trimmed), "operator",
+        findings, RULE_ROUNDED_CHILD, with_line_number(check, all.trimmed), "operator",
         "TensorBoard will drop an operator that rounding made overlap its parent or neighbour");
-    findings_add(findings, RULE_CROSSING_OPERATOR, with_line_number(check, sweep.moved), "operator",
+    findings_add(findings, RULE_CROSSING_OPERATOR, with_line_number(check, all.moved), "operator",
                  "an operator partly overlaps a step or another operator, and TensorBoard will "
                  "drop one of them");
-    findings_add(findings, RULE_DATALOADER_HIDDEN, with_line_number(check, ranges.dataloader),
+    findings_add(findings, RULE_DATALOADER_HIDDEN, with_line_number(check, all.ranges.dataloader),
                  "event", "TensorBoard will show 0 for %s of DataLoader time",
-                 format_time((double)ranges.dataloader.duration).text);
-    findings_add(findings, RULE_ANNOTATION_HIDDEN, with_line_number(check, ranges.others), "event",
-                 "TensorBoard will leave out optimizer, DataParallel or Lightning ranges");
-    findings_add(findings, RULE_RANGE_LEFT_HIDDEN, with_line_number(check, ranges.left), "event",
+                 format_time((double)all.ranges.dataloader.duration).text);
+    findings_add(findings, RULE_ANNOTATION_HIDDEN, with_line_number(check, all.ranges.others),
+                 "event", "TensorBoard will leave out optimizer, DataParallel or Lightning ranges");
+    findings_add(findings, RULE_RANGE_LEFT_HIDDEN, with_line_number(check, all.ranges.left),
+                 "event",
                  "a range stays hidden from TensorBoard, since it crosses a step or operator, or "
                  "prefetches in the background");
-    return ok;
+    return ok || fail_memory(check->error);
 }
