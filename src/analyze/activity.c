@@ -24,9 +24,8 @@ struct cursor {
 };
 
 struct open_span {
-    const struct span *span;
+    struct doing doing;
     int64_t end;
-    struct context context;
     uint32_t before, after; /* in its list; `after` also chains the free ones */
     enum activity activity;
     bool is_loop;
@@ -49,6 +48,7 @@ struct activity_sweep {
     uint32_t innermost[ACTIVITY_NONE][2]; /* of the other tracks, and of the loop's */
     uint32_t active, open_framework;
     int64_t now;
+    struct doing adjusted; /* room for what activity_doing() gives */
     bool failed;
 };
 
@@ -241,26 +241,24 @@ static ALWAYS_INLINE struct context current_context(const struct activity_sweep 
     uint32_t operation = sweep->innermost[ACTIVITY_OPERATOR][is_loop];
     const struct open_span *region = innermost(sweep, ACTIVITY_REGION, true);
     const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
-    return (struct context){
-        operation == NONE ? NONE : span_name(sweep->trace, sweep->open.items[operation].span),
-        region ? span_name(sweep->trace, region->span) : NONE,
-        frame ? frame->context.source : NONE};
+    return (struct context){operation == NONE ? NONE : sweep->open.items[operation].doing.name,
+                            region ? region->doing.name : NONE,
+                            frame ? frame->doing.context.source : NONE};
 }
 
 static void open_span(struct activity_sweep *sweep, const struct span *span, enum activity activity,
                       bool is_loop)
 {
     uint32_t *last = &sweep->innermost[activity][is_loop];
-    struct open_span open = {
-        span,   host_time(sweep->trace, span).end, {NONE, NONE, NONE}, *last, NONE, activity,
-        is_loop};
-    if (activity >= FIRST_HOST_ACTIVITY)
-        open.context = current_context(sweep, is_loop);
+    uint32_t name = span_name(sweep->trace, span);
+    struct context context =
+        activity >= FIRST_HOST_ACTIVITY ? current_context(sweep, is_loop) : NO_CONTEXT;
     if (activity == ACTIVITY_PYTHON && class_of(sweep, span) == USER_SOURCE)
-        open.context.source = span_name(sweep->trace, span);
+        context.source = name;
     /* A frame that the profiler never closed lasts until the recording ends, or its caller does. */
+    int64_t end = host_time(sweep->trace, span).end;
     if (activity == ACTIVITY_PYTHON && *last != NONE)
-        open.end = MIN(open.end, sweep->open.items[*last].end);
+        end = MIN(end, sweep->open.items[*last].end);
 
     uint32_t item = sweep->first_free;
     if (item == NONE && !VECTOR_RESERVE(&sweep->open, 1)) {
@@ -271,13 +269,14 @@ static void open_span(struct activity_sweep *sweep, const struct span *span, enu
         item = (uint32_t)sweep->open.count++;
     else
         sweep->first_free = sweep->open.items[item].after;
-    sweep->open.items[item] = open;
+    sweep->open.items[item] =
+        (struct open_span){{span, name, context}, end, *last, NONE, activity, is_loop};
     if (*last != NONE)
         sweep->open.items[*last].after = item;
     *last = item;
     sweep->active |= BIT(activity);
     sweep->open_framework += span_is(span, RANGE_KINDS);
-    push_moment(sweep, (struct moment){open.end, item, false});
+    push_moment(sweep, (struct moment){end, item, false});
 }
 
 static void close_span(struct activity_sweep *sweep, uint32_t item)
@@ -291,7 +290,7 @@ static void close_span(struct activity_sweep *sweep, uint32_t item)
         sweep->innermost[open->activity][open->is_loop] = open->before;
     if (!innermost(sweep, open->activity, true))
         sweep->active &= ~BIT(open->activity);
-    sweep->open_framework -= span_is(open->span, RANGE_KINDS);
+    sweep->open_framework -= span_is(open->doing.span, RANGE_KINDS);
     open->after = sweep->first_free;
     sweep->first_free = item;
 }
@@ -383,7 +382,7 @@ static bool loop_is_waiting(const struct activity_sweep *sweep)
 {
     const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
     return frame && sweep->innermost[ACTIVITY_REGION][false] != NONE &&
-           sweep->name_classes[span_name(sweep->trace, frame->span)] == WAITS_FOR_RESULT;
+           sweep->name_classes[frame->doing.name] == WAITS_FOR_RESULT;
 }
 
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
@@ -407,17 +406,17 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
     return true;
 }
 
-const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity,
-                                 struct context *context)
+const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity)
 {
     const struct open_span *open =
         innermost(sweep, activity, activity != ACTIVITY_REGION || !loop_is_waiting(sweep));
     assert(open);
-    *context = open->context;
+    if (activity != ACTIVITY_PYTHON && activity != ACTIVITY_REGION)
+        return &open->doing;
     /* A frame outlives the regions that it opens, so the one around it now is what counts. */
-    if (activity == ACTIVITY_PYTHON || activity == ACTIVITY_REGION)
-        *context = current_context(sweep, true);
+    sweep->adjusted =
+        (struct doing){open->doing.span, open->doing.name, current_context(sweep, true)};
     if (activity == ACTIVITY_REGION)
-        context->region = open->context.region;
-    return open->span;
+        sweep->adjusted.context.region = open->doing.context.region;
+    return &sweep->adjusted;
 }

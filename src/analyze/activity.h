@@ -32,6 +32,14 @@ struct context {
     uint32_t source; /* the innermost Python frame that is the user's own */
 };
 
+#define NO_CONTEXT ((struct context){NONE, NONE, NONE})
+
+struct doing {
+    const struct span *span;
+    uint32_t name;
+    struct context context;
+};
+
 struct stretch {
     struct range time;
     uint32_t active;   /* BIT(activity) for each that is going on */
@@ -51,9 +59,9 @@ bool activity_sweep_free(struct activity_sweep *sweep);
  */
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 
-/* The innermost span of an activity that is going on in the current stretch, and its context. */
-const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity,
-                                 struct context *context);
+/* The innermost span of an activity that is going on in the current stretch, until the next call.
+ */
+const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity);
 
 /* Whether a Python frame is JAX's wait for a result. */
 static inline bool is_wait_for_result(struct slice name)

@@ -250,17 +250,16 @@ static const char *advice_on_copy(struct slice name)
 }
 
 /* The trace has no more to say, so the advice is how to record more. */
-static const char *advice_on_silence(const struct evidence *evidence)
+static const char *advice_on_silence(const struct evidence *evidence, const char *with_stacks)
 {
-    if (evidence->measurement->trace->is_xla)
-        return evidence->kinds & PYTHON_KINDS
-                   ? NULL
-                   : "record with python_tracer_level=1 to see which Python ran";
-    if (!(evidence->kinds & OPERATOR_KINDS))
+    bool is_xla = evidence->measurement->trace->is_xla;
+    if (!is_xla && !(evidence->kinds & OPERATOR_KINDS))
         return "the host was not recorded; add ProfilerActivity.CPU to activities";
-    return evidence->kinds & PYTHON_KINDS ? NULL
-                                          : "record with with_stack=True to see which Python ran, "
-                                            "or wrap suspects in record_function";
+    if (evidence->kinds & PYTHON_KINDS)
+        return with_stacks;
+    return is_xla ? "record with python_tracer_level=1 to see which Python ran"
+                  : "record with with_stack=True to see which Python ran, or wrap suspects in "
+                    "record_function";
 }
 
 static void advise_on_launches(const struct evidence *evidence, struct buffer *out)
@@ -311,12 +310,11 @@ static const char *fixed_advice(const struct evidence *evidence, const struct ca
                                           "not show what delays it; record with host_tracer_level=3"
                                         : NULL;
     case CAUSE_REGION:
-        return advice_on_silence(evidence);
+        return advice_on_silence(evidence, NULL);
     case CAUSE_UNEXPLAINED:
-        return advice_on_silence(evidence)
-                   ? advice_on_silence(evidence)
-                   : "there are stacks, but none then; if the trace was trimmed, look at the whole "
-                     "one, and otherwise record more steps";
+        return advice_on_silence(evidence,
+                                 "there are stacks, but none then; if the trace was trimmed, look "
+                                 "at the whole one, and otherwise record more steps");
     default:
         return NULL;
     }

@@ -90,31 +90,41 @@ static enum metric part_of(const struct stretch *stretch)
                : PART_OTHER;
 }
 
-static ALWAYS_INLINE struct charge
-charge_of(const struct trace *trace, const struct activity_sweep *sweep, enum activity activity)
+static const enum cause_kind cause_kinds[] = {
+    [ACTIVITY_KERNEL] = CAUSE_KERNEL,
+    [ACTIVITY_MEMCPY] = CAUSE_COPY,
+    [ACTIVITY_MEMSET] = CAUSE_COPY,
+    [ACTIVITY_COMMUNICATION] = CAUSE_COMMUNICATION,
+    [ACTIVITY_COLLECTIVE] = CAUSE_COMMUNICATION,
+    [ACTIVITY_GC] = CAUSE_GC,
+    [ACTIVITY_COMPILE] = CAUSE_COMPILE,
+    [ACTIVITY_INPUT] = CAUSE_INPUT,
+    [ACTIVITY_CALL] = CAUSE_CALL,
+    [ACTIVITY_OPERATOR] = CAUSE_OPERATOR,
+    [ACTIVITY_PYTHON] = CAUSE_PYTHON,
+    [ACTIVITY_REGION] = CAUSE_REGION,
+    [ACTIVITY_NONE] = CAUSE_UNEXPLAINED,
+};
+
+static ALWAYS_INLINE const struct doing *doing_of(struct activity_sweep *sweep,
+                                                  enum activity activity)
 {
-    static const enum cause_kind kinds[] = {[ACTIVITY_KERNEL] = CAUSE_KERNEL,
-                                            [ACTIVITY_MEMCPY] = CAUSE_COPY,
-                                            [ACTIVITY_MEMSET] = CAUSE_COPY,
-                                            [ACTIVITY_COMMUNICATION] = CAUSE_COMMUNICATION,
-                                            [ACTIVITY_COLLECTIVE] = CAUSE_COMMUNICATION,
-                                            [ACTIVITY_GC] = CAUSE_GC,
-                                            [ACTIVITY_COMPILE] = CAUSE_COMPILE,
-                                            [ACTIVITY_INPUT] = CAUSE_INPUT,
-                                            [ACTIVITY_CALL] = CAUSE_CALL,
-                                            [ACTIVITY_OPERATOR] = CAUSE_OPERATOR,
-                                            [ACTIVITY_PYTHON] = CAUSE_PYTHON,
-                                            [ACTIVITY_REGION] = CAUSE_REGION,
-                                            [ACTIVITY_NONE] = CAUSE_UNEXPLAINED};
-    struct charge charge = {{kinds[activity], NONE, {NONE, NONE, NONE}}};
-    if (activity == ACTIVITY_NONE)
-        return charge;
-    const struct span *span = activity_span(sweep, activity, &charge.cause.context);
+    static const struct doing nothing = {NULL, NONE, {NONE, NONE, NONE}};
+    return activity == ACTIVITY_NONE ? &nothing : activity_doing(sweep, activity);
+}
+
+static ALWAYS_INLINE uint32_t name_of(const struct doing *doing, enum activity activity)
+{
     /* One compilation shows as several ranges, one inside the other. */
-    bool is_one_thing = activity == ACTIVITY_COMPILE || span->kind == KIND_DATASET_WAIT;
-    charge.cause.name = is_one_thing ? NONE : span_name(trace, span);
-    charge.is_launch = span_is(span, LAUNCH_KINDS);
-    return charge;
+    bool is_one_thing = activity == ACTIVITY_COMPILE ||
+                        (activity == ACTIVITY_INPUT && doing->span->kind == KIND_DATASET_WAIT);
+    return is_one_thing ? NONE : doing->name;
+}
+
+static struct cause cause_of(struct activity_sweep *sweep, enum activity activity)
+{
+    const struct doing *doing = doing_of(sweep, activity);
+    return (struct cause){cause_kinds[activity], name_of(doing, activity), doing->context};
 }
 
 static uint64_t key_of(const struct cause *cause)
@@ -122,64 +132,62 @@ static uint64_t key_of(const struct cause *cause)
     return (uint64_t)cause->name << 8 | cause->kind;
 }
 
-static ALWAYS_INLINE void add_charge(struct ledger *ledger, const struct charge *charge)
+/* The charge that an activity's time goes to, or NULL if memory ran out. */
+static ALWAYS_INLINE struct charge *find_charge(struct ledger *ledger, const struct doing *doing,
+                                                enum activity activity, uint32_t slow,
+                                                bool is_brief)
 {
-    struct context context = ledger->charges.count < MAX_CHARGES
-                                 ? charge->cause.context
-                                 : (struct context){NONE, NONE, NONE};
-    uint64_t key = hash_number(key_of(&charge->cause) << 8 | charge->slow << 1 | charge->is_brief);
-    key = hash_number(hash_number(key + context.operation) + context.region) + context.source;
-    uint32_t position = map_get(&ledger->positions, key);
-    if (LIKELY(position != NONE)) {
-        ledger->charges.items[position].cause.time += charge->cause.time;
-        return;
-    }
-    if (map_put(&ledger->positions, key, (uint32_t)ledger->charges.count) &&
-        VECTOR_PUSH(&ledger->charges, *charge))
-        VECTOR_LAST(&ledger->charges).cause.context = context;
-    else
-        ledger->failed = true;
+    struct cause cause = {cause_kinds[activity], name_of(doing, activity)};
+    const struct context *context =
+        ledger->charges.count < MAX_CHARGES ? &doing->context : &NO_CONTEXT;
+    uint64_t key = hash_number(key_of(&cause) << 8 | slow << 1 | is_brief) +
+                   3 * hash_number((uint64_t)context->region << 32 | context->operation) +
+                   context->source;
+    return FIND_OR_ADD(&ledger->charges, &ledger->positions, key,
+                       (struct charge){{cause.kind, cause.name, *context},
+                                       slow,
+                                       is_brief,
+                                       doing->span && span_is(doing->span, LAUNCH_KINDS)});
 }
 
-static void sample_typical_step(struct ledger *ledger, const struct activity_sweep *sweep,
+static void sample_typical_step(struct ledger *ledger, struct activity_sweep *sweep,
                                 const struct stretch *stretch, struct range step)
 {
-    const struct trace *trace = ledger->measurement->trace;
     double width = (double)range_length(step) / SAMPLES;
     double first = ceil((double)(MAX(stretch->time.start, step.start) - step.start) / width - 0.5);
     double end = ceil((double)(MIN(stretch->time.end, step.end) - step.start) / width - 0.5);
     enum activity on_device = first_activity(stretch, ACTIVITY_KERNEL);
     for (size_t i = (size_t)MAX(first, 0); (double)i < MIN(end, SAMPLES); i++) {
-        ledger->samples[i][HOST] =
-            charge_of(trace, sweep, first_activity(stretch, FIRST_HOST_ACTIVITY)).cause;
+        ledger->samples[i][HOST] = cause_of(sweep, first_activity(stretch, FIRST_HOST_ACTIVITY));
         ledger->samples[i][DEVICE] =
-            charge_of(trace, sweep, on_device < FIRST_HOST_ACTIVITY ? on_device : ACTIVITY_NONE)
-                .cause;
+            cause_of(sweep, on_device < FIRST_HOST_ACTIVITY ? on_device : ACTIVITY_NONE);
     }
 }
 
 static void charge_step(struct ledger *ledger, const struct scope *scope, size_t position,
-                        const struct activity_sweep *sweep, const struct stretch *stretch)
+                        struct activity_sweep *sweep, const struct stretch *stretch)
 {
     const struct measurement *measurement = ledger->measurement;
     const struct step *step = &scope->steps.items[position];
-    double time = (double)range_overlap(stretch->time, step_time(step));
-    if (time == 0)
+    int64_t length = range_overlap(stretch->time, step_time(step));
+    if (length == 0)
         return;
+    double time = (double)length;
     struct step_sums *sums = sums_of_step(measurement, scope, position);
     sums->metrics[part_of(stretch)] += time;
-    struct charge charge =
-        charge_of(measurement->trace, sweep, first_activity(stretch, ACTIVITY_KERNEL));
-    charge.cause.time = time / sums->scopes;
-    charge.is_brief =
-        time < BRIEF && (charge.cause.kind == CAUSE_CALL || charge.cause.kind == CAUSE_OPERATOR);
-    for (size_t i = 0; i < ledger->slow_count; i++)
-        if (&measurement->steps.items[ledger->slow[i].position] == sums)
-            charge.slow = (uint32_t)i + 1;
-    if (!ledger->failed)
-        add_charge(ledger, &charge);
+    enum activity activity = first_activity(stretch, ACTIVITY_KERNEL);
+    bool is_brief = length < BRIEF && (activity == ACTIVITY_CALL || activity == ACTIVITY_OPERATOR);
+    uint32_t slow = 0;
+    for (uint32_t i = 0; i < ledger->slow_count; i++)
+        slow = &measurement->steps.items[ledger->slow[i].position] == sums ? i + 1 : slow;
+    struct charge *charge =
+        find_charge(ledger, doing_of(sweep, activity), activity, slow, is_brief);
+    if (charge)
+        charge->cause.time += time / sums->scopes;
+    else
+        ledger->failed = true;
 
-    if (charge.cause.kind == CAUSE_UNEXPLAINED) {
+    if (activity == ACTIVITY_NONE) {
         double inside = (double)range_overlap(stretch->time, step->bounds);
         ledger->unexplained[sums - measurement->steps.items] += inside;
         ledger->unexplained[measurement->steps.count] += time - inside;
@@ -421,9 +429,9 @@ static void add_typical_step(const struct ledger *ledger, enum side side, struct
     }
 }
 
-static bool fill_tables(struct ledger *ledger)
+bool measure_causes(struct measurement *measurement)
 {
-    const struct measurement *measurement = ledger->measurement;
+    struct ledger *ledger = measurement->ledger;
     total_list totals = {0};
     struct words words = {0};
     find_silence(ledger);
@@ -444,9 +452,9 @@ static bool fill_tables(struct ledger *ledger)
     return ok;
 }
 
-bool measure_causes(struct measurement *measurement)
+bool charge_causes(struct measurement *measurement)
 {
-    struct ledger *ledger = calloc(1, sizeof *ledger);
+    struct ledger *ledger = measurement->ledger = calloc(1, sizeof *ledger);
     if (!ledger)
         return false;
     ledger->measurement = measurement;
@@ -455,10 +463,15 @@ bool measure_causes(struct measurement *measurement)
     bool ok = ledger->unexplained && classify_steps(ledger);
     VECTOR_EACH (const struct scope, scope, &measurement->timeline->scopes)
         ok = ok && sweep_scope(ledger, scope);
-    ok = ok && fill_tables(ledger);
+    return ok;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
     free(ledger->charges.items);
     map_free(&ledger->positions);
     free(ledger->unexplained);
     free(ledger);
-    return ok;
 }

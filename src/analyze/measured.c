@@ -1,10 +1,11 @@
 #include <inttypes.h>
 
 #include "analyze/measurement.h"
+#include "base/threads.h"
 
 void measured_start(struct measured *measured)
 {
-#define ANALYSIS(function)
+#define ANALYSIS(function, round)
 #define TABLE(id, table_type) measured->tables[TABLE_##id].type = &(table_type);
 #include "analyze/analyses.def"
 #undef TABLE
@@ -120,16 +121,31 @@ static const char *doubt_about(const struct measurement *measurement, kind_set k
     return NULL;
 }
 
-bool measure(const struct trace *trace, const struct timeline *timeline,
-             struct measure_options options, struct measured *measured)
-{
-    static bool (*const analyses[])(struct measurement *) = {
-#define ANALYSIS(function) function,
+static const struct analysis {
+    bool (*run)(struct measurement *measurement);
+    unsigned round;
+} analyses[] = {
+#define ANALYSIS(function, round) {function, round},
 #define TABLE(id, type)
 #include "analyze/analyses.def"
 #undef TABLE
 #undef ANALYSIS
-    };
+};
+
+struct round {
+    struct measurement *measurement;
+    unsigned number;
+};
+
+static bool run_analysis(void *context, size_t position)
+{
+    const struct round *round = context;
+    return analyses[position].round != round->number || analyses[position].run(round->measurement);
+}
+
+bool measure(const struct trace *trace, const struct timeline *timeline,
+             struct measure_options options, struct measured *measured)
+{
     assert(trace->has_names && timeline->scopes.count > 0);
     struct measurement measurement = {trace, timeline, options, measured,
                                       .losses = find_losses(trace)};
@@ -146,10 +162,13 @@ bool measure(const struct trace *trace, const struct timeline *timeline,
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         measured->doubts[metric] = doubt_about(&measurement, kinds, metric);
 
-    for (size_t i = 0; ok && i < COUNT_OF(analyses); i++)
-        ok = analyses[i](&measurement);
+    unsigned last_round = analyses[COUNT_OF(analyses) - 1].round;
+    for (struct round round = {&measurement, 1}; ok && round.number <= last_round; round.number++)
+        ok = team_run_each(threads_worth_using(trace, options.threads), COUNT_OF(analyses),
+                           run_analysis, &round);
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         ok = ok && !measured->tables[id].failed;
+    ledger_free(measurement.ledger);
     threads_free(&measurement.threads);
     free(measurement.in_collective);
     free(measurement.steps.items);

@@ -10,7 +10,7 @@
 #include "analyze/timeline.h"
 
 enum table_id {
-#define ANALYSIS(function)
+#define ANALYSIS(function, round)
 #define TABLE(id, type) TABLE_##id,
 #include "analyze/analyses.def"
 #undef TABLE
@@ -37,6 +37,7 @@ void measured_free(struct measured *measured);
 struct measure_options {
     size_t rows;       /* of a table that ranks names */
     bool with_details; /* each step, and what charts are drawn from */
+    unsigned threads;
 };
 
 /* Fills a zeroed one from a trace that has names. False if memory ran out. */

@@ -72,9 +72,13 @@ struct measurement {
     bool *in_collective; /* for each call, whether a collective made it */
     VECTOR(struct step_sums) steps;
     struct map steps_by_number; /* only where there are several scopes */
+    struct ledger *ledger;      /* what charge_causes() leaves for measure_causes() */
 };
 
-#define ANALYSIS(function) bool function(struct measurement *measurement);
+/* It takes NULL too. */
+void ledger_free(struct ledger *ledger);
+
+#define ANALYSIS(function, round) bool function(struct measurement *measurement);
 #define TABLE(id, type) extern const struct table_type type;
 #include "analyze/analyses.def"
 #undef TABLE

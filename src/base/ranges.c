@@ -50,6 +50,8 @@ bool ranges_unite(range_list *list, const range_list *other)
 
 int64_t ranges_cover(const range_list *list, struct range range)
 {
+    if (list->count == 1)
+        return range_overlap(list->items[0], range);
     size_t low = 0;
     for (size_t high = list->count; low < high;) {
         size_t middle = low + (high - low) / 2;

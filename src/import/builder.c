@@ -26,14 +26,19 @@ static uint32_t add_label(struct trace *trace, struct slice label)
     return number == NONE ? 0 : number;
 }
 
-static bool add_name(struct trace *trace, struct slice name)
+static bool add_name(struct builder *builder, struct slice name, uint32_t likeness)
 {
+    struct trace *trace = builder->trace;
     struct names *names = &trace->names;
+    uint32_t *likely = &builder->likely_names[likeness % COUNT_OF(builder->likely_names)];
+    if (slice_equal(names_get(names, *likely), name))
+        return VECTOR_PUSH(&trace->span_names, *likely);
     bool is_full = names->ends.count >= MAX_NAMES || names->text.size + name.size > MAX_NAMES_SIZE;
     uint32_t number = is_full ? names_find(names, name) : names_add(names, name);
     if (number == NONE && !is_full)
         return false;
-    return VECTOR_PUSH(&trace->span_names, number == NONE ? NAME_OF_THE_REST : number);
+    *likely = number == NONE ? NAME_OF_THE_REST : number;
+    return VECTOR_PUSH(&trace->span_names, *likely);
 }
 
 static bool add_marker(struct trace *trace, const struct new_span *span)
@@ -85,7 +90,8 @@ bool builder_add_span(struct builder *builder, const struct new_span *span)
                            .kind = span->kind % 64U, .flags = span->flags & UINT8_MAX};
     /* Every marker has a name of its own, and none is ever shown. */
     struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
-    if (!add_references(trace, span, added) || (trace->has_names && !add_name(trace, name)))
+    if (!add_references(trace, span, added) ||
+        (trace->has_names && !add_name(builder, name, span->likeness)))
         return fail_memory(builder->error);
     trace->spans.count++;
     builder_track(builder, span->track)->capacity++;

@@ -31,6 +31,7 @@ void read_name(const struct builder *builder, const struct event *event, struct 
                struct new_span *span)
 {
     span->name = recorded_name(event, span->kind);
+    span->likeness = (uint32_t)event->shape;
     if (kind_in(span->kind, DEVICE_KINDS)) {
         int64_t device;
         bool has_device = field_is_device(

@@ -104,19 +104,30 @@ static void pass_non_event(struct cursor *cursor, const char *end)
     cursor_advance(cursor, end);
 }
 
-/* Passes over the next event without parsing it, if its offsets are known. Lines go uncounted. */
-static bool read_cached(struct cursor *cursor, struct event_list *list, struct event *event)
+/*
+ * Passes over events without parsing them, for as long as their offsets are known. Only a block
+ * without flaws has any, so commas need no checking. Lines go uncounted. False if it took none.
+ */
+static bool read_cached(struct cursor *cursor, struct event_list *list)
 {
-    if (list->events.count >= list->known.count)
+    size_t first = list->events.count;
+    size_t last = MIN(list->known.count, list->events.capacity);
+    struct slice rest = slice_between(cursor->at, cursor->view.end);
+    size_t count = first;
+    for (; count < last; count++) {
+        struct event_offsets offsets = list->known.offsets[count];
+        const char *start = memchr(rest.at, '{', rest.size);
+        if (!start || offsets.size == 0 || offsets.size > cursor->view.end - start)
+            break;
+        event_from_offsets(offsets, start, &list->events.items[count]);
+        event_counts_add(&list->counts, &list->events.items[count]);
+        rest = slice_between(start + offsets.size, cursor->view.end);
+    }
+    if (count == first)
         return false;
-    struct event_offsets offsets = list->known.offsets[list->events.count];
-    if (offsets.size == 0 || offsets.size > cursor->view.end - cursor->at)
-        return false;
-    event_from_offsets(offsets, cursor->at, event);
+    list->events.count = count;
     cursor_check_commas(cursor, true);
-    cursor_move(cursor, cursor->at + offsets.size, 0);
-    event_counts_add(&list->counts, event);
-    list->events.count++;
+    cursor_move(cursor, rest.at, 0);
     return true;
 }
 
@@ -150,7 +161,7 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     if (!VECTOR_RESERVE(&list->events, 1))
         return STOP_NO_MEMORY;
     struct event *event = &list->events.items[list->events.count];
-    if (read_cached(cursor, list, event))
+    if (read_cached(cursor, list))
         return STOP_NONE;
     struct strict parser = {.scanner = cursor->view.scanner};
     struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};

@@ -14,6 +14,7 @@ static struct event_offsets offsets_of(const struct event *event)
     struct event_offsets offsets = {(uint16_t)event->size, place_of(event, FIELD_PH),
                                     place_of(event, FIELD_CAT)};
     bool suffices = event->size <= UINT16_MAX && !event->has_escapes && offsets.phase &&
+                    event->fields[FIELD_PH].size == PHASE_SIZE &&
                     (offsets.category || !event_has(event, FIELD_CAT));
     return suffices ? offsets : (struct event_offsets){0};
 }
@@ -25,27 +26,6 @@ bool cache_block(struct cached_block *cached, const struct event *events, size_t
     for (size_t i = 0; i < cached->count; i++)
         cached->offsets[i] = offsets_of(&events[i]);
     return cached->count == count;
-}
-
-static void locate_field(struct event *event, enum field field, uint32_t at)
-{
-    const char *quote = memchr(event->text + at + 1, '"', event->size - at - 1);
-    if (!quote)
-        return;
-    event->present |= BIT(field);
-    event->fields[field] = (struct extent){at, (uint32_t)(quote + 1 - event->text) - at};
-}
-
-void event_from_offsets(struct event_offsets offsets, const char *text, struct event *event)
-{
-    event->text = text;
-    event->size = offsets.size;
-    event->shape = event->present = 0;
-    event->has_escapes = false;
-    event->is_partial = true;
-    locate_field(event, FIELD_PH, offsets.phase);
-    if (offsets.category)
-        locate_field(event, FIELD_CAT, offsets.category);
 }
 
 void parse_cache_free(struct parse_cache *cache)

@@ -7,6 +7,10 @@
 
 #include "base/vector.h"
 #include "json/event.h"
+#include "json/probe.h"
+
+/* One letter, in its quotes. */
+#define PHASE_SIZE 3
 
 struct event_offsets {
     uint16_t size;           /* 0 if the event has to be parsed */
@@ -28,7 +32,24 @@ struct parse_cache {
 bool cache_block(struct cached_block *cached, const struct event *events, size_t count);
 
 /* Makes the partial event of the event that starts at `text`. */
-void event_from_offsets(struct event_offsets offsets, const char *text, struct event *event);
+static inline void event_from_offsets(struct event_offsets offsets, const char *text,
+                                      struct event *event)
+{
+    event->text = text;
+    event->size = offsets.size;
+    event->shape = 0;
+    event->has_escapes = false;
+    event->is_partial = true;
+    event->present = BIT(FIELD_PH);
+    event->fields[FIELD_PH] = (struct extent){offsets.phase, PHASE_SIZE};
+    if (!offsets.category)
+        return;
+    uint32_t quote = offsets.category + 1 + probe_plain(text + offsets.category + 1);
+    while (quote < offsets.size && text[quote] != '"')
+        quote++;
+    event->present |= BIT(FIELD_CAT);
+    event->fields[FIELD_CAT] = (struct extent){offsets.category, quote + 1 - offsets.category};
+}
 
 void parse_cache_free(struct parse_cache *cache);
 

@@ -1,6 +1,5 @@
 #include "run/input_file.h"
 
-#include "base/threads.h"
 #include "check/damage.h"
 #include "check/size.h"
 #include "check/trace_rules.h"
@@ -149,12 +148,6 @@ static void judge_capture_json(struct input_file *input)
     free(cause);
 }
 
-static bool apply_rules(void *context)
-{
-    struct input_file *input = context;
-    return json_check_run(&input->check);
-}
-
 static bool examine_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -184,16 +177,8 @@ static bool examine_json(struct input_file *input)
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
                                     &input->cache, input->threads};
-    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error))
-        return false;
-    bool ok = team_run_both(threads_worth_using(&input->trace, input->threads), apply_rules,
-                            input_build_timeline, input);
-    /* No budget may be held to what the rules have found useless. */
-    if (!ok || !check->usable)
-        timeline_free(&input->timeline);
-    if (!ok)
-        return fail_memory(&input->error); /* unless a limit has been reported already */
-    if (!enter_trace(input))
+    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error) ||
+        !input_check_and_measure(input) || !enter_trace(input))
         return false;
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
@@ -201,7 +186,7 @@ static bool examine_json(struct input_file *input)
         check_size(check, input->notes.reading.end.offset);
     if (check->name && !options->output && !input->source.zstd)
         check_file_name(input, check->name, input->source.gzip);
-    return input_measure(input);
+    return input_report_steps(input);
 }
 
 /* The first other file in the input's directory that has a role, or NULL. */
@@ -247,7 +232,7 @@ static bool examine_protobuf(struct input_file *input)
     if (scan->events == 0 || findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
     file->usable |= input->job->command == TRACEFIX_SUMMARY;
-    return input_build_timeline(input) ? input_measure(input) : fail_memory(&input->error);
+    return input_measure_capture(input) && input_report_steps(input);
 }
 
 static void report_empty(struct input_file *input)

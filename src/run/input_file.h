@@ -82,10 +82,14 @@ static inline bool has_many_files(const struct job *job)
     return job->inventory->entries.count > 256;
 }
 
-/* Finds the steps of an input's trace (measure.c). False if memory ran out; it sets no error. */
-bool input_build_timeline(void *context);
-/* Checks those steps, and measures the trace if the command asks for that. */
-bool input_measure(struct input_file *input);
+/*
+ * These find the steps of an imported trace, and measure it if the command asks for that
+ * (measure.c). The first is for JSON, and also applies the rules.
+ */
+bool input_check_and_measure(struct input_file *input);
+bool input_measure_capture(struct input_file *input);
+/* Then this checks the steps, and enters in the report what a comparison of ranks needs. */
+bool input_report_steps(struct input_file *input);
 
 /* Reports a name that the target would not pick up: the input's, or that of -o. */
 struct finding *check_file_name(struct input_file *input, const char *path, bool gzip);

@@ -20,18 +20,18 @@ static bool ignores_any_rule(const struct tracefix_options *options)
 /*
  * The plugin's figures are those after a whole repair for it, whatever this run was asked to plan.
  */
-static bool add_plugin_overview(void *context)
+static bool add_plugin_overview(struct input_file *input)
 {
-    struct input_file *input = context;
     const struct header *header = &input->notes.header;
     struct overview *overview = &input->file->overview;
+    overview_start(overview);
     if (input->file->findings.target == TARGET_TENSORBOARD && !ignores_any_rule(options_of(input)))
         return overview_of_plugin(&input->check.plan, header->is_lightning, header->devices,
                                   overview);
     struct tracefix_options defaults = {.rank = -1};
     struct findings unreported = {.options = &defaults, .target = TARGET_TENSORBOARD};
     struct json_check check = {&defaults, &input->trace, &input->notes, &input->source,
-                               NULL,      &unreported,   &input->error};
+                               NULL,      &unreported,   &input->error, .threads = input->threads};
     bool ok = json_check_run(&check) && !unreported.failed &&
               overview_of_plugin(&check.plan, header->is_lightning, header->devices, overview);
     json_check_free(&check);
@@ -39,30 +39,77 @@ static bool add_plugin_overview(void *context)
     return ok;
 }
 
-static bool add_own_figures(void *context)
+static bool needs_figures(const struct input_file *input)
 {
-    struct input_file *input = context;
-    bool is_one_of_many = has_many_files(input->job);
-    struct measure_options options = {
-        MAX(options_of(input)->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
-        !is_one_of_many};
-    return measure(&input->trace, &input->timeline, options, &input->file->measured);
+    return options_need_summary(options_of(input)) && input->file->role != ROLE_CAPTURE_JSON;
 }
 
-static bool add_figures(struct input_file *input)
+static bool chooses_steps(const struct input_file *input)
 {
-    const struct trace *trace = &input->trace;
-    struct file_report *file = input->file;
-    overview_start(&file->overview);
-    if (is_protobuf(file) ? !add_own_figures(input)
-                          : !team_run_both(threads_worth_using(trace, input->threads),
-                                           add_own_figures, add_plugin_overview, input))
+    return options_of(input)->has_steps && input->job->command != TRACEFIX_REPAIR;
+}
+
+static bool apply_rules(void *context)
+{
+    struct input_file *input = context;
+    return json_check_run(&input->check) &&
+           (!input->check.usable || !needs_figures(input) || add_plugin_overview(input));
+}
+
+static bool work_out_figures(void *context)
+{
+    struct input_file *input = context;
+    const struct tracefix_options *options = options_of(input);
+    struct range chosen = {options->first_step, options->last_step};
+    if (!timeline_build(&input->trace, chooses_steps(input) ? chosen : ALL_STEPS, &input->timeline))
         return false;
+    bool is_one_of_many = has_many_files(input->job);
+    struct measure_options measuring = {
+        MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS), !is_one_of_many,
+        input->threads};
+    return input->timeline.scopes.count == 0 || !needs_figures(input) ||
+           measure(&input->trace, &input->timeline, measuring, &input->file->measured);
+}
+
+static void forget_figures(struct input_file *input)
+{
+    struct file_report *file = input->file;
+    timeline_free(&input->timeline);
+    measured_free(&file->measured);
+    overview_free(&file->overview);
+    file->measured = (struct measured){0};
+    file->overview = (struct overview){0};
+}
+
+bool input_check_and_measure(struct input_file *input)
+{
+    /* No figure depends on a rule, so the two can be worked out side by side. */
+    bool ok = team_run_both(threads_worth_using(&input->trace, input->threads), apply_rules,
+                            work_out_figures, input);
+    /* But none may be shown, or held to a budget, for a trace that the rules find useless. */
+    if (!ok || !input->check.usable || input->timeline.scopes.count == 0)
+        forget_figures(input);
+    return ok || fail_memory(&input->error); /* unless a limit has been reported already */
+}
+
+bool input_measure_capture(struct input_file *input)
+{
+    struct file_report *file = input->file;
+    if (!work_out_figures(input))
+        return fail_memory(&input->error);
+    if (input->timeline.scopes.count == 0 || !needs_figures(input))
+        return true;
+    overview_start(&file->overview);
+    return overview_of_capture(&input->trace, &file->measured, &file->overview) ||
+           fail_memory(&input->error);
+}
+
+static bool add_bound(struct input_file *input)
+{
     struct buffer bound = {0};
-    describe_bound(&file->measured, trace->is_xla, &bound);
-    file->bound = buffer_take(&bound);
-    return file->bound &&
-           (!is_protobuf(file) || overview_of_capture(trace, &file->measured, &file->overview));
+    describe_bound(&input->file->measured, input->trace.is_xla, &bound);
+    input->file->bound = buffer_take(&bound);
+    return input->file->bound;
 }
 
 /* A combination needs only enough of them to find a clock's offset. */
@@ -73,21 +120,7 @@ static size_t collectives_to_keep(const struct job *job)
     return job->command == TRACEFIX_REPAIR ? 0 : MAX_DIGEST_COLLECTIVES;
 }
 
-static bool chooses_steps(const struct input_file *input)
-{
-    return options_of(input)->has_steps && input->job->command != TRACEFIX_REPAIR;
-}
-
-bool input_build_timeline(void *context)
-{
-    struct input_file *input = context;
-    const struct tracefix_options *options = options_of(input);
-    struct range chosen = {options->first_step, options->last_step};
-    return timeline_build(&input->trace, chooses_steps(input) ? chosen : ALL_STEPS,
-                          &input->timeline);
-}
-
-bool input_measure(struct input_file *input)
+bool input_report_steps(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
     struct file_report *file = input->file;
@@ -106,6 +139,6 @@ bool input_measure(struct input_file *input)
     size_t limit = collectives_to_keep(input->job);
     bool ok = limit == 0 || !trace_is_pytorch(&input->trace) ||
               rank_digest_make(&input->trace, &input->timeline, limit, &file->digest);
-    ok = ok && (!options_need_summary(options) || add_figures(input));
+    ok = ok && (!needs_figures(input) || add_bound(input));
     return ok || fail_memory(&input->error);
 }

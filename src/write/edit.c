@@ -423,8 +423,6 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
     const char *category = span ? new_category(editor, info, span) : NULL;
     if (category)
         set_string(editor, FIELD_CAT, category);
-    if (editor->event->is_partial)
-        return;
     edit_times(editor, info, span);
     edit_name(editor, info);
     if (repair->plan->has_moves || repair->plan->has_new_ids)
@@ -495,12 +493,39 @@ static ALWAYS_INLINE void copy_between(const struct event *event, uint32_t from,
         out->size += scanner_chosen()->squeeze(out->data + out->size, text);
 }
 
+/* What edit_event() does comes to no more than this, for nearly all events of most traces. */
+static void edit_partial_event(const struct editor *editor, const struct planned_event *planned,
+                               struct buffer *out)
+{
+    const struct event *event = planned->event;
+    const char *category =
+        planned->span ? new_category(editor, &planned->info, planned->span) : NULL;
+    if (!category) {
+        copy_between(event, 0, event->size, out);
+        return;
+    }
+    bool has_one = event_has(event, FIELD_CAT);
+    struct extent old = has_one ? event->fields[FIELD_CAT] : (struct extent){event->size - 1, 0};
+    copy_between(event, 0, old.at, out);
+    if (has_one)
+        buffer_putc(out, '"');
+    else
+        buffer_puts(out, ",\"cat\":\"");
+    buffer_puts(out, category);
+    buffer_putc(out, '"');
+    copy_between(event, old.at + old.size, event->size, out);
+}
+
 void edit_event(struct editor *editor, const struct repair *repair,
                 const struct planned_event *planned, struct buffer *out)
 {
     const struct event *event = planned->event;
-    editor->flow = planned->flow;
     editor->repair = repair;
+    if (event->is_partial) {
+        edit_partial_event(editor, planned, out);
+        return;
+    }
+    editor->flow = planned->flow;
     editor->event = event;
     editor->count = editor->texts.size = 0;
     editor->made_args = false;

@@ -71,6 +71,14 @@ class Cures(Repairing):
         [instant] = events_named(self.fixed(trace(memory), "--for", "perfetto"), "[memory]")
         self.assertEqual((instant["ph"], instant["tid"]), ("i", 0))
 
+    def test_a_repeated_duration_does_not_come_to_light_when_a_span_becomes_an_instant(self):
+        memory = text(trace(span("[memory]", 3700, 987654, "cpu_instant_event")))
+        self.write("t.json", memory.replace(b'"dur": 987654', b'"dur": "x", "dur": 9'))
+        self.tracefix("repair", "--for", "perfetto", "-o", "once.json", "t.json")
+        self.tracefix("repair", "--for", "perfetto", "-o", "twice.json", "once.json")
+        self.assertIn(b'"dur":"x"', (self / "once.json").read_bytes())
+        self.assertEqual((self / "twice.json").read_bytes(), (self / "once.json").read_bytes())
+
     def test_a_misnamed_step_loses_its_stream_in_the_same_repair(self):
         step = annotation("ProfilerStep#x", 3700, 50, args={"stream": 7})
         [fixed] = events_named(self.fixed(trace(step), "--for", "hta"), "(ProfilerStep")

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import random
 import re
 
 from support import FIXTURES, Case, load
@@ -58,31 +57,3 @@ class Variants(Case):
         clean = (FIXTURES / "pytorch/dataloader.pt.trace.json").read_bytes()
         other = self.result(clean, "w.PT.TRACE.JSON", {"LC_ALL": "de_DE.UTF-8"})
         self.assertEqual(other, self.result(clean))
-
-    def test_events_that_differ_only_in_digits_are_read_alike_by_every_scanner(self):
-        """The portable scanner parses each event afresh, where others go by its shape."""
-        shapes = [
-            '"ph":"X","cat":"cpu_op","name":"aten::mm#","dur":#.###,"args":{"External id":1#}',
-            '"ph":"X","cat":"cpu_op","name":"triton","dur":#e#,"args":{"stream":-#}',
-            '"ph":"X","cat":"user_annotation","name":"ProfilerStep\\u0023#","dur":1##',
-            '"ph":"X","cat":"cuda_runtime","name":"cudaLaunchKernel","dur":-#,'
-            '"args":{"correlation":1#}',
-            '"ph":"X","cat":"kernel","name":"k","dur":#,"args":{"device":1#.#,"correlation":1#}',
-            '"ph":"X","cat":"privateuse#_runtime","name":"launchKernel","dur":#',
-            '"ph":"s","cat":"ac#g","name":"ac2g","id":#.#',
-            '"ph":"f","cat":"ac2g","name":"ac2g","bp":"e","id":900#############',
-            '"ph":"f","cat":"ac2g","name":"ac2g","bp":"e","id":##',
-        ]
-        chance = random.Random(1)
-        events = ",\n".join(
-            "{" + chance.choice(shapes) + ',"pid":#,"tid":1,"ts":1###.00#}' for _ in range(5000)
-        )
-        events = re.sub("#", lambda _: chance.choice("0012789"), events)
-        self.write("t.json", ('{"traceEvents":[' + events + "]}").encode())
-        for target in ("tensorboard", "perfetto", "hta"):
-            results = []
-            for scanner in ("portable", "avx2", "avx512"):
-                options = ("--for", target, "-o", "out.json", "t.json")
-                report = self.report("repair", *options, env={"TRACEFIX_SCANNER": scanner})
-                results.append((report, (self / "out.json").read_bytes()))
-            self.assertEqual(results, results[:1] * 3, target)

@@ -1,8 +1,8 @@
 /* Each vector path against the portable one, on random text at every alignment. */
 #include "unit.h"
+#include "json/elements.h"
 #include "json/probe.h"
 #include "json/scanner.h"
-#include "json/shapes.h"
 
 #define TEXT_SIZE 200
 
@@ -61,50 +61,69 @@ TEST(every_scanner_squeezes_alike)
     }
 }
 
-static void assert_parsed_alike(const struct scanner *scanner, struct shapes *shapes,
-                                struct buffer *text)
+static struct cursor read_events(const struct scanner *scanner, struct shapes *shapes,
+                                 struct buffer *text, struct event_list *list)
 {
-    struct strict plain = {scanner};
-    struct strict quick = {scanner};
-    struct event expected;
-    struct event got;
-    const char *end = strict_event(&plain, buffer_text(text), &expected);
-    assert_ptr_equal(shapes_parse_event(shapes, &quick, buffer_slice(text), &got), end);
-    assert_ptr_equal(quick.stuck, plain.stuck);
-    assert_int_equal(quick.newlines, plain.newlines);
-    assert_int_equal(quick.needs_rewriting, plain.needs_rewriting);
-    for (enum field field = 0; end && field < FIELD_COUNT; field++) {
-        assert_int_equal(event_value(&got, field).size, event_value(&expected, field).size);
-        if (event_has(&expected, field))
-            assert_ptr_equal(event_value(&got, field).at, event_value(&expected, field).at);
-    }
+    const char *start = buffer_text(text);
+    struct cursor cursor = {{scanner, start + text->size, true}, .shapes = shapes, .at = start};
+    assert_int_equal(elements_read(&cursor, NULL, false, list), STOP_END);
+    event_list_finish(list);
+    return cursor;
 }
 
-TEST(an_event_of_a_known_shape_is_parsed_as_it_would_be_afresh)
+/* Gives how many events were read by their shapes. */
+static size_t assert_same_events(const struct event_list *got, const struct event_list *expected)
+{
+    size_t by_shape = 0;
+    assert_int_equal(got->events.count, expected->events.count);
+    assert_memory_equal(&got->counts, &expected->counts, sizeof got->counts);
+    for (size_t i = 0; i < got->events.count; i++) {
+        const struct event *a = &got->events.items[i];
+        const struct event *b = &expected->events.items[i];
+        assert_int_equal(a->line, b->line);
+        assert_true(
+            slice_equal((struct slice){a->text, a->size}, (struct slice){b->text, b->size}));
+        for (enum field field = 0; field < FIELD_COUNT; field++)
+            assert_true(slice_equal(event_value(a, field), event_value(b, field)));
+        by_shape += a->shape != 0;
+    }
+    return by_shape;
+}
+
+TEST(an_event_of_a_known_shape_is_read_as_it_would_be_afresh)
 {
     static const char *const values[] = {"##",     "-##.##",  "#e##",    "[#,{\"#\":##}]",
                                          "\"}#\"", "\"{##\"", "\"/0#\"", "\"\\u00##\"",
                                          "#.#.#"};
+    static const char *const gaps[] = {",", ",", ",", ",\n  ", "\r\n,", " ", ",,", ",7,", ",{},"};
     uint64_t seed = 7;
     struct buffer text = {0};
+    /* Enough events to fill the store, and for a name to pass the longest outline. */
+    for (int round = 0; round < 30000; round++) {
+        buffer_printf(&text, "{\"ph\":\"%c\",\"name\": \"", "XXsM"[round % 4]);
+        buffer_repeat(&text, "n", round % 3 ? 0 : random_below(&seed, LONGEST_OUTLINE + 9));
+        size_t start = text.size;
+        buffer_printf(&text, "\",\n\"ts\":%s,\"args\":{\"device\":%s}}",
+                      values[random_below(&seed, COUNT_OF(values))],
+                      values[random_below(&seed, COUNT_OF(values))]);
+        for (size_t i = start; i < text.size; i++)
+            if (text.data[i] == '#')
+                text.data[i] = "000123456789:/"[random_below(&seed, round % 7 ? 12 : 14)];
+        text.size -= round % 11 ? 0 : random_below(&seed, 20);
+        buffer_puts(&text, gaps[random_below(&seed, COUNT_OF(gaps))]);
+    }
+    struct event_list expected = {0};
+    struct cursor plain = read_events(scanners_available()[0], NULL, &text, &expected);
     for (const struct scanner *const *scanner = scanners_available(); *scanner; scanner++) {
         struct shapes shapes = {0};
-        /* Enough rounds to fill the store, and for a name to pass the longest outline. */
-        for (int round = 0; round < 30000; round++) {
-            text.size = 0;
-            buffer_puts(&text, "{\"name\": \"");
-            buffer_repeat(&text, "n", round % 3 ? 0 : random_below(&seed, LONGEST_OUTLINE + 9));
-            buffer_printf(&text, "\",\n\"ts\":%s,\"args\":{\"device\":%s}},{\"ts\":#}",
-                          values[random_below(&seed, COUNT_OF(values))],
-                          values[random_below(&seed, COUNT_OF(values))]);
-            for (char *p = text.data; (p = memchr(p, '#', text.size - (size_t)(p - text.data)));)
-                *p = "000123456789:/"[random_below(&seed, round % 7 ? 12 : 14)];
-            text.size -= round % 11 ? 0 : random_below(&seed, 20);
-            assert_parsed_alike(*scanner, &shapes, &text);
-        }
-        assert_int_equal(shapes.by_hash.count > 0, (*scanner)->outline != NULL);
+        struct event_list got = {0};
+        struct cursor quick = read_events(*scanner, &shapes, &text, &got);
+        assert_memory_equal(quick.flaws, plain.flaws, sizeof plain.flaws);
+        assert_int_equal(assert_same_events(&got, &expected) > 500, (*scanner)->outline != NULL);
+        event_list_free(&got);
         shapes_free(&shapes);
     }
+    event_list_free(&expected);
     buffer_free(&text);
 }
 
@@ -127,7 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_scanner_skips_and_counts_alike),
         cmocka_unit_test(every_scanner_squeezes_alike),
-        cmocka_unit_test(an_event_of_a_known_shape_is_parsed_as_it_would_be_afresh),
+        cmocka_unit_test(an_event_of_a_known_shape_is_read_as_it_would_be_afresh),
         cmocka_unit_test(probes_measure_the_run_at_hand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -139,15 +139,15 @@ bool overview_add_gpus(const struct trace *trace, struct slice properties, const
     struct gpus gpus = {trace, properties, times, overview};
     struct kernel_total *totals = calloc(trace->names.ends.count, sizeof *totals);
     bool ok = totals;
-    for (uint32_t i = 0; ok && trace->kernel_count > 0 && i < trace->spans.count; i++) {
-        const struct span *kernel = &trace->spans.items[i];
+    for (uint32_t i = 0; ok && trace->kernel_count > 0 && i < trace->device_ops.count; i++) {
+        const struct span *kernel = work_span(trace, &trace->device_ops.items[i]);
         if (!span_is(kernel, KERNEL_KINDS) || (kernel->flags & (SPAN_VOID | SPAN_FOREIGN)))
             continue;
         totals[span_name(trace, kernel)].calls++;
         totals[span_name(trace, kernel)].time += (double)(kernel->end - kernel->start);
         int32_t device = detail_of(trace, kernel)->device;
         gpus.count += device >= 0 && gpus.kernels[device].count == 0;
-        ok = device < 0 || VECTOR_PUSH(&gpus.kernels[device], i);
+        ok = device < 0 || VECTOR_PUSH(&gpus.kernels[device], span_position(trace, kernel));
     }
     for (int device = 0; device < MAX_DEVICES; device++) {
         ok = ok && (gpus.kernels[device].count == 0 || add_gpu(&gpus, device));
