@@ -18,7 +18,7 @@ enum name_class {
     DEVICE_COLLECTIVE
 };
 
-struct cursor {
+struct track_cursor {
     const uint32_t *next, *end; /* positions of spans */
     bool is_loop, is_device;
 };
@@ -41,7 +41,7 @@ struct activity_sweep {
     const struct measurement *measurement;
     const struct trace *trace;
     uint8_t *name_classes;
-    VECTOR(struct cursor) cursors;
+    VECTOR(struct track_cursor) cursors;
     VECTOR(struct moment) heap;
     VECTOR(struct open_span) open;
     uint32_t first_free;
@@ -304,7 +304,7 @@ static ALWAYS_INLINE struct moment next_start(const struct activity_sweep *sweep
 /* For the cursor whose moment is the first. */
 static void start_next_span(struct activity_sweep *sweep, uint32_t item)
 {
-    struct cursor *cursor = &sweep->cursors.items[item];
+    struct track_cursor *cursor = &sweep->cursors.items[item];
     const struct span *span = &sweep->trace->spans.items[*cursor->next++];
     if (cursor->next < cursor->end)
         replace_first(sweep, next_start(sweep, item));
@@ -319,7 +319,7 @@ static void start_next_span(struct activity_sweep *sweep, uint32_t item)
         open_span(sweep, span, activity, cursor->is_loop);
 }
 
-static void add_cursor(struct activity_sweep *sweep, struct cursor cursor)
+static void add_cursor(struct activity_sweep *sweep, struct track_cursor cursor)
 {
     if (!VECTOR_PUSH(&sweep->cursors, cursor))
         sweep->failed = true;
@@ -352,14 +352,14 @@ struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
     VECTOR_EACH (const struct thread, thread, &measurement->threads.all) {
         bool is_loop = thread == measurement->threads.loop;
         if (is_loop || does_the_work(trace, thread))
-            add_cursor(sweep, (struct cursor){thread->order, thread->order + thread->count, is_loop,
-                                              false});
+            add_cursor(sweep, (struct track_cursor){thread->order, thread->order + thread->count,
+                                                    is_loop, false});
     }
     VECTOR_EACH (const struct track, track, &trace->tracks.all) {
         const uint32_t *order = trace->order + track->first;
         if (is_understood(trace) && track->device != NONE &&
             (scope->device == NONE || scope->device == track->device))
-            add_cursor(sweep, (struct cursor){order, order + track->count, false, true});
+            add_cursor(sweep, (struct track_cursor){order, order + track->count, false, true});
     }
     return sweep;
 }

@@ -68,15 +68,15 @@ static bool add_loose_work(struct nesting *nesting, const struct device_op *work
 static bool sum_device_work(struct nesting *nesting)
 {
     const struct trace *trace = nesting->measurement->trace;
-    VECTOR_EACH (const struct span, span, &trace->spans) {
-        if (!span_is(span, DEVICE_KINDS) || (span->flags & SPAN_VOID))
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
+        if (span->flags & SPAN_VOID)
             continue;
         const struct span *launch = launch_of(trace, span);
         if (launch)
             nesting->call_work[launch->call] +=
                 MIN(span->end - span->start, INT64_MAX - nesting->call_work[launch->call]);
-        else if (!add_loose_work(nesting, &trace->device_ops.items[span->device_op],
-                                 MIN(span->end - span->start, DAY)))
+        else if (!add_loose_work(nesting, work, MIN(span->end - span->start, DAY)))
             return false;
     }
     return true;

@@ -15,15 +15,17 @@ static bool is_on_host(const struct trace *trace, const struct track *track)
 static bool merge_tracks(const struct trace *trace, const uint32_t *thread_of_track,
                          struct threads *threads)
 {
+    bool any = false;
     VECTOR_EACH (struct thread, thread, &threads->all) {
         if (thread->count == thread->track->count)
             continue;
+        any = true;
         thread->order = thread->merged = malloc(thread->count * sizeof *thread->merged);
         thread->count = 0;
         if (!thread->merged)
             return false;
     }
-    for (size_t i = 0; i < trace->spans.count; i++) {
+    for (size_t i = 0; any && i < trace->spans.count; i++) {
         const struct span *span = &trace->spans.items[i];
         struct thread *thread = thread_of_track[span->track] == NONE
                                     ? NULL

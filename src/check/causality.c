@@ -33,8 +33,7 @@ static void check_launches(struct json_check *check)
     findings_add(check->findings, RULE_KERNELS_WITHOUT_LAUNCH, with_line_number(check, unlaunched),
                  "kernel",
                  "%s of kernels have no launch in the trace, as when they were queued before it "
-                 "began; a viewer's "
-                 "tables count them all the same",
+                 "began; a viewer's tables count them all the same",
                  format_time((double)unlaunched.duration).text);
 }
 

@@ -27,8 +27,7 @@ static const struct {
      "TensorBoard does not know a collective's newer name, and will not count it as communication"},
     {FLAG_OTHER_COLLECTIVE, RULE_COLLECTIVE_UNKNOWN, "event",
      "TensorBoard cannot count all_to_all, send, recv, barrier or the collectives of other "
-     "backends as communication; `tracefix "
-     "summary` does"},
+     "backends as communication; `tracefix summary` does"},
     {FLAG_MEMORY_SPAN, RULE_MEMORY_SPANS, "event",
      "[memory] events are spans instead of instants, so there is no Memory view"},
     {FLAG_BAD_ID, RULE_BAD_ID, "event", "an id or a stream in args is of the wrong type, " FAILS},

@@ -105,18 +105,17 @@ static void check_log(struct json_check *check)
 static void check_absent_steps(struct json_check *check)
 {
     if (check->trace->iterations.count == 0) {
-        findings_add(check->findings, RULE_NO_STEPS, ONCE, NULL,
-                     "there are no steps, so viewers show one over everything; give the profiler a "
-                     "schedule and "
-                     "call prof.step() after each iteration, or repair with --infer-steps");
+        findings_add(
+            check->findings, RULE_NO_STEPS, ONCE, NULL,
+            "there are no steps, so viewers show one over everything; give the profiler a schedule "
+            "and call prof.step() after each iteration, or repair with --infer-steps");
         return;
     }
     /* The recording lacks nothing: tracefix measures these, and a budget can hold them. */
     struct finding *finding =
         findings_add(check->findings, RULE_NO_STEPS, ONCE, NULL,
                      "the server marks its iterations, but viewers know only ProfilerStep and show "
-                     "one step over "
-                     "everything; repair with --infer-steps to make them steps");
+                     "one step over everything; repair with --infer-steps to make them steps");
     if (finding)
         finding->shown.severity = TRACEFIX_NOTE;
 }

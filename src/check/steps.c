@@ -135,11 +135,9 @@ static bool check_merged_ranks(struct json_check *check)
             span_tally_add(&colliding, span);
     }
     map_free(&tracks_by_number);
-    for (size_t i = 0; trace->is_merged && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        if (span_is(span, CALL_KINDS) && trace->calls.items[span->call].repeats_id)
-            span_tally_add(&colliding, span);
-    }
+    for (size_t i = 0; trace->is_merged && i < trace->calls.count; i++)
+        if (trace->calls.items[i].repeats_id)
+            span_tally_add(&colliding, call_span(trace, &trace->calls.items[i]));
     check->is_merged = colliding.count > 0;
     findings_add(check->findings, RULE_MERGED_RANKS, with_line_number(check, colliding),
                  "collision",

@@ -42,7 +42,7 @@ static void release(void *state)
     free(prepared->groups.items);
 }
 
-static bool count_day(struct importer *importer, const struct group *group, uint64_t line)
+static bool count_day(struct importer *importer, const struct event_group *group, uint64_t line)
 {
     struct day *day = FIND_OR_ADD(&importer->days, &importer->day_numbers,
                                   (uint64_t)group->key.date, (struct day){NO_RANGE, 0, line});
@@ -53,7 +53,7 @@ static bool count_day(struct importer *importer, const struct group *group, uint
     return day;
 }
 
-static bool count_category(struct importer *importer, const struct group *group,
+static bool count_category(struct importer *importer, const struct event_group *group,
                            const struct event *event)
 {
     uint64_t hash = group->key.category;
@@ -121,7 +121,7 @@ static uint32_t hash_of_text(const struct event *event, enum field field)
 }
 
 static bool add_span(struct importer *importer, const struct event *event,
-                     const struct entry *entry, uint32_t track)
+                     const struct event_entry *entry, uint32_t track)
 {
     struct builder *builder = &importer->builder;
     const struct event_info *info = &entry->info;
@@ -182,7 +182,8 @@ static bool add_metadata(struct importer *importer, const struct event *event, u
 }
 
 /* Tallies the group, and gives it its track. */
-static bool add_group(struct importer *importer, struct group *group, const struct event *first)
+static bool add_group(struct importer *importer, struct event_group *group,
+                      const struct event *first)
 {
     struct builder *builder = &importer->builder;
     struct tracks *tracks = &builder->trace->tracks;
@@ -242,7 +243,7 @@ static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
 }
 
 static bool add_event(struct importer *importer, const struct event *event,
-                      const struct entry *entry, uint32_t track)
+                      const struct event_entry *entry, uint32_t track)
 {
     struct builder *builder = &importer->builder;
     struct json_notes *notes = importer->notes;
@@ -272,7 +273,7 @@ static bool commit(void *context, void *state, const struct batch *batch, struct
     struct importer *importer = context;
     struct json_notes *notes = importer->notes;
     struct prepared *prepared = state;
-    const struct entry *entries = prepared->entries.items;
+    const struct event_entry *entries = prepared->entries.items;
     if (notes->events == 0 && batch->count > 0) {
         notes->starts_with_call = kind_in(entries[0].info.kind, CALL_KINDS);
         notes->starts_with_metadata = entries[0].info.phase == 'M';
@@ -282,7 +283,7 @@ static bool commit(void *context, void *state, const struct batch *batch, struct
     notes->largest_flow_id = MAX(notes->largest_flow_id, prepared->largest_flow_id);
     importer->builder.error = error;
     bool ok = true;
-    VECTOR_EACH (struct group, group, &prepared->groups)
+    VECTOR_EACH (struct event_group, group, &prepared->groups)
         ok = ok && add_group(importer, group, &batch->events[group->first]);
     /* Once it has stopped keeping flows it never starts again, so those that it has are the first.
      */

@@ -12,7 +12,7 @@ struct memo {
     struct known_shape {
         uint64_t shape;
         uint64_t batch; /* the one in which the entry's group lies */
-        struct entry entry;
+        struct event_entry entry;
         bool has_recipe;
         struct recipe recipe;
         struct excerpt category; /* that of Kineto's flows, "ac2g", has a digit */
@@ -61,7 +61,8 @@ static ALWAYS_INLINE uint32_t narrow_id(const struct event *event, enum field fi
     return id >= 0 && id < FIRST_WIDE_ID ? (uint32_t)id : ID_PENDING;
 }
 
-static void read_ids(const struct event *event, struct entry *entry, struct prepared *prepared)
+static void read_ids(const struct event *event, struct event_entry *entry,
+                     struct prepared *prepared)
 {
     const struct event_info *info = &entry->info;
     int64_t flow_id;
@@ -104,7 +105,7 @@ static unsigned span_flags_of(const struct event *event, const struct event_info
 }
 
 static void describe(const struct preparer *preparer, const struct event *event,
-                     struct entry *entry, struct group_key *key)
+                     struct event_entry *entry, struct group_key *key)
 {
     struct event_info *info = &entry->info;
     struct slice name = event_text(event, FIELD_NAME);
@@ -131,7 +132,8 @@ static bool same_key(const struct group_key *a, const struct group_key *b)
 }
 
 /* Finds the group with a key, or starts it with the event that is being prepared. */
-static bool join_group(struct preparer *preparer, const struct group_key *key, struct entry *entry)
+static bool join_group(struct preparer *preparer, const struct group_key *key,
+                       struct event_entry *entry)
 {
     struct prepared *prepared = preparer->prepared;
     uint64_t hash = hash_number(key->category + key->flags * 31 + (uint64_t)key->track.tid +
@@ -140,7 +142,8 @@ static bool join_group(struct preparer *preparer, const struct group_key *key, s
     if (*recent >= prepared->groups.count || !same_key(&prepared->groups.items[*recent].key, key)) {
         *recent = (uint32_t)prepared->groups.count;
         size_t position = (size_t)(entry - prepared->entries.items);
-        if (!VECTOR_PUSH(&prepared->groups, (struct group){*key, position, .starts = NO_RANGE}))
+        if (!VECTOR_PUSH(&prepared->groups,
+                         (struct event_group){*key, position, .starts = NO_RANGE}))
             return false;
     }
     entry->group = *recent;
@@ -148,8 +151,8 @@ static bool join_group(struct preparer *preparer, const struct group_key *key, s
 }
 
 /* Reads what differs between events of one shape, once the times are read. */
-static bool place(struct preparer *preparer, const struct event *event, struct entry *entry,
-                  struct group_key *key)
+static bool read_ids_and_group(struct preparer *preparer, const struct event *event,
+                               struct event_entry *entry, struct group_key *key)
 {
     read_ids(event, entry, preparer->prepared);
     key->track = track_key_of(event);
@@ -157,12 +160,12 @@ static bool place(struct preparer *preparer, const struct event *event, struct e
     return join_group(preparer, key, entry);
 }
 
-static bool prepare_afresh(struct preparer *preparer, const struct event *event,
-                           struct entry *entry, struct known_shape *known)
+static bool prepare_unknown(struct preparer *preparer, const struct event *event,
+                            struct event_entry *entry, struct known_shape *known)
 {
     struct group_key key;
     describe(preparer, event, entry, &key);
-    if (!place(preparer, event, entry, &key))
+    if (!read_ids_and_group(preparer, event, entry, &key))
         return false;
     struct excerpt category;
     if (event->shape != 0 && info_holds_for_shape(event, &entry->info) &&
@@ -177,19 +180,19 @@ static bool prepare_afresh(struct preparer *preparer, const struct event *event,
 
 /* For an event on another thread or at another time than the last of its shape, or without a
  * recipe. */
-static bool prepare_anew(struct preparer *preparer, const struct event *event, struct entry *entry,
-                         struct known_shape *known)
+static bool prepare_without_recipe(struct preparer *preparer, const struct event *event,
+                                   struct event_entry *entry, struct known_shape *known)
 {
     event_info_retime(event, &entry->info);
     known->has_recipe = known->has_recipe && recipe_refit(&known->recipe, event->text);
     known->batch = preparer->memo->batches;
-    bool ok = place(preparer, event, entry, &known->key);
+    bool ok = read_ids_and_group(preparer, event, entry, &known->key);
     known->entry.group = entry->group;
     return ok;
 }
 
 static ALWAYS_INLINE bool prepare_entry(struct preparer *preparer, const struct event *event,
-                                        struct entry *entry)
+                                        struct event_entry *entry)
 {
     struct memo *memo = preparer->memo;
     struct known_shape *known = &memo->shapes[event->shape % COUNT_OF(memo->shapes)];
@@ -197,10 +200,10 @@ static ALWAYS_INLINE bool prepare_entry(struct preparer *preparer, const struct 
     const char *text = event->text;
     if (event->shape == 0 || known->shape != event->shape ||
         (known->category.size > 0 && !excerpt_fits(&known->category, text)))
-        return prepare_afresh(preparer, event, entry, known);
+        return prepare_unknown(preparer, event, entry, known);
     *entry = known->entry;
     if (!known->has_recipe || !recipe_fits(recipe, text))
-        return prepare_anew(preparer, event, entry, known);
+        return prepare_without_recipe(preparer, event, entry, known);
 
     /* A day is a whole number of eras, so the date is the same too. */
     struct event_info *info = &entry->info;
@@ -225,11 +228,11 @@ static ALWAYS_INLINE bool prepare_entry(struct preparer *preparer, const struct 
     return ok;
 }
 
-static ALWAYS_INLINE void tally(struct prepared *prepared, const struct event *event,
-                                const struct entry *entry)
+static ALWAYS_INLINE void add_to_group(struct prepared *prepared, const struct event *event,
+                                       const struct event_entry *entry)
 {
     const struct event_info *info = &entry->info;
-    struct group *group = &prepared->groups.items[entry->group];
+    struct event_group *group = &prepared->groups.items[entry->group];
     group->count++;
     group->bytes += event->size;
     group->duration += (uint64_t)MAX(info->duration, 0);
@@ -248,11 +251,11 @@ bool entries_prepare(const struct chrome_options *options, const struct batch *b
     prepared->fractions = (struct tally){0};
     if (!VECTOR_RESERVE(&prepared->entries, batch->count))
         return false;
-    struct entry *entry = prepared->entries.items;
+    struct event_entry *entry = prepared->entries.items;
     for (size_t i = 0; i < batch->count; i++, entry++) {
         if (!prepare_entry(&preparer, &batch->events[i], entry))
             return false;
-        tally(prepared, &batch->events[i], entry);
+        add_to_group(prepared, &batch->events[i], entry);
     }
     return true;
 }

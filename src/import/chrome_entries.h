@@ -8,7 +8,7 @@
 #define ID_PENDING UINT32_MAX
 
 /* Events of a batch that agree in all that is tallied of them, and so are tallied together. */
-struct group {
+struct event_group {
     struct group_key {
         struct track_key track;
         uint64_t category;
@@ -24,7 +24,7 @@ struct group {
 
 #define NO_DATE INT64_MIN
 
-struct entry {
+struct event_entry {
     struct event_info info;
     uint32_t group;
     /* A span's External id and correlation id; or a Python frame's own id, and its parent's. */
@@ -36,10 +36,11 @@ struct entry {
 
 /* It starts zeroed, and can be filled again and again. Free both vectors when done. */
 struct prepared {
-    VECTOR(struct entry) entries; /* beside the batch's events */
-    VECTOR(struct group) groups;  /* in order of their first events; several may have one key */
-    struct tally fractions;       /* the events with FLAG_FRACTION */
-    int64_t largest_flow_id;      /* of any batch so far */
+    VECTOR(struct event_entry) entries; /* beside the batch's events */
+    VECTOR(struct event_group)
+        groups;              /* in order of their first events; several may have one key */
+    struct tally fractions;  /* the events with FLAG_FRACTION */
+    int64_t largest_flow_id; /* of any batch so far */
 };
 
 /* The size of the memo that entries_prepare() needs with its batch. */

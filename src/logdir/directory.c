@@ -238,8 +238,7 @@ bool directory_examine(struct tree *tree, const struct directory *directory)
     findings_add_at(findings, RULE_PERFETTO_PROTOBUF, slice_of(directory->path),
                     listing.counts[FILE_PERFETTO],
                     "%s here in Perfetto's protobuf format, which only ui.perfetto.dev opens and "
-                    "tracefix does not check; "
-                    "for any other viewer, export JSON",
+                    "tracefix does not check; for any other viewer, export JSON",
                     format_count(listing.counts[FILE_PERFETTO], "trace").text);
     uint64_t captures = listing.counts[FILE_XPLANE] + listing.counts[FILE_OLD_TRACE];
     if (listing.layout.is_session)

@@ -15,12 +15,12 @@ bool is_the_input(const struct input_file *input, const char *path)
            file_same(&status, own);
 }
 
-bool refuse_to_replace(struct input_file *input, const char *path)
+bool refuse_to_replace(const char *path, bool could_force, struct error *error)
 {
-    return fail(&input->error,
+    return fail(error,
                 "%s exists and is not an earlier output of tracefix, so it is not replaced; move "
                 "it, or write elsewhere%s",
-                path, options_of(input)->output ? ", or add --force" : "");
+                path, could_force ? ", or add --force" : "");
 }
 
 /* A hard link in a copy may be replaced, but not the name under which the input was found. */
@@ -80,8 +80,9 @@ bool claim_output(struct input_file *input, char *path, enum content content)
         return fail(&input->error, "%s is a directory; --out-dir takes one, and -o a file", path);
     /* Only -o asks for a device or a pipe. Opening one that merely has the name could hang. */
     if (!S_ISREG(status.st_mode))
-        return options_of(input)->output || refuse_to_replace(input, path);
+        return options_of(input)->output || refuse_to_replace(path, false, &input->error);
     bool is_own = status.st_size == 0 || options_of(input)->force;
-    return is_own || (is_own_output(input, path, &status, content, &is_own) &&
-                      (is_own || refuse_to_replace(input, path)));
+    return is_own ||
+           (is_own_output(input, path, &status, content, &is_own) &&
+            (is_own || refuse_to_replace(path, options_of(input)->output, &input->error)));
 }

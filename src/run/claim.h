@@ -19,6 +19,6 @@ bool claim_output(struct input_file *input, char *path, enum content content);
 bool is_the_input(const struct input_file *input, const char *path);
 
 /* Fails, saying that the file at a path is someone else's. */
-bool refuse_to_replace(struct input_file *input, const char *path);
+bool refuse_to_replace(const char *path, bool could_force, struct error *error);
 
 #endif

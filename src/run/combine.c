@@ -3,6 +3,7 @@
 
 #include "check/size.h"
 #include "logdir/cross_file_rules.h"
+#include "run/claim.h"
 #include "run/members.h"
 #include "run/publish.h"
 #include "run/run.h"
@@ -122,10 +123,7 @@ static bool claim_path(struct combiner *combiner)
             return fail(error, "the output %s would replace an input", path);
     }
     return fd >= 0 || record.found || status.st_size == 0 || options->force ||
-           fail(error,
-                "%s exists and is not an earlier output of tracefix, so it is not replaced; move "
-                "it, or write elsewhere, or add --force",
-                path);
+           refuse_to_replace(path, true, error);
 }
 
 /* What is taken off a member's own times. The sums may wrap on the way, but the result is small. */

@@ -89,7 +89,7 @@ static bool may_publish(struct input_file *input, const struct staged_file *outp
     *is_new = lstat(output->path, &status) != 0;
     return *is_new || status.st_size == 0 || is_the_input(input, output->path) ||
            file_same_content(output->path, output->hidden_path) ||
-           refuse_to_replace(input, output->path);
+           refuse_to_replace(output->path, false, &input->error);
 }
 
 /* The outputs with new names come first, so that the viewer never lacks the trace. */

@@ -20,13 +20,16 @@ struct queue {
     struct job *job;
     struct tracefix_report *report;
     VECTOR(const struct entry *) entries; /* beside the report's files */
-    atomic_size_t next;
     unsigned threads;
     uint64_t bytes;
 };
 
-static void process(struct queue *queue, const struct entry *entry, struct file_report *file)
+/* False only if memory does not even suffice to say why the file failed. */
+static bool process(void *context, size_t number)
 {
+    const struct queue *queue = context;
+    const struct entry *entry = queue->entries.items[number];
+    struct file_report *file = &queue->report->files.items[number];
     /* A file gets its share of the threads, so that one large trace among small ones uses all. */
     double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
     struct input_file input = input_of(queue->job, entry, file);
@@ -43,14 +46,7 @@ static void process(struct queue *queue, const struct entry *entry, struct file_
         file->failure = strdup(input.error.message);
         file->findings.failed = !file->failure;
     }
-}
-
-static void *work(void *context)
-{
-    struct queue *queue = context;
-    for (size_t i; (i = queue->next++) < queue->entries.count;)
-        process(queue, queue->entries.items[i], &queue->report->files.items[i]);
-    return NULL;
+    return !file->findings.failed;
 }
 
 static bool is_in_shard(const struct tracefix_options *options, const struct entry *entry,
@@ -93,7 +89,6 @@ static void collect(struct tracefix_report *report)
 {
     size_t kept = 0;
     VECTOR_EACH (struct file_report, file, &report->files) {
-        report->findings.failed |= file->findings.failed;
         if (file->failure)
             report_add_failure(report, file->path, file->failure);
         if (file->role == ROLE_COMPANION)
@@ -116,7 +111,8 @@ static bool process_all(struct job *job, const struct inventory *inventory,
         passes = 3U + options_select(options);
     job->meter.total = queue.bytes * passes;
     if (ok) {
-        team_run((unsigned)MIN(queue.threads, queue.entries.count), work, &queue);
+        report->findings.failed |=
+            !team_run_each(queue.threads, queue.entries.count, process, &queue);
         collect(report);
     }
     free(queue.entries.items);

@@ -14,16 +14,16 @@
 #define CHUNK (512 * KIB)
 #define HOST_PID 701
 /* The ids of threads for spans that partly overlap others start above Linux's own. */
-#define FIRST_SIBLING_TID 2000000000
+#define FIRST_OVERFLOW_TID 2000000000
 #define MAX_OVERFLOW_TRACKS 16
 
-/* A line's own thread, or one of its siblings. */
+/* A line's own thread, or one that takes its overflow. */
 struct overflow_track {
     uint32_t tid;
     range_list open; /* the spans around the latest, outermost first */
 };
 
-struct timeline {
+struct converter {
     struct relay relay;
     struct error *error;
     struct buffer text;
@@ -38,50 +38,51 @@ struct timeline {
     bool has_host, skips_line;
     struct overflow_track overflow_tracks[MAX_OVERFLOW_TRACKS];
     size_t overflow_track_count; /* of the current line */
-    uint32_t siblings;
-    VECTOR(struct xstat) args; /* of the current event */
-    struct map arg_positions;  /* by the id of their stat */
+    uint32_t overflow_tids;      /* how many have been given out */
+    VECTOR(struct xstat) args;   /* of the current event */
+    struct map arg_positions;    /* by the id of their stat */
 };
 
-static ALWAYS_INLINE struct buffer *begin_event(struct timeline *timeline, const char *phase)
+static ALWAYS_INLINE struct buffer *begin_event(struct converter *converter, const char *phase)
 {
-    struct buffer *out = &timeline->text;
-    buffer_puts(out, timeline->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-    timeline->has_events = true;
+    struct buffer *out = &converter->text;
+    buffer_puts(out, converter->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
+    converter->has_events = true;
     buffer_puts(out, phase);
     buffer_puts(out, "\",\"pid\":");
-    number_write(out, timeline->pid, 0);
+    number_write(out, converter->pid, 0);
     return out;
 }
 
-static ALWAYS_INLINE bool end_event(struct timeline *timeline, const char *closers)
+static ALWAYS_INLINE bool end_event(struct converter *converter, const char *closers)
 {
-    buffer_puts(&timeline->text, closers);
-    return timeline->text.size < CHUNK ||
-           relay_write(&timeline->relay, &timeline->text, timeline->error);
+    buffer_puts(&converter->text, closers);
+    return converter->text.size < CHUNK ||
+           relay_write(&converter->relay, &converter->text, converter->error);
 }
 
 /* Names and ranks the current process or, with "thread", its current thread. */
-static bool describe(struct timeline *timeline, const char *what, struct slice name, uint32_t rank)
+static bool describe(struct converter *converter, const char *what, struct slice name,
+                     uint32_t rank)
 {
-    struct short_string tid = what[0] == 't' ? format_short(",\"tid\":%" PRIu32, timeline->tid)
+    struct short_string tid = what[0] == 't' ? format_short(",\"tid\":%" PRIu32, converter->tid)
                                              : (struct short_string){""};
-    struct buffer *out = begin_event(timeline, "M");
+    struct buffer *out = begin_event(converter, "M");
     buffer_printf(out, "%s,\"name\":\"%s_name\",\"args\":{\"name\":", tid.text, what);
     json_write_string(out, name.size > 0 ? name : slice_of("unnamed"));
     buffer_puts(out, "}}");
-    buffer_printf(begin_event(timeline, "M"),
+    buffer_printf(begin_event(converter, "M"),
                   "%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32, tid.text, what,
                   rank);
-    return end_event(timeline, "}}");
+    return end_event(converter, "}}");
 }
 
 /* Writes a span up to where the members of its args go. */
-static struct buffer *begin_span(struct timeline *timeline, struct slice name, struct range time)
+static struct buffer *begin_span(struct converter *converter, struct slice name, struct range time)
 {
-    struct buffer *out = begin_event(timeline, "X");
+    struct buffer *out = begin_event(converter, "X");
     buffer_puts(out, ",\"tid\":");
-    number_write(out, timeline->tid, 0);
+    number_write(out, converter->tid, 0);
     buffer_puts(out, ",\"ts\":");
     number_write(out, time.start, 3);
     buffer_puts(out, ",\"dur\":");
@@ -109,37 +110,37 @@ static void add_arg(struct buffer *out, struct slice key, struct slice value)
     json_write_string(out, value);
 }
 
-static void begin_trace(struct timeline *timeline, struct slice record)
+static void begin_trace(struct converter *converter, struct slice record)
 {
-    buffer_printf(&timeline->text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
-    if (timeline->base_ns > 0)
-        buffer_printf(&timeline->text, "\"baseTimeNanoseconds\":%" PRIu64 ",", timeline->base_ns);
-    buffer_puts(&timeline->text, "\"traceEvents\":[");
+    buffer_printf(&converter->text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
+    if (converter->base_ns > 0)
+        buffer_printf(&converter->text, "\"baseTimeNanoseconds\":%" PRIu64 ",", converter->base_ns);
+    buffer_puts(&converter->text, "\"traceEvents\":[");
 }
 
-static bool end_trace(struct timeline *timeline)
+static bool end_trace(struct converter *converter)
 {
-    buffer_puts(&timeline->text, timeline->combination ? "" : TRACE_ENDING);
-    relay_write(&timeline->relay, &timeline->text, timeline->error);
-    bool ok = relay_finish(&timeline->relay, timeline->error);
-    buffer_free(&timeline->text);
-    free(timeline->args.items);
-    map_free(&timeline->arg_positions);
+    buffer_puts(&converter->text, converter->combination ? "" : TRACE_ENDING);
+    relay_write(&converter->relay, &converter->text, converter->error);
+    bool ok = relay_finish(&converter->relay, converter->error);
+    buffer_free(&converter->text);
+    free(converter->args.items);
+    map_free(&converter->arg_positions);
     for (size_t i = 0; i < MAX_OVERFLOW_TRACKS; i++)
-        free(timeline->overflow_tracks[i].open.items);
+        free(converter->overflow_tracks[i].open.items);
     return ok;
 }
 
 static bool visit_plane(void *context, const struct xplane *plane)
 {
-    struct timeline *timeline = context;
-    bool is_host = is_host_plane(plane) && !timeline->has_host;
-    timeline->has_host |= is_host;
-    timeline->lines = 0;
-    timeline->pid = is_host ? HOST_PID
-                    : is_device_plane(plane) && plane->id + 1 < HOST_PID
-                        ? (uint32_t)plane->id + 1
-                        : HOST_PID + ++timeline->other_planes;
+    struct converter *converter = context;
+    bool is_host = is_host_plane(plane) && !converter->has_host;
+    converter->has_host |= is_host;
+    converter->lines = 0;
+    converter->pid = is_host ? HOST_PID
+                     : is_device_plane(plane) && plane->id + 1 < HOST_PID
+                         ? (uint32_t)plane->id + 1
+                         : HOST_PID + ++converter->other_planes;
     return true;
 }
 
@@ -148,34 +149,33 @@ static struct slice name_of_line(const struct xline *line)
     return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
 }
 
-static void add_overflow_track(struct timeline *timeline, uint32_t tid)
+static void add_overflow_track(struct converter *converter, uint32_t tid)
 {
-    struct overflow_track *overflow_track =
-        &timeline->overflow_tracks[timeline->overflow_track_count++];
-    overflow_track->tid = timeline->tid = tid;
-    overflow_track->open.count = 0;
+    struct overflow_track *track = &converter->overflow_tracks[converter->overflow_track_count++];
+    track->tid = converter->tid = tid;
+    track->open.count = 0;
 }
 
-static bool begin_process(struct timeline *timeline, struct slice name)
+static bool begin_process(struct converter *converter, struct slice name)
 {
-    if (!timeline->combination)
-        return describe(timeline, "process", name, timeline->pid);
-    if (!relay_wait(&timeline->relay, timeline->error))
+    if (!converter->combination)
+        return describe(converter, "process", name, converter->pid);
+    if (!relay_wait(&converter->relay, converter->error))
         return false;
-    timeline->pid = combination_process(timeline->combination, timeline->pid, name, NULL);
-    return timeline->pid != NONE;
+    converter->pid = combination_process(converter->combination, converter->pid, name, NULL);
+    return converter->pid != NONE;
 }
 
 static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
 {
-    struct timeline *timeline = context;
-    timeline->overflow_track_count = 0;
-    add_overflow_track(timeline, (uint32_t)(line->display_id ? line->display_id : line->id));
-    timeline->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
-    if (timeline->lines++ == 0 && !begin_process(timeline, buffer_slice(&plane->name)))
+    struct converter *converter = context;
+    converter->overflow_track_count = 0;
+    add_overflow_track(converter, (uint32_t)(line->display_id ? line->display_id : line->id));
+    converter->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
+    if (converter->lines++ == 0 && !begin_process(converter, buffer_slice(&plane->name)))
         return false;
-    return timeline->skips_line ||
-           describe(timeline, "thread", name_of_line(line), timeline->lines);
+    return converter->skips_line ||
+           describe(converter, "thread", name_of_line(line), converter->lines);
 }
 
 static bool crosses(range_list *open, struct range time)
@@ -187,24 +187,23 @@ static bool crosses(range_list *open, struct range time)
 }
 
 /* Picks the first track in which a span nests, since Perfetto drops one that partly overlaps. */
-static bool choose_thread(struct timeline *timeline, const struct xline *line, struct range time)
+static bool choose_thread(struct converter *converter, const struct xline *line, struct range time)
 {
-    struct overflow_track *overflow_track = timeline->overflow_tracks;
-    while (overflow_track < timeline->overflow_tracks + MAX_OVERFLOW_TRACKS - 1 &&
-           crosses(&overflow_track->open, time)) {
-        if (++overflow_track < timeline->overflow_tracks + timeline->overflow_track_count)
+    struct overflow_track *track = converter->overflow_tracks;
+    while (track < converter->overflow_tracks + MAX_OVERFLOW_TRACKS - 1 &&
+           crosses(&track->open, time)) {
+        if (++track < converter->overflow_tracks + converter->overflow_track_count)
             continue;
-        add_overflow_track(timeline, FIRST_SIBLING_TID + timeline->siblings++);
+        add_overflow_track(converter, FIRST_OVERFLOW_TID + converter->overflow_tids++);
         struct short_string name =
             format_short("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
-        if (!describe(timeline, "thread", slice_of(name.text), timeline->lines))
+        if (!describe(converter, "thread", slice_of(name.text), converter->lines))
             return false;
     }
-    timeline->tid = overflow_track->tid;
+    converter->tid = track->tid;
     /* Lines are in order of start, but for a span that is not, the stack must not grow. */
-    bool in_order =
-        overflow_track->open.count == 0 || VECTOR_LAST(&overflow_track->open).start <= time.start;
-    return !in_order || VECTOR_PUSH(&overflow_track->open, time) || fail_memory(timeline->error);
+    bool in_order = track->open.count == 0 || VECTOR_LAST(&track->open).start <= time.start;
+    return !in_order || VECTOR_PUSH(&track->open, time) || fail_memory(converter->error);
 }
 
 static void write_number(struct buffer *out, const struct xstat *stat)
@@ -228,31 +227,31 @@ static bool is_hidden(struct slice key)
 }
 
 /* Adds a stat that is shown to the event's args. Of two with one id, the later counts. */
-static ALWAYS_INLINE bool collect_stat(struct timeline *timeline, const struct xstat *stat)
+static ALWAYS_INLINE bool collect_stat(struct converter *converter, const struct xstat *stat)
 {
     if (stat->key.size == 0 || stat->type == 0 || is_hidden(stat->key))
         return true;
     /* The map is never emptied, so a position in it may be from an earlier event. */
-    uint32_t at = map_get(&timeline->arg_positions, stat->id);
-    if (at < timeline->args.count && timeline->args.items[at].id == stat->id) {
-        timeline->args.items[at] = *stat;
+    uint32_t at = map_get(&converter->arg_positions, stat->id);
+    if (at < converter->args.count && converter->args.items[at].id == stat->id) {
+        converter->args.items[at] = *stat;
         return true;
     }
-    return (at == timeline->args.count ||
-            map_put(&timeline->arg_positions, stat->id, (uint32_t)timeline->args.count)) &&
-           VECTOR_PUSH(&timeline->args, *stat);
+    return (at == converter->args.count ||
+            map_put(&converter->arg_positions, stat->id, (uint32_t)converter->args.count)) &&
+           VECTOR_PUSH(&converter->args, *stat);
 }
 
-static bool collect_stats(struct timeline *timeline, const struct xplane *plane,
+static bool collect_stats(struct converter *converter, const struct xplane *plane,
                           const struct xevent *event)
 {
-    timeline->args.count = 0;
+    converter->args.count = 0;
     struct slice metadata = event->metadata;
     for (struct xstat stat; xstat_next(plane, &metadata, METADATA_STAT, &stat);)
-        if (!collect_stat(timeline, &stat))
+        if (!collect_stat(converter, &stat))
             return false;
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (!collect_stat(timeline, stat))
+        if (!collect_stat(converter, stat))
             return false;
     return true;
 }
@@ -274,9 +273,9 @@ static void add_stat(struct buffer *out, const struct xstat *stat)
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
                         const struct xevent *event)
 {
-    struct timeline *timeline = context;
+    struct converter *converter = context;
     struct slice name = event->name;
-    if (timeline->skips_line || xla_is_internal(name))
+    if (converter->skips_line || xla_is_internal(name))
         return true;
     struct short_string placeholder;
     if (name.size == 0) {
@@ -284,93 +283,94 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         name = slice_of(placeholder.text);
     }
     struct slice display_name = event->display_name;
-    if (!collect_stats(timeline, plane, event))
-        return fail_memory(timeline->error);
+    if (!collect_stats(converter, plane, event))
+        return fail_memory(converter->error);
     struct slice shown = display_name.size > 0 ? display_name : name;
-    VECTOR_EACH (const struct xstat, arg, &timeline->args)
+    VECTOR_EACH (const struct xstat, arg, &converter->args)
         if (slice_is(arg->key, "step_name") && arg->text.size > 0)
             shown = arg->text;
 
-    uint64_t start_ps = (line->timestamp_ns - timeline->base_ns) * 1000 + event->offset_ps;
+    uint64_t start_ps = (line->timestamp_ns - converter->base_ns) * 1000 + event->offset_ps;
     struct range time = in_nanoseconds(start_ps, event->duration_ps);
-    if (time.end < timeline->window.start || time.start >= timeline->window.end)
+    if (time.end < converter->window.start || time.start >= converter->window.end)
         return true;
-    time = (struct range){time.start - timeline->shift, time.end - timeline->shift};
-    if (!choose_thread(timeline, line, time))
+    time = (struct range){time.start - converter->shift, time.end - converter->shift};
+    if (!choose_thread(converter, line, time))
         return false;
-    struct buffer *out = begin_span(timeline, shown, time);
-    if (timeline->tid != timeline->overflow_tracks[0].tid)
-        buffer_printf(out, "\"original tid\":%" PRIu32, timeline->overflow_tracks[0].tid);
+    struct buffer *out = begin_span(converter, shown, time);
+    if (converter->tid != converter->overflow_tracks[0].tid)
+        buffer_printf(out, "\"original tid\":%" PRIu32, converter->overflow_tracks[0].tid);
     if (display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
-    VECTOR_EACH (const struct xstat, arg, &timeline->args)
+    VECTOR_EACH (const struct xstat, arg, &converter->args)
         add_stat(out, arg);
-    return end_event(timeline, "}}");
+    return end_event(converter, "}}");
 }
 
 bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
                     struct slice record, struct sink *sink, unsigned threads)
 {
-    struct timeline timeline = {.relay = {sink, threads},
-                                .error = stream->error,
-                                .window = {INT64_MIN, INT64_MAX},
-                                .base_ns = scan->base_ns};
-    struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
-    begin_trace(&timeline, record);
+    struct converter converter = {.relay = {sink, threads},
+                                  .error = stream->error,
+                                  .window = {INT64_MIN, INT64_MAX},
+                                  .base_ns = scan->base_ns};
+    struct xvisitor visitor = {&converter, visit_plane, visit_line, visit_event, NULL};
+    begin_trace(&converter, record);
     xspace_walk(stream, &visitor);
-    return end_trace(&timeline);
+    return end_trace(&converter);
 }
 
 bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
                            struct range window, int64_t shift, struct combination *all,
                            unsigned threads)
 {
-    struct timeline timeline = {{&all->sink, threads},   stream->error,    .has_events = true,
-                                .combination = all,      .window = window, .shift = shift,
-                                .base_ns = scan->base_ns};
-    struct xvisitor visitor = {&timeline, visit_plane, visit_line, visit_event, NULL};
+    struct converter converter = {{&all->sink, threads},   stream->error,    .has_events = true,
+                                  .combination = all,      .window = window, .shift = shift,
+                                  .base_ns = scan->base_ns};
+    struct xvisitor visitor = {&converter, visit_plane, visit_line, visit_event, NULL};
     xspace_walk(stream, &visitor);
-    return end_trace(&timeline);
+    return end_trace(&converter);
 }
 
-static bool convert_device(struct timeline *timeline, struct slice entry)
+static bool convert_device(struct converter *converter, struct slice entry)
 {
     struct slice device = proto_get(entry, ENTRY_VALUE).bytes;
-    timeline->pid = (uint32_t)proto_get(entry, ENTRY_KEY).value;
-    bool ok = describe(timeline, "process", proto_get(device, DEVICE_NAME).bytes, timeline->pid);
+    converter->pid = (uint32_t)proto_get(entry, ENTRY_KEY).value;
+    bool ok = describe(converter, "process", proto_get(device, DEVICE_NAME).bytes, converter->pid);
     for (struct proto_field field; ok && proto_next(&device, &field);) {
         if (field.number != DEVICE_RESOURCE)
             continue;
         struct slice resource = proto_get(field.bytes, ENTRY_VALUE).bytes;
-        timeline->tid = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
-        ok = describe(timeline, "thread", proto_get(resource, RESOURCE_NAME).bytes, timeline->tid);
+        converter->tid = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
+        ok =
+            describe(converter, "thread", proto_get(resource, RESOURCE_NAME).bytes, converter->tid);
     }
     return ok;
 }
 
-static bool convert_event(struct timeline *timeline, struct slice event)
+static bool convert_event(struct converter *converter, struct slice event)
 {
-    timeline->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
-    timeline->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
+    converter->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
+    converter->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
     struct range time = in_nanoseconds(proto_get(event, OLD_EVENT_START).value,
                                        proto_get(event, OLD_EVENT_DURATION).value);
-    struct buffer *out = begin_span(timeline, proto_get(event, OLD_EVENT_NAME).bytes, time);
+    struct buffer *out = begin_span(converter, proto_get(event, OLD_EVENT_NAME).bytes, time);
     for (struct proto_field field; proto_next(&event, &field);)
         if (field.number == OLD_EVENT_ARG)
             add_arg(out, proto_get(field.bytes, ENTRY_KEY).bytes,
                     proto_get(field.bytes, ENTRY_VALUE).bytes);
-    return end_event(timeline, "}}");
+    return end_event(converter, "}}");
 }
 
 bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink,
                        unsigned threads)
 {
-    struct timeline timeline = {.relay = {sink, threads}, .error = stream->error};
+    struct converter converter = {.relay = {sink, threads}, .error = stream->error};
     struct region trace = stream_whole_file(stream);
-    begin_trace(&timeline, record);
+    begin_trace(&converter, record);
     bool ok = true;
     for (struct proto_field field; ok && tf1_trace_next(stream, &trace, &field);)
-        ok =
-            (field.number == TRACE_DEVICE ? convert_device : convert_event)(&timeline, field.bytes);
-    return end_trace(&timeline);
+        ok = (field.number == TRACE_DEVICE ? convert_device : convert_event)(&converter,
+                                                                             field.bytes);
+    return end_trace(&converter);
 }

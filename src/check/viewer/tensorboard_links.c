@@ -98,7 +98,8 @@ static int64_t largest_operator_id(struct linker *linker)
     VECTOR_EACH (const struct span, span, &linker->plan->trace->spans)
         if (is_linkable(linker->plan, span))
             largest = MAX(largest, (int64_t)span->external_id);
-    return linker->largest_id = largest;
+    linker->largest_id = largest;
+    return largest;
 }
 
 static void relink(struct repair_plan *plan, const struct span *call, uint32_t id,

@@ -17,10 +17,9 @@ size_t steps_kept_by_plugin(const struct repair_plan *plan)
 static bool was_launched_in_step(const struct trace *trace, const struct span *work,
                                  struct range only)
 {
-    uint32_t launch = trace->device_ops.items[work->device_op].launch;
-    if (launch == NONE)
+    const struct span *call = launch_of(trace, work);
+    if (!call)
         return false;
-    const struct span *call = &trace->spans.items[launch];
     return trace->steps.count > 0 ? step_of_call(trace, call) != NULL
                                   : only.start <= call->start && call->end <= only.end;
 }
@@ -51,10 +50,12 @@ struct range only_plugin_step(const struct repair_plan *plan, struct range host)
     if (host.start > host.end)
         host = (struct range){0, 0};
     struct range device = NO_RANGE;
-    VECTOR_EACH (const struct span, span, &trace->spans)
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
         if (plan_is(plan, span, DEVICE_KINDS) && !(span->flags & SPAN_VOID) &&
             was_launched_in_step(trace, span, host))
             range_include(&device, span->start, span->end);
+    }
     return (struct range){first_step_start(trace, host, device), MAX(host.end, device.end)};
 }
 

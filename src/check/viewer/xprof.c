@@ -62,10 +62,10 @@ static void check_steps_of_capture(struct capture *capture)
     const struct xspace_scan *scan = &capture->scan;
     if (scan->steps > 0) {
         if (scan->has_graph_loop && !scan->is_grouped)
-            findings_add(findings, RULE_STEPS_AROUND_LOOP, ONCE, NULL,
-                         "a graph runs a while loop inside the steps, as with Keras's "
-                         "steps_per_execution, and the Profile "
-                         "tab then shows no steps; `tracefix summary` measures them");
+            findings_add(
+                findings, RULE_STEPS_AROUND_LOOP, ONCE, NULL,
+                "a graph runs a while loop inside the steps, as with Keras's steps_per_execution, "
+                "and the Profile tab then shows no steps; `tracefix summary` measures them");
         if (!scan->is_grouped && !capture->is_tf1)
             findings_add(findings, RULE_UNGROUPED_STEPS, ONCE, NULL,
                          "the steps are not grouped yet, which only viewers on TensorFlow 2.11 or "
