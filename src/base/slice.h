@@ -146,6 +146,11 @@ static ALWAYS_INLINE bool is_letter(int c)
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static ALWAYS_INLINE bool is_alphanumeric(int c)
+{
+    return is_letter(c) || is_digit(c);
+}
+
 static ALWAYS_INLINE bool is_hex(int c)
 {
     return is_digit(c) || ((c | 0x20) >= 'a' && (c | 0x20) <= 'f');

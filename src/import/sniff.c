@@ -1,6 +1,7 @@
 #include "import/sniff.h"
 
 #include "base/text.h"
+#include "proto/wire.h"
 #include "json/resync.h"
 
 const char *const form_names[] = {"unknown", "array", "object", "xplane", "tf-trace", NULL};
@@ -30,28 +31,14 @@ static const struct {
     {"<", "an HTML or XML page, not a trace; if it was downloaded, the download failed"},
 };
 
-/* Passes over a varint, and gives its value's low 32 bits. */
-static uint32_t skip_varint(struct slice *bytes)
-{
-    uint32_t value = 0;
-    for (unsigned shift = 0; bytes->size > 0; shift += 7) {
-        unsigned char byte = (unsigned char)bytes->at[0];
-        *bytes = slice_from(*bytes, 1);
-        value |= shift < 32 ? (byte & 0x7fU) << shift : 0;
-        if (byte < 0x80)
-            break;
-    }
-    return value;
-}
-
 /* Passes over a protobuf tag and the varint after it, if the tag is there. */
 static bool skip_field_head(struct slice *bytes, char tag)
 {
     if (bytes->size == 0 || bytes->at[0] != tag)
         return false;
     *bytes = slice_from(*bytes, 1);
-    skip_varint(bytes);
-    return true;
+    uint64_t ignored;
+    return take_varint(bytes, &ignored);
 }
 
 /* Both formats start with field 1 { 1: a number, 2: ... }, where an XPlane has its name. */
@@ -75,7 +62,9 @@ static bool is_perfetto(struct slice head)
     if (!slice_starts(head, "\n"))
         return false;
     head = slice_from(head, 1);
-    uint32_t size = skip_varint(&head);
+    uint64_t size;
+    if (!take_varint(&head, &size))
+        return false;
     bool binary = false;
     for (size_t i = 0; i < MIN(MIN(size, head.size), 32); i++)
         binary = binary || ((signed char)head.at[i] < ' ' && !is_space(head.at[i]));

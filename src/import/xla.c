@@ -18,6 +18,13 @@ bool xla_is_internal(struct slice name)
            slice_is(name, "ParallelInterleaveInitializeInput");
 }
 
+bool xla_is_named_as_step(struct slice name)
+{
+    return (slice_starts(name, "train") || slice_starts(name, "test") ||
+            slice_starts(name, "TraceContext")) &&
+           !slice_find(name, "/");
+}
+
 /* The number that a text starts with, or -1. */
 static int64_t leading_number(struct slice text)
 {
@@ -99,10 +106,8 @@ static bool marks_step(const struct xla_event *event)
     struct slice name = full_name(event);
     if (xla_is_runner(name) || xla_is_runner(event->name))
         return false;
-    bool is_named_so =
-        (slice_starts(name, "train") || slice_starts(name, "test")) && !slice_find(name, "/");
     return event->is_root || event->step_number >= 0 || slice_starts(name, "TraceContext") ||
-           (event->group >= 0 && (event->has_step_name || is_named_so));
+           (event->group >= 0 && (event->has_step_name || xla_is_named_as_step(name)));
 }
 
 static bool is_compilation(struct slice name)

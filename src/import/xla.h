@@ -23,6 +23,9 @@ struct xla_line {
 
 struct xla_line xla_line_of(struct slice plane, struct slice line, uint64_t line_id);
 
+/* Whether xprof takes an event of this name for a step, once it belongs to a group. */
+bool xla_is_named_as_step(struct slice name);
+
 struct xla_event {
     struct slice name;                                  /* as a viewer shows it */
     struct slice long_name;                             /* what it is called in full, or empty */

@@ -125,10 +125,7 @@ static bool note_host_event(struct xspace_scanner *scanner, struct slice name,
     if (traits->has_step_num && !traits->is_root && !xla_is_runner(name) &&
         !VECTOR_PUSH(&scanner->rootless, time))
         return false;
-    bool named_as_step = (slice_starts(name, "train") || slice_starts(name, "test") ||
-                          slice_starts(name, "TraceContext")) &&
-                         !slice_find(name, "/");
-    if (traits->has_group && (traits->has_step_name || named_as_step) &&
+    if (traits->has_group && (traits->has_step_name || xla_is_named_as_step(name)) &&
         !map_put(&scanner->host_groups, (uint64_t)traits->group, 0))
         return false;
     bool is_root = (traits->is_root || slice_is(name, "TraceContext")) && !xla_is_runner(name);

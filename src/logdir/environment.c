@@ -1,4 +1,6 @@
 /* Is it the viewer? Versions come from the names of *.dist-info directories; no Python is run. */
+#include <errno.h>
+
 #include "base/text.h"
 #include "io/source.h"
 #include "logdir/cross_file_rules.h"
@@ -99,12 +101,14 @@ static void search(struct installed *installed, const char *directory, int depth
     static const char *const ways[] = {"local",         "lib",           "lib64", "Lib",
                                        "site-packages", "dist-packages", NULL};
     string_list names = {0};
-    directory_list(directory, &names);
+    installed->out_of_memory |= !directory_list(directory, &names) && errno == ENOMEM;
     VECTOR_EACH (char *, name, &names) {
         note_package(installed, directory, *name);
-        bool leads_on = slice_index(slice_of(*name), ways) >= 0 ||
-                        (slice_starts(slice_of(*name), "python") && is_digit((*name)[6]));
-        char *below = depth < 4 && leads_on ? path_join(slice_of(directory), *name) : NULL;
+        bool is_python =
+            slice_starts(slice_of(*name), "python") && is_digit((*name)[strlen("python")]);
+        bool leads_on = depth < 4 && (is_python || slice_index(slice_of(*name), ways) >= 0);
+        char *below = leads_on ? path_join(slice_of(directory), *name) : NULL;
+        installed->out_of_memory |= leads_on && !below;
         if (below)
             search(installed, below, depth + 1);
         free(below);

@@ -7,11 +7,6 @@
 #define LONGEST_NAME 253
 #define ANY_USER "user"
 
-static bool is_alphanumeric(int c)
-{
-    return is_letter(c) || is_digit(c);
-}
-
 static unsigned opening_of(const char *word)
 {
     return (unsigned)(hash_number(load_word(word, 2) << 8 | load_word(word + 2, 1)) %

@@ -29,8 +29,7 @@ static bool next_variable(struct slice *text, struct slice *name, struct slice *
 {
     for (size_t at = 0; at < text->size;) {
         size_t end = at;
-        while (end < text->size &&
-               (is_letter(text->at[end]) || is_digit(text->at[end]) || text->at[end] == '_'))
+        while (end < text->size && (is_alphanumeric(text->at[end]) || text->at[end] == '_'))
             end++;
         *name = (struct slice){text->at + at, end - at};
         struct slice rest = slice_from(*text, end);

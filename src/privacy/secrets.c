@@ -8,11 +8,6 @@ static bool is_capital(int c)
     return c >= 'A' && c <= 'Z';
 }
 
-static bool is_alphanumeric(int c)
-{
-    return is_letter(c) || is_digit(c);
-}
-
 struct key_words key_words_of(struct slice key)
 {
     struct key_words words = {" "};

@@ -94,6 +94,6 @@ void render_github(const struct tracefix_report *report, struct buffer *out)
     if (covered + failures < all)
         buffer_printf(
             out,
-            "::notice title=tracefix::%s more found no room here; --format text or json has all\n",
+            "::notice title=tracefix::%s more do not fit here; --format text or json has all\n",
             format_number(all - covered - failures).text);
 }

@@ -52,7 +52,8 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
                   table->type->columns[column].heading);
     }
     buffer_puts(out, "</tr></thead>\n<tbody>\n");
-    for (size_t row = 0, text_size = 0; row < rows && text_size < MOST_TEXT_IN_TABLE; row++) {
+    size_t row = 0;
+    for (size_t text_size = 0; row < rows && text_size < MOST_TEXT_IN_TABLE; row++) {
         buffer_puts(out, "<tr>");
         for (size_t column = 0; column < table->type->width; column++) {
             double number = table_row(table, row)[column].number;
@@ -70,6 +71,10 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
         buffer_puts(out, "</tr>\n");
     }
     buffer_puts(out, "</tbody></table></div>\n");
+    if (row < table_rows(table) || table->is_cut)
+        html_text(out, "<p class=\"soft\">Only @ shown; --format json with --top gives more.</p>\n",
+                  row == 1 ? "1 row is"
+                           : format_short("%s rows are", format_number(row).text).text);
     out->failed |= text.failed;
     buffer_free(&text);
 }

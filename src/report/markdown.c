@@ -12,8 +12,7 @@ static void add_escaped(struct buffer *out, const char *text)
     text_printable(&printable, slice_of(text));
     const char *start = buffer_text(&printable);
     for (const char *p = start; *p; p++) {
-        bool is_inside_word = p > start && (is_letter(p[-1]) || is_digit(p[-1])) &&
-                              (is_letter(p[1]) || is_digit(p[1]));
+        bool is_inside_word = p > start && is_alphanumeric(p[-1]) && is_alphanumeric(p[1]);
         bool starts_link = slice_starts(slice_of(p), "://") ||
                            (*p == '.' && p - start >= 3 && strncasecmp(p - 3, "www", 3) == 0);
         if (is_one_of(*p, "\\`*[]<>|&~#$!@") || (*p == '_' && !is_inside_word) || starts_link)

@@ -47,8 +47,7 @@ char *capture_path(const struct input_file *input, const char *suffix)
         host = buffer_slice(&input->capture.scan.hostname.first);
         size_t plain = 0;
         while (plain < MIN(host.size, 64) &&
-               (is_letter(host.at[plain]) || is_digit(host.at[plain]) ||
-                (plain > 0 && is_one_of(host.at[plain], "-._"))))
+               (is_alphanumeric(host.at[plain]) || (plain > 0 && is_one_of(host.at[plain], "-._"))))
             plain++;
         host = plain > 0 ? (struct slice){host.at, plain} : slice_of("localhost");
     }

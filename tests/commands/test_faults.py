@@ -72,7 +72,9 @@ class EachCallFails(Case):
         self.assert_exit_2_or_the_same("combine --align-clocks -o all.json logs/tf", "alloc")
 
     def test_reading(self):
-        self.assert_exit_2_or_the_same("scan --max step=1us logs", "alloc")
+        for package in ("tensorboard-2.20.0", "torch_tb_profiler-0.4.0", "xprof-2.24.4"):
+            self.write(f"env/lib/python3.11/site-packages/{package}.dist-info/METADATA", "")
+        self.assert_exit_2_or_the_same("scan --max step=1us --env ../env logs", "alloc")
         self.assert_exit_2_or_the_same(f"summary --format json {TRACE}", "alloc")
 
 

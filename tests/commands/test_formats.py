@@ -91,6 +91,8 @@ class Formats(Case):
         self.write("wide", trace(*events, steps=[]))
         page = self.tracefix("summary", "--format", "html", "--top", 10**6, "wide").data
         self.assertLess(len(page), 2 * 10**6)
+        self.assertRegex(page, rb"Only \d+ rows are shown")
+        self.assertNotIn("rows are shown", self.tracefix("summary", "--format", "html", NAME).out)
 
     def test_markdown(self):
         out = self.tracefix("summary", "--format", "markdown", NAME).out
