@@ -315,8 +315,9 @@ bool import_chrome(struct source *source, const struct chrome_options *options, 
                    struct json_notes *notes, struct error *error)
 {
     struct importer importer = {options, {trace, options->import, error}, notes};
-    struct consumer consumer = {&importer, sizeof(struct prepared), prepare, commit,
-                                release,   entries_memo_size};
+    struct consumer consumer = {
+        &importer,         sizeof(struct prepared), prepare, commit, release,
+        entries_memo_size, entries_release_memo};
     notes->window_end = INT64_MIN;
     bool ok = builder_start(&importer.builder) &&
               reader_run(source, &options->reader, &consumer, &notes->reading, error);

@@ -7,17 +7,22 @@
 #include "import/chrome_stages.h"
 #include "import/recipe.h"
 
+#define KNOWN_SHAPES 4096
+
+struct known_shape {
+    uint64_t shape;
+    uint64_t batch; /* the one in which the entry's group lies */
+    struct event_entry entry;
+    bool has_recipe;
+    struct recipe recipe;
+    struct excerpt category; /* that of Kineto's flows, "ac2g", has a digit */
+    struct group_key key;
+};
+
 struct memo {
     uint64_t batches; /* how many this thread has prepared */
-    struct known_shape {
-        uint64_t shape;
-        uint64_t batch; /* the one in which the entry's group lies */
-        struct event_entry entry;
-        bool has_recipe;
-        struct recipe recipe;
-        struct excerpt category; /* that of Kineto's flows, "ac2g", has a digit */
-        struct group_key key;
-    } shapes[4096];
+    struct known_shape
+        *shapes; /* KNOWN_SHAPES of them; NULL until the first, which spares small files */
     /* A trace has few distinct calls and kernels, and finding a kind means searching the name. */
     struct known_name {
         uint64_t hash;
@@ -26,6 +31,11 @@ struct memo {
 };
 
 const size_t entries_memo_size = sizeof(struct memo);
+
+void entries_release_memo(void *memo)
+{
+    free(((struct memo *)memo)->shapes);
+}
 
 struct preparer {
     const struct chrome_options *options;
@@ -161,20 +171,26 @@ static bool read_ids_and_group(struct preparer *preparer, const struct event *ev
 }
 
 static bool prepare_unknown(struct preparer *preparer, const struct event *event,
-                            struct event_entry *entry, struct known_shape *known)
+                            struct event_entry *entry)
 {
+    struct memo *memo = preparer->memo;
     struct group_key key;
+    struct excerpt category;
     describe(preparer, event, entry, &key);
     if (!read_ids_and_group(preparer, event, entry, &key))
         return false;
-    struct excerpt category;
-    if (event->shape != 0 && info_holds_for_shape(event, &entry->info) &&
-        excerpt_take(&category, event, event_text(event, FIELD_CAT))) {
-        *known = (struct known_shape){event->shape, preparer->memo->batches, *entry,
-                                      .category = category, .key = key};
-        known->has_recipe = recipe_write(&known->recipe, event, id_field(event, &entry->info),
-                                         correlation_field(&entry->info));
-    }
+    if (event->shape == 0 || !info_holds_for_shape(event, &entry->info) ||
+        !excerpt_take(&category, event, event_text(event, FIELD_CAT)))
+        return true;
+    if (!memo->shapes)
+        memo->shapes = calloc(KNOWN_SHAPES, sizeof *memo->shapes);
+    if (!memo->shapes)
+        return false;
+    struct known_shape *known = &memo->shapes[event->shape % KNOWN_SHAPES];
+    *known =
+        (struct known_shape){event->shape, memo->batches, *entry, .category = category, .key = key};
+    known->has_recipe = recipe_write(&known->recipe, event, id_field(event, &entry->info),
+                                     correlation_field(&entry->info));
     return true;
 }
 
@@ -195,12 +211,14 @@ static ALWAYS_INLINE bool prepare_entry(struct preparer *preparer, const struct 
                                         struct event_entry *entry)
 {
     struct memo *memo = preparer->memo;
-    struct known_shape *known = &memo->shapes[event->shape % COUNT_OF(memo->shapes)];
+    if (event->shape == 0 || !memo->shapes)
+        return prepare_unknown(preparer, event, entry);
+    struct known_shape *known = &memo->shapes[event->shape % KNOWN_SHAPES];
     const struct recipe *recipe = &known->recipe;
     const char *text = event->text;
-    if (event->shape == 0 || known->shape != event->shape ||
+    if (known->shape != event->shape ||
         (known->category.size > 0 && !excerpt_fits(&known->category, text)))
-        return prepare_unknown(preparer, event, entry, known);
+        return prepare_unknown(preparer, event, entry);
     *entry = known->entry;
     if (!known->has_recipe || !recipe_fits(recipe, text))
         return prepare_without_recipe(preparer, event, entry, known);

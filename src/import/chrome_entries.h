@@ -38,13 +38,14 @@ struct event_entry {
 struct prepared {
     VECTOR(struct event_entry) entries; /* beside the batch's events */
     VECTOR(struct event_group)
-        groups;              /* in order of their first events; several may have one key */
+    groups;                  /* in order of their first events; several may have one key */
     struct tally fractions;  /* the events with FLAG_FRACTION */
     int64_t largest_flow_id; /* of any batch so far */
 };
 
 /* The size of the memo that entries_prepare() needs with its batch. */
 extern const size_t entries_memo_size;
+void entries_release_memo(void *memo);
 
 /* False if memory ran out. */
 bool entries_prepare(const struct chrome_options *options, const struct batch *batch,

@@ -402,6 +402,8 @@ static void *work(void *context)
     }
     pthread_mutex_unlock(&reader->lock);
     shapes_free(&worker.shapes);
+    if (worker.memo && reader->consumer->release_memo)
+        reader->consumer->release_memo(worker.memo);
     free(worker.memo);
     return NULL;
 }

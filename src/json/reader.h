@@ -28,6 +28,7 @@ struct consumer {
     void (*release)(void *state);
     /* Each thread keeps so many bytes, zeroed at first, for all the batches that it prepares. */
     size_t memo_size;
+    void (*release_memo)(void *memo); /* may be NULL */
 };
 
 struct reader_options {
