@@ -59,8 +59,7 @@ bool activity_sweep_free(struct activity_sweep *sweep);
  */
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 
-/* The innermost span of an activity that is going on in the current stretch, until the next call.
- */
+/* The innermost span of an activity of the current stretch. It is valid until the next call. */
 const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity);
 
 /* Whether a Python frame is JAX's wait for a result. */

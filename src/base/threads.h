@@ -18,8 +18,7 @@ unsigned usable_cpus(void);
  */
 void team_run(unsigned size, void *(*work)(void *context), void *context);
 
-/* Calls task(context, n) for each n below `count`, on up to `size` threads. False if any call is.
- */
+/* Calls task(context, n) for each n below `count`, on up to `size` threads. False if one is. */
 bool team_run_each(unsigned size, size_t count, bool (*task)(void *context, size_t number),
                    void *context);
 

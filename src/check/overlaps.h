@@ -36,8 +36,7 @@ struct sweep {
     struct span_tally trimmed, moved;
 };
 
-/* False if memory ran out. It changes only the track's own spans, so tracks can be swept at once.
- */
+/* False if memory ran out. It edits only the track's own spans, so several may run at once. */
 bool sweep_track(struct sweep *sweep, const struct track *track);
 
 /* For `resolve`. */

@@ -237,7 +237,7 @@ static bool has_operators(const struct trace *trace)
 
 static bool marks_no_time(const struct trace *trace, const struct marker *step)
 {
-    const struct span *span = marker_span(trace, step);
+    const struct span *span = VECTOR_AT(&trace->spans, step->span);
     const struct span *next =
         step < &VECTOR_LAST(&trace->steps) ? marker_span(trace, step + 1) : NULL;
     bool is_repeated =

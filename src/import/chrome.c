@@ -285,8 +285,7 @@ static bool commit(void *context, void *state, const struct batch *batch, struct
     bool ok = true;
     VECTOR_EACH (struct event_group, group, &prepared->groups)
         ok = ok && add_group(importer, group, &batch->events[group->first]);
-    /* Once it has stopped keeping flows it never starts again, so those that it has are the first.
-     */
+    /* Once it stops keeping flows it never starts again, so those that it has are the first. */
     importer->keeps_flows = keeps_flows(importer);
     for (size_t i = 0; ok && i < batch->count; i++)
         ok = add_event(importer, &batch->events[i], &entries[i],

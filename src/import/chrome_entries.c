@@ -194,8 +194,7 @@ static bool prepare_unknown(struct preparer *preparer, const struct event *event
     return true;
 }
 
-/* For an event on another thread or at another time than the last of its shape, or without a
- * recipe. */
+/* Also for an event of another thread, or another era, than the last of its shape. */
 static bool prepare_without_recipe(struct preparer *preparer, const struct event *event,
                                    struct event_entry *entry, struct known_shape *known)
 {

@@ -42,6 +42,7 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
     struct buffer *out = page->out;
     struct buffer text = {0};
     uint32_t shown = 0;
+    size_t all = table_rows(table);
     html_text(out, "<h3>@</h3>\n<div class=\"scroll\"><table>\n<thead><tr>", table->type->title);
     for (size_t column = 0; column < table->type->width; column++) {
         if (!column_is_shown(table, column, rows))
@@ -71,7 +72,7 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
         buffer_puts(out, "</tr>\n");
     }
     buffer_puts(out, "</tbody></table></div>\n");
-    if (row < table_rows(table) || table->is_cut)
+    if (row < all || table->is_cut)
         html_text(out, "<p class=\"soft\">Only @ shown; --format json with --top gives more.</p>\n",
                   row == 1 ? "1 row is"
                            : format_short("%s rows are", format_number(row).text).text);

@@ -8,10 +8,17 @@ bool selection_of_all(struct selection *selection)
     return VECTOR_PUSH(&selection->windows, (struct window){{INT64_MIN, INT64_MAX}, INT64_MAX});
 }
 
-static bool is_chosen(const struct tracefix_options *options, const struct marker *step)
+/* The positions from the first step with a chosen number to the last: a part has no holes. */
+static struct range chosen_steps(const struct repair *repair)
 {
-    return !options->has_steps ||
-           (step->number >= options->first_step && step->number <= options->last_step);
+    const struct tracefix_options *options = repair->options;
+    struct range chosen = NO_RANGE;
+    for (int64_t i = 0; i < (int64_t)repair->plan->step_count; i++) {
+        int64_t number = repair->trace->steps.items[i].number;
+        if (!options->has_steps || (number >= options->first_step && number <= options->last_step))
+            range_include(&chosen, i, i + 1);
+    }
+    return chosen;
 }
 
 bool selection_of_steps(const struct repair *repair, struct selection *selection)
@@ -19,17 +26,16 @@ bool selection_of_steps(const struct repair *repair, struct selection *selection
     const struct tracefix_options *options = repair->options;
     const struct trace *trace = repair->trace;
     int64_t tail = INT64_MIN;
-    for (size_t i = 0; i < repair->plan->step_count; i++) {
+    struct range chosen = chosen_steps(repair);
+    for (int64_t i = chosen.start; i < chosen.end; i++) {
         const struct marker *step = &trace->steps.items[i];
         const struct span *span = marker_span(trace, step);
-        if (!is_chosen(options, step))
-            continue;
         /* The last window ends with its own step, since the output will have no next one. */
         struct window window = {{span->start, span->end + 1}, 0};
-        if (i + 1 < repair->plan->step_count) {
+        if (i + 1 < (int64_t)repair->plan->step_count) {
             /* Even if the next starts with it, a step's window must hold the step itself. */
             int64_t next = MAX(marker_span(trace, step + 1)->start, span->start + 1);
-            window.host.end = is_chosen(options, step + 1) ? next : MIN(window.host.end, next);
+            window.host.end = i + 1 < chosen.end ? next : MIN(window.host.end, next);
         }
         window.tail = tail = MAX(MAX(tail, window.host.end), step->device.end);
         if (!VECTOR_PUSH(&selection->windows, window))

@@ -89,6 +89,12 @@ class Cures(Repairing):
         kept = self.repaired(self.write("t.json", content), "--steps", "2", "--for=perfetto")
         self.assertEqual(len(events_named(kept, "ProfilerStep#2")), 1)
 
+    def test_a_step_between_two_chosen_ones_is_kept_and_not_counted_as_left_out(self):
+        self.write("t.json", trace(*step(2, 2000), *step(3, 3000), *step(1, 4000), steps=[1]))
+        self.assertNotIn("left-out", self.tracefix("repair", "--steps", "1", "t.json").out)
+        kept = events_named(self / "repaired/t.pt.trace.json.gz", "ProfilerStep")
+        self.assertEqual(len(kept), 4)
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
