@@ -4,7 +4,7 @@
 
 static bool is_in_identifier(char byte)
 {
-    return is_letter(byte) || is_digit(byte) || byte == '_';
+    return is_alphanumeric(byte) || byte == '_';
 }
 
 /* Takes the next identifier off the text. False if there is none. */

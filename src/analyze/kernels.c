@@ -27,7 +27,8 @@ bool measure_kernels(struct measurement *measurement)
     if (!sums)
         return false;
     double all = 0;
-    VECTOR_EACH (const struct span, span, &trace->spans) {
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
         if (!span_is(span, KERNEL_KINDS) || (span->flags & SPAN_VOID))
             continue;
         struct range time = time_in_window(measurement, span);
@@ -77,11 +78,9 @@ static bool list_replays(const struct measurement *measurement, graph_list *repl
     const struct trace *trace = measurement->trace;
     struct map by_launch = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        const struct span *launch = span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID)
-                                        ? launch_of(trace, span)
-                                        : NULL;
+    for (size_t i = 0; ok && i < trace->device_ops.count; i++) {
+        const struct span *span = work_span(trace, &trace->device_ops.items[i]);
+        const struct span *launch = span->flags & SPAN_VOID ? NULL : launch_of(trace, span);
         if (!launch || launch->kind != KIND_GRAPH_LAUNCH ||
             !ranges_contain(&measurement->timeline->host, launch->start))
             continue;

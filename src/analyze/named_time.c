@@ -47,11 +47,9 @@ bool measure_name(const struct trace *trace, const struct timeline *timeline, bo
     VECTOR_EACH (const struct thread, thread, &threads.all)
         ok = ok && search_thread(&search, thread);
     *found = search.times.count > 0;
-    for (size_t i = 0; ok && i < trace->spans.count; i++) {
-        const struct span *span = &trace->spans.items[i];
-        const struct span *launch = span_is(span, DEVICE_KINDS) && !(span->flags & SPAN_VOID)
-                                        ? launch_of(trace, span)
-                                        : NULL;
+    for (size_t i = 0; ok && i < trace->device_ops.count; i++) {
+        const struct span *span = work_span(trace, &trace->device_ops.items[i]);
+        const struct span *launch = span->flags & SPAN_VOID ? NULL : launch_of(trace, span);
         if (launch && search.launched[launch->call])
             ok = ranges_add(&search.times, host_time(trace, span));
     }

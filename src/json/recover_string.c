@@ -177,7 +177,7 @@ static bool ends_at_quote(struct recovery *recovery, struct search *search, cons
         search->best = p;
         search->best_fit = fit;
     }
-    search->quoting = !search->quoting && !is_letter(p[-1]) && !is_digit(p[-1]);
+    search->quoting = !search->quoting && !is_alphanumeric(p[-1]);
     return false;
 }
 
