@@ -179,8 +179,10 @@ bool infer_steps(struct builder *builder)
     range_list ranges = {0};
     bool ok = !track || choose_ranges(trace, track, &ranges) || fail_memory(builder->error);
     for (size_t i = 0; ok && i < ranges.count; i++) {
+        if (range_length(ranges.items[i]) == 0)
+            continue;
         struct new_span step = {ranges.items[i], (uint32_t)(track - trace->tracks.all.items),
-                                KIND_STEP, .step_number = (int64_t)i,
+                                KIND_STEP, .step_number = (int64_t)trace->steps.count,
                                 .step_label = slice_of("step")};
         ok = builder_add_span(builder, &step);
     }

@@ -150,7 +150,10 @@ static void write_inferred_step(const struct repair *repair, const struct marker
     const struct span *span = marker_span(repair->trace, step);
     begin_event(repair, "X", &repair->plan->tracks.items[span->track], out);
     buffer_printf(out, ",\"cat\":\"%s\",\"name\":\"" STEP_PREFIX "%" PRId64 "\",\"ts\":",
-                  viewer_of(repair->findings->target)->step_category, step->number);
+                  plan_edits(repair->plan, span) & EDIT_HIDDEN
+                      ? IGNORED_STEP
+                      : viewer_of(repair->findings->target)->step_category,
+                  step->number);
     number_write(out, span->start - repair->plan->shift + repair->plan->host_shift, 3);
     buffer_puts(out, ",\"dur\":");
     number_write(out, plan_end(repair->plan, span) - span->start, 3);

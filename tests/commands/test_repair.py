@@ -95,6 +95,19 @@ class Cures(Repairing):
         kept = events_named(self / "repaired/t.pt.trace.json.gz", "ProfilerStep")
         self.assertEqual(len(kept), 4)
 
+    def test_no_step_is_inferred_that_a_second_repair_would_hide(self):
+        work = [annotation(LOADER, 1000, 100), operator("aten::mm", 1200, 300, 1)]
+        for end in (
+            [operator(LOADER, 2000, 0, 2)],
+            [annotation(LOADER, 2000, 100), annotation("Optimizer.step#SGD.step", 2200, 50)],
+        ):
+            self.write("t.json", trace(*work, *end, steps=[]))
+            self.tracefix("repair", "--infer-steps", "-o", "1.json", "t.json")
+            self.tracefix("repair", "--infer-steps", "-o", "2.json", "1.json")
+            steps = events_named(self / "1.json", "ProfilerStep")
+            self.assertEqual([step["cat"] for step in steps].count("cpu_op"), 1)
+            self.assertEqual((self / "2.json").read_bytes(), (self / "1.json").read_bytes())
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
