@@ -61,7 +61,8 @@ static bool claim_work(struct trace *trace, struct work_table *table, struct run
         return true;
     }
     const struct span *earlier = &trace->spans.items[work->launch];
-    if (is_one_call(trace, earlier, span))
+    /* Work that a repair leaves out cannot be given to the wrong call. */
+    if (is_one_call(trace, earlier, span) || (work_span(trace, work)->flags & SPAN_VOID))
         return true;
     trace->is_merged |=
         trace_track(trace, earlier->track)->key.pid != trace_track(trace, span->track)->key.pid;

@@ -108,6 +108,15 @@ class Cures(Repairing):
             self.assertEqual([step["cat"] for step in steps].count("cpu_op"), 1)
             self.assertEqual((self / "2.json").read_bytes(), (self / "1.json").read_bytes())
 
+    def test_a_kernel_without_a_time_is_no_sign_of_merged_ranks(self):
+        calls = [launch(3720, 900, 7000), launch(3720, 900, 7000, pid=720)]
+        work = kernel(3800, 50, 900, 7000)
+        self.write("t.json", trace(*calls, work))
+        self.assertIn("merged-ranks", self.tracefix("check", "t.json", status=None).out)
+        del work["ts"]
+        self.write("t.json", trace(*calls, work))
+        self.assertNotIn("merged-ranks", self.tracefix("check", "t.json", status=None).out)
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
