@@ -11,6 +11,8 @@
  */
 #include "json/reader.h"
 
+#include <sched.h>
+
 #include "base/text.h"
 #include "base/threads.h"
 #include "io/codec.h"
@@ -24,6 +26,9 @@
 
 /* With a spare block, a fast thread need not wait for a slow one. */
 #define BLOCKS_PER_THREAD 2
+
+/* How often an idle thread looks for work again before it sleeps: about a block's time in all. */
+#define LOOKS_BEFORE_SLEEP 200
 
 enum stage { UNUSED, BUSY, GUESSED, PREPARED };
 
@@ -381,6 +386,24 @@ static struct block *choose_block(const struct reader *reader, const struct work
     return to_read ? to_read : to_commit ? to_commit : to_stitch;
 }
 
+/* Most waits are shorter than it takes to wake a thread, and the next read has to wait for that. */
+static struct block *wait_for_block(struct reader *reader, const struct worker *worker)
+{
+    for (unsigned looks = 0; !reader->done; looks++) {
+        struct block *block = choose_block(reader, worker);
+        if (block)
+            return block;
+        if (looks >= LOOKS_BEFORE_SLEEP) {
+            pthread_cond_wait(&reader->advanced, &reader->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&reader->lock);
+        sched_yield();
+        pthread_mutex_lock(&reader->lock);
+    }
+    return NULL;
+}
+
 static void *work(void *context)
 {
     struct reader *reader = context;
@@ -389,11 +412,8 @@ static void *work(void *context)
     reader->blocks_claimed += BLOCKS_PER_THREAD;
     for (size_t i = 0; i < BLOCKS_PER_THREAD; i++)
         worker.blocks[i] = (struct block){reader, &worker};
-    while (!reader->done) {
-        struct block *block = choose_block(reader, &worker);
-        if (!block)
-            pthread_cond_wait(&reader->advanced, &reader->lock);
-        else if (block->stage == UNUSED)
+    for (struct block *block; (block = wait_for_block(reader, &worker));) {
+        if (block->stage == UNUSED)
             read_and_guess(reader, block, &worker.shapes);
         else if (block->stage == GUESSED)
             stitch_and_prepare(reader, block, &worker);
