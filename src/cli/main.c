@@ -2,12 +2,27 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/arguments.h"
 #include "cli/explain.h"
 #include "cli/progress.h"
 #include "cli/report_file.h"
 #include "cli/signals.h"
+
+/* Left to itself, glibc returns a trace's memory to the kernel when it is freed and takes it back
+ * page by page for the next, which costs a third of the time on thousands of small ranks. The
+ * setting holds for the whole process, so the library leaves it to the program. A refusal costs
+ * only time. */
+static void keep_heap_between_traces(void)
+{
+#ifdef __GLIBC__
+    (void)mallopt(M_MMAP_THRESHOLD, 4 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, 16 << 20);
+#endif
+}
 
 static struct tracefix_report *run(const struct arguments *arguments)
 {
@@ -16,6 +31,8 @@ static struct tracefix_report *run(const struct arguments *arguments)
         [COMMAND_SCAN] = TRACEFIX_SCAN,       [COMMAND_SUMMARY] = TRACEFIX_SUMMARY,
         [COMMAND_COMBINE] = TRACEFIX_COMBINE,
     };
+    if (arguments->command == COMMAND_SCAN || arguments->command == COMMAND_SUMMARY)
+        keep_heap_between_traces();
     struct progress progress = {0};
     if (!arguments->quiet && is_capable_terminal(stderr))
         progress_start(&progress, arguments->options);
