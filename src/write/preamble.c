@@ -120,7 +120,10 @@ static void begin_event(const struct repair *repair, const char *phase,
     write_id(repair, FIELD_TID, planned->new_tid, track->tid_text, out);
 }
 
-/* A track with a new number is named after the thread that it stands for. */
+/*
+ * A track with a new number is named after the thread that it stands for. The name is never empty,
+ * since Perfetto would drop the event.
+ */
 static void write_thread_name(const struct repair *repair, const struct planned_track *planned,
                               struct buffer *out)
 {
@@ -130,6 +133,8 @@ static void write_thread_name(const struct repair *repair, const struct planned_
     struct slice tid = names_get(texts, track->tid_text);
     if (track->name != NONE)
         buffer_add(&name, names_get(texts, track->name));
+    else if (without_quotes(tid).size == 0)
+        buffer_puts(&name, "thread without an id");
     else if (tid.at[0] == '"')
         json_decode(&name, without_quotes(tid));
     else

@@ -117,6 +117,13 @@ class Cures(Repairing):
         self.write("t.json", trace(*calls, work))
         self.assertNotIn("merged-ranks", self.tracefix("check", "t.json", status=None).out)
 
+    def test_a_renumbered_thread_never_gets_an_empty_name(self):
+        for tid, expected in (("worker", "worker"), ("", "thread without an id")):
+            content = trace(span("aten::add", 3700, 10, pid=5, tid=tid))
+            events = load(self.fixed(content, "-o", f"{tid}-fixed.json"))["traceEvents"]
+            names = [event["args"]["name"] for event in events if event["name"] == "thread_name"]
+            self.assertEqual(names, [expected])
+
     def test_a_key_like_that_of_the_events_stays_in_the_header(self):
         content = {**trace(), "tracedEvents": [span("aside", 3700, 1)]}
         once = self.fixed(content, "-o", "once.json")
