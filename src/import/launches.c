@@ -70,15 +70,28 @@ static bool claim_work(struct trace *trace, struct work_table *table, struct run
     return map_put(&leftovers->repeated_ids, call->correlation, 0);
 }
 
+static void list_work(const struct trace *trace, bool is_void, struct work_table *table,
+                      struct leftovers *leftovers)
+{
+    for (uint32_t i = 0; i < trace->device_ops.count; i++) {
+        const struct device_op *work = &trace->device_ops.items[i];
+        if (((work_span(trace, work)->flags & SPAN_VOID) != 0) != is_void)
+            continue;
+        if (work->correlation != 0)
+            table->order[table->count++] = i;
+        else
+            leftovers->lacks_ids |= work->external_id != 0;
+    }
+}
+
 static bool join_by_correlation(struct trace *trace, struct leftovers *leftovers)
 {
     struct device_op *work = trace->device_ops.items;
     struct work_table table = {work, malloc(trace->device_ops.count * sizeof *table.order), 0, 0};
-    for (uint32_t i = 0; table.order && i < trace->device_ops.count; i++) {
-        if (work[i].correlation != 0)
-            table.order[table.count++] = i;
-        else
-            leftovers->lacks_ids |= work[i].external_id != 0;
+    /* The first work with an id speaks for all of it, so work that a repair leaves out goes last. */
+    if (table.order) {
+        list_work(trace, false, &table, leftovers);
+        list_work(trace, true, &table, leftovers);
     }
     bool ok = table.order && sort_positions(table.order, table.count, has_lower_id, work);
     VECTOR_EACH (struct runtime_call, call, &trace->calls)

@@ -117,6 +117,11 @@ class Cures(Repairing):
         self.write("t.json", trace(*calls, work))
         self.assertNotIn("merged-ranks", self.tracefix("check", "t.json", status=None).out)
 
+    def test_a_kernel_without_a_time_does_not_hide_a_repeated_id(self):
+        calls = [launch(3700, 303, 7000), launch(3720, 303, 7000)]
+        self.write("t.json", trace(*calls, kernel(None, 5, 303, 7000), kernel(3900, 5, 303, 7000)))
+        self.assertIn("repeated-correlation", rules_of(self.report("repair", "t.json")))
+
     def test_a_renumbered_thread_never_gets_an_empty_name(self):
         for tid, expected in (("worker", "worker"), ("", "thread without an id")):
             content = trace(span("aten::add", 3700, 10, pid=5, tid=tid))
