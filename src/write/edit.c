@@ -233,6 +233,16 @@ static void edit_name(struct editor *editor, const struct event_info *info)
     }
 }
 
+/* A B event can do without a category, but not the X event that it becomes. */
+static bool needs_category(const struct editor *editor, const struct event_info *info,
+                           const struct span *span)
+{
+    if (info->phase == 'B' && (edits_of(editor, span) & EDIT_JOINED))
+        return !event_is_string(editor->event, FIELD_CAT) &&
+               findings_want(editor->repair->findings, RULE_MISSING_CATEGORY);
+    return cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY);
+}
+
 /* NULL where the span keeps its category. */
 static const char *new_category(const struct editor *editor, const struct event_info *info,
                                 const struct span *span)
@@ -242,7 +252,7 @@ static const char *new_category(const struct editor *editor, const struct event_
         return is_hidden ? IGNORED_STEP : "cpu_op";
     if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_BAD_STEP_NAME) && !finds_steps_by_name(editor))
         return IGNORED_STEP;
-    if (cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY))
+    if (needs_category(editor, info, span))
         return span_is(span, KIND_BIT(KIND_OTHER) | KIND_BIT(KIND_MEMORY)) ? "uncategorized"
                : is_hidden                                                 ? "user_annotation"
                                                                            : "cpu_op";

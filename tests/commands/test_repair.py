@@ -122,6 +122,16 @@ class Cures(Repairing):
         self.write("t.json", trace(*calls, kernel(None, 5, 303, 7000), kernel(3900, 5, 303, 7000)))
         self.assertIn("repeated-correlation", rules_of(self.report("repair", "t.json")))
 
+    def test_a_b_event_that_becomes_a_whole_span_gets_a_category(self):
+        def edge(phase, name, ts):
+            return {"ph": phase, "name": name, "pid": 100, "tid": 100, "ts": ts}
+
+        pair = [edge("B", "aten::add", 3700), edge("E", "aten::add", 3710)]
+        fixed = self.fixed(trace(*pair, edge("B", "unfinished", 3990)))
+        for name, category in (("aten::add", "cpu_op"), ("unfinished", "uncategorized")):
+            [event] = events_named(fixed, name)
+            self.assertEqual((event["ph"], event.get("cat")), ("X", category))
+
     def test_a_renumbered_thread_never_gets_an_empty_name(self):
         for tid, expected in (("worker", "worker"), ("", "thread without an id")):
             content = trace(span("aten::add", 3700, 10, pid=5, tid=tid))
