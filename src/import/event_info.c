@@ -64,16 +64,18 @@ static void inspect_foreign_kernel(const struct event *event, struct slice name,
 static void inspect_range(struct slice name, bool is_annotation, struct event_info *info)
 {
     int64_t number;
+    bool is_whole = info->phase == 'X'; /* viewers look for steps in no B event */
     info->kind = kind_of_range(name);
     info->is_annotation = is_annotation;
     switch (info->kind) {
     case KIND_OPERATOR:
-        flag_if(info, FLAG_STEP_LOOKALIKE, slice_starts(name, "ProfilerStep"));
+        flag_if(info, FLAG_STEP_LOOKALIKE, is_whole && slice_starts(name, "ProfilerStep"));
         break;
     case KIND_STEP:
-        flag_if(info, FLAG_NEW_CATEGORY, is_annotation);
+        flag_if(info, FLAG_NEW_CATEGORY, is_whole && is_annotation);
         if (!step_number_of(name, &number)) {
-            info->flags |= FLAG_BIT(FLAG_BAD_STEP_NAME) | FLAG_BIT(FLAG_STEP_LOOKALIKE);
+            flag_if(info, FLAG_BAD_STEP_NAME, is_whole);
+            flag_if(info, FLAG_STEP_LOOKALIKE, is_whole);
             info->kind = KIND_OTHER;
         }
         break;
@@ -321,9 +323,8 @@ static ALWAYS_INLINE void flag_fraction(struct event_info *info)
             sound && (info->start % MICROSECOND || info->duration % MICROSECOND));
 }
 
-void event_info_of(const struct event *event, struct event_info *info)
+static void inspect_event(const struct event *event, struct event_info *info)
 {
-    *info = (struct event_info){.phase = event_phase(event)};
     info->timed = read_time(event, FIELD_TS, info, &info->start) && info->phase != 'M';
     if (event_has(event, FIELD_DUR))
         flag_if(info, FLAG_NO_DURATION, !read_time(event, FIELD_DUR, info, &info->duration));
@@ -350,6 +351,18 @@ void event_info_of(const struct event *event, struct event_info *info)
     } else {
         inspect_other(event, name, info);
     }
+}
+
+void event_info_of(const struct event *event, struct event_info *info)
+{
+    *info = (struct event_info){.phase = event_phase(event)};
+    inspect_event(event, info);
+}
+
+void event_info_once_joined(const struct event *begin, struct event_info *info)
+{
+    *info = (struct event_info){.phase = 'X', .is_joined = true};
+    inspect_event(begin, info);
 }
 
 /* It says so only of the commonest events, of which nothing above reads a digit but in a time. */

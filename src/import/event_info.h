@@ -65,9 +65,12 @@ struct event_info {
     char phase;
     bool timed; /* it has a start, and is not metadata */
     bool is_annotation;
+    bool is_joined; /* it is that of the X event which a repair makes of a B event */
 };
 
 void event_info_of(const struct event *event, struct event_info *info);
+/* The info that a B event will have as an X event, of which viewers ask more. */
+void event_info_once_joined(const struct event *begin, struct event_info *info);
 /* Whether every event of its shape has the same info, but for the times. */
 bool info_holds_for_shape(const struct event *event, const struct event_info *info);
 /* Makes such an info that of another event of the shape. */

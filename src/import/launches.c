@@ -88,7 +88,7 @@ static bool join_by_correlation(struct trace *trace, struct leftovers *leftovers
 {
     struct device_op *work = trace->device_ops.items;
     struct work_table table = {work, malloc(trace->device_ops.count * sizeof *table.order), 0, 0};
-    /* The first work with an id speaks for all of it, so work that a repair leaves out goes last. */
+    /* The first work with an id speaks for the rest, so what a repair leaves out goes last. */
     if (table.order) {
         list_work(trace, false, &table, leftovers);
         list_work(trace, true, &table, leftovers);

@@ -91,7 +91,10 @@ static void keep_original(struct editor *editor, const char *quoted_key, enum fi
 static bool cures(const struct editor *editor, enum rule rule, const struct event_info *info,
                   enum event_flag flag)
 {
-    return info_has(info, flag) && editor->repair->plan->fixing[rule];
+    const struct repair *repair = editor->repair;
+    /* No finding tells of a fault that a B event has only once it is an X event. */
+    return info_has(info, flag) &&
+           (info->is_joined ? findings_want(repair->findings, rule) : repair->plan->fixing[rule]);
 }
 
 static unsigned edits_of(const struct editor *editor, const struct span *span)
@@ -205,7 +208,7 @@ static void edit_times(struct editor *editor, const struct event_info *info,
         (unquote && event_is_string(event, FIELD_TS) && field_is_number(event, FIELD_TS)))
         number_write(set_field(editor, FIELD_TS), info->start + shift, 3);
 
-    if (info->phase == 'B' && is_resized)
+    if (info->is_joined && !becomes_instant(editor, info, span))
         set_string(editor, FIELD_PH, "X");
     if (becomes_instant(editor, info, span))
         make_instant(editor);
@@ -233,16 +236,6 @@ static void edit_name(struct editor *editor, const struct event_info *info)
     }
 }
 
-/* A B event can do without a category, but not the X event that it becomes. */
-static bool needs_category(const struct editor *editor, const struct event_info *info,
-                           const struct span *span)
-{
-    if (info->phase == 'B' && (edits_of(editor, span) & EDIT_JOINED))
-        return !event_is_string(editor->event, FIELD_CAT) &&
-               findings_want(editor->repair->findings, RULE_MISSING_CATEGORY);
-    return cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY);
-}
-
 /* NULL where the span keeps its category. */
 static const char *new_category(const struct editor *editor, const struct event_info *info,
                                 const struct span *span)
@@ -252,7 +245,7 @@ static const char *new_category(const struct editor *editor, const struct event_
         return is_hidden ? IGNORED_STEP : "cpu_op";
     if (cures(editor, RULE_BAD_STEP_NAME, info, FLAG_BAD_STEP_NAME) && !finds_steps_by_name(editor))
         return IGNORED_STEP;
-    if (needs_category(editor, info, span))
+    if (cures(editor, RULE_MISSING_CATEGORY, info, FLAG_NO_CATEGORY))
         return span_is(span, KIND_BIT(KIND_OTHER) | KIND_BIT(KIND_MEMORY)) ? "uncategorized"
                : is_hidden                                                 ? "user_annotation"
                                                                            : "cpu_op";
@@ -428,6 +421,11 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
                           const struct span *span)
 {
     const struct repair *repair = editor->repair;
+    struct event_info joined;
+    if (info->phase == 'B' && (edits_of(editor, span) & EDIT_JOINED)) {
+        event_info_once_joined(editor->event, &joined);
+        info = &joined;
+    }
     if (cures(editor, RULE_BAD_ARGS, info, FLAG_BAD_ARGS))
         make_args(editor);
     const char *category = span ? new_category(editor, info, span) : NULL;

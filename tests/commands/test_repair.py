@@ -28,6 +28,10 @@ JSON_FIXTURES = [
 ]
 
 
+def edge(phase, name, ts, **fields):
+    return {"ph": phase, "name": name, "pid": 100, "tid": 100, "ts": ts, **fields}
+
+
 class Repairing(Case):
     def fixed(self, content, *options):
         return self.repaired(self.write("t.json", content), *options)
@@ -123,14 +127,21 @@ class Cures(Repairing):
         self.assertIn("repeated-correlation", rules_of(self.report("repair", "t.json")))
 
     def test_a_b_event_that_becomes_a_whole_span_gets_a_category(self):
-        def edge(phase, name, ts):
-            return {"ph": phase, "name": name, "pid": 100, "tid": 100, "ts": ts}
-
         pair = [edge("B", "aten::add", 3700), edge("E", "aten::add", 3710)]
         fixed = self.fixed(trace(*pair, edge("B", "unfinished", 3990)))
         for name, category in (("aten::add", "cpu_op"), ("unfinished", "uncategorized")):
             [event] = events_named(fixed, name)
             self.assertEqual((event["ph"], event.get("cat")), ("X", category))
+
+    def test_one_repair_is_enough_for_b_and_e_events(self):
+        for name in ("[memory]", "ProfilerStep", "ProfilerStep#x"):
+            pair = [edge("B", name, 3700, cat="cpu_op"), edge("E", name, 3710, cat="cpu_op")]
+            content = trace(*pair, edge("B", name, 3990, cat="cpu_op"))
+            for target in ("tensorboard", "perfetto", "hta"):
+                with self.subTest(name=name, target=target):
+                    once = self.fixed(content, "--for", target, "--force", "-o", "once.json")
+                    twice = self.repaired(once, "--for", target, "--force", "-o", "twice.json")
+                    self.assertEqual(content_of(twice), content_of(once))
 
     def test_a_renumbered_thread_never_gets_an_empty_name(self):
         for tid, expected in (("worker", "worker"), ("", "thread without an id")):
