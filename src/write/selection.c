@@ -26,12 +26,14 @@ bool selection_of_steps(const struct repair *repair, struct selection *selection
     const struct tracefix_options *options = repair->options;
     const struct trace *trace = repair->trace;
     int64_t tail = INT64_MIN;
+    int64_t latest_end = INT64_MIN;
     struct range chosen = chosen_steps(repair);
     for (int64_t i = chosen.start; i < chosen.end; i++) {
         const struct marker *step = &trace->steps.items[i];
         const struct span *span = marker_span(trace, step);
-        /* The last window ends with its own step, since the output will have no next one. */
-        struct window window = {{span->start, span->end + 1}, 0};
+        /* The last window ends with the chosen steps, since the output will have no next one. */
+        latest_end = MAX(latest_end, span->end);
+        struct window window = {{span->start, latest_end + 1}, 0};
         if (i + 1 < (int64_t)repair->plan->step_count) {
             /* Even if the next starts with it, a step's window must hold the step itself. */
             int64_t next = MAX(marker_span(trace, step + 1)->start, span->start + 1);

@@ -143,6 +143,11 @@ class Cures(Repairing):
                     twice = self.repaired(once, "--for", target, "--force", "-o", "twice.json")
                     self.assertEqual(content_of(twice), content_of(once))
 
+    def test_a_chosen_step_is_kept_whole_though_a_later_one_ends_within_it(self):
+        self.write("t.json", trace(span("ProfilerStep#4", 3250, 400), span("aten::add", 3900, 10)))
+        self.tracefix("repair", "--steps", "3-4", "t.json", "-o", "part.json", status=1)
+        self.assertTrue(events_named(self / "part.json", "aten::add"))
+
     def test_a_renumbered_thread_never_gets_an_empty_name(self):
         for tid, expected in (("worker", "worker"), ("", "thread without an id")):
             content = trace(span("aten::add", 3700, 10, pid=5, tid=tid))
