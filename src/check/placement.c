@@ -162,6 +162,13 @@ static bool is_scalar(struct written_id id)
     return id.value < FIRST_HASHED_ID || id.is_text || id.is_missing;
 }
 
+/* Whether it is a device whose pid is a number, or one that gets a number in any case. */
+static bool will_be_numbered_device(const struct trace *trace, const struct track *track)
+{
+    return (track->kinds & DEVICE_KINDS) &&
+           ((track->spellings & (BIT(1) | BIT(3))) || !is_scalar(written_id(trace, track, false)));
+}
+
 /* The plugin calls int() on the tids of operators, and sorts the pids of devices. */
 static struct renumbering needs_of_plugin(const struct trace *trace, const struct track *track,
                                           bool has_numbered_device)
@@ -232,8 +239,7 @@ static bool number_tracks(struct json_check *check)
                     map_put(&numberer.taken, (uint64_t)track->key.pid, 0));
         ok = ok && (track->key.tid < FIRST_NEW_ID ||
                     map_put(&numberer.taken, (uint64_t)track->key.tid, 0));
-        has_numbered_device |=
-            (track->kinds & DEVICE_KINDS) && (track->spellings & (BIT(1) | BIT(3)));
+        has_numbered_device |= will_be_numbered_device(trace, track);
     }
     VECTOR_EACH (struct planned_track, planned, &plan->tracks) {
         const struct track *track = trace_track(trace, planned->origin);

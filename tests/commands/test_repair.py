@@ -148,6 +148,11 @@ class Cures(Repairing):
         self.tracefix("repair", "--steps", "3-4", "t.json", "-o", "part.json", status=1)
         self.assertTrue(events_named(self / "part.json", "aten::add"))
 
+    def test_once_one_device_gets_a_number_all_do(self):
+        kernels = [{**kernel(3900, 5, 303, 7000), "pid": pid} for pid in ("gpu", [1])]
+        fixed = self.fixed(trace(*kernels, without="gemm"))
+        self.assertEqual([type(event["pid"]) for event in events_named(fixed, "gemm")], [int, int])
+
     def test_a_renumbered_thread_never_gets_an_empty_name(self):
         for tid, expected in (("worker", "worker"), ("", "thread without an id")):
             content = trace(span("aten::add", 3700, 10, pid=5, tid=tid))
