@@ -210,6 +210,15 @@ static bool keeps_flows(const struct importer *importer)
            (importer->options->keeps_flows == FLOWS_UNLESS_PYTORCH && !is_pytorch);
 }
 
+/* Whether an event that is no span has what it needs, and was not asked to be left out. */
+static bool is_kept(const struct importer *importer, const struct event *event,
+                    const struct event_info *info)
+{
+    struct slice dropped = importer->options->dropped;
+    return !info_has(info, FLAG_EMPTY_HANDED) &&
+           !(dropped.size > 0 && event_in_categories(event, dropped));
+}
+
 static bool add_flow(struct importer *importer, const struct event *event,
                      const struct event_info *info, uint32_t track)
 {
@@ -226,9 +235,7 @@ static bool add_flow(struct importer *importer, const struct event *event,
      */
     key += hash_pair(hash_bytes(event_text(event, FIELD_CAT)),
                      hash_bytes(event_text(event, FIELD_NAME)));
-    struct slice dropped = importer->options->dropped;
-    bool counts = !info_has(info, FLAG_EMPTY_HANDED) &&
-                  !(dropped.size > 0 && event_in_categories(event, dropped));
+    bool counts = is_kept(importer, event, info);
     struct flow_event flow = {info->start, key, track, (char)(counts ? info->phase : 0),
                               flow_binds_to_next(event)};
     return importer->notes->flows.count < NONE && VECTOR_PUSH(&importer->notes->flows, flow);
@@ -236,9 +243,11 @@ static bool add_flow(struct importer *importer, const struct event *event,
 
 static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
 {
-    int64_t *first = FIND_OR_ADD(&notes->instant_times, &notes->first_instants, track, time);
+    uint64_t key = hash_pair(track, (uint64_t)(time / DAY));
+    struct instant *first =
+        FIND_OR_ADD(&notes->instants, &notes->instant_of_day, key, (struct instant){time, track});
     if (first)
-        *first = MIN(*first, time);
+        first->time = MIN(first->time, time);
     return first;
 }
 
@@ -260,8 +269,8 @@ static bool add_event(struct importer *importer, const struct event *event,
         return false;
     if (is_flow_phase(info->phase))
         return !importer->keeps_flows || add_flow(importer, event, info, track);
-    if (is_one_of(info->phase, "iIR") && info->timed && importer->keeps_flows &&
-        !note_instant(notes, track, info->start))
+    if (is_one_of(info->phase, "iIR") && importer->keeps_flows && info->timed &&
+        is_kept(importer, event, info) && !note_instant(notes, track, info->start))
         return false;
     if (info_has(info, FLAG_WINDOW) && info->timed && event_text(event, FIELD_NAME).at[0] == 'R')
         notes->window_end = MAX(notes->window_end, info->start);
@@ -349,8 +358,8 @@ void json_notes_free(struct json_notes *notes)
     free(notes->sync_events.items);
     free(notes->backward_roots.items);
     free(notes->flows.items);
-    map_free(&notes->first_instants);
-    free(notes->instant_times.items);
+    map_free(&notes->instant_of_day);
+    free(notes->instants.items);
     names_free(&notes->wide_flow_ids);
     names_free(&notes->categories.names);
     buffer_free(&notes->line_gaps);

@@ -25,6 +25,12 @@ struct flow_event {
     bool binds_to_next; /* it ends at the next span to start, not at the one that is open */
 };
 
+/* An i, I or R event, which a flow can bind to. */
+struct instant {
+    int64_t time;
+    uint32_t track;
+};
+
 /* Kineto's record of a wait, on a device's track. */
 struct sync_event {
     uint32_t span, correlation;
@@ -62,8 +68,8 @@ struct json_notes {
 
     /* In the order of the file. They are kept only while the target may need them. */
     VECTOR(struct flow_event) flows;
-    struct map first_instants; /* by track: a place in `instant_times`; flows can bind to those */
-    VECTOR(int64_t) instant_times;
+    VECTOR(struct instant) instants; /* each track's first of each day, since a day may be stray */
+    struct map instant_of_day;       /* by track and day: a place in `instants` */
     struct names wide_flow_ids;
     int64_t largest_flow_id;
     struct category_sizes categories;

@@ -10,6 +10,7 @@ from support.traces import (
     LOADER,
     annotation,
     flow,
+    instant,
     kernel,
     launch,
     operator,
@@ -45,6 +46,22 @@ class Cures(Repairing):
             report = self.report("repair", "--for", "perfetto", "t.json", status=1)
             self.assertIn("no-events", rules_of(report))
             self.assertEqual(self.files(), ["t.json"])
+
+    def test_a_flow_goes_with_the_instant_that_it_was_bound_to(self):
+        now = 10**12
+        spans = [span(name, now + at, 10) for at, name in ((0, "a"), (20, "b"))]
+        arrow = [flow("s", now + 5, 1, tid=5), flow("f", now + 25, 1)]
+        stray, sound = (instant("mark", ts, tid=5, cat="marks") for ts in (1, now))
+        for instants, options, starts in (
+            ([stray], [], 0),
+            ([sound], ["--drop", "marks"], 0),
+            ([stray, sound], [], 1),
+        ):
+            with self.subTest(instants=instants, options=options):
+                content = {"traceEvents": spans + instants + arrow}
+                once = self.fixed(content, "--for", "perfetto", "--force", "-o", "o.json", *options)
+                phases = [event["ph"] for event in events_named(once, "ac2g")]
+                self.assertEqual(phases.count("s"), starts)
 
     def test_hta_gets_spans_within_one_microsecond_on_a_thread_of_their_own(self):
         brief, longer = span("aten::t", 3700.25, 0.5), span("aten::view", 3710.75, 0.5)

@@ -10,6 +10,7 @@ struct flow_check {
     const struct flow_event *events;
     struct planned_flow *planned;
     uint32_t *order;
+    int64_t *first_instants; /* by track; INT64_MAX where it has none */
     uint32_t new_ids;
     struct tally repeated, unbound, early;
 };
@@ -43,15 +44,29 @@ static bool is_usable(const struct flow_check *flows, uint32_t position)
            !flows->planned[position].is_dropped;
 }
 
+/* A repair drops the instants that are stray, so no flow can bind to them. */
+static bool find_first_instants(struct flow_check *flows)
+{
+    const struct json_notes *notes = flows->check->notes;
+    size_t tracks = flows->check->trace->tracks.all.count;
+    int64_t *first = flows->first_instants = malloc(tracks * sizeof *first);
+    if (!first)
+        return false;
+    for (size_t i = 0; i < tracks; i++)
+        first[i] = INT64_MAX;
+    VECTOR_EACH (const struct instant, instant, &notes->instants)
+        if (instant->time >= notes->starts.start)
+            first[instant->track] = MIN(first[instant->track], instant->time);
+    return true;
+}
+
 /* Whether it is plain, without a sweep of the track, that the event has something to bind to. */
 static bool is_surely_bound(const struct flow_check *flows, const struct flow_event *event)
 {
-    const struct json_notes *notes = flows->check->notes;
     const struct repair_plan *plan = &flows->check->plan;
-    uint32_t instant = map_get(&notes->first_instants, event->track);
     return event->binds_to_next ||
            plan_span_at(plan, trace_track(plan->trace, event->track), event->time) ||
-           (instant != NONE && notes->instant_times.items[instant] <= event->time);
+           flows->first_instants[event->track] <= event->time;
 }
 
 /*
@@ -174,7 +189,9 @@ bool plan_flows(struct json_check *check)
     struct flow_check flows = {check, check->notes->flows.items,
                                calloc(total, sizeof *flows.planned),
                                malloc(total * sizeof *flows.order)};
-    bool ok = flows.planned && flows.order && check_all(&flows, total);
+    bool ok =
+        flows.planned && flows.order && find_first_instants(&flows) && check_all(&flows, total);
+    free(flows.first_instants);
     free(flows.order);
     check->plan.flow_count = flows.new_ids;
     if (flows.new_ids + flows.unbound.count + flows.early.count > 0)
