@@ -210,18 +210,16 @@ static bool keeps_flows(const struct importer *importer)
            (importer->options->keeps_flows == FLOWS_UNLESS_PYTORCH && !is_pytorch);
 }
 
-/* Whether an event that is no span has what it needs, and was not asked to be left out. */
-static bool is_kept(const struct importer *importer, const struct event *event,
-                    const struct event_info *info)
+/* Whether a flow's event or an instant has a time and all else it needs, and is not dropped. */
+static bool is_kept(const struct event_entry *entry)
 {
-    struct slice dropped = importer->options->dropped;
-    return !info_has(info, FLAG_EMPTY_HANDED) &&
-           !(dropped.size > 0 && event_in_categories(event, dropped));
+    return !(entry->span_flags & SPAN_VOID) && !info_has(&entry->info, FLAG_EMPTY_HANDED);
 }
 
 static bool add_flow(struct importer *importer, const struct event *event,
-                     const struct event_info *info, uint32_t track)
+                     const struct event_entry *entry, uint32_t track)
 {
+    const struct event_info *info = &entry->info;
     /* Perfetto reads an id in quotes as hex. */
     struct slice id = id_value(event);
     int64_t number;
@@ -235,8 +233,7 @@ static bool add_flow(struct importer *importer, const struct event *event,
      */
     key += hash_pair(hash_bytes(event_text(event, FIELD_CAT)),
                      hash_bytes(event_text(event, FIELD_NAME)));
-    bool counts = is_kept(importer, event, info);
-    struct flow_event flow = {info->start, key, track, (char)(counts ? info->phase : 0),
+    struct flow_event flow = {info->start, key, track, (char)(is_kept(entry) ? info->phase : 0),
                               flow_binds_to_next(event)};
     return importer->notes->flows.count < NONE && VECTOR_PUSH(&importer->notes->flows, flow);
 }
@@ -268,9 +265,9 @@ static bool add_event(struct importer *importer, const struct event *event,
         names_add(&notes->wide_flow_ids, id_value(event)) == NONE)
         return false;
     if (is_flow_phase(info->phase))
-        return !importer->keeps_flows || add_flow(importer, event, info, track);
-    if (is_one_of(info->phase, "iIR") && importer->keeps_flows && info->timed &&
-        is_kept(importer, event, info) && !note_instant(notes, track, info->start))
+        return !importer->keeps_flows || add_flow(importer, event, entry, track);
+    if (is_one_of(info->phase, "iIR") && importer->keeps_flows && is_kept(entry) &&
+        !note_instant(notes, track, info->start))
         return false;
     if (info_has(info, FLAG_WINDOW) && info->timed && event_text(event, FIELD_NAME).at[0] == 'R')
         notes->window_end = MAX(notes->window_end, info->start);

@@ -29,7 +29,7 @@ struct event_entry {
     uint32_t group;
     /* A span's External id and correlation id; or a Python frame's own id, and its parent's. */
     uint32_t id, correlation;
-    uint8_t span_flags; /* of enum span_flag */
+    uint8_t span_flags; /* of enum span_flag; SPAN_VOID is set for other phases too */
     bool is_routine;    /* it is an X event of which only the span is kept */
     bool is_memory;     /* it is a sample of allocated memory */
 };
