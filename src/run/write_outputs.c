@@ -5,6 +5,7 @@
 #include "check/size.h"
 #include "check/viewer/viewer.h"
 #include "import/file_names.h"
+#include "logdir/layout.h"
 #include "run/claim.h"
 #include "run/in_place.h"
 #include "run/output_names.h"
@@ -200,6 +201,30 @@ static void report_unapplied_options(struct input_file *input)
                      option);
 }
 
+/* Whether the user chose the output's directory, so that tracefix cannot make it a session. */
+static bool is_placed_by_user(const struct input_file *input)
+{
+    return options_of(input)->output ||
+           (options_of(input)->in_place && !input->entry->in_directory);
+}
+
+/* Reports such an output of a capture if TensorBoard will not find it. */
+static void check_capture_path(struct input_file *input)
+{
+    const char *output = options_of(input)->output;
+    bool has_right_name = !output || (name_fits(output, XPLANE_SUFFIX, false) &&
+                                      name_stem(path_name(output)).size > 0);
+    if ((output && is_stream(output)) ||
+        (has_right_name && layout_of(slice_of(input->entry->directory)).is_session))
+        return;
+    finding_set_fixable(findings_add(&input->file->findings, RULE_FILE_NAME, ONCE, NULL,
+                                     "TensorBoard loads a capture only as RUN/" SESSIONS
+                                     "/SESSION/HOST" XPLANE_SUFFIX
+                                     "; a repair without %s puts it there",
+                                     output ? "-o" : "--in-place"),
+                        false);
+}
+
 static bool repair_capture(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -223,6 +248,8 @@ static bool repair_capture(struct input_file *input)
         return can_link ? pass_on(input, capture_path(input, ".trace"))
                         : fail(&input->error, "no TensorBoard of today shows an old .trace; "
                                               "convert it with --for perfetto");
+    if (is_placed_by_user(input))
+        check_capture_path(input);
     bool changes = capture->is_damaged || capture->edits.rename_host || capture->edits.add_roots ||
                    source_is_compressed(&input->source);
     return changes || !can_link ? salvage_capture(input)
@@ -318,14 +345,18 @@ static bool set_viewer_path(struct input_file *input)
     const char *output = file->outputs.count > 0 ? file->outputs.items[0] : file->path;
     bool is_by_product = file->role == ROLE_CAPTURE_JSON &&
                          viewer_of(options_of(input)->target)->reads_xplane != XPLANE_AS_JSON;
-    if (file->role == ROLE_COMPANION || is_by_product || is_stream(output))
+    const struct finding *wrong_name = findings_get(&file->findings, RULE_FILE_NAME);
+    bool is_misnamed = wrong_name && !wrong_name->shown.fixed;
+    if (file->role == ROLE_COMPANION || is_by_product || is_misnamed || is_stream(output))
         return true;
-    const char *path = entry->directory;
+    struct slice path = slice_of(entry->directory);
     if (viewer_of_file(file)->opens != OPENS_DIRECTORY_OF_RANKS && entry->in_directory)
-        path = input->job->inventory->logdirs.items[entry->logdir].output;
+        path = slice_of(input->job->inventory->logdirs.items[entry->logdir].output);
     else if (viewer_of_file(file)->opens == OPENS_FILE)
-        path = output;
-    file->viewer_path = strdup(path);
+        path = slice_of(output);
+    else if (is_protobuf(file) && is_placed_by_user(input))
+        path = layout_of(path).run; /* TensorBoard finds nothing from inside a session */
+    file->viewer_path = path.size > 0 ? strndup(path.at, path.size) : strdup(".");
     return file->viewer_path || fail_memory(&input->error);
 }
 

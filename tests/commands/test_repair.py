@@ -417,6 +417,37 @@ class Outputs(Repairing):
         self.assertEqual(self.files("repaired"), [".gitignore", "run.pt.trace.json.gz"])
         self.assertTrue(out.endswith("tensorboard --logdir repaired\n"), out)
 
+    def test_no_command_is_given_for_a_path_that_the_viewer_will_not_load(self):
+        capture = next((FIXTURES / "tensorflow/tf219-steps").rglob("*.xplane.pb"))
+        for given, target, output, opened in (
+            (DATALOADER, "tensorboard", "a/w.json", None),
+            (DATALOADER, "tensorboard", "a/w.pt.trace.json", "a"),
+            (DATALOADER, "hta", "b/w.txt", None),
+            (DATALOADER, "hta", "b/w.json", "b"),
+            (capture, "tensorboard", "c/host.xplane.pb", None),
+            (capture, "tensorboard", "c/plugins/profile/1/host.pb", None),
+            (capture, "tensorboard", "c/plugins/profile/1/host.xplane.pb.gz", None),
+            (capture, "tensorboard", "c/plugins/profile/1/host.xplane.pb", "c"),
+            (capture, "tensorboard", "plugins/profile/1/host.xplane.pb", "."),
+            (capture, "perfetto", "d/timeline.json", "d/timeline.json"),
+        ):
+            with self.subTest(output):
+                out = self.tracefix("repair", "--for", target, "-o", output, given).out
+                last = out.splitlines()[-1]
+                self.assertEqual("file-name" in out, opened is None, out)
+                self.assertEqual(last.split()[-1] if last.startswith("Open it") else None, opened)
+
+    def test_a_capture_repaired_in_place_is_opened_from_its_run(self):
+        capture = next((FIXTURES / "tensorflow/tf219-steps").rglob("*.xplane.pb"))
+        path = "logs/plugins/profile/1/host.xplane.pb"
+        self.write(path, capture.read_bytes())
+        out = self.tracefix("repair", "--in-place", path).out
+        self.assertTrue(out.endswith("tensorboard --logdir logs\n"), out)
+        self.write("host.xplane.pb", capture.read_bytes())
+        out = self.tracefix("repair", "--in-place", "host.xplane.pb").out
+        self.assertIn("a repair without --in-place puts it there", out)
+        self.assertNotIn("Open it", out)
+
     def test_the_printed_command_quotes_its_path(self):
         directory = "it's $(here); really"
         out = self.tracefix("repair", "--out-dir", directory, DATALOADER).out
