@@ -2,13 +2,11 @@
 
 #include "json/number.h"
 
-bool name_fits(const char *name, const char *suffix, bool gzip)
+bool name_is_xplane(const char *name, bool gzip)
 {
-    struct slice rest = slice_of(name);
-    if (slice_ends(rest, ".gz") != gzip)
-        return false;
-    rest.size -= gzip ? strlen(".gz") : 0;
-    return slice_ends(rest, suffix);
+    struct slice whole = slice_of(name);
+    return (slice_ends(whole, XPLANE_SUFFIX) || (gzip && slice_ends(whole, XPLANE_SUFFIX ".gz"))) &&
+           name_stem(name).size > 0;
 }
 
 struct slice name_stem(const char *name)

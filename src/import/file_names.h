@@ -7,8 +7,8 @@
 #define PLUGIN_SUFFIX ".pt.trace.json"
 #define XPLANE_SUFFIX ".xplane.pb"
 
-/* Whether a name ends in `suffix`, followed by ".gz" exactly if the content is gzip. */
-bool name_fits(const char *name, const char *suffix, bool gzip);
+/* Whether a name is HOST.xplane.pb. A further ".gz" is allowed if the content is gzip. */
+bool name_is_xplane(const char *name, bool gzip);
 
 /* The name without the suffixes of a trace, in any case: "run" of "run.PT.trace.json.gz.tmp". */
 struct slice name_stem(const char *name);

@@ -48,9 +48,7 @@ struct finding *check_file_name(struct input_file *input, const char *path, bool
 static void check_capture_name(struct input_file *input, const char *name)
 {
     struct findings *findings = &input->file->findings;
-    bool gzip = input->source.gzip;
-    if (name_fits(name, XPLANE_SUFFIX, gzip && slice_ends(slice_of(name), ".gz")) &&
-        name_stem(name).size > 0)
+    if (name_is_xplane(name, input->source.gzip))
         return;
     struct finding *finding = findings_add(
         findings, RULE_CAPTURE_NAME, ONCE, NULL,

@@ -212,8 +212,7 @@ static bool is_placed_by_user(const struct input_file *input)
 static void check_capture_path(struct input_file *input)
 {
     const char *output = options_of(input)->output;
-    bool has_right_name = !output || (name_fits(output, XPLANE_SUFFIX, false) &&
-                                      name_stem(path_name(output)).size > 0);
+    bool has_right_name = !output || name_is_xplane(path_name(output), false);
     if ((output && is_stream(output)) ||
         (has_right_name && layout_of(slice_of(input->entry->directory)).is_session))
         return;

@@ -22,6 +22,7 @@ from support.traces import (
 )
 
 DATALOADER = FIXTURES / "pytorch/dataloader.pt.trace.json"
+CAPTURE = next((FIXTURES / "tensorflow/tf219-steps").rglob("*.xplane.pb"))
 JSON_FIXTURES = [
     path
     for directory in ("pytorch", "damaged", "other")
@@ -418,18 +419,17 @@ class Outputs(Repairing):
         self.assertTrue(out.endswith("tensorboard --logdir repaired\n"), out)
 
     def test_no_command_is_given_for_a_path_that_the_viewer_will_not_load(self):
-        capture = next((FIXTURES / "tensorflow/tf219-steps").rglob("*.xplane.pb"))
         for given, target, output, opened in (
             (DATALOADER, "tensorboard", "a/w.json", None),
             (DATALOADER, "tensorboard", "a/w.pt.trace.json", "a"),
             (DATALOADER, "hta", "b/w.txt", None),
             (DATALOADER, "hta", "b/w.json", "b"),
-            (capture, "tensorboard", "c/host.xplane.pb", None),
-            (capture, "tensorboard", "c/plugins/profile/1/host.pb", None),
-            (capture, "tensorboard", "c/plugins/profile/1/host.xplane.pb.gz", None),
-            (capture, "tensorboard", "c/plugins/profile/1/host.xplane.pb", "c"),
-            (capture, "tensorboard", "plugins/profile/1/host.xplane.pb", "."),
-            (capture, "perfetto", "d/timeline.json", "d/timeline.json"),
+            (CAPTURE, "tensorboard", "c/host.xplane.pb", None),
+            (CAPTURE, "tensorboard", "c/plugins/profile/1/host.pb", None),
+            (CAPTURE, "tensorboard", "c/plugins/profile/1/host.xplane.pb.gz", None),
+            (CAPTURE, "tensorboard", "c/plugins/profile/1/host.xplane.pb", "c"),
+            (CAPTURE, "tensorboard", "plugins/profile/1/host.xplane.pb", "."),
+            (CAPTURE, "perfetto", "d/timeline.json", "d/timeline.json"),
         ):
             with self.subTest(output):
                 out = self.tracefix("repair", "--for", target, "-o", output, given).out
@@ -438,12 +438,11 @@ class Outputs(Repairing):
                 self.assertEqual(last.split()[-1] if last.startswith("Open it") else None, opened)
 
     def test_a_capture_repaired_in_place_is_opened_from_its_run(self):
-        capture = next((FIXTURES / "tensorflow/tf219-steps").rglob("*.xplane.pb"))
         path = "logs/plugins/profile/1/host.xplane.pb"
-        self.write(path, capture.read_bytes())
+        self.write(path, CAPTURE.read_bytes())
         out = self.tracefix("repair", "--in-place", path).out
         self.assertTrue(out.endswith("tensorboard --logdir logs\n"), out)
-        self.write("host.xplane.pb", capture.read_bytes())
+        self.write("host.xplane.pb", CAPTURE.read_bytes())
         out = self.tracefix("repair", "--in-place", "host.xplane.pb").out
         self.assertIn("a repair without --in-place puts it there", out)
         self.assertNotIn("Open it", out)
