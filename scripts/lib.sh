@@ -36,7 +36,8 @@ quietly() {
 }
 
 need_build_tools() {
-  need gcc make libc6-dev cmake zlib1g-dev libcjson-dev libisal-dev libzstd-dev
+  need gcc make libc6-dev cmake zlib1g-dev libcjson-dev libisal-dev libzstd-dev \
+    libarchive-dev libsqlite3-dev libevent-dev
 }
 
 # build DIRECTORY TARGET [CMAKE_OPTION...]

@@ -49,13 +49,14 @@ endif()
 
 # Whole commands are tested from Python, with nothing but its standard library.
 function(add_command_tests directory label)
+  list(JOIN optional_libraries , libraries)
   file(GLOB scripts CONFIGURE_DEPENDS ${directory}/test_*.py)
   foreach(script ${scripts})
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME ${directory}/${name} COMMAND ${PYTHON} -B -m unittest ${script}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set(environment TRACEFIX=$<TARGET_FILE:tracefix> TRACEFIX_SANITIZE=${TRACEFIX_SANITIZE}
-                    TRACEFIX_FAULTS=${faults} TRACEFIX_READS_ZSTD=${reads_zstd})
+                    TRACEFIX_FAULTS=${faults} TRACEFIX_LIBRARIES=${libraries})
     set_tests_properties(${directory}/${name} PROPERTIES LABELS ${label}
                          ENVIRONMENT "${environment}")
   endforeach()

@@ -1,5 +1,5 @@
-# Sets `codec`, `reads_zstd`, `dependency_headers`, `dependency_libraries` and pkg-config's
-# `dependency_modules`.
+# Sets `codec`, `dependency_headers`, `dependency_libraries`, pkg-config's `dependency_modules`, and
+# `optional_libraries`, which names those that were found.
 if(TRACEFIX_STATIC)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .tbd)
 endif()
@@ -30,16 +30,34 @@ if(TRACEFIX_ISAL)
 endif()
 message(STATUS "tracefix: gzip through ${codec}")
 
-if(TRACEFIX_ZSTD)
-  find_path(ZSTD_INCLUDE_DIR zstd.h)
-  find_library(ZSTD_LIBRARY zstd)
-endif()
-if(TRACEFIX_ZSTD AND ZSTD_INCLUDE_DIR AND ZSTD_LIBRARY)
-  set(reads_zstd 1)
-  add_compile_definitions(TRACEFIX_ZSTD)
-  string(APPEND dependency_modules " libzstd")
-  list(APPEND dependency_headers ${ZSTD_INCLUDE_DIR})
-  list(PREPEND dependency_libraries ${ZSTD_LIBRARY})
-else()
-  message(STATUS "tracefix: without libzstd, so .zst traces are named but not read")
-endif()
+# optional_library(NAME HEADER h LIBRARIES l... MODULE m WITHOUT text): if the option TRACEFIX_NAME
+# is on and all is found, links the libraries in the order given and defines TRACEFIX_NAME.
+function(optional_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "HEADER;MODULE;WITHOUT" LIBRARIES)
+  if(TRACEFIX_${name})
+    find_path(${name}_INCLUDE_DIR ${arg_HEADER})
+    foreach(library ${arg_LIBRARIES})
+      string(TOUPPER ${library}_LIBRARY variable)
+      find_library(${variable} ${library})
+      list(APPEND paths ${${variable}})
+    endforeach()
+  endif()
+  if(NOT TRACEFIX_${name} OR NOT ${name}_INCLUDE_DIR OR paths MATCHES -NOTFOUND)
+    message(STATUS "tracefix: without ${arg_WITHOUT}")
+    return()
+  endif()
+  add_compile_definitions(TRACEFIX_${name})
+  set(optional_libraries ${optional_libraries} ${name} PARENT_SCOPE)
+  set(dependency_modules "${dependency_modules} ${arg_MODULE}" PARENT_SCOPE)
+  set(dependency_headers ${dependency_headers} ${${name}_INCLUDE_DIR} PARENT_SCOPE)
+  set(dependency_libraries ${paths} ${dependency_libraries} PARENT_SCOPE)
+endfunction()
+
+optional_library(ZSTD HEADER zstd.h LIBRARIES zstd MODULE libzstd
+                 WITHOUT "libzstd, so .zst traces are named but not read")
+optional_library(ARCHIVE HEADER archive.h LIBRARIES archive MODULE libarchive
+                 WITHOUT "libarchive, so zip, tar, xz and bzip2 are named but not read")
+optional_library(SQLITE HEADER sqlite3.h LIBRARIES sqlite3 MODULE sqlite3
+                 WITHOUT "SQLite, so `export` writes no database")
+optional_library(LIBEVENT HEADER event2/http.h LIBRARIES event_extra event_core
+                 MODULE "libevent_extra libevent_core" WITHOUT "libevent, so `view` serves nothing")

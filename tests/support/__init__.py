@@ -15,7 +15,11 @@ FIXTURES = ROOT / "fixtures"
 TRACEFIX = os.environ.get("TRACEFIX", str(ROOT / "build/tracefix"))
 SANITIZED = bool(os.environ.get("TRACEFIX_SANITIZE"))
 FAULTS = os.environ.get("TRACEFIX_FAULTS")
-READS_ZSTD = os.environ.get("TRACEFIX_READS_ZSTD", "1") == "1"
+LIBRARIES = os.environ.get("TRACEFIX_LIBRARIES", "ZSTD,ARCHIVE,SQLITE,LIBEVENT").split(",")
+READS_ZSTD = "ZSTD" in LIBRARIES
+needs_libarchive = unittest.skipUnless("ARCHIVE" in LIBRARIES, "this build has no libarchive")
+needs_sqlite = unittest.skipUnless("SQLITE" in LIBRARIES, "this build has no SQLite")
+needs_libevent = unittest.skipUnless("LIBEVENT" in LIBRARIES, "this build has no libevent")
 needs_faults = unittest.skipUnless(FAULTS, "this build cannot load support/faults.c")
 
 # So that a sanitizer's report cannot pass for exit status 1, and no viewer is found by chance.
