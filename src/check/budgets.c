@@ -41,8 +41,12 @@ static void report_breach(const struct budget *budget, enum rule rule, double am
 static void hold_series(const struct budget *budget, const struct series *series,
                         struct findings *findings)
 {
-    static const char *const places[] = {"in the median step", "in the mean step",
-                                         "at the 95th percentile of the steps", "at its largest"};
+    static const char *const places[] = {
+        [STATISTIC_MEAN] = "in the mean step",
+        [STATISTIC_MEDIAN] = "in the median step",
+        [STATISTIC_P95] = "at the 95th percentile of the steps",
+        [STATISTIC_MAX] = "at its largest",
+    };
     double all = 0;
     double window = 0;
     for (size_t i = 0; i < series->count; i++) {
@@ -60,7 +64,7 @@ static void hold_series(const struct budget *budget, const struct series *series
         report_breach(budget, RULE_OVER_BUDGET, held, places[statistic], findings);
     else if (statistic == STATISTIC_MEDIAN && is_broken(budget, mean))
         report_breach(budget, RULE_MEAN_OVER_BUDGET, mean,
-                      "in the mean step, which --statistic mean would hold", findings);
+                      "in the mean step, which --statistic median lets pass", findings);
 }
 
 /* Fills the series, or says why it cannot be. Sets `failed` if memory ran out. */

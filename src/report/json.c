@@ -58,6 +58,17 @@ static struct node add_shard_facts(struct node parent, const struct file_report 
     return object;
 }
 
+/* What tells one launch of a program from another. */
+static void add_recording(struct node parent, const struct file_report *file)
+{
+    struct node object = tree_add_object(parent, "recording");
+    /* As text, since they have more digits than a double holds. */
+    tree_add_string(object, "start", format_short("%" PRId64, file_time(file).start).text);
+    tree_add_string(object, "end", format_short("%" PRId64, file_time(file).end).text);
+    tree_add_number(object, "first_step", (double)file->first_step);
+    tree_add_number(object, "last_step", (double)file->last_step);
+}
+
 static void add_verdict(struct node object, const struct file_report *file, bool of_repair)
 {
     const struct tracefix_file *shown = &file->shown;
@@ -99,6 +110,8 @@ static void add_file(struct node files, const struct tracefix_report *report,
         if (file->original)
             tree_add_string(object, "original", file->original);
     }
+    if (file->measured.steps > 0 || report->shards > 1)
+        add_recording(object, file);
     add_figures(object, file);
     if (report->shards > 1)
         add_digest(add_shard_facts(object, file), &file->digest);
@@ -154,6 +167,8 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
         add_count(combined, "size", report->combined.size);
         add_table(combined, &report->combined.members);
     }
+    if (report->verdicts.type)
+        add_table(root, &report->verdicts);
     if (report->changes.type)
         add_table(root, &report->changes);
     if (report->has_baseline)

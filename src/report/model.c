@@ -37,6 +37,7 @@ void tracefix_report_free(struct tracefix_report *report)
     VECTOR_EACH (struct rank_comparison, ranks, &report->runs)
         rank_comparison_free(ranks);
     free(report->runs.items);
+    table_free(&report->verdicts);
     table_free(&report->changes);
     table_free(&report->combined.members);
     findings_free(&report->findings);
@@ -67,7 +68,8 @@ bool finding_fails(const struct tracefix_report *report, const struct file_repor
         return false;
     /* A summary asks nothing of any viewer, and fails only for want of figures, or on them. */
     if (report->command == TRACEFIX_SUMMARY && finding->rule != RULE_OVER_BUDGET &&
-        finding->rule != RULE_REGRESSION && finding->rule != RULE_NO_SUCH_STEPS &&
+        finding->rule != RULE_REGRESSION && finding->rule != RULE_INCONCLUSIVE &&
+        finding->rule != RULE_NO_SUCH_STEPS &&
         (file ? file->usable || file->role == ROLE_CAPTURE_JSON : finding->rule != RULE_NO_PROFILE))
         return false;
     return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);

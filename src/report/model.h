@@ -86,7 +86,7 @@ struct tracefix_report {
 
     bool has_baseline;
     double baseline[METRIC_COUNT], against_baseline[METRIC_COUNT]; /* average steps */
-    struct table changes;
+    struct table verdicts, changes;
 };
 
 /* Whether the run writes traces, so that a finding may be fixed. */
@@ -107,6 +107,13 @@ static inline bool file_is_pytorch(const struct file_report *file)
 static inline const struct viewer *viewer_of_file(const struct file_report *file)
 {
     return viewer_of(file->findings.target);
+}
+
+/* When it was recorded, by its host's calendar. */
+static inline struct range file_time(const struct file_report *file)
+{
+    return (struct range){(int64_t)((uint64_t)file->base + (uint64_t)file->extent.start),
+                          (int64_t)((uint64_t)file->base + (uint64_t)file->extent.end)};
 }
 
 /* The rank that its header gives, or else its name; or -1. */

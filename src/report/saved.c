@@ -71,9 +71,16 @@ static bool load_findings(const cJSON *parent, bool with_paths, struct findings 
     return true;
 }
 
+static int64_t load_instant(const cJSON *parent, const char *key)
+{
+    int64_t time = strtoll(tree_string(parent, key, "0"), NULL, 10);
+    return MAX(MIN(time, INT64_MAX / 2), INT64_MIN / 2);
+}
+
 static bool load_file(const cJSON *json, struct file_report *file, struct error *error)
 {
     const cJSON *shard = tree_member(json, "shard");
+    const cJSON *recording = tree_member(json, "recording");
     const char *failure = tree_string(json, "failure", NULL);
     *file = (struct file_report){
         .shown = {.events = (uint64_t)tree_whole(json, "events", 0),
@@ -91,8 +98,9 @@ static bool load_file(const cJSON *json, struct file_report *file, struct error 
         .findings.target = (enum target)tree_word(json, "target", target_names, TARGET_UNSET),
         .failure = failure ? strdup(failure) : NULL,
         .world_size = tree_whole(json, "world_size", -1),
-        .first_step = tree_whole(shard, "first_step", -1),
-        .last_step = tree_whole(shard, "last_step", -1),
+        .first_step = tree_whole(shard ? shard : recording, "first_step", -1),
+        .last_step = tree_whole(shard ? shard : recording, "last_step", -1),
+        .extent = {load_instant(recording, "start"), load_instant(recording, "end")},
         .collectives = (uint64_t)tree_whole(shard, "collectives", 0),
         .has_nccl = tree_flag(shard, "nccl"),
         .has_gloo = tree_flag(shard, "gloo"),

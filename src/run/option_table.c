@@ -29,7 +29,7 @@ const struct option_info option_table[] = {
     {"min", 0, "NAME=LIMIT", CHECK | SCAN | SUMMARY, "fail if under: gpu=70%",
      .parse = set_minimum},
     {"statistic", 0, "WHICH", CHECK | SCAN | SUMMARY,
-     "the step that a budget holds: median (default), mean, p95 or max", .parse = set_statistic},
+     "the step that a budget holds: mean (default), median, p95 or max", .parse = set_statistic},
     {"env", 0, "DIR", CHECK | SCAN,
      "check the viewer in this Python environment (default: the active one)", PATH(env)},
     {"output", 'o', "FILE", REPAIR | SUMMARY | COMBINE,
