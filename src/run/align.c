@@ -1,29 +1,38 @@
-/*
- * --align-clocks between hosts. A rank's offset shows only beside the others, so all are read
- * first.
- */
+/* Lining up the clocks of hosts. A rank's offset shows only beside the other ranks. */
+#include "json/number.h"
 #include "run/run.h"
 
-typedef VECTOR(int64_t) shift_list;
-
-/* Adds the run's files to a map from the hash of a path to its place among the `shifts`. */
-static bool note_run(const struct run *run, struct map *positions, shift_list *shifts)
+/* SIZE_MAX if it has none. The search starts where the row is if no rank is missing. */
+static size_t row_of_rank(const struct table *ranks, int64_t rank)
 {
-    const struct table *ranks = &run->ranks->ranks;
-    struct map rows = {0};
-    bool ok = true;
-    for (uint32_t row = 0; ok && row < table_rows(ranks); row++)
-        ok = map_put(&rows, (uint64_t)table_number(ranks, row, "rank"), row);
-    for (const struct file_report *file = run->files; ok && file < run->files + run->count;
-         file++) {
-        uint32_t row = map_get(&rows, (uint64_t)file_rank(file));
-        double offset = row == NONE ? (double)NAN : table_number(ranks, row, "clock_offset");
-        if (fabs(offset) < (double)DAY * 365)
-            ok = map_put(positions, hash_bytes(slice_of(file->path)), (uint32_t)shifts->count) &&
-                 VECTOR_PUSH(shifts, -(int64_t)round(offset / MICROSECOND) * MICROSECOND);
+    for (size_t tried = 0; rank >= 0 && tried < table_rows(ranks); tried++) {
+        size_t row = ((size_t)rank + tried) % table_rows(ranks);
+        if (table_number(ranks, row, "rank") == (double)rank)
+            return row;
     }
-    map_free(&rows);
-    return ok;
+    return SIZE_MAX;
+}
+
+struct alignment alignment_of(const struct rank_comparison *ranks, int64_t rank,
+                              const struct tracefix_options *options)
+{
+    size_t row = row_of_rank(&ranks->ranks, rank);
+    double offset = row == SIZE_MAX ? (double)NAN : table_number(&ranks->ranks, row, "clock_offset");
+    if (!(fabs(offset) < (double)NUMBER_LIMIT / 2))
+        return (struct alignment){.residual = NAN};
+
+    /*
+     * Ranks of one host share a clock, and moving them would only add error. So a clock must be
+     * provably off, or else the user must have asked, and the offset stand out from its scatter.
+     */
+    double scatter = table_number(&ranks->ranks, row, "clock_residual");
+    bool is_off = fabs(offset) > CLOCK_TOLERANCE &&
+                  (ranks->skewed_rank >= 0 || (options->align_clocks && fabs(offset) > scatter));
+    /* Whole microseconds keep a trace of whole microseconds one. */
+    int64_t shift = is_off && !options->ignored[RULE_CLOCK_SKEW]
+                        ? -(int64_t)round(offset / MICROSECOND) * MICROSECOND
+                        : 0;
+    return (struct alignment){shift, scatter + fabs(offset + (double)shift)};
 }
 
 bool find_clock_shifts(struct job *job, const char *const *paths, size_t count)
@@ -35,22 +44,24 @@ bool find_clock_shifts(struct job *job, const char *const *paths, size_t count)
         if (stat(paths[i], &status) != 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) ||
             inventory->entries.count < 2)
             return true;
-    struct tracefix_options options = {
+
+    struct tracefix_options scanning = {
         .target = TARGET_UNSET, .rank = -1, .shards = 1, .jobs = job->options->jobs};
-    struct tracefix_report *scan = tracefix_run(TRACEFIX_SCAN, paths, count, &options);
-    struct map positions = {0};
-    shift_list shifts = {0};
+    struct tracefix_report *scan = run_within(job, TRACEFIX_SCAN, paths, count, &scanning);
+    struct map entries = {0}; /* by the hash of their paths, since a scan lists other files */
     job->clock_shifts = calloc(inventory->entries.count, sizeof *job->clock_shifts);
     bool ok = scan && job->clock_shifts;
-    for (struct run run = {0}; ok && report_next_run(scan, &run);)
-        ok = !run.ranks || run.ranks->skewed_rank < 0 || note_run(&run, &positions, &shifts);
-    for (size_t i = 0; ok && i < inventory->entries.count; i++) {
-        uint32_t position =
-            map_get(&positions, hash_bytes(slice_of(inventory->entries.items[i].path)));
-        job->clock_shifts[i] = position < shifts.count ? shifts.items[position] : 0;
+    for (uint32_t i = 0; ok && i < inventory->entries.count; i++)
+        ok = map_put(&entries, hash_bytes(slice_of(inventory->entries.items[i].path)), i);
+    for (struct run run = {0}; ok && report_next_run(scan, &run);) {
+        for (size_t i = 0; run.ranks && i < run.count; i++) {
+            uint32_t entry = map_get(&entries, hash_bytes(slice_of(run.files[i].path)));
+            if (entry != NONE)
+                job->clock_shifts[entry] =
+                    alignment_of(run.ranks, file_rank(&run.files[i]), job->options).shift;
+        }
     }
-    map_free(&positions);
-    free(shifts.items);
+    map_free(&entries);
     tracefix_report_free(scan);
     return ok;
 }

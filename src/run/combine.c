@@ -63,42 +63,27 @@ static void check_chosen_ranks(struct combiner *combiner)
                     format_count((uint64_t)missing, "rank").text);
 }
 
-/*
- * Unless some clock is provably off, a rank is moved only by an offset that stands out from its own
- * scatter. Ranks of one host share a clock, and moving them would only add error.
- */
 static bool align_members(struct combiner *combiner)
 {
     struct tracefix_report *report = combiner->report;
-    const struct rank_comparison *ranks = report->runs.items;
+    struct job *job = combiner->job;
     uint64_t unaligned = 0;
-    size_t row = 0;
-    combiner->job->clock_shifts = calloc(combiner->job->inventory->entries.count, sizeof(int64_t));
-    if (!ranks || !combiner->job->clock_shifts)
+    job->clock_shifts = calloc(job->inventory->entries.count, sizeof *job->clock_shifts);
+    if (!report->runs.items || !job->clock_shifts)
         return fail_memory(&combiner->error);
     VECTOR_EACH (struct member_file, member, &combiner->members) {
-        while (row < table_rows(&ranks->ranks) &&
-               table_number(&ranks->ranks, row, "rank") < (double)member->rank)
-            row++;
-        bool is_known = row < table_rows(&ranks->ranks) &&
-                        table_number(&ranks->ranks, row, "rank") == (double)member->rank;
-        double offset = is_known ? table_number(&ranks->ranks, row, "clock_offset") : (double)NAN;
-        if (!(fabs(offset) < (double)NUMBER_LIMIT / 2)) {
-            unaligned += member->rank != combiner->members.items[0].rank;
-            continue;
-        }
-        double scatter = table_number(&ranks->ranks, row, "clock_residual");
-        if (ranks->skewed_rank >= 0 || fabs(offset) > MAX(scatter, CLOCK_TOLERANCE))
-            member->clock_shift = -(int64_t)round(offset);
-        member->clock_residual = scatter + fabs(offset + (double)member->clock_shift);
-        combiner->job->clock_shifts[member->file->order] = member->clock_shift;
+        struct alignment alignment = alignment_of(report->runs.items, member->rank, job->options);
+        job->clock_shifts[member->file->order] = member->clock_shift = alignment.shift;
+        member->clock_residual = alignment.residual;
+        unaligned += isnan(alignment.residual) && member->rank != combiner->members.items[0].rank;
     }
     /* Each rank that is moved has a finding of its own. */
     findings_remove_if(&report->findings, is_about_clocks);
-    findings_add_at(&report->findings, RULE_OPTION_NOT_APPLIED, place_of_job(report), unaligned,
-                    "--align-clocks goes by PyTorch's all-reduces, and %s has none in common with "
-                    "the first; their times are as recorded",
-                    format_count(unaligned, "file").text);
+    if (job->options->align_clocks)
+        findings_add_at(&report->findings, RULE_OPTION_NOT_APPLIED, place_of_job(report), unaligned,
+                        "--align-clocks goes by PyTorch's all-reduces, and %s has none in common "
+                        "with the first; their times are as recorded",
+                        format_count(unaligned, "file").text);
     return true;
 }
 
@@ -353,8 +338,11 @@ static bool combine(struct combiner *combiner)
     }
     if (options->ranks.count > 0)
         check_chosen_ranks(combiner);
-    return (!options->align_clocks || align_members(combiner)) &&
-           members_ran_together(&combiner->members, &combiner->error) && write_members(combiner);
+    /* Two launches of one program can be lined up too. Only the user can say that they are one. */
+    if (!options->align_clocks && !members_ran_together(&combiner->members, &combiner->error))
+        return false;
+    return align_members(combiner) && members_ran_together(&combiner->members, &combiner->error) &&
+           write_members(combiner);
 }
 
 void combine_ranks(struct job *job, struct tracefix_report *report)

@@ -252,8 +252,9 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
     return !report->findings.failed;
 }
 
-struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,
-                                     size_t count, const struct tracefix_options *options)
+static struct tracefix_report *run_until(const atomic_bool *cancelled, enum tracefix_command command,
+                                         const char *const *paths, size_t count,
+                                         const struct tracefix_options *options)
 {
     struct tracefix_report *report = calloc(1, sizeof *report);
     if (!report)
@@ -267,7 +268,7 @@ struct tracefix_report *tracefix_run(enum tracefix_command command, const char *
     struct job job = {
         .command = command,
         .options = &own,
-        .meter = {options->show_progress, options->progress_context, &options->cancelled,
+        .meter = {options->show_progress, options->progress_context, cancelled,
                   PTHREAD_MUTEX_INITIALIZER, 0, 0},
         .setup_lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -290,4 +291,17 @@ struct tracefix_report *tracefix_run(enum tracefix_command command, const char *
         return report;
     tracefix_report_free(report);
     return NULL;
+}
+
+struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,
+                                     size_t count, const struct tracefix_options *options)
+{
+    return run_until(&options->cancelled, command, paths, count, options);
+}
+
+struct tracefix_report *run_within(const struct job *job, enum tracefix_command command,
+                                   const char *const *paths, size_t count,
+                                   const struct tracefix_options *options)
+{
+    return run_until(job->meter.cancelled, command, paths, count, options);
 }

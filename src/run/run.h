@@ -4,6 +4,14 @@
 
 #include "run/input_file.h"
 
+/*
+ * Runs another command as a part of a job, with options of its own. It shows no progress, and stops
+ * when the job is cancelled. NULL if memory ran out.
+ */
+struct tracefix_report *run_within(const struct job *job, enum tracefix_command command,
+                                   const char *const *paths, size_t count,
+                                   const struct tracefix_options *options);
+
 /* Whether the options and the inputs fit together. If not, the report says why (repair.c). */
 bool repair_may_start(const struct inventory *inventory, struct tracefix_report *report);
 
@@ -22,10 +30,16 @@ void repair_finish(struct job *job, const struct inventory *inventory,
 bool merge_shards(const char *const *paths, size_t count, struct tracefix_options *options,
                   struct tracefix_report *report);
 
-/*
- * Scans the inputs for ranks whose clocks are provably off, and fills the job's `clock_shifts`.
- * False if memory ran out (align.c).
- */
+struct alignment {
+    int64_t shift;   /* what is to be added to a rank's times */
+    double residual; /* how far its all-reduces then end from the first rank's; NAN if unknown */
+};
+
+/* How a rank's clock is lined up with the first rank's (align.c). */
+struct alignment alignment_of(const struct rank_comparison *ranks, int64_t rank,
+                              const struct tracefix_options *options);
+
+/* Scans the inputs, and fills the job's `clock_shifts`. False if memory ran out. */
 bool find_clock_shifts(struct job *job, const char *const *paths, size_t count);
 
 /* Writes the files that input_consider() has examined as one trace (combine.c). */

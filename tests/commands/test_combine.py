@@ -69,18 +69,22 @@ class Ranks(Combining):
         )
         self.assertEqual({"truncated", "base-borrowed"}, rules_of(self.last))
 
-    def test_clocks_are_lined_up_only_when_asked_and_the_rest_is_reported(self):
+    def test_clocks_are_lined_up_unless_ignored_and_the_rest_is_reported(self):
         late = rank_of_job(1, 2, 400, clock=40_000)
         late["traceEvents"][-1]["dur"] += 9
         self.write_job(rank_of_job(0, 2), late)
-        first, second = self.starts(self.combined(), "ProfilerStep#1")
+        first, second = self.starts(self.combined("--ignore", "clock-skew"), "ProfilerStep#1")
         self.assertEqual(second - first, 40 * 10**6)
+        self.assertEqual(self.starts(self.combined(), "ProfilerStep#1"), [first] * 2)
         self.assertIn("clock-skew", rules_of(self.last))
-        self.assertEqual(
-            self.starts(self.combined("--align-clocks"), "ProfilerStep#1"), [first] * 2
-        )
         moved = self.last["combined"]["members"][1]
         self.assertEqual([moved["clock_shift"], moved["clock_residual"]], [-40_000, 9])
+
+    def test_an_offset_that_proves_nothing_is_applied_only_when_asked(self):
+        self.write_job(rank_of_job(0, 2), rank_of_job(1, 2, clock=300))
+        for options, shift in (((), 0), (("--align-clocks",), -300)):
+            self.combined(*options)
+            self.assertEqual(self.last["combined"]["members"][1]["clock_shift"], shift)
 
     def test_ranks_steps_and_categories_are_chosen(self):
         self.write_job(*map(member, range(3)))
