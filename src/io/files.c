@@ -204,38 +204,46 @@ bool file_same_age(const struct stat *a, const struct stat *b)
     return a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-static bool same_bytes_to_the_end(int a, int b)
+static bool same_bytes_to_the_end(int whole, int start)
 {
     char mine[16 * KIB];
     char theirs[sizeof mine];
     for (off_t offset = 0;;) {
-        ssize_t got = pread(a, mine, sizeof mine, offset);
-        if (got < 0 || pread(b, theirs, sizeof theirs, offset) != got ||
+        ssize_t got = pread(start, mine, sizeof mine, offset);
+        if (got <= 0)
+            return got == 0;
+        if (pread(whole, theirs, (size_t)got, offset) != got ||
             memcmp(mine, theirs, (size_t)got) != 0)
             return false;
-        if (got == 0)
-            return true;
         offset += got;
     }
 }
 
-bool file_same_content(const char *a, const char *b)
+bool file_starts_with(const char *whole, const char *start)
 {
-    struct stat mine;
-    struct stat theirs;
-    if (stat(a, &mine) != 0 || stat(b, &theirs) != 0 || !S_ISREG(mine.st_mode) ||
-        !S_ISREG(theirs.st_mode) || mine.st_size != theirs.st_size)
+    struct stat longer;
+    struct stat shorter;
+    if (stat(whole, &longer) != 0 || stat(start, &shorter) != 0 || !S_ISREG(longer.st_mode) ||
+        !S_ISREG(shorter.st_mode) || longer.st_size < shorter.st_size)
         return false;
-    if (file_same(&mine, &theirs))
+    if (file_same(&longer, &shorter))
         return true;
-    int first = open(a, O_RDONLY | O_CLOEXEC);
-    int second = open(b, O_RDONLY | O_CLOEXEC);
+    int first = open(whole, O_RDONLY | O_CLOEXEC);
+    int second = open(start, O_RDONLY | O_CLOEXEC);
     bool same = first >= 0 && second >= 0 && same_bytes_to_the_end(first, second);
     if (first >= 0)
         close(first);
     if (second >= 0)
         close(second);
     return same;
+}
+
+bool file_same_content(const char *a, const char *b)
+{
+    struct stat mine;
+    struct stat theirs;
+    return stat(a, &mine) == 0 && stat(b, &theirs) == 0 && mine.st_size == theirs.st_size &&
+           file_starts_with(a, b);
 }
 
 bool fail_rename(struct error *error, const char *path)

@@ -55,6 +55,9 @@ bool file_same_age(const struct stat *a, const struct stat *b);
 /* Whether two regular files have the same bytes. One that cannot be read equals none. */
 bool file_same_content(const char *a, const char *b);
 
+/* The same for whether the first starts with all of the second. */
+bool file_starts_with(const char *whole, const char *start);
+
 /* Fails for a rename() that has just failed, naming the cause if the mount cannot rename at all. */
 bool fail_rename(struct error *error, const char *path);
 

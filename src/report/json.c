@@ -158,6 +158,10 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     VECTOR_EACH (const struct file_report, file, &report->files)
         add_file(files, report, file);
     add_findings(root, &report->findings, report_is_of_writing(report));
+    if (report->replaced.count > 0)
+        add_strings(root, "would_replace", &report->replaced);
+    if (report->removed.count > 0)
+        add_strings(root, "would_remove", &report->removed);
     add_strings(root, "failures", &report->failures);
     if (report->runs.count > 0 || report->command == TRACEFIX_SUMMARY)
         add_runs(root, report);

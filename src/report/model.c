@@ -42,6 +42,8 @@ void tracefix_report_free(struct tracefix_report *report)
     table_free(&report->combined.members);
     findings_free(&report->findings);
     string_list_free(&report->failures);
+    string_list_free(&report->replaced);
+    string_list_free(&report->removed);
     string_list_free(&report->directories);
     free(report->env);
     free(report->demands);

@@ -68,8 +68,9 @@ struct tracefix_report {
     VECTOR(struct rank_comparison) runs; /* for each run in turn, once the files are compared */
     struct findings findings;
     string_list failures;
-    string_list directories; /* that were given */
-    char *env;               /* the environment that was checked, or NULL */
+    string_list replaced, removed; /* what a dry run would replace, and remove */
+    string_list directories;       /* that were given */
+    char *env;                     /* the environment that was checked, or NULL */
 
     /* With more than one shard, rules across files wait for the merge, which needs these. */
     unsigned shard, shards;

@@ -217,6 +217,10 @@ static void put_viewer_command(struct terminal *terminal, const struct file_repo
 static void put_repair_verdict(struct terminal *terminal, struct counts counts)
 {
     const struct tracefix_report *report = terminal->report;
+    VECTOR_EACH (char *, path, &report->replaced)
+        put_line(terminal, PLAIN, "would replace %s", *path);
+    VECTOR_EACH (char *, path, &report->removed)
+        put_line(terminal, PLAIN, "would remove %s", *path);
     uint64_t outcomes[OUTCOME_LEFT_OUT + 1] = {0};
     VECTOR_EACH (const struct file_report, file, &report->files)
         outcomes[file->outcome]++;

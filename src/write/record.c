@@ -92,3 +92,47 @@ bool record_read(const char *path, struct record *record, struct error *error)
     source_close(&source);
     return ok;
 }
+
+/* Reads past the record. One that is longer than the head is left to be compared too. */
+static bool open_after_record(struct source *source, const char *path, struct error *error)
+{
+    if (!source_open(source, path, false, NULL, error) ||
+        !slice_starts(buffer_slice(&source->head), OPENING))
+        return false;
+    struct buffer skipped = {0};
+    size_t size = strlen(OPENING) + json_first_value(source->head.data + strlen(OPENING)).size;
+    bool ok = source_read(source, &skipped, size, error);
+    buffer_free(&skipped);
+    return ok;
+}
+
+static bool have_same_rest(struct source *first, struct source *second, struct error *error)
+{
+    struct buffer mine = {0};
+    struct buffer theirs = {0};
+    bool same;
+    do {
+        mine.size = theirs.size = 0;
+        same = source_read(first, &mine, 256 * KIB, error) &&
+               source_read(second, &theirs, 256 * KIB, error) &&
+               slice_equal(buffer_slice(&mine), buffer_slice(&theirs));
+    } while (same && mine.size > 0);
+    buffer_free(&mine);
+    buffer_free(&theirs);
+    return same;
+}
+
+bool record_same_trace(const char *first, const char *second, struct error *error)
+{
+    struct source sources[2];
+    if (access(first, R_OK) != 0)
+        return false;
+    bool same = open_after_record(&sources[0], first, error);
+    if (same) {
+        same = open_after_record(&sources[1], second, error) &&
+               have_same_rest(&sources[0], &sources[1], error);
+        source_close(&sources[1]);
+    }
+    source_close(&sources[0]);
+    return same;
+}

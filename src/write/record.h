@@ -29,4 +29,10 @@ struct record {
 /* A file that is missing, is not regular or may not be read has no record. */
 bool record_read(const char *path, struct record *record, struct error *error);
 
+/*
+ * Whether two files both have a record, and the same text after it. False with an error if one
+ * could not be read through.
+ */
+bool record_same_trace(const char *first, const char *second, struct error *error);
+
 #endif
