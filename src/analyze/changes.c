@@ -1,21 +1,36 @@
 #include "analyze/changes.h"
 
+#include "base/text.h"
+
 /* Of the rows that grew, and of those that shrank. */
 #define MOST_ROWS 100
 
 static const struct column columns[] = {
-    {"name", "What changed", UNIT_TEXT},   {"table", "Among", UNIT_TEXT},
-    {"before", "Baseline", UNIT_DURATION}, {"after", "Now", UNIT_DURATION},
-    {"change", "Change", UNIT_TEXT},
+    {"name", "What changed", UNIT_TEXT}, {"table", "Among", UNIT_TEXT},
+    {"time", "Which time", UNIT_TEXT},   {"before", "Baseline", UNIT_DURATION},
+    {"after", "Now", UNIT_DURATION},     {"change", "Change", UNIT_TEXT},
 };
-static const struct table_type changes_table = {
-    "changes", "What changed, in its own time for each step", COLUMNS(columns), .brief = 8};
+static const struct table_type changes_table = {"changes", "What changed, for each step",
+                                                COLUMNS(columns), .brief = 2};
+
+/* The times that are compared. Those that sum others up stay the same when a kernel is renamed. */
+static const struct compared {
+    enum table_id table;
+    const char *column;
+    const char *time; /* its name in a report */
+    bool sums_up;
+} compared[] = {
+    {TABLE_OPERATORS, "self", "self"},
+    {TABLE_OPERATORS, "device", "device"},
+    {TABLE_KERNELS, "time", "device"},
+    {TABLE_REGIONS, "self", "self"},
+};
 
 enum { BEFORE, AFTER };
 
 struct change {
-    enum table_id table;
-    const char *name;
+    size_t compared;
+    const char *table, *name;
     double time[2];
 };
 
@@ -23,51 +38,55 @@ struct comparison {
     VECTOR(struct change) changes;
     struct map positions;
     /* A row that a table left out may have had up to this much time. */
-    double unknown_below[TABLE_COUNT][2];
+    double unknown_below[COUNT_OF(compared)][2];
+    bool has_rows[COUNT_OF(compared)][2];
 };
 
-static double own_time(const struct table *table, size_t row)
+static bool add_column(struct comparison *comparison, const struct measured *measured, size_t which,
+                       size_t side, double weight)
 {
-    double time = 0;
-    for (size_t i = 0; i < COUNT_OF(table->type->own) && table->type->own[i]; i++)
-        time += table_number(table, row, table->type->own[i]);
-    return isnan(time) ? 0 : time;
-}
-
-static bool add_table(struct comparison *comparison, const struct table *table, enum table_id id,
-                      size_t side, double weight)
-{
+    const struct table *table = &measured->tables[compared[which].table];
+    /* Rows are cut by all of their times together. */
     double smallest = INFINITY;
     for (size_t row = 0; row < table_rows(table); row++) {
         const char *name = table_text(table, row, "name");
-        uint64_t key = hash_pair(id, hash_bytes(slice_of(name)));
+        uint64_t key = hash_pair(which, hash_bytes(slice_of(name)));
         struct change *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
-                                            (struct change){id, name});
+                                            (struct change){which, table->type->key, name});
         if (!change)
             return false;
-        change->time[side] += weight * own_time(table, row);
-        smallest = MIN(smallest, weight * own_time(table, row));
+        change->time[side] += weight * fmax(table_number(table, row, compared[which].column), 0);
+        double all = 0;
+        for (size_t i = 0; i < COUNT_OF(compared); i++)
+            if (compared[i].table == compared[which].table)
+                all += weight * fmax(table_number(table, row, compared[i].column), 0);
+        smallest = MIN(smallest, all);
+        comparison->has_rows[which][side] = true;
     }
-    comparison->unknown_below[id][side] += table->is_cut && table_rows(table) > 0 ? smallest : 0;
+    comparison->unknown_below[which][side] += table->is_cut && table_rows(table) > 0 ? smallest : 0;
     return true;
 }
 
-static bool add_side(struct comparison *comparison, const measured_list *all, size_t side)
+static bool add_side(struct comparison *comparison, const measured_list *all, bool for_each_step,
+                     size_t side)
 {
-    for (size_t i = 0; i < all->count; i++) {
-        const struct measured *measured = all->items[i];
-        double weight = 1 / ((double)measured->steps * (double)all->count);
-        for (enum table_id id = 0; id < TABLE_COUNT; id++)
-            if (measured->tables[id].type->own[0] &&
-                !add_table(comparison, &measured->tables[id], id, side, weight))
+    double count = 0;
+    for (size_t i = 0; i < all->count; i++)
+        count += for_each_step ? (double)all->items[i]->steps : 1;
+    for (size_t i = 0; i < all->count; i++)
+        for (size_t which = 0; which < COUNT_OF(compared); which++)
+            if (!add_column(comparison, all->items[i], which, side, 1 / count))
                 return false;
-    }
     return true;
 }
 
 static bool is_real(const struct comparison *comparison, const struct change *change)
 {
-    const double *unknown_below = comparison->unknown_below[change->table];
+    const double *unknown_below = comparison->unknown_below[change->compared];
+    const bool *has_rows = comparison->has_rows[change->compared];
+    /* One side may have been recorded without stacks, or saved by an earlier release. */
+    if (compared[change->compared].sums_up && !(has_rows[BEFORE] && has_rows[AFTER]))
+        return false;
     if (change->time[BEFORE] == 0 || change->time[AFTER] == 0)
         return change->time[AFTER] > 2 * unknown_below[BEFORE] ||
                change->time[BEFORE] > 2 * unknown_below[AFTER];
@@ -75,32 +94,62 @@ static bool is_real(const struct comparison *comparison, const struct change *ch
     return fabs(change->time[AFTER] - change->time[BEFORE]) > 1;
 }
 
-bool find_changes(const measured_list *before, const measured_list *after, struct table *changes)
+/* A kernel that came may only have been renamed, so its operator or its class says more. */
+static void name_largest_growth(const struct comparison *comparison, const ranking *growth,
+                                struct buffer *explanation)
 {
-    struct comparison comparison = {0};
+    VECTOR_EACH (const struct ranked, each, growth) {
+        const struct change *change = VECTOR_AT(&comparison->changes, each->item);
+        if (each->weight <= 0 || each->weight < growth->items[0].weight / 10)
+            return;
+        if (compared[change->compared].table == TABLE_KERNELS && change->time[BEFORE] == 0)
+            continue;
+        buffer_printf(explanation, "; among %s, %s grew most, from %s to %s of %s time",
+                      change->table, change->name, format_time(change->time[BEFORE]).text,
+                      format_time(change->time[AFTER]).text, compared[change->compared].time);
+        return;
+    }
+}
+
+static bool add_rows(const struct comparison *comparison, bool sums_up, struct table *changes,
+                     struct buffer *explanation)
+{
     ranking growth = {0};
-    changes->type = &changes_table;
-    bool ok = add_side(&comparison, before, BEFORE) && add_side(&comparison, after, AFTER);
-    for (uint32_t i = 0; ok && i < comparison.changes.count; i++) {
-        const struct change *change = &comparison.changes.items[i];
-        if (is_real(&comparison, change))
-            ok = VECTOR_PUSH(&growth,
-                             (struct ranked){change->time[AFTER] - change->time[BEFORE], i});
+    if (!VECTOR_RESERVE(&growth, comparison->changes.count))
+        return false;
+    for (uint32_t i = 0; i < comparison->changes.count; i++) {
+        const struct change *change = &comparison->changes.items[i];
+        if (compared[change->compared].sums_up == sums_up && is_real(comparison, change))
+            growth.items[growth.count++] =
+                (struct ranked){change->time[AFTER] - change->time[BEFORE], i};
     }
     ranking_keep_top(&growth, SIZE_MAX);
+    name_largest_growth(comparison, &growth, explanation);
     for (size_t i = 0; i < growth.count; i++) {
         if (i >= MOST_ROWS && i + MOST_ROWS < growth.count)
             continue;
-        const struct change *change = VECTOR_AT(&comparison.changes, growth.items[i].item);
+        const struct change *change = VECTOR_AT(&comparison->changes, growth.items[i].item);
         const char *verb = change->time[BEFORE] == 0    ? "came"
                            : change->time[AFTER] == 0   ? "went"
                            : growth.items[i].weight > 0 ? "grew"
                                                         : "shrank";
-        TABLE_ADD(changes, TEXT(slice_of(change->name)),
-                  TEXT(slice_of(after->items[0]->tables[change->table].type->key)),
-                  NUMBER(change->time[BEFORE]), NUMBER(change->time[AFTER]), TEXT(slice_of(verb)));
+        TABLE_ADD(changes, TEXT(slice_of(change->name)), TEXT(slice_of(change->table)),
+                  TEXT(slice_of(compared[change->compared].time)), NUMBER(change->time[BEFORE]),
+                  NUMBER(change->time[AFTER]), TEXT(slice_of(verb)));
     }
     free(growth.items);
+    return true;
+}
+
+bool find_changes(const measured_list *before, const measured_list *after, bool for_each_step,
+                  struct table *changes, struct buffer *explanation)
+{
+    struct comparison comparison = {0};
+    changes->type = &changes_table;
+    bool ok = add_side(&comparison, before, for_each_step, BEFORE) &&
+              add_side(&comparison, after, for_each_step, AFTER) &&
+              add_rows(&comparison, false, changes, explanation) &&
+              add_rows(&comparison, true, changes, explanation);
     free(comparison.changes.items);
     map_free(&comparison.positions);
     return ok && !changes->failed;

@@ -7,9 +7,11 @@
 typedef VECTOR(const struct measured *) measured_list;
 
 /*
- * Fills a zeroed table with the rows of all comparable tables whose own time for each step, as a
- * mean over the traces, has changed; the largest growth first. False if memory ran out.
+ * Fills a zeroed table with the times that have changed, for each step or else for each trace.
+ * Operators, kernels and regions come first, and then what sums them up; each with the largest
+ * growth first. A clause on what grew most is appended to `explanation`. False if memory ran out.
  */
-bool find_changes(const measured_list *before, const measured_list *after, struct table *changes);
+bool find_changes(const measured_list *before, const measured_list *after, bool for_each_step,
+                  struct table *changes, struct buffer *explanation);
 
 #endif

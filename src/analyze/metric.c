@@ -11,7 +11,7 @@ const char *const metric_keys[METRIC_COUNT] = {"Kernel",  "Memcpy",     "Memset"
 const char *const metric_labels[METRIC_COUNT] = {"Kernel",  "Memcpy",     "Memset", "Communication",
                                                  "Runtime", "DataLoader", "CPU",    "Other",
                                                  "Step",    "Device busy"};
-const char *const statistic_names[] = {"median", "mean", "p95", "max", NULL};
+const char *const statistic_names[] = {"mean", "median", "p95", "max", NULL};
 
 static int by_value(const void *a, const void *b)
 {

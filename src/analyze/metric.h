@@ -26,7 +26,7 @@ extern const char *const metric_names[];
 extern const char *const metric_keys[METRIC_COUNT];
 extern const char *const metric_labels[METRIC_COUNT];
 
-enum statistic { STATISTIC_MEDIAN, STATISTIC_MEAN, STATISTIC_P95, STATISTIC_MAX };
+enum statistic { STATISTIC_MEAN, STATISTIC_MEDIAN, STATISTIC_P95, STATISTIC_MAX };
 
 /* As --statistic takes them, then NULL. */
 extern const char *const statistic_names[];

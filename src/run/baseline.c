@@ -1,41 +1,38 @@
-/* summary --baseline. */
-#include "analyze/changes.h"
-#include "report/digest.h"
+/* summary --baseline: reading the baseline, and choosing which launches to compare. */
+#include "base/text.h"
 #include "report/saved.h"
+#include "run/gate.h"
 #include "run/run.h"
 
-static struct tracefix_report *summarize_path(const char *path,
-                                              const struct tracefix_options *given)
+/* It is measured just as the new traces were, but held to nothing. */
+static struct tracefix_report *summarize_path(const struct job *job, const char *path)
 {
-    struct tracefix_options options = {.target = TARGET_UNSET,
-                                       .rank = -1,
-                                       .shards = 1,
-                                       .jobs = given->jobs,
-                                       .infer_steps = given->infer_steps,
-                                       .shapes = given->shapes,
-                                       .top = given->top,
-                                       .has_steps = given->has_steps,
-                                       .first_step = given->first_step,
-                                       .last_step = given->last_step};
-    return tracefix_run(TRACEFIX_SUMMARY, &path, 1, &options);
+    struct tracefix_options options = {0};
+    memcpy(&options, job->options, offsetof(struct tracefix_options, cancelled));
+    options.baseline = NULL;
+    options.has_tolerance = false;
+    options.budgets.count = 0;
+    options.statistic = STATISTIC_MEAN;
+    return run_within(job, TRACEFIX_SUMMARY, &path, 1, &options);
 }
 
 /* A saved summary, or a fresh one of a trace or a logdir. NULL after an error. */
-static struct tracefix_report *summary_of(const struct tracefix_options *given, struct error *error)
+static struct tracefix_report *summary_of(const struct job *job, struct error *error)
 {
-    if (path_is_directory(given->baseline))
-        return summarize_path(given->baseline, given);
+    const char *given = job->options->baseline;
+    if (path_is_directory(given))
+        return summarize_path(job, given);
     /* A pipe is copied to a file, since its start has to be seen before it is read. */
     struct source source;
     struct tracefix_report *report = NULL;
-    if (source_open(&source, given->baseline, true, NULL, error)) {
+    if (source_open(&source, given, true, NULL, error)) {
         struct stat status;
         struct short_string copy = format_short("/dev/fd/%d", source.fd);
-        const char *path = stat(given->baseline, &status) == 0 && S_ISREG(status.st_mode)
-                               ? given->baseline
+        const char *path = stat(given, &status) == 0 && S_ISREG(status.st_mode)
+                               ? given
                                : copy.text;
         if (!is_saved_report(buffer_slice(&source.head)))
-            report = summarize_path(path, given);
+            report = summarize_path(job, path);
         else if ((report = calloc(1, sizeof *report)))
             saved_report_load(path, report, error);
     }
@@ -43,146 +40,101 @@ static struct tracefix_report *summary_of(const struct tracefix_options *given, 
     return report;
 }
 
-/* Growth within this many times the steps' median distance from their median may be noise. */
-#define SPREADS 3
-
-/* The mean over the files of a report. */
-struct figures {
-    measured_list measured;
-    size_t count;
-    double average[METRIC_COUNT], median[METRIC_COUNT], spread[METRIC_COUNT];
-};
-
-/*
- * A summary that release 1.0 saved has only the plugin's figures, which compare with nothing else.
- */
-static bool add_up(const struct tracefix_report *report, bool as_plugin, struct figures *figures)
+/* How many names at their ends two paths share. */
+static size_t count_common_names(struct slice a, struct slice b)
 {
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        figures->count += as_plugin ? file->overview.kept > 0 : file->measured.steps > 0;
-    VECTOR_EACH (const struct file_report, file, &report->files) {
-        if (as_plugin ? file->overview.kept == 0 : file->measured.steps == 0)
+    size_t count = 0;
+    for (; a.size > 0 && b.size > 0 && a.at[a.size - 1] == b.at[b.size - 1]; a.size--, b.size--)
+        count += (a.size == 1 || a.at[a.size - 2] == '/') && (b.size == 1 || b.at[b.size - 2] == '/');
+    return count;
+}
+
+/* The baseline's only launch, or the one whose path is most like this one's. NULL if two tie. */
+static const struct job_launch *counterpart_of(const struct job_launch *launch,
+                                               const struct job_launches *baseline)
+{
+    const struct job_launch *best = NULL;
+    size_t best_score = 0;
+    bool is_tied = false;
+    VECTOR_EACH (const struct job_launch, candidate, &baseline->all) {
+        size_t score = 2 * count_common_names(candidate->directory, launch->directory) +
+                       (strcmp(path_name(candidate->files->file->path),
+                               path_name(launch->files->file->path)) == 0);
+        if (candidate->is_superseded || score < best_score)
             continue;
-        for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-            figures->average[metric] +=
-                (as_plugin ? file->overview.average : file->measured.average)[metric] /
-                (double)figures->count;
-            figures->median[metric] +=
-                (as_plugin ? file->overview.average : file->measured.median)[metric] /
-                (double)figures->count;
-            figures->spread[metric] += file->measured.spread[metric] / (double)figures->count;
-        }
-        if (!as_plugin && !VECTOR_PUSH(&figures->measured, &file->measured))
+        /* Within one directory, the latest wins. */
+        is_tied = best && score == best_score &&
+                  (is_tied || !slice_equal(best->directory, candidate->directory));
+        best = candidate;
+        best_score = score;
+    }
+    return is_tied ? NULL : best;
+}
+
+static void note_superseded(struct findings *findings, const struct job_launches *launches,
+                            const char *whose)
+{
+    uint64_t count = 0;
+    VECTOR_EACH (const struct job_launch, launch, &launches->all) {
+        count += launch->is_superseded;
+        bool is_latest = launch == &VECTOR_LAST(&launches->all) ||
+                         !slice_equal(launch->directory, launch[1].directory);
+        if (!is_latest || count == 0)
+            continue;
+        findings_add_at(findings, RULE_SEVERAL_LAUNCHES, launch->directory, count,
+                        "%s the latest launch here, with %s, and leaves out %s", whose,
+                        launch->files->file->path, format_count(count, "earlier one").text);
+        count = 0;
+    }
+}
+
+static bool compare_launches(struct tracefix_report *report, const struct job_launches *before,
+                             const struct job_launches *now)
+{
+    note_superseded(&report->findings, before, "the baseline is");
+    note_superseded(&report->findings, now, "the comparison takes");
+    VECTOR_EACH (const struct job_launch, launch, &now->all) {
+        if (launch->is_superseded)
+            continue;
+        const struct job_launch *counterpart = counterpart_of(launch, before);
+        if (!counterpart)
+            report_add_failure(report, launch->files->file->path,
+                               "the baseline has several runs, and none in a directory of the same "
+                               "name; give --baseline the one to compare with");
+        else if (!judge_launch(report, counterpart, launch))
             return false;
     }
     return true;
 }
 
-static const struct file_report *first_with_figures(const struct tracefix_report *report)
+static bool compare_with_summary(const struct job *job, struct tracefix_report *report,
+                                 const struct job_launches *now)
 {
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        if (file->overview.kept > 0 || file->measured.steps > 0)
-            return file;
-    return NULL;
-}
-
-/* "" for a device without a name. */
-static const char *device_of(const struct file_report *file)
-{
-    const struct table *devices =
-        file->measured.steps > 0 ? &file->measured.tables[TABLE_DEVICES] : &file->overview.devices;
-    return table_rows(devices) > 0 ? table_text(devices, 0, "name") : "the CPU alone";
-}
-
-static void check_devices(struct tracefix_report *report, const struct tracefix_report *baseline,
-                          struct slice path)
-{
-    const char *before = device_of(first_with_figures(baseline));
-    const char *now = device_of(first_with_figures(report));
-    if (*before && *now && strcmp(before, now) != 0)
-        findings_add_at(&report->findings, RULE_DEVICES_DIFFER, path, 1,
-                        "this ran on %s, but the baseline on %s", now, before);
-}
-
-static bool has_grown(const struct figures *before, const struct figures *now, enum metric metric,
-                      double tolerance)
-{
-    double noise = SPREADS * MAX(before->spread[metric], now->spread[metric]);
-    /* A saved figure has been rounded to a nanosecond. */
-    double allowed = MAX(tolerance * before->average[METRIC_STEP], noise) + 1;
-    if (now->average[metric] - before->average[metric] <= allowed)
-        return false;
-    /*
-     * A stall moves time from part to part. Unless the step grew, the usual step must show it too.
-     */
-    return metric == METRIC_STEP || has_grown(before, now, METRIC_STEP, tolerance) ||
-           now->median[metric] - before->median[metric] > allowed;
-}
-
-static void check_growth(struct tracefix_report *report, const struct figures *before,
-                         const struct figures *now, struct slice path)
-{
-    const struct table *changes = &report->changes;
-    struct buffer culprit = {0};
-    if (table_rows(changes) > 0 &&
-        table_number(changes, 0, "after") > table_number(changes, 0, "before"))
-        buffer_printf(&culprit, "; %s grew most, from %s to %s a step",
-                      table_text(changes, 0, "name"),
-                      format_time(table_number(changes, 0, "before")).text,
-                      format_time(table_number(changes, 0, "after")).text);
-    double tolerance = report->findings.options->tolerance;
-    for (enum metric metric = 0; metric <= METRIC_STEP; metric++) {
-        if (has_grown(before, now, metric, tolerance))
-            findings_add_at(&report->findings, RULE_REGRESSION, path, 1,
-                            "%s time went from %s to %s, which is %s of the baseline's step, with "
-                            "a tolerance of %s%s",
-                            metric_labels[metric], format_time(before->average[metric]).text,
-                            format_time(now->average[metric]).text,
-                            format_change(report, metric).text, format_share(tolerance).text,
-                            buffer_text(&culprit));
-    }
-    report->findings.failed |= culprit.failed;
-    buffer_free(&culprit);
-}
-
-static void compare(struct tracefix_report *report, const struct tracefix_report *baseline)
-{
-    bool as_plugin = first_with_figures(baseline)->measured.steps == 0;
-    struct figures before = {0};
-    struct figures now = {0};
-    bool ok = add_up(baseline, as_plugin, &before) && add_up(report, as_plugin, &now) &&
-              (before.measured.count == 0 || now.measured.count == 0 ||
-               find_changes(&before.measured, &now.measured, &report->changes));
-    report->findings.failed |= !ok;
-    report->has_baseline = true;
-    memcpy(report->baseline, before.average, sizeof report->baseline);
-    memcpy(report->against_baseline, now.average, sizeof report->against_baseline);
-    const char *first = first_with_figures(report)->path;
-    struct slice path = now.count > 1 ? path_parent(slice_of(first)) : slice_of(first);
-    check_devices(report, baseline, path);
-    check_growth(report, &before, &now, path);
-    free(before.measured.items);
-    free(now.measured.items);
-}
-
-void compare_with_baseline(struct tracefix_report *report)
-{
-    if (!first_with_figures(report))
-        return;
-    const char *path = report->findings.options->baseline;
+    const char *path = job->options->baseline;
     struct error error = {0};
-    struct tracefix_report *baseline = summary_of(report->findings.options, &error);
+    struct job_launches before = {0};
+    struct tracefix_report *baseline = summary_of(job, &error);
+    bool ok = error.kind || (baseline && job_launches_find(baseline, &before));
     if (error.kind)
         report_add_failure(report, path, error.message);
-    else if (!baseline)
-        report->findings.failed = true;
-    else if (first_with_figures(baseline))
-        compare(report, baseline);
-    else if (baseline->failures.count > 0)
+    else if (ok && baseline->failures.count > 0 && (before.all.count == 0 || *job->meter.cancelled))
         report_add_failure(report, NULL, baseline->failures.items[0]);
-    else
+    else if (ok && before.all.count == 0)
         report_add_failure(report, path,
                            "there are no step times in it; a baseline is a trace, or what `summary "
                            "--format json` wrote");
+    else if (ok)
+        ok = compare_launches(report, &before, now);
+    job_launches_free(&before);
     tracefix_report_free(baseline);
+    return ok;
+}
+
+void compare_with_baseline(const struct job *job, struct tracefix_report *report)
+{
+    struct job_launches now = {0};
+    if (!job_launches_find(report, &now) ||
+        (now.all.count > 0 && !compare_with_summary(job, report, &now)))
+        report->findings.failed = true;
+    job_launches_free(&now);
 }

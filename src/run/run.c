@@ -195,7 +195,7 @@ static const char *contradiction_in(const struct job *job)
     const struct tracefix_options *options = job->options;
     if (options->has_tolerance && !options->baseline)
         return "--tolerance needs a --baseline to compare with";
-    if (options->statistic != STATISTIC_MEDIAN && options->budgets.count == 0)
+    if (options->statistic != STATISTIC_MEAN && options->budgets.count == 0)
         return "--statistic needs a budget to hold: --max or --min";
     if (options->align_clocks && options->in_place && options->shards > 1)
         return "--align-clocks compares all ranks, which other shards would be changing; leave out "
@@ -243,7 +243,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
     else if (options->env && !(report->env = strdup(options->env)))
         return false;
     if (report->command == TRACEFIX_SUMMARY && options->baseline)
-        compare_with_baseline(report);
+        compare_with_baseline(job, report);
     if (report->by_run && report->shards == 1)
         order_ranks(report);
     findings_finish(&report->findings);

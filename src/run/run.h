@@ -46,6 +46,6 @@ bool find_clock_shifts(struct job *job, const char *const *paths, size_t count);
 void combine_ranks(struct job *job, struct tracefix_report *report);
 
 /* --baseline (baseline.c). */
-void compare_with_baseline(struct tracefix_report *report);
+void compare_with_baseline(const struct job *job, struct tracefix_report *report);
 
 #endif

@@ -1,0 +1,150 @@
+#include "run/step_times.h"
+
+/* A normal distribution's standard deviation, in median distances from its median. */
+#define DEVIATION_PER_SPREAD 1.4826
+
+static bool has_each_step(const struct measured *measured)
+{
+    return table_rows(&measured->tables[TABLE_EACH_STEP]) == measured->steps;
+}
+
+static enum step_detail detail_of_file(const struct file_report *file)
+{
+    const struct measured *measured = &file->measured;
+    if (measured->steps == 0)
+        return file->overview.steps.count > 1 || file->shown.steps > 0 ? DETAIL_PLUGIN
+                                                                       : DETAIL_PLUGIN_RECORDING;
+    if (!measured->has_markers)
+        return DETAIL_RECORDING;
+    return has_each_step(measured) ? DETAIL_EACH_STEP : DETAIL_ALL_STEPS;
+}
+
+enum step_detail detail_of_launch(const struct job_launch *launch)
+{
+    enum step_detail finest = DETAIL_PLUGIN_RECORDING;
+    for (size_t i = 0; i < launch->count; i++)
+        finest = MIN(finest, detail_of_file(launch->files[i].file));
+    return finest;
+}
+
+static bool add_step(struct step_times *times, size_t process, const char *kind, double time)
+{
+    uint32_t number = names_add(&times->kinds, slice_of(kind));
+    if (number == NONE ||
+        (number == times->series.count && !VECTOR_PUSH(&times->series, (struct step_series){0})))
+        return false;
+    struct step_series *series = VECTOR_AT(&times->series, number);
+    size_t position = series->process == process ? series->next : 0;
+    if (position == series->times.count &&
+        !(VECTOR_PUSH(&series->ranks, 0) && VECTOR_PUSH(&series->times, 0)))
+        return false;
+    double *mean = VECTOR_AT(&series->times, position);
+    *mean += (time - *mean) / ++*VECTOR_AT(&series->ranks, position);
+    series->process = process;
+    series->next = position + 1;
+    return true;
+}
+
+static bool add_each_step(struct step_times *times, size_t process, const struct measured *measured,
+                          bool by_kind)
+{
+    const struct table *steps = &measured->tables[TABLE_EACH_STEP];
+    for (size_t i = 0; has_each_step(measured) && i < measured->steps; i++) {
+        double time = step_metric(measured, i, METRIC_STEP);
+        if (isfinite(time) &&
+            !add_step(times, process, by_kind ? table_text(steps, i, "kind") : "", time))
+            return false;
+    }
+    return true;
+}
+
+static bool add_plugin_steps(struct step_times *times, size_t process,
+                             const struct overview *overview)
+{
+    if (overview->steps.count < overview->kept)
+        return add_step(times, process, "", overview->average[METRIC_STEP]);
+    for (size_t i = 0; i < overview->kept; i++)
+        if (!add_step(times, process, "", overview->steps.items[i].metrics[METRIC_STEP]))
+            return false;
+    return true;
+}
+
+/* A file's mean step, and how many steps that is over. */
+struct mean_step {
+    const double *metrics;
+    double count;
+};
+
+static struct mean_step mean_step_of(const struct file_report *file, enum step_detail detail)
+{
+    struct mean_step own = {file->measured.average, (double)file->measured.steps};
+    struct mean_step shown = {file->overview.average, (double)file->overview.kept};
+    if (detail < DETAIL_PLUGIN || shown.count == 0)
+        return own;
+    /* Without steps, 1.0 took the operators' extent, or else the work's, but not the profiler's. */
+    bool is_shorter = own.count > 0 &&
+                      own.metrics[METRIC_STEP] * own.count < shown.metrics[METRIC_STEP] * shown.count;
+    return detail == DETAIL_PLUGIN_RECORDING && is_shorter ? own : shown;
+}
+
+static bool is_of_recordings(enum step_detail detail)
+{
+    return detail == DETAIL_RECORDING || detail == DETAIL_PLUGIN_RECORDING;
+}
+
+static bool add_file(struct step_times *times, size_t process, const struct file_report *file,
+                     enum step_detail detail)
+{
+    struct mean_step mean = mean_step_of(file, detail);
+    if (is_of_recordings(detail))
+        return add_step(times, process, "", mean.metrics[METRIC_STEP] * mean.count);
+    if (mean.metrics == file->overview.average)
+        return add_plugin_steps(times, process, &file->overview);
+    if (detail == DETAIL_ALL_STEPS)
+        return add_step(times, process, "", mean.metrics[METRIC_STEP]);
+    return add_each_step(times, process, &file->measured, detail == DETAIL_EACH_STEP);
+}
+
+bool step_times_collect(const struct job_launch *launch, enum step_detail detail,
+                        struct step_times *times)
+{
+    size_t processes = 0;
+    double steps = 0;
+    double spreads = 0;
+    for (size_t i = 0; i < launch->count; i++) {
+        const struct file_report *file = launch->files[i].file;
+        struct mean_step mean = mean_step_of(file, detail);
+        processes += launch->files[i].starts_process;
+        /* A file without markers, such as a server's front end, has no step to add. */
+        if (mean.count == 0 || (detail < DETAIL_RECORDING && !file->measured.has_markers))
+            continue;
+        if (!add_file(times, processes, file, detail))
+            return false;
+        steps += is_of_recordings(detail) ? 1 : mean.count;
+        spreads += file->measured.spread[METRIC_STEP] * mean.count;
+        for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+            times->average[metric] += mean.metrics[metric] * mean.count;
+    }
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        times->average[metric] /= MAX(steps, 1);
+    VECTOR_EACH (struct step_series, series, &times->series) {
+        if (detail != DETAIL_ALL_STEPS)
+            series->sample = sample_of(series->times.items, series->times.count);
+        else
+            series->sample = (struct sample){
+                .count = (size_t)MAX(MIN(steps / (double)MAX(processes, 1), 1e6), 1),
+                .mean = times->average[METRIC_STEP],
+                .variance = pow(DEVIATION_PER_SPREAD * spreads / steps, 2)};
+    }
+    return true;
+}
+
+void step_times_free(struct step_times *times)
+{
+    VECTOR_EACH (struct step_series, series, &times->series) {
+        free(series->times.items);
+        free(series->ranks.items);
+    }
+    free(times->series.items);
+    names_free(&times->kinds);
+}

@@ -1,0 +1,38 @@
+/* The steps of one launch, kind by kind, as --baseline compares them. */
+#ifndef RUN_STEP_TIMES_H
+#define RUN_STEP_TIMES_H
+
+#include "analyze/significance.h"
+#include "logdir/job_launches.h"
+
+/* From the finest to the coarsest. Two launches are compared in the finest that both have. */
+enum step_detail {
+    DETAIL_EACH_STEP,
+    DETAIL_ALL_STEPS, /* their mean and spread, with no kinds */
+    DETAIL_RECORDING, /* its length, since it marks no steps */
+    DETAIL_PLUGIN,    /* the steps that TensorBoard's plugin shows, which is all that 1.0 saved */
+    DETAIL_PLUGIN_RECORDING,
+};
+
+enum step_detail detail_of_launch(const struct job_launch *launch);
+
+/* The ranks of a job take each step together, so a step's time is the mean over them. */
+struct step_series {
+    VECTOR(double) times;
+    VECTOR(double) ranks; /* beside the times: how many have that step */
+    size_t process, next; /* where the process that is being added has got to */
+    struct sample sample;
+};
+
+struct step_times {
+    struct names kinds;
+    VECTOR(struct step_series) series; /* beside the kinds */
+    double average[METRIC_COUNT];      /* over all steps */
+};
+
+/* Fills a zeroed one. False if memory ran out. Free it whatever the result. */
+bool step_times_collect(const struct job_launch *launch, enum step_detail detail,
+                        struct step_times *times);
+void step_times_free(struct step_times *times);
+
+#endif
