@@ -1,66 +1,69 @@
 /* Credentials in the header, which people give away when they share a trace. */
 #include "base/text.h"
 #include "check/json_check.h"
-#include "privacy/secrets.h"
+#include "privacy/mask.h"
+#include "privacy/redact.h"
 
-#define MOST_KEYS_NAMED 4
 #define LONGEST_KEY_SHOWN 60
 
 struct search {
-    uint64_t count;
+    struct redaction redaction;
+    size_t keys_named;
     struct buffer keys; /* the first few, for the message */
+    struct buffer member, scratch;
+    struct names changed_keys;
 };
 
-static void note_secret(struct search *search, struct slice key)
+static void name_new_keys(struct search *search)
 {
-    if (search->count++ >= MOST_KEYS_NAMED)
-        return;
-    /* A key can hold a credential too. */
-    struct buffer masked = {0};
-    secrets_mask(&masked, key);
-    buffer_printf(&search->keys, "%s%.*s", search->count > 1 ? ", " : "",
-                  SLICE_ARGS(utf8_prefix(buffer_slice(&masked), LONGEST_KEY_SHOWN)));
-    search->keys.failed |= masked.failed;
-    buffer_free(&masked);
+    const struct redaction *found = &search->redaction;
+    for (; search->keys_named < MIN(found->credentials, COUNT_OF(found->keys)); search->keys_named++) {
+        /* A key can hold a credential too, which must be masked before it is cut. */
+        search->scratch.size = 0;
+        mask_text(&search->scratch, found->keys[search->keys_named]);
+        buffer_printf(&search->keys, "%s%.*s", search->keys_named > 0 ? ", " : "",
+                      SLICE_ARGS(utf8_prefix(buffer_slice(&search->scratch), LONGEST_KEY_SHOWN)));
+    }
 }
 
-static void search_value(struct search *search, struct slice key, struct slice value)
+/* It masks the member as a repair would, so that the two cannot disagree. */
+static void search_member(struct search *search, struct slice key, struct slice value,
+                          struct dialect dialect)
 {
-    for (struct json_items item = json_items_of(value); json_next(&item);) {
-        search_value(search, value.at[0] == '[' ? key : item.key, item.value);
-        /* In the words of a command, an option is the key of what follows it. */
-        if (value.at[0] == '[' && slice_starts(item.value, "\"--") && !slice_find(item.value, "="))
-            key = without_quotes(item.value);
-        else if (slice_starts(key, "--"))
-            key = slice_of("an argument");
-    }
-    if (!json_is_string(value))
+    struct buffer *member = &search->member;
+    member->size = search->scratch.size = 0;
+    json_rewrite(member, key, dialect);
+    size_t key_size = member->size;
+    json_rewrite(member, value, dialect);
+    buffer_text(member);
+    if (member->failed)
         return;
-    struct slice text = without_quotes(value);
-    if (is_secret_member(key, text)) {
-        note_secret(search, key);
-        return;
-    }
-    for (struct secret secret; (secret = secret_find(text)).value.size > 0;) {
-        note_secret(search, secret.key.size > 0 ? secret.key : key);
-        text = slice_between(secret.value.at + secret.value.size, text.at + text.size);
-    }
+    key = without_quotes((struct slice){member->data, key_size});
+    redact_key(&search->redaction, key, &search->changed_keys, &search->scratch);
+    redact_value(&search->redaction, key, slice_from(buffer_slice(member), key_size),
+                 &search->scratch);
+    name_new_keys(search);
 }
 
 void check_secrets(struct json_check *check)
 {
-    const struct document *document = &check->notes->reading.document;
+    const struct reading *reading = &check->notes->reading;
+    const struct document *document = &reading->document;
+    struct dialect dialect = {.never_escapes = reading->flaws[FLAW_NEVER_ESCAPES].count > 0};
     struct search search = {0};
     VECTOR_EACH (const struct member, member, &document->members)
-        search_value(&search, without_quotes(member_key(document, member)),
-                     member_value(document, member));
+        search_member(&search, member_key(document, member), member_value(document, member), dialect);
+    uint64_t count = search.redaction.credentials;
     finding_set_fixable(
-        findings_add(check->findings, RULE_SECRET, (struct tally){.count = search.count}, NULL,
-                     "the header has %s that may be a credential, under %s%s; share only what "
-                     "`tracefix repair --redact` writes",
-                     format_count(search.count, "value").text, buffer_text(&search.keys),
-                     search.count > MOST_KEYS_NAMED ? " and others" : ""),
-        check->options->redact && check->usable);
-    check->findings->failed |= search.keys.failed;
+        findings_add(check->findings, RULE_SECRET, (struct tally){.count = count}, NULL,
+                     "the header has %s that may be a credential, under %s%s; a repair masks that "
+                     "in its output, so share only the output",
+                     format_count(count, "value").text, buffer_text(&search.keys),
+                     count > search.keys_named ? " and others" : ""),
+        check->usable);
+    check->findings->failed |= search.keys.failed || search.member.failed || search.scratch.failed;
+    names_free(&search.changed_keys);
     buffer_free(&search.keys);
+    buffer_free(&search.member);
+    buffer_free(&search.scratch);
 }

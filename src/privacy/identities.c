@@ -1,6 +1,7 @@
 #include "privacy/identities.h"
 
-#include "privacy/secrets.h"
+#include "privacy/homes.h"
+#include "privacy/keys.h"
 
 /* Shorter names would match too much else. Longer ones are not names. */
 #define SHORTEST_NAME 3
@@ -42,15 +43,6 @@ static void learn_word(struct identities *identities, struct slice word, bool is
     identities->longest = MAX(identities->longest, word.size);
 }
 
-static size_t name_length(struct slice text)
-{
-    size_t size = 0;
-    while (size < text.size && (is_alphanumeric(text.at[size]) || is_one_of(text.at[size], "._-") ||
-                                (unsigned char)text.at[size] >= 0x80))
-        size++;
-    return size;
-}
-
 /*
  * Takes each name of a list such as "node1,node2.example.org:29500", and a host's short name too.
  */
@@ -79,28 +71,6 @@ enum identity identity_of_key(struct slice key)
         return IDENTITY_HOST;
     return key_ends(&words, "user|username|user name|logname|owner|login") ? IDENTITY_USER
                                                                            : IDENTITY_NONE;
-}
-
-/* The owner of a home directory whose path starts the text, such as "/home/" or "\\Users\\". */
-static struct slice home_owner(struct slice text)
-{
-    static const char *const homes[] = {"/home/",        "/homes/",    "/Users/",    "/users/",
-                                        "\\\\Users\\\\", "\\/home\\/", "\\/Users\\/"};
-    for (size_t i = 0; i < COUNT_OF(homes); i++) {
-        if (!slice_starts(text, homes[i]))
-            continue;
-        struct slice rest = slice_from(text, strlen(homes[i]));
-        size_t size = name_length(rest);
-        /* Windows allows a space in it, and a domain's accounts have an @. */
-        size_t more = size < rest.size && is_one_of(rest.at[size], " @")
-                          ? name_length(slice_from(rest, size + 1))
-                          : 0;
-        if (more > 0 && size + 1 + more < rest.size && is_one_of(rest.at[size + 1 + more], "/\\"))
-            size += 1 + more;
-        /* As in /home/users/alice. */
-        return slice_starts(rest, "users/") ? EMPTY_SLICE : (struct slice){rest.at, size};
-    }
-    return EMPTY_SLICE;
 }
 
 /* tensorboard_trace_handler() names a file HOST_PID.TIME.pt.trace.json. */

@@ -1,25 +1,16 @@
 /*
- * Recognising credentials, by their key or by their form. All text is the inside of a JSON string,
- * with its escapes. docs/usage.md says what this cannot find.
+ * Finding credentials inside a text, by their form or by a key before them. All text is the inside
+ * of a JSON string, with its escapes. docs/usage.md says what this cannot find.
  */
 #ifndef PRIVACY_SECRETS_H
 #define PRIVACY_SECRETS_H
 
 #include "base/buffer.h"
+#include "privacy/keys.h"
 
-#define REDACTED "[redacted]"
-
-/* The words of a key such as "HF_TOKEN", "api-key" or "accessKeyId", in small letters. */
-struct key_words {
-    char text[128]; /* with one space before, between and after them */
-};
-
-struct key_words key_words_of(struct slice key);
-/* Whether one of the phrases, which have '|' between them, ends the words. */
-bool key_ends(const struct key_words *words, const char *phrases);
-
-/* Whether a key says that its value is a credential, and the value could be one. */
-bool is_secret_member(struct slice key, struct slice value);
+/* The two keys of an object such as {"name": "DB_PASSWORD", "value": "x"}. */
+bool is_key_of_name(struct slice key);
+bool is_key_of_value(struct slice key);
 
 struct secret {
     struct slice value; /* empty if there is none */

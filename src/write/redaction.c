@@ -1,8 +1,9 @@
 #include "write/redaction.h"
 
 #include "base/text.h"
+#include "import/kineto.h"
 #include "privacy/redact.h"
-#include "privacy/secrets.h"
+#include "privacy/keys.h"
 #include "write/pass.h"
 #include "write/preamble.h"
 
@@ -28,21 +29,76 @@ static bool is_flat_environment(const struct document *document)
     return usual >= VARIABLES_OF_A_DUMP;
 }
 
+/* Whether anything is taken out of the header: always its credentials, and more under --redact. */
+static bool redacts_header(const struct repair *repair)
+{
+    return repair->redacts || repair->plan->fixing[RULE_SECRET];
+}
+
+static struct redaction redaction_of(const struct repair *repair)
+{
+    return (struct redaction){.identities = repair->redacts ? &repair->identities : NULL};
+}
+
 uint64_t redact_written_member(const struct repair *repair, struct slice key, struct buffer *out,
                                size_t start)
 {
-    if (!repair->redacts)
+    if (!redacts_header(repair))
         return 0;
     struct buffer value = take_tail(out, start);
-    uint64_t edits = 0;
+    struct redaction redaction = redaction_of(repair);
     if (repair->header_is_environment && is_variable_name(key)) {
         buffer_puts(out, "\"" REDACTED "\"");
-        edits = !slice_is(buffer_slice(&value), "\"" REDACTED "\"");
+        redaction.edits = !slice_is(buffer_slice(&value), "\"" REDACTED "\"");
     } else if (!out->failed) {
-        edits = redact_value(&repair->identities, key, buffer_slice(&value), out);
+        redact_value(&redaction, key, buffer_slice(&value), out);
     }
     buffer_free(&value);
-    return edits;
+    return redaction.edits;
+}
+
+uint64_t redact_written_key(const struct repair *repair, struct names *changed, struct buffer *out,
+                            size_t start)
+{
+    if (!redacts_header(repair))
+        return 0;
+    struct buffer key = take_tail(out, start);
+    struct redaction redaction = redaction_of(repair);
+    buffer_putc(out, '"');
+    if (!out->failed)
+        redact_key(&redaction, without_quotes(buffer_slice(&key)), changed, out);
+    buffer_putc(out, '"');
+    buffer_free(&key);
+    return redaction.edits;
+}
+
+/* Only the strings that repeat what a user or a trace said. The rest are tracefix's own words. */
+static void redact_record(struct redaction *redaction, struct slice record, struct buffer *out)
+{
+    static const char *const own[] = {"version", "target", "producer", "fixes", "clock_shifts", NULL};
+    const char *copied = record.at;
+    for (struct json_items item = json_items_of(record); json_next(&item);) {
+        if (slice_index(item.key, own) >= 0)
+            continue;
+        buffer_add(out, slice_between(copied, item.value.at));
+        if (slice_is(item.key, "earlier") && item.value.at[0] == '{')
+            redact_record(redaction, item.value, out);
+        else
+            redact_value(redaction, item.key, item.value, out);
+        copied = item.value.at + item.value.size;
+    }
+    buffer_add(out, slice_between(copied, record.at + record.size));
+}
+
+void redact_written_record(const struct repair *repair, struct buffer *out, size_t start)
+{
+    if (!redacts_header(repair))
+        return;
+    struct buffer record = take_tail(out, start + strlen("\"tracefix\":"));
+    struct redaction redaction = redaction_of(repair);
+    if (!out->failed)
+        redact_record(&redaction, buffer_slice(&record), out);
+    buffer_free(&record);
 }
 
 /* Takes the next event off padded text in which each follows EVENT_SEPARATOR. */
@@ -62,13 +118,14 @@ uint64_t redact_written_events(const struct repair *repair, struct buffer *out, 
         return 0;
     struct buffer events = take_tail(out, start);
     struct slice rest = buffer_slice(&events);
-    uint64_t edits = 0;
+    struct redaction redaction = redaction_of(repair);
     for (struct slice event; !out->failed && next_event(&rest, &event);) {
         buffer_puts(out, EVENT_SEPARATOR);
-        edits += redact_event(&repair->identities, event, out);
+        const struct category *category = category_find(without_quotes(json_member(event, "cat")));
+        redact_event(&redaction, event, category->name && !category->is_pattern, out);
     }
     buffer_free(&events);
-    return edits;
+    return redaction.edits;
 }
 
 static bool learn_from_events(const struct pass *pass, struct edited *edited, struct error *error)
@@ -93,13 +150,20 @@ static bool count_header_edits(const struct repair *repair, uint64_t *edits)
 {
     const struct document *document = &repair->notes->reading.document;
     struct buffer text = {0};
+    struct names changed = {0};
     VECTOR_EACH (const struct member, member, &document->members) {
+        if (slice_is(member_key(document, member), "\"tracefix\""))
+            continue;
+        text.size = 0;
+        json_rewrite(&text, member_key(document, member), output_dialect(repair));
+        *edits += redact_written_key(repair, &changed, &text, 0);
         text.size = 0;
         json_rewrite(&text, member_value(document, member), output_dialect(repair));
         *edits +=
             redact_written_member(repair, without_quotes(member_key(document, member)), &text, 0);
     }
     bool ok = !text.failed || fail_memory(repair->error);
+    names_free(&changed);
     buffer_free(&text);
     return ok;
 }
@@ -108,9 +172,11 @@ bool redaction_plan(struct repair *repair)
 {
     const struct document *document = &repair->notes->reading.document;
     struct identities *identities = &repair->identities;
-    VECTOR_EACH (const struct member, member, &document->members)
-        redact_learn(identities, without_quotes(member_key(document, member)),
-                     member_value(document, member));
+    VECTOR_EACH (const struct member, member, &document->members) {
+        struct slice key = without_quotes(member_key(document, member));
+        identities_learn(identities, EMPTY_SLICE, key);
+        redact_learn(identities, key, member_value(document, member));
+    }
     if (repair->name)
         identities_learn_file_name(identities, slice_of(repair->name));
     repair->header_is_environment = is_flat_environment(document);

@@ -1,4 +1,4 @@
-/* --redact: learning the names that a trace holds, and applying that to what is written. */
+/* Keeping credentials out of the header that is written and, under --redact, much more. */
 #ifndef WRITE_REDACTION_H
 #define WRITE_REDACTION_H
 
@@ -8,12 +8,16 @@
 bool redaction_plan(struct repair *repair);
 
 /*
- * Under --redact, each of these replaces what `out` has from `start` on: the value of a
- * member of the header, or events that each follow EVENT_SEPARATOR. They return the number of
- * edits.
+ * Each of these replaces what `out` has from `start` on, and returns the number of edits: a key of
+ * the header in its quotes (see redact_key() for `changed`), the value of a member of the header,
+ * or events that each follow EVENT_SEPARATOR.
  */
+uint64_t redact_written_key(const struct repair *repair, struct names *changed, struct buffer *out,
+                            size_t start);
 uint64_t redact_written_member(const struct repair *repair, struct slice key, struct buffer *out,
                                size_t start);
 uint64_t redact_written_events(const struct repair *repair, struct buffer *out, size_t start);
+/* The same for the member "tracefix", from its key on. */
+void redact_written_record(const struct repair *repair, struct buffer *out, size_t start);
 
 #endif
