@@ -1,5 +1,13 @@
 #include "analyze/table.h"
 
+#include "privacy/mask.h"
+
+/* A column called "path" has paths that the user gave. Any other text may come from a trace. */
+static char *text_of_cell(const struct column *column, struct slice text)
+{
+    return strcmp(column->key, "path") == 0 ? strndup(text.at, text.size) : mask_to_string(text);
+}
+
 void table_add_row(struct table *table, const struct value *values, size_t count)
 {
     assert(count == table->type->width);
@@ -9,7 +17,7 @@ void table_add_row(struct table *table, const struct value *values, size_t count
     }
     for (size_t i = 0; i < count; i++) {
         struct slice text = values[i].text;
-        struct cell cell = {values[i].number, text.size > 0 ? strndup(text.at, text.size) : NULL};
+        struct cell cell = {values[i].number, text.size > 0 ? text_of_cell(&table->type->columns[i], text) : NULL};
         table->failed |= text.size > 0 && !cell.text;
         table->cells.items[table->cells.count++] = cell;
     }

@@ -1,6 +1,7 @@
 #include "check/findings.h"
 
 #include "base/text.h"
+#include "privacy/mask.h"
 
 bool findings_want(const struct findings *findings, enum rule rule)
 {
@@ -14,8 +15,19 @@ static void release(struct finding *finding)
     free(finding->path);
 }
 
+/* The others speak of the user's own paths, which have to stay as they were given. */
+static bool may_quote_the_trace(const struct finding *finding)
+{
+    return !finding->path && strcmp(tracefix_rule(finding->rule)->blame, "layout") != 0;
+}
+
 struct finding *findings_adopt(struct findings *findings, struct finding finding)
 {
+    if (finding.message && may_quote_the_trace(&finding)) {
+        char *masked = mask_to_string(slice_of(finding.message));
+        free(finding.message);
+        finding.message = masked;
+    }
     finding.shown.rule = tracefix_rule(finding.rule)->id;
     finding.shown.message = finding.message;
     finding.shown.path = finding.path;

@@ -2,7 +2,7 @@
 #include "analyze/losses.h"
 #include "base/text.h"
 #include "check/json_check.h"
-#include "privacy/secrets.h"
+#include "privacy/mask.h"
 
 #define LONGEST_QUOTE 300
 
@@ -91,14 +91,15 @@ static void check_log(struct json_check *check)
                 lines.count++ == 0)
                 first = without_quotes(line.value);
     }
-    struct buffer masked = {0};
+    struct buffer decoded = {0};
     struct buffer quote = {0};
-    secrets_mask(&masked, first);
-    json_decode(&quote, buffer_slice(&masked));
+    json_decode(&decoded, first);
+    /* A credential that is cut in two would no longer be known for one. */
+    mask_text(&quote, buffer_slice(&decoded));
     findings_add(check->findings, RULE_KINETO_ERROR, lines, "line", "Kineto logged \"%.*s\"",
                  SLICE_ARGS(utf8_prefix(buffer_slice(&quote), LONGEST_QUOTE)));
-    check->findings->failed |= masked.failed || quote.failed;
-    buffer_free(&masked);
+    check->findings->failed |= decoded.failed || quote.failed;
+    buffer_free(&decoded);
     buffer_free(&quote);
 }
 

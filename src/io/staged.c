@@ -84,13 +84,55 @@ static bool open_descriptor(struct staged_file *file, mode_t mode)
     return file->fd >= 0 || take_hidden_name(file, NULL, mode);
 }
 
+/* What the group of a file may do, if it is to be no more than anyone may. */
+static mode_t without_group(mode_t mode)
+{
+    return (mode & ~(mode_t)S_IRWXG) | (mode & (mode & S_IRWXO) << 3);
+}
+
+void origin_include(struct stat *origin, const char *path)
+{
+    struct stat status;
+    int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : -1;
+    if ((fd >= 0 ? fstat(fd, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
+        return;
+    if (!S_ISREG(origin->st_mode))
+        *origin = status;
+    else if (origin->st_gid == status.st_gid)
+        origin->st_mode &= status.st_mode;
+    else
+        origin->st_mode = without_group(origin->st_mode & status.st_mode);
+}
+
+/* Whether an errno says that the file system lacks an operation, rather than that it failed. */
+static bool is_unsupported(int code)
+{
+    return code == ENOSYS || code == ENOTSUP || code == EINVAL;
+}
+
+/* What the origin allows its own group must not pass to another. */
+static bool keep_from_other_group(const struct staged_file *file, const struct stat *origin)
+{
+    struct stat status;
+    if (file->direct || without_group(origin->st_mode) == origin->st_mode)
+        return true;
+    if (fstat(file->fd, &status) != 0)
+        return false;
+    return status.st_gid == origin->st_gid ||
+           fchmod(file->fd, without_group(status.st_mode & 0666)) == 0 || is_unsupported(errno) ||
+           errno == EPERM; /* as on a mount that gives all its files one owner and one mode */
+}
+
 bool staged_open(struct staged_file *file, const char *path, const struct stat *origin,
                  struct error *error)
 {
     *file = (struct staged_file){.path = strdup(path), .fd = -1};
     if (!file->path)
         return fail_memory(error);
-    return open_descriptor(file, origin ? (origin->st_mode & 0666) | 0600 : 0666) ||
+    if (!origin || origin->st_mode == 0)
+        return open_descriptor(file, 0666) || cannot_write(file, error);
+    return (open_descriptor(file, (origin->st_mode & 0666) | 0600) &&
+            keep_from_other_group(file, origin)) ||
            cannot_write(file, error);
 }
 
@@ -162,12 +204,6 @@ bool staged_copy(struct staged_file *file, const char *from, struct error *error
     free(chunk);
     close(fd);
     return ok;
-}
-
-/* Whether an errno says that the file system lacks an operation, rather than that it failed. */
-static bool is_unsupported(int code)
-{
-    return code == ENOSYS || code == ENOTSUP || code == EINVAL;
 }
 
 static bool make_durable(struct staged_file *file, const struct stat *age, struct error *error)

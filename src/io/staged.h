@@ -25,8 +25,11 @@ struct staged_file {
     size_t unsynced;
 };
 
+/* Narrows an origin, which starts zeroed, to those who may also read the file at a path. */
+void origin_include(struct stat *origin, const char *path);
+
 /*
- * The file is no more readable to others than `origin`, if that is given. Call staged_close()
+ * The file is no more readable to others than `origin`, if that is given and not zeroed. Call staged_close()
  * whatever the result.
  */
 bool staged_open(struct staged_file *file, const char *path, const struct stat *origin,

@@ -1,6 +1,7 @@
 #include "model/tracks.h"
 
 #include "base/text.h"
+#include "privacy/mask.h"
 
 #define MAX_TEXT_SIZE (64 * MIB)
 #define LONGEST_NAME 256
@@ -43,11 +44,22 @@ uint32_t tracks_add(struct tracks *tracks, struct track_key key, struct slice pi
     return NONE;
 }
 
+static uint32_t add_name(struct tracks *tracks, struct slice name)
+{
+    struct buffer masked = {0};
+    mask_text(&masked, name);
+    uint32_t text = masked.failed ? NONE
+                                  : names_add(&tracks->texts,
+                                              utf8_prefix(buffer_slice(&masked), LONGEST_NAME));
+    buffer_free(&masked);
+    return text;
+}
+
 bool tracks_name_thread(struct tracks *tracks, uint32_t track, struct slice name)
 {
     uint32_t *text = &tracks->all.items[track].name;
     if (*text == NONE)
-        *text = names_add(&tracks->texts, utf8_prefix(name, LONGEST_NAME));
+        *text = add_name(tracks, name);
     return *text != NONE;
 }
 
@@ -55,7 +67,7 @@ bool tracks_name_process(struct tracks *tracks, int64_t pid, struct slice name)
 {
     if (map_get(&tracks->process_names, (uint64_t)pid) != NONE)
         return true;
-    uint32_t text = names_add(&tracks->texts, utf8_prefix(name, LONGEST_NAME));
+    uint32_t text = add_name(tracks, name);
     return text != NONE && map_put(&tracks->process_names, (uint64_t)pid, text);
 }
 

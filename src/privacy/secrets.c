@@ -321,15 +321,3 @@ struct secret secret_find(struct slice text)
     }
     return (struct secret){EMPTY_SLICE, EMPTY_SLICE};
 }
-
-uint64_t secrets_mask(struct buffer *out, struct slice text)
-{
-    uint64_t count = 0;
-    for (struct secret secret; (secret = secret_find(text)).value.size > 0; count++) {
-        buffer_add(out, slice_between(text.at, secret.value.at));
-        buffer_puts(out, REDACTED);
-        text = slice_between(secret.value.at + secret.value.size, text.at + text.size);
-    }
-    buffer_add(out, text);
-    return count;
-}

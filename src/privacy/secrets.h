@@ -20,7 +20,4 @@ struct secret {
 /* The first credential inside a text: a known form, or the value of an assignment or an option. */
 struct secret secret_find(struct slice text);
 
-/* Copies text with REDACTED for each credential inside it. Returns how many there were. */
-uint64_t secrets_mask(struct buffer *out, struct slice text);
-
 #endif

@@ -76,11 +76,14 @@ void write_header(const struct repair *repair, struct buffer *out)
     static const char *const written_apart[] = {"tracefix", "distributedInfo", "traceEvents", NULL};
     const struct document *document = &repair->notes->reading.document;
     struct slice earlier = document_get(document, "tracefix");
+    struct names changed_keys = {0};
     buffer_putc(out, '{');
+    size_t start = out->size;
     if (earlier.size > 0 && !changes_anything(repair))
         buffer_printf(out, "\"tracefix\":%.*s", SLICE_ARGS(earlier));
     else
         record_write(out, repair->findings, repair->plan, earlier);
+    redact_written_record(repair, out, start);
     write_distributed_info(repair, out);
 
     VECTOR_EACH (const struct member, member, &document->members) {
@@ -89,10 +92,13 @@ void write_header(const struct repair *repair, struct buffer *out)
             (repair->plan->shift != 0 && slice_is(key, "baseTimeNanoseconds")))
             continue;
         buffer_putc(out, ',');
+        start = out->size;
         json_rewrite(out, member_key(document, member), output_dialect(repair));
+        redact_written_key(repair, &changed_keys, out, start);
         buffer_putc(out, ':');
         write_value(repair, key, member_value(document, member), out);
     }
+    names_free(&changed_keys);
     if (repair->plan->shift != 0)
         buffer_printf(out, ",\"baseTimeNanoseconds\":%" PRId64,
                       repair->notes->header.base + repair->plan->shift);

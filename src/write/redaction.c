@@ -92,7 +92,7 @@ static void redact_record(struct redaction *redaction, struct slice record, stru
 
 void redact_written_record(const struct repair *repair, struct buffer *out, size_t start)
 {
-    if (!redacts_header(repair))
+    if (!redacts_header(repair) || out->failed)
         return;
     struct buffer record = take_tail(out, start + strlen("\"tracefix\":"));
     struct redaction redaction = redaction_of(repair);

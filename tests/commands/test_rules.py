@@ -234,7 +234,7 @@ CASES = {
         one(trace(deviceProperties=[], without="gemm")),
     ),
     "secret": (
-        Scene({NAME: trace(HF_TOKEN="x7" * 9)}, repair_options=("--redact",)),
+        one(trace(HF_TOKEN="x7" * 9)),
         one(trace(TOKENIZERS_PARALLELISM="false", eos_token="<|end|>", HF_TOKEN_PATH="/t/token")),
     ),
     "empty-file": (one(gzip.compress(b"")), one(b"[]")),
