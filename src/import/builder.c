@@ -13,7 +13,8 @@ bool builder_start(struct builder *builder)
     struct trace *trace = builder->trace;
     trace->has_names = builder->options.with_names;
     bool ok = names_add(&trace->labels, slice_of("other")) != NONE &&
-              names_add(&trace->names, slice_of("(the rest)")) != NONE;
+              names_add(&trace->names, slice_of("(the rest)")) != NONE &&
+              arguments_start(&trace->arguments);
     return ok || fail_memory(builder->error);
 }
 
@@ -39,6 +40,14 @@ static bool add_name(struct builder *builder, struct slice name, uint32_t likene
         return false;
     *likely = number == NONE ? NAME_OF_THE_REST : number;
     return VECTOR_PUSH(&trace->span_names, *likely);
+}
+
+static bool add_arguments(struct trace *trace, const struct new_span *span)
+{
+    struct sequenced sequence = span->sequence;
+    sequence.span = (uint32_t)trace->spans.count;
+    return (!span->has_sequence || VECTOR_PUSH(&trace->sequenced, sequence)) &&
+           arguments_assign(&trace->arguments, sequence.span, span->category, span->argument_set);
 }
 
 static bool add_marker(struct trace *trace, const struct new_span *span)
@@ -91,7 +100,7 @@ bool builder_add_span(struct builder *builder, const struct new_span *span)
     /* Every marker has a name of its own, and none is ever shown. */
     struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
     if (!add_references(trace, span, added) ||
-        (trace->has_names && !add_name(builder, name, span->likeness)))
+        (trace->has_names && !(add_name(builder, name, span->likeness) && add_arguments(trace, span))))
         return fail_memory(builder->error);
     trace->spans.count++;
     builder_track(builder, span->track)->capacity++;

@@ -10,7 +10,7 @@
 struct import_options {
     unsigned threads;
     bool with_names;
-    bool with_shapes; /* an operator's name includes the shapes of its inputs */
+    enum argument_choice arguments; /* any but ARGUMENTS_NONE needs names */
     bool infer_steps;
 };
 
@@ -35,6 +35,10 @@ struct new_span {
     struct kernel_detail detail;
     int64_t step_number;
     struct slice step_label;
+    uint16_t category;     /* in the trace's `arguments`, */
+    uint32_t argument_set; /* as is this */
+    bool has_sequence;
+    struct sequenced sequence; /* but for its `span` */
 };
 
 bool builder_start(struct builder *builder);

@@ -1,10 +1,13 @@
 #include "import/chrome.h"
 
 #include "base/text.h"
+#include "import/argument_sets.h"
 #include "import/chrome_entries.h"
 #include "import/chrome_stages.h"
 #include "json/number.h"
 #include "json/write.h"
+
+#define LONGEST_CATEGORY 256
 
 struct importer {
     const struct chrome_options *options;
@@ -17,6 +20,7 @@ struct importer {
     bool keeps_flows;
     edge_list edges;
     struct buffer name; /* room for one that had to be decoded */
+    struct argument_reader arguments;
 };
 
 bool event_in_categories(const struct event *event, struct slice list)
@@ -60,8 +64,8 @@ static bool count_category(struct importer *importer, const struct event_group *
     struct json_notes *notes = importer->notes;
     uint32_t number = map_get(&importer->category_numbers, hash);
     if (number == NONE && notes->categories.names.ends.count < MAX_CATEGORIES) {
-        number =
-            names_add(&notes->categories.names, utf8_prefix(event_text(event, FIELD_CAT), 256));
+        number = names_add(&notes->categories.names,
+                           utf8_prefix(event_text(event, FIELD_CAT), LONGEST_CATEGORY));
         if (number == NONE || !map_put(&importer->category_numbers, hash, number))
             return false;
     }
@@ -120,6 +124,38 @@ static uint32_t hash_of_text(const struct event *event, enum field field)
     return text.size > 0 ? (uint32_t)hash_bytes(text) | 1 : 0;
 }
 
+/* Categories past the limit become the empty one. */
+static bool read_category(struct importer *importer, const struct event *event,
+                          struct new_span *span)
+{
+    struct names *categories = &importer->builder.trace->arguments.categories;
+    struct slice category = event_text(event, FIELD_CAT);
+    if (event->has_escapes && event_is_string(event, FIELD_CAT)) {
+        importer->name.size = 0;
+        json_decode(&importer->name, category);
+        category = buffer_slice(&importer->name);
+    }
+    category = utf8_prefix(category, LONGEST_CATEGORY);
+    bool is_full = categories->ends.count > MAX_CATEGORIES;
+    uint32_t number = is_full ? names_find(categories, category) : names_add(categories, category);
+    span->category = number == NONE ? 0 : (uint16_t)number;
+    return number != NONE || is_full;
+}
+
+/* The category, the name and the arguments, as far as the command asks for them. */
+static bool read_texts(struct importer *importer, const struct event *event, struct new_span *span)
+{
+    bool wants_all = importer->builder.options.arguments == ARGUMENTS_ALL;
+    if (wants_all && !read_category(importer, event, span))
+        return false;
+    read_name(event, &importer->name, span);
+    if (importer->name.failed)
+        return false;
+    /* Frames are most of a trace that has them, and have nothing that is measured. */
+    return (!wants_all && kind_in(span->kind, PYTHON_KINDS)) ||
+           read_json_arguments(&importer->arguments, &importer->builder, event, span);
+}
+
 static bool add_span(struct importer *importer, const struct event *event,
                      const struct event_entry *entry, uint32_t track)
 {
@@ -139,9 +175,9 @@ static bool add_span(struct importer *importer, const struct event *event,
         !(settle_id(builder, event, external_id_field(event), &span.external_id) &&
           settle_id(builder, event, ARG_CORRELATION, &span.correlation)))
         return false;
-    if (builder->trace->has_names)
-        read_name(builder, event, &importer->name, &span);
-    if (importer->name.failed || !add_line_gap(importer, event->line))
+    if (builder->trace->has_names && !read_texts(importer, event, &span))
+        return false;
+    if (!add_line_gap(importer, event->line))
         return false;
     if (entry->is_routine)
         return builder_add_span(builder, &span);
@@ -313,7 +349,7 @@ static bool finish(struct importer *importer)
         trace->producer = PRODUCER_KINETO;
     if (!settle_times(trace, notes, &importer->days, &importer->edges))
         return fail_memory(builder->error);
-    return name_devices(builder, notes->header.devices) && builder_finish(builder);
+    return describe_devices(builder, notes->header.devices) && builder_finish(builder);
 }
 
 bool import_chrome(struct source *source, const struct chrome_options *options, struct trace *trace,
@@ -334,6 +370,7 @@ bool import_chrome(struct source *source, const struct chrome_options *options, 
     map_free(&importer.day_numbers);
     map_free(&importer.category_numbers);
     buffer_free(&importer.name);
+    argument_reader_free(&importer.arguments);
     return ok;
 }
 

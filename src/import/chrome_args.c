@@ -27,8 +27,7 @@ static struct slice recorded_name(const struct event *event, enum kind kind)
     return json_is_string(original) ? without_quotes(original) : event_text(event, FIELD_NAME);
 }
 
-void read_name(const struct builder *builder, const struct event *event, struct buffer *room,
-               struct new_span *span)
+void read_name(const struct event *event, struct buffer *room, struct new_span *span)
 {
     span->name = recorded_name(event, span->kind);
     span->likeness = (uint32_t)event->shape;
@@ -40,22 +39,10 @@ void read_name(const struct builder *builder, const struct event *event, struct 
                                               read_metric(event, ARG_BLOCKS_PER_SM),
                                               read_metric(event, ARG_OCCUPANCY)};
     }
-    bool wants_shapes = builder->options.with_shapes && span->kind == KIND_OPERATOR &&
-                        !(span->flags & SPAN_ANNOTATION);
-    struct slice shapes = wants_shapes ? arg(event, "Input Dims") : EMPTY_SLICE;
-    if (wants_shapes && shapes.size == 0)
-        shapes = arg(event, "Input dims");
-    if (!event->has_escapes && shapes.size == 0)
+    if (!event->has_escapes || !event_is_string(event, FIELD_NAME))
         return;
     room->size = 0;
-    if (event_is_string(event, FIELD_NAME))
-        json_decode(room, span->name);
-    else
-        buffer_add(room, span->name);
-    if (shapes.size > 0) {
-        buffer_putc(room, ' ');
-        json_rewrite(room, shapes, (struct dialect){0});
-    }
+    json_decode(room, span->name);
     span->name = buffer_slice(room);
 }
 
@@ -224,31 +211,40 @@ bool read_converted_xla_event(struct builder *builder, const struct event *event
     return xla_describe_span(builder, &line, &read, span);
 }
 
-bool name_devices(struct builder *builder, struct slice properties)
+static bool describe_device(struct device *device, struct slice properties)
+{
+    struct slice name = json_member(properties, "name");
+    device->hardware = (struct hardware){
+        .major = json_whole(json_member(properties, "computeMajor"), 0),
+        .minor = json_whole(json_member(properties, "computeMinor"), 0),
+        .multiprocessors = json_whole(json_member(properties, "numSms"), 0),
+        .memory = json_whole(json_member(properties, "totalGlobalMem"), 0),
+        /* Kineto writes this key only under ROCm, whose capabilities collide with CUDA's. */
+        .is_amd = json_member(properties, "maxSharedMemoryPerMultiProcessor").size > 0,
+    };
+    device->name = json_to_string(name);
+    return device->name;
+}
+
+bool describe_devices(struct builder *builder, struct slice properties)
 {
     struct trace *trace = builder->trace;
-    /* ROCm numbers devices differently in events, so a name that all share is any device's. */
-    struct slice shared = json_member(json_element(properties, 0), "name");
+    struct slice first = json_element(properties, 0);
+    struct slice first_name = json_member(first, "name");
+    bool are_alike = json_is_string(first_name) && first_name.size <= KIB && first.size <= 4 * KIB;
     int64_t position = 0;
     for (struct json_items item = json_items_of(properties); json_next(&item); position++) {
         struct slice name = json_member(item.value, "name");
         int64_t number = json_whole(json_member(item.value, "id"), position);
         uint32_t device = map_get(&builder->devices_by_number, (uint64_t)number);
-        if (!slice_equal(name, shared))
-            shared = EMPTY_SLICE;
-        if (device == NONE || trace->devices.items[device].name || !json_is_string(name))
-            continue;
-        trace->devices.items[device].name = json_to_string(name);
-        if (!trace->devices.items[device].name)
+        are_alike &= slice_equal(name, first_name);
+        if (device != NONE && !trace->devices.items[device].name && json_is_string(name) &&
+            !describe_device(&trace->devices.items[device], item.value))
             return fail_memory(builder->error);
     }
-    for (size_t i = 0; json_is_string(shared) && shared.size <= KIB && i < trace->devices.count;
-         i++) {
-        struct device *device = &trace->devices.items[i];
-        if (!device->name)
-            device->name = json_to_string(shared);
-        if (!device->name)
+    /* ROCm numbers devices differently in events, so what all share is true of any device. */
+    VECTOR_EACH (struct device, device, &trace->devices)
+        if (are_alike && !device->name && !describe_device(device, first))
             return fail_memory(builder->error);
-    }
     return true;
 }

@@ -27,8 +27,7 @@ bool settle_times(struct trace *trace, struct json_notes *notes, day_list *days,
  */
 
 /* Sets the span's name, and for device work its detail. `room` may come to hold the name. */
-void read_name(const struct builder *builder, const struct event *event, struct buffer *room,
-               struct new_span *span);
+void read_name(const struct event *event, struct buffer *room, struct new_span *span);
 /* The number of the device that a piece of device work ran on. */
 int64_t read_device(const struct event *event);
 /* Adds the details of the span that was added last. */
@@ -42,7 +41,7 @@ bool add_memory_event(struct builder *builder, const struct event *event, uint32
 /* Gives a span its kind, if its process is named as a plane of TensorFlow's or JAX's. */
 bool read_converted_xla_event(struct builder *builder, const struct event *event,
                               struct new_span *span);
-/* Gives each device the name that deviceProperties has for it. */
-bool name_devices(struct builder *builder, struct slice properties);
+/* Gives each device the name and the hardware that deviceProperties has for it. */
+bool describe_devices(struct builder *builder, struct slice properties);
 
 #endif

@@ -1,5 +1,6 @@
 #include "import/xplane.h"
 
+#include "import/argument_sets.h"
 #include "import/xla.h"
 #include "proto/tf1_trace.h"
 #include "json/number.h"
@@ -11,16 +12,18 @@ struct importer {
     bool has_host, skips_plane;
     struct xla_line line;
     uint32_t track; /* of the line; NONE until it has an event */
+    struct hardware hardware; /* of the plane */
+    struct argument_reader arguments;
 };
 
+/* The span has its time and its track, and may have its arguments. */
 static bool add_event(struct builder *builder, const struct xla_line *line,
-                      const struct xla_event *event, uint32_t track, struct range time)
+                      const struct xla_event *event, struct new_span span)
 {
     struct trace *trace = builder->trace;
-    struct new_span span = {time, track};
     if (!xla_describe_span(builder, line, event, &span))
         return false;
-    range_include(&trace->extent, time.start, time.end);
+    range_include(&trace->extent, span.time.start, span.time.end);
     /* Without names, a region or a Python frame says nothing. */
     kind_set unwanted =
         KIND_BIT(KIND_BOOKKEEPING) | (trace->has_names ? 0 : KIND_BIT(KIND_OTHER) | PYTHON_KINDS);
@@ -35,6 +38,19 @@ static bool add_event(struct builder *builder, const struct xla_line *line,
     return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
 }
 
+static struct hardware hardware_of(const struct xplane *plane)
+{
+    struct hardware hardware = {0};
+    struct slice message = buffer_slice(&plane->own_stats);
+    for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);) {
+        if (slice_is(stat.key, "peak_teraflops_per_second"))
+            hardware.peak_flops = xstat_real(&stat) * 1e12;
+        else if (slice_is(stat.key, "peak_hbm_bw_gigabytes_per_second"))
+            hardware.peak_bandwidth = xstat_real(&stat) * 1e9;
+    }
+    return hardware;
+}
+
 static bool visit_plane(void *context, const struct xplane *plane)
 {
     struct importer *importer = context;
@@ -42,6 +58,7 @@ static bool visit_plane(void *context, const struct xplane *plane)
     importer->skips_plane = is_host_plane(plane) && importer->has_host;
     importer->has_host |= is_host_plane(plane);
     importer->planes++;
+    importer->hardware = hardware_of(plane);
     return true;
 }
 
@@ -77,7 +94,6 @@ static bool add_track(struct importer *importer, const struct xline *line)
 static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
                         const struct xevent *event)
 {
-    (void)plane;
     struct importer *importer = context;
     if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
         return true;
@@ -89,9 +105,20 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
     VECTOR_EACH (const struct xstat, stat, &event->stats)
         xla_read_stat(&read, stat->key, (int64_t)stat->number, stat->text);
     uint64_t start_ps = (line->timestamp_ns - importer->scan->base_ns) * 1000 + event->offset_ps;
-    return (importer->track != NONE || add_track(importer, line)) &&
-           add_event(&importer->builder, &importer->line, &read, importer->track,
-                     in_nanoseconds(start_ps, event->duration_ps));
+    if (importer->track == NONE && !add_track(importer, line))
+        return false;
+    struct builder *builder = &importer->builder;
+    struct new_span span = {in_nanoseconds(start_ps, event->duration_ps), importer->track};
+    if (builder->options.arguments != ARGUMENTS_NONE &&
+        !read_xplane_arguments(&importer->arguments, builder, plane, (uint64_t)importer->planes,
+                               event, &span))
+        return fail_memory(builder->error);
+    if (!add_event(builder, &importer->line, &read, span))
+        return false;
+    uint32_t device = builder_track(builder, importer->track)->device;
+    if (device != NONE)
+        builder->trace->devices.items[device].hardware = importer->hardware;
+    return true;
 }
 
 bool import_xspace(struct proto_stream *stream, const struct import_options *options,
@@ -107,6 +134,7 @@ bool import_xspace(struct proto_stream *stream, const struct import_options *opt
     trace->base =
         (int64_t)((scan->base_ns > 0 ? scan->base_ns : scan->start_ns) % (uint64_t)NUMBER_LIMIT);
     builder_free(&importer.builder);
+    argument_reader_free(&importer.arguments);
     return ok;
 }
 
@@ -125,9 +153,9 @@ static bool add_tf1_event(struct builder *builder, struct slice message)
     if (line.role == XLA_UNKNOWN)
         line.role = XLA_HOST;
     struct xla_event event = XLA_EVENT(proto_get(message, OLD_EVENT_NAME).bytes);
-    return add_event(builder, &line, &event, track,
-                     in_nanoseconds(proto_get(message, OLD_EVENT_START).value,
-                                    proto_get(message, OLD_EVENT_DURATION).value));
+    struct range time = in_nanoseconds(proto_get(message, OLD_EVENT_START).value,
+                                       proto_get(message, OLD_EVENT_DURATION).value);
+    return add_event(builder, &line, &event, (struct new_span){time, track});
 }
 
 bool import_tf1_trace(struct proto_stream *stream, const struct import_options *options,

@@ -56,4 +56,6 @@ void trace_free(struct trace *trace)
     free(trace->span_names.items);
     free(trace->details.items);
     free(trace->memory.items);
+    free(trace->sequenced.items);
+    arguments_free(&trace->arguments);
 }

@@ -6,6 +6,7 @@
 #define MODEL_TRACE_H
 
 #include "base/ranges.h"
+#include "model/arguments.h"
 #include "model/backends.h"
 #include "model/ids.h"
 #include "model/tracks.h"
@@ -86,11 +87,28 @@ struct marker {
 
 typedef VECTOR(struct marker) marker_list;
 
+/* An operator that autograd numbered. A backward one has the number of its forward one. */
+struct sequenced {
+    uint32_t span;
+    /* 0 in the forward pass. Else PyTorch's own number, from 1, for the thread that ran that. */
+    uint32_t forward_thread;
+    int64_t number;
+};
+
+/* What a trace says of a device's hardware. Each is 0 if it does not. */
+struct hardware {
+    int64_t major, minor; /* the compute capability */
+    int64_t multiprocessors, memory;
+    bool is_amd;
+    double peak_flops, peak_bandwidth; /* FLOPs and bytes a second; only xplanes have them */
+};
+
 struct device {
     int64_t number;
     char *name; /* the product's, or NULL */
     /* What must be added to its times, if its clock disagrees with the host's; else 0. */
     int64_t clock_shift;
+    struct hardware hardware;
 };
 
 /* What a kernel or region that communicates says about itself. Missing numbers are negative. */
@@ -155,6 +173,8 @@ struct trace {
     VECTOR(uint32_t) span_names;          /* beside `spans` */
     VECTOR(struct kernel_detail) details; /* beside `device_ops` */
     VECTOR(struct memory_sample) memory;
+    VECTOR(struct sequenced) sequenced; /* in the order of the file */
+    struct arguments arguments;         /* those that the command chose */
 };
 
 /* The name that stands for all those past MAX_NAMES. It comes first in `names`. */

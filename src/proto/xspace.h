@@ -99,6 +99,17 @@ static ALWAYS_INLINE struct slice metadata_name(const struct metadata_table *tab
     return found ? metadata_text(table, found->name) : EMPTY_SLICE;
 }
 
+/* The value of a stat that is a number of any type; else 0. */
+static inline double xstat_real(const struct xstat *stat)
+{
+    double real;
+    memcpy(&real, &stat->number, sizeof real);
+    return stat->type == STAT_DOUBLE ? real
+           : stat->type == STAT_INT  ? (double)(int64_t)stat->number
+           : stat->type == STAT_UINT ? (double)stat->number
+                                     : 0;
+}
+
 /* Takes the next stat from a message that has them in the field with this number. */
 bool xstat_next(const struct xplane *plane, struct slice *message, uint32_t number,
                 struct xstat *stat);

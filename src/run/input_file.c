@@ -115,7 +115,10 @@ static struct import_options import_options_of(const struct input_file *input)
     const struct tracefix_options *options = options_of(input);
     bool infers = options->infer_steps && !options->ignored[RULE_INFERRED_STEPS];
     bool measures = options_need_summary(options) && input->file->role != ROLE_CAPTURE_JSON;
-    return (struct import_options){input->threads, measures || infers, options->shapes, infers};
+    return (struct import_options){.threads = input->threads,
+                                   .with_names = measures || infers,
+                                   .arguments = measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
+                                   .infer_steps = infers};
 }
 
 static bool is_not_about_the_cap(const struct finding *finding)

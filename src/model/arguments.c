@@ -1,0 +1,63 @@
+#include "model/arguments.h"
+
+#include "json/value.h"
+
+bool arguments_start(struct arguments *arguments)
+{
+    return names_add(&arguments->categories, EMPTY_SLICE) != NONE &&
+           names_add(&arguments->sets, slice_of("{}")) != NONE &&
+           names_add(&arguments->sets, slice_of("{\"(left out)\":\"too many arguments\"}")) != NONE;
+}
+
+uint32_t arguments_add_set(struct arguments *arguments, struct slice object)
+{
+    struct names *sets = &arguments->sets;
+    if (sets->ends.count < MAX_ARGUMENT_SETS && sets->text.size + object.size <= MAX_ARGUMENTS_SIZE)
+        return names_add(sets, object);
+    uint32_t known = names_find(sets, object);
+    return known == NONE ? LEFT_OUT_ARGUMENT_SET : known;
+}
+
+bool arguments_assign(struct arguments *arguments, uint32_t span, uint16_t category, uint32_t set)
+{
+    while (category > 0 && arguments->span_categories.count <= span) {
+        uint16_t next = arguments->span_categories.count == span ? category : 0;
+        if (!VECTOR_PUSH(&arguments->span_categories, next))
+            return false;
+    }
+    while (set != EMPTY_ARGUMENT_SET && arguments->span_sets.count <= span) {
+        uint32_t next = arguments->span_sets.count == span ? set : EMPTY_ARGUMENT_SET;
+        if (!VECTOR_PUSH(&arguments->span_sets, next))
+            return false;
+    }
+    return true;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    names_free(&arguments->categories);
+    names_free(&arguments->sets);
+    free(arguments->span_categories.items);
+    free(arguments->span_sets.items);
+}
+
+struct slice arguments_of(const struct arguments *arguments, uint32_t span)
+{
+    return names_get(&arguments->sets, argument_set_of(arguments, span));
+}
+
+struct slice category_of(const struct arguments *arguments, uint32_t span)
+{
+    if (span >= arguments->span_categories.count)
+        return EMPTY_SLICE;
+    return names_get(&arguments->categories, arguments->span_categories.items[span]);
+}
+
+struct slice shapes_of(const struct arguments *arguments, uint32_t span)
+{
+    if (argument_set_of(arguments, span) == EMPTY_ARGUMENT_SET)
+        return EMPTY_SLICE;
+    struct slice shapes = json_member(arguments_of(arguments, span), "Input Dims");
+    /* This is how PyTorch 1.8 spells it. */
+    return shapes.size > 0 ? shapes : json_member(arguments_of(arguments, span), "Input dims");
+}
