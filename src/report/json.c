@@ -154,6 +154,7 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     bool failed = false;
     struct node root = tree_new(&failed);
     add_count(root, "version", REPORT_VERSION);
+    add_count(root, "status", tracefix_report_status(report));
     struct node files = tree_add_array(root, "files");
     VECTOR_EACH (const struct file_report, file, &report->files)
         add_file(files, report, file);
