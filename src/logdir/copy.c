@@ -1,61 +1,304 @@
 #include "logdir/copy.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "io/staged.h"
 #include "logdir/layout.h"
 #include "write/event_file.h"
-#include "write/record.h"
+
+#define HASHED_SOURCE "hash:"
 
 static enum sort_of_file sort_of_path(const char *path)
 {
     return sort_of(path_name(path), layout_of(path_parent(slice_of(path))).is_session);
 }
 
-/* Whether a directory lies in the copy even once symbolic links are followed. */
-static bool is_really_inside(const char *directory, const char *root, bool *answer,
-                             struct error *error)
+/* Whether a file lies in the copy even once symbolic links are followed. */
+static bool is_really_inside(const struct copy *copy, const char *path, struct error *error)
 {
-    char *real_root = realpath(root, NULL);
-    char *real = real_root ? realpath(directory, NULL) : NULL;
-    bool ok = real || errno != ENOMEM || fail_memory(error);
-    *answer = real && path_lies_in(real, real_root);
-    free(real_root);
+    char *real = realpath(path, NULL);
+    if (!real && errno == ENOMEM)
+        fail_memory(error);
+    bool is_inside = real && path_lies_in(real, copy->real_root);
     free(real);
-    return ok;
+    return is_inside;
 }
 
-static void remove_empty_parents(char *directory, const char *root)
+/* Each directory is listed once, however many files leave it. */
+static bool remove_output(struct copy *copy, const char *path, struct error *error)
 {
-    while (strlen(directory) > strlen(root) && rmdir(directory) == 0 && strchr(directory, '/'))
-        *strrchr(directory, '/') = '\0';
-}
-
-bool copy_remove_output(const char *root, const char *path, struct error *error)
-{
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    enum sort_of_file sort = sort_of_path(path);
-    struct record record = {0};
-    if (exists && (sort == FILE_TRACE || sort == FILE_DOUBTFUL) && status.st_size > 0) {
-        if (!record_read(path, &record, error))
+    struct slice directory = path_parent(slice_of(path));
+    if (names_add(&copy->removed, slice_of(path)) == NONE ||
+        names_add(&copy->vacated, directory) == NONE)
+        return fail_memory(error);
+    if (copy->options->dry_run)
+        return true;
+    if (sort_of_path(path) == FILE_XPLANE && names_find(&copy->sessions, directory) == NONE) {
+        if (names_add(&copy->sessions, directory) == NONE)
+            return fail_memory(error);
+        if (!remove_viewer_caches(path, error))
             return false;
-        if (!record.found)
-            return true;
     }
-    char *directory = path_join(path_parent(slice_of(path)), "");
-    bool is_inside = false;
-    bool ok = directory ? is_really_inside(directory, root, &is_inside, error) : fail_memory(error);
-    if (ok && is_inside) {
-        ok = (sort != FILE_XPLANE || remove_viewer_caches(directory, false, error)) &&
-             (!exists || !S_ISREG(status.st_mode) || unlink(path) == 0 || errno == ENOENT ||
-              fail_errno(error, "cannot remove %s", path)) &&
-             staged_remove_abandoned(directory, error);
-        remove_empty_parents(directory, root);
+    return unlink(path) == 0 || errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+}
+
+bool copy_retire(struct copy *copy, provenance_list *outputs, struct error *error)
+{
+    VECTOR_EACH (struct provenance, output, outputs) {
+        enum standing standing;
+        if (!standing_of(output->path, output, NULL, &copy->circumstances, &standing, error))
+            return false;
+        if (standing == STANDING_EXPENDABLE && is_really_inside(copy, output->path, error))
+            remove_output(copy, output->path, error);
+        if (error->kind)
+            return false;
     }
-    free(directory);
+    /* After a kill, a path is listed both as it was and as it would have been. */
+    size_t count = 0;
+    VECTOR_EACH (struct provenance, output, outputs) {
+        output->is_kept = true;
+        bool is_planned_away =
+            copy->options->dry_run && names_find(&copy->removed, slice_of(output->path)) != NONE;
+        if (path_exists(output->path) && !is_planned_away)
+            outputs->items[count++] = *output;
+        else
+            provenance_free(output);
+    }
+    outputs->count = count;
+    return true;
+}
+
+bool copy_remove_empty_directories(struct copy *copy, struct error *error)
+{
+    size_t root_size = strlen(copy->logdir->output);
+    for (uint32_t i = 0; !copy->options->dry_run && i < copy->vacated.ends.count; i++) {
+        char *directory = strdup(names_get(&copy->vacated, i).at);
+        bool ok = directory ? staged_remove_abandoned(directory, error) : fail_memory(error);
+        while (ok && strlen(directory) > root_size && rmdir(directory) == 0 &&
+               strchr(directory, '/'))
+            *strrchr(directory, '/') = '\0';
+        free(directory);
+        if (!ok)
+            return false;
+    }
+    names_free(&copy->vacated);
+    return true;
+}
+
+/* Whether the i-th receipt is of other options, or of an input that this run will not come to. */
+static bool is_obsolete(const struct copy *copy, uint32_t i, struct error *error)
+{
+    struct slice input = names_get(&copy->journal.inputs, i);
+    if (!copy->is_current)
+        return true;
+    if (names_find(&copy->logdir->inputs, input) != NONE)
+        return false;
+    if (!copy->logdir->is_partial)
+        return true;
+    char *path = path_join(slice_of(copy->logdir->real_path), input.at);
+    struct stat status;
+    bool is_gone = path ? lstat(path, &status) != 0 && errno == ENOENT : fail_memory(error);
+    free(path);
+    return is_gone;
+}
+
+/* Loads the journal, and says whether anything has to be retired before outputs are written. */
+static bool inspect(struct copy *copy, bool *needs_clearing, struct error *error)
+{
+    const struct journal *journal = &copy->journal;
+    if (!journal_load(&copy->journal, copy->logdir->output, error))
+        return false;
+    copy->was_version_1 = journal->format == 1;
+    copy->is_current = journal->format == JOURNAL_FORMAT &&
+                       strcmp(journal->source, copy->source) == 0 &&
+                       strcmp(journal->settings, copy->settings) == 0;
+    *needs_clearing = !copy->is_current;
+    for (uint32_t i = 0; !*needs_clearing && !error->kind && i < journal->receipts.count; i++)
+        *needs_clearing = journal->receipts.items[i].stamp.size > 0 && is_obsolete(copy, i, error);
+    return !error->kind;
+}
+
+/* Gives the receipt a successor that lists only what stays. Adds the runs that this lies in. */
+static bool retire_receipt(struct copy *copy, uint32_t i, struct names *runs, struct error *error)
+{
+    const char *root = copy->logdir->output;
+    provenance_list outputs = {0};
+    bool ok = journal_outputs(&copy->journal, i, root, &outputs, error) &&
+              copy_retire(copy, &outputs, error);
+    VECTOR_EACH (const struct provenance, output, &outputs) {
+        struct layout layout =
+            ok ? layout_of(path_parent(slice_of(output->path))) : (struct layout){0};
+        if (layout.is_session && names_add(runs, layout.run) == NONE)
+            ok = fail_memory(error);
+    }
+    struct new_receipt receipt = {.input = names_get(&copy->journal.inputs, i).at,
+                                  .outputs = &outputs};
+    ok = ok && (copy->options->dry_run || journal_append(root, &receipt, error));
+    provenance_list_free(&outputs);
     return ok;
+}
+
+/* Without its event file, TensorBoard would not find the captures that stay in a run. */
+static bool marks_one_of(const struct copy *copy, const char *input, const struct names *runs,
+                         struct error *error)
+{
+    char *path = path_join(slice_of(copy->logdir->output), input);
+    bool found = path ? names_find(runs, path_parent(slice_of(path))) != NONE : fail_memory(error);
+    free(path);
+    return found;
+}
+
+static bool retire_obsolete(struct copy *copy, struct error *error)
+{
+    struct names runs = {0};
+    for (int markers = 0; markers <= 1; markers++) {
+        for (uint32_t i = 0; !error->kind && i < copy->journal.receipts.count; i++) {
+            const char *input = names_get(&copy->journal.inputs, i).at;
+            bool is_marker = strcmp(path_name(input), MARKER_NAME) == 0;
+            if (is_marker == markers && is_obsolete(copy, i, error) &&
+                !(is_marker && marks_one_of(copy, input, &runs, error)) && !error->kind)
+                retire_receipt(copy, i, &runs, error);
+        }
+    }
+    names_free(&runs);
+    return !error->kind;
+}
+
+/* The files go before the journal forgets them, so a run that is killed here can be repeated. */
+static bool clear(struct copy *copy, struct error *error)
+{
+    struct journal *journal = &copy->journal;
+    const char *root = copy->logdir->output;
+    if (journal->source &&
+        !copy_has_source(journal, copy->real_root, copy->logdir->real_path, error) &&
+        !slice_starts(slice_of(journal->source), HASHED_SOURCE)) {
+        copy->circumstances.former_base = copy->replaced = path_resolve(root, journal->source);
+        if (!copy->replaced)
+            return fail_memory(error);
+    }
+    if (!retire_obsolete(copy, error) || !copy_remove_empty_directories(copy, error))
+        return false;
+    if (copy->options->dry_run)
+        return true;
+    copy->is_current = true;
+    return journal_compact(journal, root, copy->source, copy->settings, error);
+}
+
+/* The shards of a repair share the lock, but whichever comes first clears the copy alone. */
+static bool lock_and_clear(struct copy *copy, struct meter *meter, struct error *error)
+{
+    const char *root = copy->logdir->output;
+    bool is_shard = copy->options->shards > 1;
+    bool needs_clearing = true;
+    for (int64_t waited = 0;;) {
+        bool taken = false;
+        if (is_shard && (!lock_try(&copy->lock, root, LOCK_SHARED, &taken, error) ||
+                         (taken && !inspect(copy, &needs_clearing, error))))
+            return false;
+        if (taken && !needs_clearing)
+            return true;
+        if (!lock_try(&copy->lock, root, LOCK_EXCLUSIVE, &taken, error))
+            return false;
+        if (taken)
+            break;
+        if (!lock_pause(root, &waited, meter, error))
+            return false;
+    }
+    if (!inspect(copy, &needs_clearing, error))
+        return false;
+    if (!is_shard)
+        return clear(copy, error);
+    return (!needs_clearing || clear(copy, error)) &&
+           lock_take(&copy->lock, root, LOCK_SHARED, meter, error);
+}
+
+/* The source is a relative path, so that a project can be moved with its copy in it. */
+char *copy_source(const char *real_root, const char *real_path, bool is_hashed)
+{
+    char *source = path_relative(real_root, real_path);
+    if (!source || !is_hashed)
+        return source;
+    uint64_t hash = hash_bytes(slice_of(source));
+    free(source);
+    return string_printf(HASHED_SOURCE "%016" PRIx64, hash);
+}
+
+bool copy_has_source(const struct journal *journal, const char *real_root, const char *real_path,
+                     struct error *error)
+{
+    if (!journal->source)
+        return false;
+    bool is_hashed = slice_starts(slice_of(journal->source), HASHED_SOURCE);
+    char *source = copy_source(real_root, real_path, is_hashed);
+    bool is_same = source ? strcmp(source, journal->source) == 0 : fail_memory(error);
+    free(source);
+    return is_same;
+}
+
+static bool make_heading(struct copy *copy, struct error *error)
+{
+    const struct tracefix_options *options = copy->options;
+    copy->real_root = realpath(copy->logdir->output, NULL);
+    if (!copy->real_root)
+        return fail_errno(error, "cannot find %s", copy->logdir->output);
+    struct buffer described = {0};
+    options_describe_repair(options, &described);
+    bool has_target = options->target != TARGET_UNSET;
+    copy->source = copy_source(copy->real_root, copy->logdir->real_path, options->redact);
+    copy->settings = string_printf("%s%s%s%s%s", TRACEFIX_VERSION, has_target ? " --for " : "",
+                                   has_target ? target_names[options->target] : "",
+                                   described.size > 0 ? " " : "", buffer_text(&described));
+    bool ok = (copy->source && copy->settings && !described.failed) || fail_memory(error);
+    buffer_free(&described);
+    return ok;
+}
+
+bool copy_open(struct copy *copy, const struct logdir *logdir, const struct names *inputs,
+               const struct tracefix_options *options, bool lock, struct meter *meter,
+               struct error *error)
+{
+    bool needs_clearing;
+    copy->logdir = logdir;
+    copy->options = options;
+    copy->circumstances = (struct circumstances){.base = logdir->real_path, .inputs = inputs};
+    if (options->dry_run)
+        copy->is_open = !path_is_directory(logdir->output) ||
+                        (make_heading(copy, error) && inspect(copy, &needs_clearing, error) &&
+                         clear(copy, error));
+    else
+        copy->is_open = directory_create(slice_of(logdir->output), error) &&
+                        make_heading(copy, error) && lock_and_clear(copy, meter, error) &&
+                        staged_remove_abandoned(logdir->output, error);
+    if (!lock)
+        lock_release(&copy->lock);
+    return copy->is_open;
+}
+
+static void report_removed(const struct copy *copy, struct findings *findings)
+{
+    struct slice root = slice_of(copy->logdir->output);
+    uint32_t count = (uint32_t)copy->removed.ends.count;
+    const char *first = NULL;
+    uint64_t gone = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const char *path = names_get(&copy->removed, i).at;
+        if (!path_exists(path) && gone++ == 0)
+            first = path_below(path, root.at);
+    }
+    if (copy->replaced)
+        findings_add_at(findings, RULE_COPY_REPLACED, root, count,
+                        "this %s a copy of another logdir, %s; its %s %s, and can be made again",
+                        copy->options->dry_run ? "is" : "was", copy->replaced,
+                        count == 1 ? "one output" : "outputs",
+                        copy->options->dry_run ? "would be replaced"
+                        : count == 1           ? "was replaced"
+                                               : "were replaced");
+    else if (first)
+        findings_add_at(findings, RULE_COPY_REPLACED, root, gone,
+                        "removed %s, such as %s, which these options no longer give",
+                        format_count(gone, "earlier output").text, first);
 }
 
 /* Lists the regular files below a directory, but not those of another copy that lies in it. */
@@ -80,250 +323,85 @@ static bool list_files(const char *directory, bool is_root, string_list *paths, 
     return ok;
 }
 
-static bool remove_output(struct copy *copy, const char *path, struct error *error)
-{
-    bool existed = path_exists(path);
-    return copy_remove_output(copy->logdir->output, path, error) &&
-           (!existed || path_exists(path) || string_list_add(&copy->removed, strdup(path)) ||
-            fail_memory(error));
-}
-
-/*
- * Release 1.0 kept no list. Its traces carry a record, and what it passed on unchanged is a hard
- * link. Its notice also claims the captures and event files that it had to copy or salvage.
- */
-static bool remove_unlisted_outputs(struct copy *copy, struct error *error)
-{
-    string_list paths = {0};
-    bool ok = list_files(copy->logdir->output, true, &paths, error);
-    for (size_t i = 0; ok && i < paths.count; i++) {
-        const char *path = paths.items[i];
-        enum sort_of_file sort = sort_of_path(path);
-        struct stat status;
-        struct record record;
-        if (sort == FILE_IRRELEVANT || lstat(path, &status) != 0)
-            continue;
-        ok = record_read(path, &record, error);
-        if (ok &&
-            (record.found || status.st_nlink > 1 || strcmp(path_name(path), MARKER_NAME) == 0 ||
-             (copy->journal.is_version_1 &&
-              (sort == FILE_XPLANE || sort == FILE_OLD_TRACE || sort == FILE_EVENTS))))
-            ok = remove_output(copy, path, error);
-    }
-    string_list_free(&paths);
-    return ok;
-}
-
-/* Whether the input of the i-th receipt has left the logdir. */
-static bool is_obsolete(const struct copy *copy, uint32_t i, bool *answer, struct error *error)
-{
-    struct slice input = names_get(&copy->journal.inputs, i);
-    *answer = !copy->is_current || names_find(&copy->logdir->inputs, input) == NONE;
-    if (!*answer || !copy->is_current || !copy->logdir->is_partial)
-        return true;
-    char *path = path_join(slice_of(copy->logdir->real_path), input.at);
-    struct stat status;
-    *answer = path && lstat(path, &status) != 0 && errno == ENOENT;
-    bool ok = path || fail_memory(error);
-    free(path);
-    return ok;
-}
-
-/* Loads the journal, and says whether anything has to be removed before outputs are written. */
-static bool inspect(struct copy *copy, bool *needs_clearing, struct error *error)
-{
-    const struct journal *journal = &copy->journal;
-    if (!journal_load(&copy->journal, copy->logdir->output, error))
-        return false;
-    copy->is_current = journal->source && strcmp(journal->source, copy->source) == 0 &&
-                       strcmp(journal->settings, copy->settings) == 0;
-    *needs_clearing = !copy->is_current;
-    for (uint32_t i = 0; !*needs_clearing && i < journal->receipts.count; i++)
-        if (!is_obsolete(copy, i, needs_clearing, error))
-            return false;
-    return true;
-}
-
-static bool remove_receipt(struct copy *copy, struct receipt *receipt, struct error *error)
-{
-    string_list outputs = {0};
-    bool intact;
-    bool ok = receipt_outputs(receipt, copy->logdir->output, &outputs, &intact, error);
-    VECTOR_EACH (char *, output, &outputs)
-        ok = ok && remove_output(copy, *output, error);
-    string_list_free(&outputs);
-    *receipt = (struct receipt){EMPTY_SLICE, EMPTY_SLICE, EMPTY_SLICE, EMPTY_SLICE};
-    return ok;
-}
-
-/* The files go before the journal forgets them, so a run that is killed here can be repeated. */
-static bool clear(struct copy *copy, const struct tracefix_options *options, struct error *error)
-{
-    struct journal *journal = &copy->journal;
-    bool ok = true;
-    if (journal->source && strcmp(journal->source, copy->source) != 0) {
-        copy->replaced = path_resolve(copy->logdir->output, journal->source);
-        ok = copy->replaced || fail_memory(error);
-    }
-    /* Under --out-dir, a directory without a journal may be anyone's. */
-    if (!journal->source && (journal->is_version_1 || !options->out_dir))
-        ok = ok && remove_unlisted_outputs(copy, error);
-    for (uint32_t i = 0; ok && i < journal->receipts.count; i++) {
-        bool obsolete;
-        ok = is_obsolete(copy, i, &obsolete, error) &&
-             (!obsolete || remove_receipt(copy, &journal->receipts.items[i], error));
-    }
-    copy->is_current = true;
-    return ok && journal_save(journal, copy->logdir->output, copy->source, copy->settings, error);
-}
-
-/* The shards of a repair share the lock, but whichever comes first clears the copy alone. */
-static bool lock_and_clear(struct copy *copy, const struct tracefix_options *options,
-                           struct meter *meter, struct error *error)
-{
-    const char *root = copy->logdir->output;
-    bool needs_clearing = true;
-    for (int64_t waited = 0;;) {
-        bool taken = false;
-        if (options->shards > 1 && (!lock_try(&copy->lock, root, LOCK_SHARED, &taken, error) ||
-                                    (taken && !inspect(copy, &needs_clearing, error))))
-            return false;
-        if (taken && !needs_clearing)
-            return true;
-        if (!lock_try(&copy->lock, root, LOCK_EXCLUSIVE, &taken, error))
-            return false;
-        if (taken)
-            break;
-        if (!lock_pause(root, &waited, meter, error))
-            return false;
-    }
-    return inspect(copy, &needs_clearing, error) &&
-           (!needs_clearing || clear(copy, options, error)) &&
-           (options->shards == 1 || lock_take(&copy->lock, root, LOCK_SHARED, meter, error));
-}
-
-/* The source is a relative path, so that a project can be moved with its copy in it. */
-static bool make_heading(struct copy *copy, const struct tracefix_options *options,
+/* Sorts the paths that the journal lists into the results of the latest repair, and the kept. */
+static bool list_outputs(const struct copy *copy, struct names *current, struct names *kept,
                          struct error *error)
 {
-    char *real_root = realpath(copy->logdir->output, NULL);
-    if (!real_root)
-        return fail_errno(error, "cannot find %s", copy->logdir->output);
-    struct buffer described = {0};
-    options_describe_repair(options, &described);
-    bool has_target = options->target != TARGET_UNSET;
-    copy->source = path_relative(real_root, copy->logdir->real_path);
-    copy->settings = string_printf("%s%s%s%s%s", TRACEFIX_VERSION, has_target ? " --for " : "",
-                                   has_target ? target_names[options->target] : "",
-                                   described.size > 0 ? " " : "", buffer_text(&described));
-    bool ok = (copy->source && copy->settings && !described.failed) || fail_memory(error);
-    buffer_free(&described);
-    free(real_root);
-    return ok;
-}
-
-bool copy_open(struct copy *copy, const struct logdir *logdir,
-               const struct tracefix_options *options, bool lock, struct meter *meter,
-               struct error *error)
-{
-    bool needs_clearing;
-    copy->logdir = logdir;
-    if (options->dry_run)
-        copy->is_open =
-            !path_is_directory(logdir->output) ||
-            (make_heading(copy, options, error) && inspect(copy, &needs_clearing, error));
-    else
-        copy->is_open = directory_create(slice_of(logdir->output), error) &&
-                        make_heading(copy, options, error) &&
-                        lock_and_clear(copy, options, meter, error) &&
-                        staged_remove_abandoned(logdir->output, error);
-    if (!lock)
-        lock_release(&copy->lock);
-    return copy->is_open;
-}
-
-static void report_removed(const struct copy *copy, struct findings *findings)
-{
-    struct slice root = slice_of(copy->logdir->output);
-    const char *first = NULL;
-    uint64_t gone = 0;
-    VECTOR_EACH (char *, path, &copy->removed)
-        if (!path_exists(*path) && gone++ == 0)
-            first = path_below(*path, root.at);
-    if (copy->replaced)
-        findings_add_at(findings, RULE_COPY_REPLACED, root, MAX(copy->removed.count, 1),
-                        "this was a copy of another logdir, %s; its %s replaced", copy->replaced,
-                        copy->removed.count == 1 ? "one output was" : "outputs were");
-    else if (first)
-        findings_add_at(
-            findings, RULE_COPY_REPLACED, root, gone,
-            "removed %s, such as %s, which this logdir and these options no longer give",
-            format_count(gone, "earlier output").text, first);
-}
-
-static bool list_outputs(const struct copy *copy, struct names *listed, struct error *error)
-{
-    string_list outputs = {0};
-    bool intact;
     bool ok = true;
-    VECTOR_EACH (const struct receipt, receipt, &copy->journal.receipts)
-        ok = ok && receipt_outputs(receipt, copy->logdir->output, &outputs, &intact, error);
-    VECTOR_EACH (char *, output, &outputs)
-        ok = ok && (names_add(listed, slice_of(*output)) != NONE || fail_memory(error));
-    string_list_free(&outputs);
+    for (uint32_t i = 0; ok && i < copy->journal.receipts.count; i++) {
+        provenance_list outputs = {0};
+        ok = journal_outputs(&copy->journal, i, copy->logdir->output, &outputs, error);
+        VECTOR_EACH (const struct provenance, output, &outputs)
+            if (ok && names_add(output->is_kept ? kept : current, slice_of(output->path)) == NONE)
+                ok = fail_memory(error);
+        provenance_list_free(&outputs);
+    }
     return ok;
 }
 
-static bool report_strays(const struct copy *copy, struct findings *findings, struct error *error)
+struct tally_of_files {
+    uint64_t count;
+    const char *first;
+};
+
+static bool report_other_files(const struct copy *copy, struct findings *findings,
+                               struct error *error)
 {
     const char *root = copy->logdir->output;
-    struct names listed = {0};
+    struct names current = {0};
+    struct names kept = {0};
     string_list paths = {0};
-    bool ok = list_outputs(copy, &listed, error) && list_files(root, true, &paths, error);
-    const char *first = NULL;
-    uint64_t strays = 0;
+    bool ok = list_outputs(copy, &current, &kept, error) && list_files(root, true, &paths, error);
+    struct tally_of_files stayed = {0};
+    struct tally_of_files strays = {0};
     VECTOR_EACH (char *, path, &paths) {
         enum sort_of_file sort = sort_of_path(*path);
-        if ((sort == FILE_TRACE || sort == FILE_XPLANE) &&
-            names_find(&listed, slice_of(*path)) == NONE && strays++ == 0)
-            first = path_below(*path, root);
+        struct tally_of_files *tally = names_find(&current, slice_of(*path)) != NONE ? NULL
+                                       : names_find(&kept, slice_of(*path)) != NONE  ? &stayed
+                                       : sort == FILE_TRACE || sort == FILE_XPLANE   ? &strays
+                                                                                     : NULL;
+        if (tally && tally->count++ == 0)
+            tally->first = path_below(*path, root);
     }
-    if (ok && first)
-        findings_add_at(findings, RULE_STRAY_TRACE, slice_of(root), strays,
+    if (ok && stayed.first)
+        findings_add_at(findings, RULE_OUTPUT_KEPT, slice_of(root), stayed.count,
+                        "kept %s, such as %s, which cannot be made again from this logdir; viewers "
+                        "will load %s too",
+                        format_count(stayed.count, "earlier output").text, stayed.first,
+                        stayed.count == 1 ? "it" : "them");
+    if (ok && strays.first)
+        findings_add_at(findings, RULE_STRAY_TRACE, slice_of(root), strays.count,
                         "viewers will also load %s that did not come from this logdir, such as %s",
-                        format_count(strays, "trace").text, first);
+                        format_count(strays.count, "trace").text, strays.first);
     string_list_free(&paths);
-    names_free(&listed);
+    names_free(&current);
+    names_free(&kept);
     return ok;
 }
 
 bool copy_finish(struct copy *copy, struct findings *findings, struct error *error)
 {
-    const struct tracefix_options *options = findings->options;
-    const char *root = copy->logdir->output;
-    const char *earlier = copy->journal.source;
-    if (options->dry_run) {
-        if (earlier && strcmp(earlier, copy->source) != 0)
-            findings_add_at(findings, RULE_COPY_REPLACED, slice_of(root), 1,
-                            "this is a copy of another logdir, whose outputs would be replaced");
-        return true;
-    }
     report_removed(copy, findings);
-    /* Other shards may still be appending, on machines where the lock does not reach. */
-    return options->shards > 1 ||
-           (journal_load(&copy->journal, root, error) &&
-            journal_save(&copy->journal, root, copy->source, copy->settings, error) &&
-            report_strays(copy, findings, error));
+    /* Other shards may still be at work, on machines where the lock does not reach. */
+    if (copy->options->dry_run || copy->options->shards > 1)
+        return true;
+    return copy_remove_empty_directories(copy, error) &&
+           journal_compact(&copy->journal, copy->logdir->output, copy->source, copy->settings,
+                           error) &&
+           report_other_files(copy, findings, error);
 }
 
 void copy_close(struct copy *copy)
 {
     lock_release(&copy->lock);
     journal_free(&copy->journal);
+    free(copy->real_root);
     free(copy->source);
     free(copy->settings);
     free(copy->replaced);
-    string_list_free(&copy->removed);
+    names_free(&copy->removed);
+    names_free(&copy->vacated);
+    names_free(&copy->sessions);
 }
 
 static bool are_nested(const char *one, const char *other)
@@ -336,12 +414,15 @@ bool is_copy_of(const char *directory, const char *real_path, bool *answer, stru
     struct journal journal = {0};
     bool ok = journal_load(&journal, directory, error);
     /* Release 1.0 did not say what it had copied, but named the copy after it. */
-    *answer = journal.is_version_1 && strcmp(path_name(directory), path_name(real_path)) == 0;
+    *answer = journal.format == 1 && strcmp(path_name(directory), path_name(real_path)) == 0;
     if (ok && journal.source) {
-        char *source = path_resolve(directory, journal.source);
-        ok = source || fail_memory(error);
-        *answer = source && are_nested(source, real_path);
-        free(source);
+        bool is_hashed = slice_starts(slice_of(journal.source), HASHED_SOURCE);
+        char *place = path_resolve(directory, is_hashed ? "" : journal.source);
+        if (place)
+            *answer = is_hashed ? copy_has_source(&journal, place, real_path, error)
+                                : are_nested(place, real_path);
+        ok = place ? !error->kind : fail_memory(error);
+        free(place);
     }
     journal_free(&journal);
     return ok;

@@ -1,45 +1,66 @@
 /*
  * The repaired copy of a logdir. It holds the outputs of one logdir, made with one set of options,
- * and its journal says which they are.
+ * and those earlier ones that cannot be made again. Its journal says which they are.
  */
 #ifndef LOGDIR_COPY_H
 #define LOGDIR_COPY_H
 
 #include "io/lock.h"
+#include "logdir/expendable.h"
 #include "logdir/inventory.h"
 #include "logdir/journal.h"
 
 struct copy {
     const struct logdir *logdir;
     struct journal journal; /* as it was when the files were begun */
-    bool is_open;           /* outputs may be written, or for a dry run planned */
-    bool is_current;        /* the journal is of this logdir and these options */
+    struct circumstances circumstances;
+    bool is_open;         /* outputs may be written, or for a dry run planned */
+    bool is_current;      /* the journal is of this logdir and these options */
+    bool was_version_1;   /* release 1.0 made it, and listed nothing */
+    struct names removed; /* or, by a dry run, to be removed */
 
     /* The rest is private. */
+    const struct tracefix_options *options;
     struct directory_lock lock;
+    char *real_root;
     char *source, *settings; /* for the journal's heading */
     char *replaced;          /* the logdir that it was a copy of before, or NULL */
-    string_list removed;
+    struct names vacated;    /* directories that have lost a file */
+    struct names sessions;   /* those that have also lost their caches */
 };
 
 /*
- * Creates the copy's directory, locks it unless `lock` is false, and removes the outputs of other
- * logdirs, other options and inputs that are gone. A dry run only reads the journal.
+ * Creates the copy's directory, locks it unless `lock` is false, and removes what is expendable of
+ * the outputs of other logdirs and other options. A dry run changes nothing. `inputs` has the real
+ * paths of all that the run reads.
  */
-bool copy_open(struct copy *copy, const struct logdir *logdir,
+bool copy_open(struct copy *copy, const struct logdir *logdir, const struct names *inputs,
                const struct tracefix_options *options, bool lock, struct meter *meter,
                struct error *error);
 
-/* Tidies the journal, and reports what was removed and what does not belong. */
+/*
+ * Removes those outputs that are expendable, with the caches that a viewer made of them. The list
+ * is left with those that are still there, marked as kept. One thread at a time may call it.
+ */
+bool copy_retire(struct copy *copy, provenance_list *outputs, struct error *error);
+
+/* Removes the directories that have been left without a file. */
+bool copy_remove_empty_directories(struct copy *copy, struct error *error);
+
+/* Tidies the directories and the journal, and reports what went, stayed or does not belong. */
 bool copy_finish(struct copy *copy, struct findings *findings, struct error *error);
 
 void copy_close(struct copy *copy);
 
 /*
- * Removes a file that the journal lists, with the caches and empty directories that it leaves. A
- * JSON trace that has lost tracefix's record is now someone else's, and stays.
+ * How a journal names the logdir at `real_path`, for a copy at `real_root`. A copy that is to be
+ * shared gives only a hash. A new string to free(), or NULL.
  */
-bool copy_remove_output(const char *root, const char *path, struct error *error);
+char *copy_source(const char *real_root, const char *real_path, bool is_hashed);
+
+/* Whether a journal names that logdir, in either way. False with an error if memory ran out. */
+bool copy_has_source(const struct journal *journal, const char *real_root, const char *real_path,
+                     struct error *error);
 
 /* Whether a directory is a copy of a logdir that is, holds or lies in the one at `real_path`. */
 bool is_copy_of(const char *directory, const char *real_path, bool *answer, struct error *error);

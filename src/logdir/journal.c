@@ -1,74 +1,19 @@
 #include "logdir/journal.h"
 
-#include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include "io/staged.h"
+#include "write/event_file.h"
 #include "json/event.h"
 #include "json/value.h"
 
-#define JOURNAL_FORMAT 2
 #define VERSION_1_NOTICE "tracefix made this directory"
-
-/* File names are bytes and JSON strings are not, so all but plain ASCII is written as %XX. */
-static void add_name(struct buffer *out, const char *key, const char *name)
-{
-    buffer_printf(out, "\"%s\":\"", key);
-    for (const unsigned char *p = (const unsigned char *)name; *p; p++) {
-        if (*p < ' ' || *p > '~' || is_one_of(*p, "\"\\%"))
-            buffer_printf(out, "%%%02x", *p);
-        else
-            buffer_putc(out, (char)*p);
-    }
-    buffer_putc(out, '"');
-}
-
-/* The inverse of add_name(). NULL if memory ran out. */
-static char *read_name(struct slice object, const char *key)
-{
-    struct slice text = without_quotes(json_member(object, key));
-    struct buffer name = {0};
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.at[i];
-        if (byte == '%' && i + 2 < text.size) {
-            byte = (char)strtol((char[]){text.at[i + 1], text.at[i + 2], '\0'}, NULL, 16);
-            i += 2;
-        }
-        buffer_putc(&name, byte);
-    }
-    return buffer_take(&name);
-}
-
-struct short_string file_stamp(const struct stat *status)
-{
-    return format_short("%lld %lld.%09ld", (long long)status->st_size,
-                        (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
-}
-
-static bool read_whole(const char *path, struct buffer *text, struct error *error)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return errno == ENOENT || errno == ENOTDIR || fail_errno(error, "cannot read %s", path);
-    if (!S_ISREG(status.st_mode))
-        return fail(error, "%s is not a regular file", path);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(error, "cannot read %s", path);
-    ssize_t got = 0;
-    while (buffer_reserve(text, 64 * KIB) &&
-           (got = read(fd, text->data + text->size, 64 * KIB)) > 0)
-        text->size += (size_t)got;
-    bool ok = got >= 0 || fail_errno(error, "cannot read %s", path);
-    close(fd);
-    buffer_text(text);
-    return ok && (!text->failed || fail_memory(error));
-}
 
 static bool load_receipt(struct journal *journal, struct slice line)
 {
-    char *input = read_name(line, "input");
+    char *input = name_read(line, "input");
     uint32_t number = input ? names_add(&journal->inputs, slice_of(input)) : NONE;
     free(input);
     if (number == NONE || !VECTOR_RESERVE(&journal->receipts, 1))
@@ -94,8 +39,9 @@ static bool load_line(struct journal *journal, struct slice line, struct error *
         return load_receipt(journal, line) || fail_memory(error);
     if (journal->source)
         return true;
-    journal->source = read_name(line, "source");
-    journal->settings = read_name(line, "settings");
+    journal->format = (int)MAX(format, 1);
+    journal->source = name_read(line, "source");
+    journal->settings = name_read(line, "settings");
     return (journal->source && journal->settings) || fail_memory(error);
 }
 
@@ -106,7 +52,7 @@ bool journal_load(struct journal *journal, const char *root, struct error *error
     bool ok = path ? read_whole(path, &journal->text, error) : fail_memory(error);
     free(path);
     struct slice rest = buffer_slice(&journal->text);
-    journal->is_version_1 = slice_starts(rest, VERSION_1_NOTICE);
+    journal->format = slice_starts(rest, VERSION_1_NOTICE);
     for (struct slice line; ok && slice_split(&rest, '\n', &line);) {
         slice_strip(&line, "\r");
         ok = load_line(journal, line, error);
@@ -124,12 +70,6 @@ void journal_free(struct journal *journal)
     *journal = (struct journal){0};
 }
 
-const struct receipt *journal_find(const struct journal *journal, const char *input)
-{
-    uint32_t number = names_find(&journal->inputs, slice_of(input));
-    return number == NONE ? NULL : &journal->receipts.items[number];
-}
-
 static bool stays_below(const char *relative)
 {
     struct slice rest = slice_of(relative);
@@ -139,63 +79,103 @@ static bool stays_below(const char *relative)
     return *relative;
 }
 
-bool receipt_outputs(const struct receipt *receipt, const char *root, string_list *paths,
-                     bool *intact, struct error *error)
+struct provenance marker_provenance(char *path)
 {
-    *intact = true;
-    for (struct json_items output = json_items_of(receipt->outputs); json_next(&output);) {
-        char *relative = read_name(output.value, "path");
-        bool is_valid = relative && stays_below(relative);
-        bool ok =
-            relative && (!is_valid || string_list_add(paths, path_join(slice_of(root), relative)));
-        free(relative);
-        if (!ok)
+    char marker[MARKER_SIZE];
+    marker_fill(marker, 0);
+    return (struct provenance){.path = path,
+                               .state = file_state_of_bytes((struct slice){marker, sizeof marker})};
+}
+
+/* Format 2 had no origins: an output came from its receipt's input, as that was stamped. */
+static bool add_implied_origin(const struct journal *journal, uint32_t i, struct provenance *output)
+{
+    struct slice stamp = journal->receipts.items[i].stamp;
+    if (stamp.size == 0 && strcmp(path_name(output->path), MARKER_NAME) == 0) {
+        *output = marker_provenance(output->path);
+        return true;
+    }
+    return provenance_add_origin(output, strdup(names_get(&journal->inputs, i).at),
+                                 file_state_of_stamp(stamp));
+}
+
+bool journal_outputs(const struct journal *journal, uint32_t i, const char *root,
+                     provenance_list *outputs, struct error *error)
+{
+    struct json_items item = json_items_of(journal->receipts.items[i].outputs);
+    while (json_next(&item)) {
+        if (!VECTOR_PUSH(outputs, (struct provenance){0}))
             return fail_memory(error);
-        struct stat status;
-        *intact =
-            *intact && is_valid && stat(VECTOR_LAST(paths), &status) == 0 &&
-            slice_is(without_quotes(json_member(output.value, "stamp")), file_stamp(&status).text);
+        struct provenance *output = &VECTOR_LAST(outputs);
+        if (!provenance_read(item.value, output) ||
+            (json_member(item.value, "from").size == 0 && !add_implied_origin(journal, i, output)))
+            return fail_memory(error);
+        if (!stays_below(output->path)) {
+            provenance_free(output);
+            outputs->count--;
+            continue;
+        }
+        char *relative = output->path;
+        output->path = path_join(slice_of(root), relative);
+        free(relative);
+        if (!output->path)
+            return fail_memory(error);
     }
     return true;
 }
 
-static void write_receipt(struct buffer *out, const char *root, const char *input,
-                          const char *stamp, const string_list *outputs)
+static void write_receipt(struct buffer *out, const char *root, const struct new_receipt *receipt)
 {
-    add_name(out, "input", input);
-    if (stamp)
-        buffer_printf(out, ",\"stamp\":\"%s\"", stamp);
+    buffer_putc(out, '{');
+    name_write(out, "input", receipt->input);
+    if (receipt->stamp)
+        buffer_printf(out, ",\"stamp\":\"%s\"", receipt->stamp);
     buffer_puts(out, ",\"outputs\":[");
-    VECTOR_EACH (char *, output, outputs) {
-        struct stat status;
-        buffer_puts(out, output == outputs->items ? "{" : ",{");
-        add_name(out, "path", path_below(*output, root));
-        if (stamp && stat(*output, &status) == 0)
-            buffer_printf(out, ",\"stamp\":\"%s\"", file_stamp(&status).text);
-        buffer_putc(out, '}');
+    VECTOR_EACH (const struct provenance, output, receipt->outputs) {
+        buffer_puts(out, output == receipt->outputs->items ? "" : ",");
+        provenance_write(out, output, path_below(output->path, root));
     }
     buffer_putc(out, ']');
+    if (receipt->verdict.size > 0)
+        buffer_printf(out, ",\"verdict\":%.*s", SLICE_ARGS(receipt->verdict));
+    buffer_putc(out, '}');
 }
 
-bool journal_append(const char *root, const char *input, const char *stamp,
-                    const string_list *outputs, struct slice verdict, struct error *error)
+/* Whether the journal is, or could be made, no more readable than a file of this mode. */
+static bool restrict_readers(int fd, mode_t mode)
 {
-    struct buffer line = {0};
-    /* The first newline ends any torn line. One write() keeps the lines of several runs apart. */
-    buffer_puts(&line, "\n{");
-    write_receipt(&line, root, input, stamp, outputs);
-    if (verdict.size > 0)
-        buffer_printf(&line, ",\"verdict\":%.*s", SLICE_ARGS(verdict));
-    buffer_puts(&line, "}\n");
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    mode_t excess = (mode & S_IRGRP ? 0U : S_IRWXG) | (mode & S_IROTH ? 0U : S_IRWXO);
+    struct stat status;
+    pthread_mutex_lock(&lock);
+    bool ok = fstat(fd, &status) == 0 &&
+              (!(status.st_mode & excess) || fchmod(fd, status.st_mode & 0777 & ~excess) == 0);
+    pthread_mutex_unlock(&lock);
+    return ok;
+}
+
+bool journal_append(const char *root, const struct new_receipt *receipt, struct error *error)
+{
     char *path = path_join(slice_of(root), JOURNAL_NAME);
-    bool ok = (path && !line.failed) || fail_memory(error);
-    if (ok) {
-        int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
-        ok = (fd >= 0 && file_write(fd, buffer_slice(&line))) ||
-             fail_errno(error, "cannot write %s", path);
-        if (fd >= 0 && close(fd) != 0)
-            ok = fail_errno(error, "cannot write %s", path);
-    }
+    if (!path)
+        return fail_memory(error);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    bool ok = fd >= 0 || fail_errno(error, "cannot write %s", path);
+    struct new_receipt told = *receipt;
+    if (ok && told.verdict.size > 0 && !restrict_readers(fd, told.mode))
+        told.verdict = EMPTY_SLICE;
+
+    /* The first newline ends any torn line. One write() keeps the lines of several runs apart. */
+    struct buffer line = {0};
+    buffer_putc(&line, '\n');
+    write_receipt(&line, root, &told);
+    buffer_putc(&line, '\n');
+    if (ok && line.failed)
+        ok = fail_memory(error);
+    if (ok && !file_write(fd, buffer_slice(&line)))
+        ok = fail_errno(error, "cannot write %s", path);
+    if (fd >= 0 && close(fd) != 0)
+        ok = fail_errno(error, "cannot write %s", path);
     free(path);
     buffer_free(&line);
     return ok;
@@ -206,28 +186,44 @@ static int by_text(const void *first, const void *second)
     return slice_compare(*(const struct slice *)first, *(const struct slice *)second);
 }
 
-bool journal_save(const struct journal *journal, const char *root, const char *source,
-                  const char *settings, struct error *error)
+/* The new file is no more readable than the old one. */
+static bool write_anew(const char *root, struct slice text, struct error *error)
 {
+    char *path = path_join(slice_of(root), JOURNAL_NAME);
+    if (!path)
+        return fail_memory(error);
+    struct stat old;
+    struct staged_file file;
+    bool ok = staged_open(&file, path, stat(path, &old) == 0 ? &old : NULL, error) &&
+              staged_write(&file, text, error) && staged_finish(&file, NULL, error) &&
+              staged_publish(&file, error);
+    staged_close(&file);
+    free(path);
+    return ok;
+}
+
+bool journal_compact(struct journal *journal, const char *root, const char *source,
+                     const char *settings, struct error *error)
+{
+    if (!journal_load(journal, root, error))
+        return false;
     VECTOR(struct slice) lines = {0};
     struct buffer text = {0};
     VECTOR_EACH (const struct receipt, receipt, &journal->receipts)
-        if (receipt->line.size > 0 && json_element(receipt->outputs, 0).size > 0)
+        if (json_element(receipt->outputs, 0).size > 0)
             text.failed |= !VECTOR_PUSH(&lines, receipt->line);
     VECTOR_SORT(&lines, by_text);
     buffer_printf(&text, "{\"tracefix\":%d,", JOURNAL_FORMAT);
-    add_name(&text, "source", source);
+    name_write(&text, "source", source);
     buffer_putc(&text, ',');
-    add_name(&text, "settings", settings);
+    name_write(&text, "settings", settings);
     buffer_puts(&text, "}\n");
     VECTOR_EACH (const struct slice, line, &lines)
         buffer_printf(&text, "%.*s\n", SLICE_ARGS(*line));
 
-    char *path = path_join(slice_of(root), JOURNAL_NAME);
-    bool ok = (path && !text.failed) || fail_memory(error);
+    bool ok = !text.failed || fail_memory(error);
     if (ok && !slice_equal(buffer_slice(&text), buffer_slice(&journal->text)))
-        ok = staged_write_whole(path, buffer_slice(&text), error);
-    free(path);
+        ok = write_anew(root, buffer_slice(&text), error) && journal_load(journal, root, error);
     free(lines.items);
     buffer_free(&text);
     return ok;

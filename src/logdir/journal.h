@@ -9,53 +9,58 @@
 #define LOGDIR_JOURNAL_H
 
 #include "base/map.h"
-#include "base/text.h"
-#include "io/files.h"
+#include "logdir/provenance.h"
 
 #define JOURNAL_NAME ".tracefix"
+#define JOURNAL_FORMAT 3
 
 struct receipt {
-    struct slice line;    /* empty if the receipt has been withdrawn */
+    struct slice line;
     struct slice stamp;   /* the state of the input; empty while its outputs are being written */
-    struct slice outputs; /* a JSON array, for receipt_outputs() */
+    struct slice outputs; /* a JSON array, for journal_outputs() */
     struct slice verdict; /* a JSON object, or empty */
 };
 
 struct journal {
     struct buffer text;
-    bool is_version_1;   /* the file is the plain notice of release 1.0 */
+    int format;          /* 0 if there is no journal; 1 is the plain notice of release 1.0 */
     char *source;        /* the logdir, relative to the copy; NULL if there is no heading */
     char *settings;      /* the release and the options */
     struct names inputs; /* relative to the logdir */
     VECTOR(struct receipt) receipts; /* beside `inputs` */
 };
 
+/* What a new receipt says. */
+struct new_receipt {
+    const char *input;
+    const char *stamp;              /* NULL if the outputs are yet to be written */
+    const provenance_list *outputs; /* with paths under the copy's root */
+    struct slice verdict;           /* may be empty */
+    mode_t mode;                    /* of the input, which a verdict quotes */
+};
+
 /* Replaces the journal with that of a copy, which is empty if there is none. It starts zeroed. */
 bool journal_load(struct journal *journal, const char *root, struct error *error);
 void journal_free(struct journal *journal);
 
-/* NULL if the input has none. */
-const struct receipt *journal_find(const struct journal *journal, const char *input);
+/*
+ * Appends the outputs of the i-th receipt to a list, with paths under `root`, and without any that
+ * would lead out of it.
+ */
+bool journal_outputs(const struct journal *journal, uint32_t i, const char *root,
+                     provenance_list *outputs, struct error *error);
+
+/* Adds a receipt to the file, on any thread. */
+bool journal_append(const char *root, const struct new_receipt *receipt, struct error *error);
 
 /*
- * Appends a receipt's outputs to a list, as paths under `root`, without any that would lead out of
- * it. `*intact` says whether each is still as it was written.
+ * Writes the file anew, with this heading and the last receipt of each input, unless it is so
+ * already. The journal is then that of the new file.
  */
-bool receipt_outputs(const struct receipt *receipt, const char *root, string_list *paths,
-                     bool *intact, struct error *error);
+bool journal_compact(struct journal *journal, const char *root, const char *source,
+                     const char *settings, struct error *error);
 
-/*
- * Adds a receipt to the file, on any thread. The outputs are paths under `root`. `stamp` is NULL
- * if they are yet to be written, and `verdict` may be empty.
- */
-bool journal_append(const char *root, const char *input, const char *stamp,
-                    const string_list *outputs, struct slice verdict, struct error *error);
-
-/* Writes the file anew, with this heading and the receipts in order, unless it is so already. */
-bool journal_save(const struct journal *journal, const char *root, const char *source,
-                  const char *settings, struct error *error);
-
-/* A file's size and modification time. */
-struct short_string file_stamp(const struct stat *status);
+/* The event file that tracefix adds to a run, at a path that it takes over. */
+struct provenance marker_provenance(char *path);
 
 #endif

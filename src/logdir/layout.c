@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "import/file_names.h"
 #include "logdir/inventory.h"
 
 struct layout layout_of(struct slice directory)
@@ -22,41 +23,75 @@ struct layout layout_of(struct slice directory)
     return layout;
 }
 
-/* What viewers leave in a session for themselves. Old ones would hide a repair. */
-static bool is_cache(struct slice name)
+/* What xprof leaves in a session for itself, as HOST.SUFFIX. Old ones would hide a repair. */
+static bool strip_cache_suffix(struct slice *name)
 {
-    static const char *const suffixes[] = {".hlo_proto.pb",        ".SSTABLE",
-                                           ".events.parquet",      ".llo_xplane.pb",
-                                           ".smart_suggestion.pb", ".dcn_collective_stats.pb",
-                                           ".cached_tools.json",   "cache_version.txt"};
+    static const char *const suffixes[] = {
+        ".metadata.SSTABLE", ".trie.SSTABLE",        ".SSTABLE",
+        ".events.parquet",   ".op_stats.pb",         ".op_stats_v2.pb",
+        ".llo_xplane.pb",    ".smart_suggestion.pb", ".dcn_collective_stats.pb",
+    };
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (slice_ends(name, suffixes[i]))
-            return true;
-    return slice_find(name, "op_stats") && slice_ends(name, ".pb") &&
-           !slice_ends(name, "xplane.pb");
+        if (slice_ends(*name, suffixes[i]))
+            return slice_strip(name, suffixes[i]);
+    return false;
 }
 
-bool remove_viewer_caches(const char *session, bool keep_programs, struct error *error)
+static bool is_cache_of_session(struct slice name)
+{
+    return slice_is(name, ".cached_tools.json") || slice_is(name, "cache_version.txt");
+}
+
+/* The programs in .hlo_proto.pb files are xprof's too, but may be the only ones, and so stay. */
+static bool is_viewers_file(struct slice name)
+{
+    return is_cache_of_session(name) || slice_ends(name, ".hlo_proto.pb") ||
+           strip_cache_suffix(&name);
+}
+
+static bool list_hosts(const char *xplane, const string_list *names, struct names *hosts)
+{
+    bool ok = names_add(hosts, slice_of("ALL_HOSTS")) != NONE &&
+              names_add(hosts, slice_of("NO_HOST")) != NONE &&
+              names_add(hosts, name_stem(path_name(xplane))) != NONE;
+    VECTOR_EACH (char *, name, names)
+        if (name_is_xplane(*name, false))
+            ok = ok && names_add(hosts, name_stem(*name)) != NONE;
+    return ok;
+}
+
+static bool is_cache(const char *path, const struct names *hosts)
+{
+    struct slice name = slice_of(path_name(path));
+    struct stat status;
+    /* xprof's own files of these names are empty markers. With content they are someone's data. */
+    if (slice_ends(name, ".llo_xplane.pb") || slice_ends(name, ".hlo_proto.pb"))
+        return lstat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+    return is_cache_of_session(name) ||
+           (strip_cache_suffix(&name) && names_find(hosts, name) != NONE);
+}
+
+bool remove_viewer_caches(const char *xplane, struct error *error)
 {
     string_list names = {0};
+    struct names hosts = {0};
+    char *session = path_join(path_parent(slice_of(xplane)), "");
+    if (!session)
+        return fail_memory(error);
     bool ok = directory_list(session, &names) || errno == ENOENT ||
               fail_errno(error, "cannot list %s", session);
+    ok = ok && (list_hosts(xplane, &names, &hosts) || fail_memory(error));
     for (size_t i = 0; ok && i < names.count; i++) {
-        struct slice name = slice_of(names.items[i]);
-        if (!is_cache(name) || (keep_programs && slice_ends(name, ".hlo_proto.pb")))
-            continue;
-        char *path = path_join(slice_of(session), name.at);
-        struct stat status;
-        /* xprof's own .llo_xplane.pb is an empty marker. One with content is a capture. */
+        char *path = path_join(slice_of(session), names.items[i]);
         if (!path)
             ok = fail_memory(error);
-        else if (!slice_ends(name, "xplane.pb") ||
-                 (stat(path, &status) == 0 && status.st_size == 0))
-            ok =
-                unlink(path) == 0 || errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+        else if (is_cache(path, &hosts) && unlink(path) != 0 && errno != ENOENT)
+            ok = fail_errno(error, "cannot remove %s", path);
         free(path);
     }
     string_list_free(&names);
+    names_free(&hosts);
+    free(session);
     return ok;
 }
 
@@ -85,7 +120,8 @@ enum sort_of_file sort_of(const char *name, bool in_session)
     if (in_session && json && slice_strip(&rest, "trace"))
         return FILE_CAPTURE_JSON;
     if (in_session)
-        return is_cache(slice_of(name)) || strstr(name, ".orig") ? FILE_IRRELEVANT : FILE_TOOL;
+        return is_viewers_file(slice_of(name)) || strstr(name, ".orig") ? FILE_IRRELEVANT
+                                                                        : FILE_TOOL;
     if (json && slice_strip(&rest, ".trace"))
         return FILE_TRACE;
     return json || compressed ? FILE_DOUBTFUL : FILE_IRRELEVANT;

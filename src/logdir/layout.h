@@ -32,9 +32,9 @@ enum sort_of_file {
 enum sort_of_file sort_of(const char *name, bool in_session);
 
 /*
- * Removes what xprof has cached in a session, which it would go on showing for a changed capture.
- * `keep_programs` spares HLO files, which in a user's own logdir may be the only ones.
+ * Removes what xprof has cached in the session of an xplane that is about to change, since it would
+ * go on showing that. Only its exact names count, for the hosts that are there.
  */
-bool remove_viewer_caches(const char *session, bool keep_programs, struct error *error);
+bool remove_viewer_caches(const char *xplane, struct error *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "logdir/copy_names.h"
 #include "logdir/layout.h"
 
 struct finder {
@@ -132,6 +133,11 @@ bool roots_find(const char *const *paths, size_t count, struct root *roots,
     }
     names_free(&finder.directories);
     names_free(&finder.logdirs);
-    return ok &&
-           (report->findings.options->in_place || name_copies(inventory, report->findings.options));
+    if (!ok || report->findings.options->in_place)
+        return ok;
+    if (!name_copies(inventory, report->findings.options))
+        return false;
+    if (report->command == TRACEFIX_REPAIR)
+        copies_choose(inventory, report);
+    return true;
 }

@@ -1,88 +1,441 @@
 #include "run/claim.h"
 
 #include <errno.h>
+#include <unistd.h>
 
+#include "import/file_names.h"
+#include "logdir/layout.h"
+#include "run/in_place.h"
+#include "run/output_names.h"
 #include "run/receipts.h"
 #include "write/record.h"
+
+static bool stat_output(const char *path, struct stat *status)
+{
+    int fd = path_descriptor(path);
+    return (fd >= 0 ? fstat(fd, status) : stat(path, status)) == 0;
+}
 
 bool is_the_input(const struct input_file *input, const char *path)
 {
     struct stat status;
-    int fd = path_descriptor(path);
     const struct stat *own =
         input->is_open && !input->status.st_mode ? &input->source.status : &input->status;
-    return (fd >= 0 ? fstat(fd, &status) : stat(path, &status)) == 0 && S_ISREG(status.st_mode) &&
-           file_same(&status, own);
+    return stat_output(path, &status) && S_ISREG(status.st_mode) && file_same(&status, own);
 }
 
-bool refuse_to_replace(const char *path, bool could_force, struct error *error)
+/* What all outputs of a file have in common, whatever their suffix or part. */
+static char *family_of(struct slice directory, const char *name)
 {
-    return fail(error,
-                "%s exists and is not an earlier output of tracefix, so it is not replaced; move "
-                "it, or write elsewhere%s",
-                path, could_force ? ", or add --force" : "");
+    struct slice stem = name_stem(name);
+    struct slice span = stem_span(stem);
+    stem.size -= span.size > 0 ? span.size + 1 : 0;
+    return string_printf("%.*s/%.*s", SLICE_ARGS(directory), SLICE_ARGS(stem));
 }
 
-/* A hard link in a copy may be replaced, but not the name under which the input was found. */
-static bool may_replace_link_to_input(struct input_file *input, const char *path)
+bool claims_open(struct job *job)
 {
-    const struct tracefix_options *options = options_of(input);
-    if (options->in_place)
-        return true;
-    bool is_same_name = options->output;
-    if (!is_same_name) {
-        char *output = realpath(path, NULL);
-        char *own = output ? realpath(input->entry->path, NULL) : NULL;
-        is_same_name = !own || strcmp(output, own) == 0;
-        if (!own && errno == ENOMEM)
-            fail_memory(&input->error);
-        free(output);
-        free(own);
+    bool ok = true;
+    VECTOR_EACH (const struct entry, entry, &job->inventory->entries) {
+        char *family = family_of(slice_of(entry->directory), path_name(entry->path));
+        ok = ok && family && names_add(&job->families, slice_of(family)) != NONE;
+        free(family);
+        char *real = realpath(entry->path, NULL);
+        ok = ok && (real ? names_add(&job->real_inputs, slice_of(real)) != NONE : errno != ENOMEM);
+        free(real);
     }
-    return !is_same_name || fail(&input->error,
-                                 "the output %s would replace the input; --in-place does that, and "
-                                 "keeps the original",
-                                 path);
+    return ok;
 }
 
-static bool is_own_output(struct input_file *input, const char *path, const struct stat *status,
-                          enum content content, bool *answer)
+void claims_close(struct job *job)
+{
+    names_free(&job->families);
+    names_free(&job->real_inputs);
+    names_free(&job->replaced);
+    names_free(&job->removed);
+}
+
+/* For a file outside any copy, which carries its own provenance. */
+static bool judge_alone(const struct job *job, const char *path, const char *input,
+                        const char *successor, enum standing *standing, struct error *error)
+{
+    *standing = STANDING_ABSENT;
+    if (!path_exists(path))
+        return true;
+    struct provenance provenance = {0};
+    char *directory = path_join(path_parent(slice_of(path)), "");
+    /* In place, what a killed run has published is among the inputs of the next. */
+    struct circumstances circumstances = {
+        .base = directory,
+        .input = input,
+        .inputs = job->options->in_place ? NULL : &job->real_inputs,
+    };
+    bool ok = directory ? provenance_fetch(path, &provenance, error) : fail_memory(error);
+    ok = ok && standing_of(path, provenance.path ? &provenance : NULL, successor, &circumstances,
+                           standing, error);
+    provenance_free(&provenance);
+    free(directory);
+    return ok;
+}
+
+/* The journal may list a path twice after a kill, and then the better standing counts. */
+static bool judge_in_copy(const struct input_file *input, const char *path, const char *successor,
+                          enum standing *standing, struct error *error)
+{
+    const struct copy *copy = copy_of(input);
+    struct circumstances circumstances = copy->circumstances;
+    circumstances.input = input->entry->path;
+    *standing = STANDING_ABSENT;
+    if (options_of(input)->dry_run && names_find(&copy->removed, slice_of(path)) != NONE)
+        return true;
+
+    bool is_listed = false;
+    VECTOR_EACH (const struct provenance, earlier, &input->earlier) {
+        enum standing own;
+        if (strcmp(earlier->path, path) != 0)
+            continue;
+        if (!standing_of(path, earlier, successor, &circumstances, &own, error))
+            return false;
+        *standing = is_listed ? MIN(*standing, own) : own;
+        is_listed = true;
+    }
+    if (is_listed)
+        return true;
+    /* Release 1.0 listed nothing, but gave each output in its copy the time of the input. */
+    struct stat status;
+    struct provenance implied = {0};
+    bool is_implied =
+        copy->was_version_1 && stat(path, &status) == 0 && file_same_age(&status, &input->status);
+    if (is_implied)
+        implied.state = file_state_of(path);
+    return standing_of(path, is_implied ? &implied : NULL, successor, &circumstances, standing,
+                       error);
+}
+
+static bool judge(const struct claim *claim, size_t i, const char *path, enum standing *standing)
+{
+    const char *successor = claim->sinks ? claim->sinks[i].file.hidden_path : claim->content;
+    if (claim->input && copy_of(claim->input))
+        return judge_in_copy(claim->input, path, successor, standing, claim->error);
+    /* In place, the input is kept under another name before an output takes its own. */
+    if (claim->job->options->in_place && is_the_input(claim->input, path)) {
+        *standing = STANDING_ABSENT;
+        return true;
+    }
+    return judge_alone(claim->job, path, claim->input ? claim->input->entry->path : NULL, successor,
+                       standing, claim->error);
+}
+
+static bool is_an_input(const struct job *job, const char *path, const struct stat *status,
+                        struct error *error)
 {
     struct record record;
-    if (!record_read(path, &record, &input->error))
+    /* An earlier combination that lies among the ranks is not read. */
+    if (job->command != TRACEFIX_REPAIR &&
+        (!record_read(path, &record, error) || record.is_combination))
         return false;
-    /* In place, such a file may have become the user's trace. Publishing looks into that. */
-    *answer = record.found;
-    if (*answer || (content == CONTENT_JSON && input->entry->role != ROLE_CAPTURE_JSON))
-        return true;
-    if (options_of(input)->in_place) {
-        *answer = true;
-        return true;
+    VECTOR_EACH (const struct entry, entry, &job->inventory->entries) {
+        struct stat input;
+        bool is_stdin = strcmp(entry->path, "-") == 0;
+        if ((is_stdin ? fstat(STDIN_FILENO, &input) : stat(entry->path, &input)) == 0 &&
+            file_same(&input, status))
+            return true;
     }
-    /* Release 1.0 did not always mark a copy, but gave each output in it the input's time. */
-    *answer = (input->entry->in_directory && file_same_age(status, &input->status)) ||
-              (!options_of(input)->output && file_same_content(path, input->entry->path));
-    return *answer || receipt_covers(input, path, answer);
+    return false;
 }
 
-bool claim_output(struct input_file *input, char *path, enum content content)
+static bool refuse(const char *path, enum standing standing, struct error *error)
 {
-    if (!path && errno == ELOOP)
-        return fail_errno(&input->error, "cannot write %s", options_of(input)->output);
-    if (!path || !string_list_add(&input->file->outputs, path))
-        return fail_memory(&input->error);
-    if (is_the_input(input, path))
-        return may_replace_link_to_input(input, path);
+    return fail(error, "%s exists and %s, so it is not replaced; move it, or write elsewhere%s",
+                path, standing_reason(standing),
+                standing == STANDING_INPUT ? "" : ", or add --force");
+}
+
+bool claim_given_path(const struct job *job, const char *path, struct error *error)
+{
     struct stat status;
-    if (path_descriptor(path) >= 0 || stat(path, &status) != 0)
+    if (!stat_output(path, &status))
         return true;
     if (S_ISDIR(status.st_mode))
-        return fail(&input->error, "%s is a directory; --out-dir takes one, and -o a file", path);
-    /* Only -o asks for a device or a pipe. Opening one that merely has the name could hang. */
-    if (!S_ISREG(status.st_mode))
-        return options_of(input)->output || refuse_to_replace(path, false, &input->error);
-    bool is_own = status.st_size == 0 || options_of(input)->force;
-    return is_own ||
-           (is_own_output(input, path, &status, content, &is_own) &&
-            (is_own || refuse_to_replace(path, options_of(input)->output, &input->error)));
+        return fail(error, "%s is a directory; --out-dir takes one, and -o a file", path);
+    if (S_ISREG(status.st_mode) && is_an_input(job, path, &status, error))
+        return fail(error, "the output %s would replace %s", path,
+                    job->command == TRACEFIX_REPAIR
+                        ? "the input; --in-place does that, and keeps the original"
+                        : "an input");
+    if (error->kind || is_stream(path) || job->options->force)
+        return !error->kind;
+    enum standing standing;
+    return judge_alone(job, path, NULL, NULL, &standing, error) &&
+           (standing <= STANDING_ONLY_COPY || refuse(path, standing, error));
+}
+
+/* A second file for one host would pass for another host, so a capture changes its session. */
+static bool numbers_session(const struct claim *claim, const char *path)
+{
+    const struct input_file *input = claim->input;
+    struct slice directory = path_parent(slice_of(path));
+    if (!input || !layout_of(directory).is_session)
+        return false;
+    if (!input->entry->in_directory)
+        return !slice_is(directory, input->entry->directory);
+    return !slice_is(directory, input->job->inventory->logdirs.items[input->entry->logdir].output);
+}
+
+/* Whether another input of this run has the better right to a name. */
+static bool is_wanted_by_another(const struct claim *claim, const char *path)
+{
+    char *family = family_of(path_parent(slice_of(path)), path_name(path));
+    bool is_wanted = family ? names_find(&claim->job->families, slice_of(family)) != NONE
+                            : fail_memory(claim->error);
+    free(family);
+    return is_wanted;
+}
+
+/* The standing of the first file that is in the way of the outputs with this number, if any. */
+static bool try_number(const struct claim *claim, unsigned number, string_list *paths,
+                       enum standing *standings, enum standing *obstacle)
+{
+    string_list_free(paths);
+    *obstacle = STANDING_ABSENT;
+    for (size_t i = 0; *obstacle == STANDING_ABSENT && i < claim->paths->count; i++) {
+        const char *wanted = claim->paths->items[i];
+        if (!string_list_add(paths, numbered_path(wanted, number, numbers_session(claim, wanted))))
+            return fail_memory(claim->error);
+        if (number > 1 && is_wanted_by_another(claim, paths->items[i]))
+            standings[i] = STANDING_INPUT;
+        else if (claim->error->kind || !judge(claim, i, paths->items[i], &standings[i]))
+            return false;
+        if (standings[i] > STANDING_IDENTICAL)
+            *obstacle = standings[i];
+    }
+    return true;
+}
+
+static bool move_to(struct claim *claim, const string_list *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        char *path = strdup(paths->items[i]);
+        char *staged = claim->sinks ? strdup(paths->items[i]) : NULL;
+        if (!path || (claim->sinks && !staged)) {
+            free(path);
+            free(staged);
+            return fail_memory(claim->error);
+        }
+        free(claim->paths->items[i]);
+        claim->paths->items[i] = path;
+        if (!staged)
+            continue;
+        free(claim->sinks[i].file.path);
+        claim->sinks[i].file.path = staged;
+        if (!directory_create(path_parent(slice_of(path)), claim->error))
+            return false;
+    }
+    return true;
+}
+
+/* Takes over the message. Where the outputs are of no one input, the finding names their place. */
+static void add_note(const struct claim *claim, enum rule rule, char *message)
+{
+    if (!message)
+        claim->findings->failed = true;
+    else if (claim->input)
+        findings_add(claim->findings, rule, ONCE, NULL, "%s", message);
+    else
+        findings_add_at(claim->findings, rule, path_parent(slice_of(claim->paths->items[0])), 1,
+                        "%s", message);
+    free(message);
+}
+
+static bool take_free_number(struct claim *claim, enum standing *standings)
+{
+    string_list paths = {0};
+    enum standing obstacle;
+    bool ok = try_number(claim, 1, &paths, standings, &obstacle);
+    if (ok && obstacle != STANDING_ABSENT) {
+        const char *reason = standing_reason(obstacle);
+        size_t blocked = paths.count - 1;
+        while (ok && obstacle != STANDING_ABSENT)
+            ok = try_number(claim, ++claim->number, &paths, standings, &obstacle);
+        if (ok)
+            add_note(claim, RULE_NAME_TAKEN,
+                     string_printf("%s %s, so it stays as it is and the output is %s",
+                                   claim->paths->items[blocked], reason, paths.items[blocked]));
+        ok = ok && move_to(claim, &paths);
+    }
+    string_list_free(&paths);
+    return ok;
+}
+
+/* Where an origin is, as seen from the logdir or from the output. "" if that is not to be told. */
+static char *way_to_origin(const struct claim *claim, const char *origin, const char *output)
+{
+    if (claim->input && copy_of(claim->input))
+        return path_join(path_parent(slice_of(key_of(claim->input))), path_name(origin));
+    /* A redacted trace is sent to others, perhaps with its attributes. */
+    if (claim->job->options->redact || strcmp(origin, "-") == 0)
+        return strdup("");
+    char *directory = path_join(path_parent(slice_of(output)), "");
+    char *file = strdup(origin);
+    if (file)
+        path_cut_to_file(file);
+    char *from = directory && file ? realpath(directory, NULL) : NULL;
+    char *to = from ? realpath(file, NULL) : NULL;
+    char *way = to ? path_relative(from, to) : errno != ENOMEM ? strdup("") : NULL;
+    free(directory);
+    free(file);
+    free(from);
+    free(to);
+    return way;
+}
+
+/* False if memory ran out. */
+static bool note_origins(const struct claim *claim, struct provenance *output)
+{
+    for (size_t i = 0; i < claim->origin_count; i++) {
+        char *file = strdup(claim->origins[i]);
+        if (!file)
+            return false;
+        path_cut_to_file(file);
+        struct file_state state =
+            strcmp(file, "-") == 0 ? (struct file_state){0} : file_state_of(file);
+        /* An input that has changed since it was read is not what the output was made from. */
+        struct stat now;
+        if (i == 0 && claim->input &&
+            (stat(file, &now) != 0 || !file_same_age(&now, &claim->input->status)))
+            state = (struct file_state){0};
+        free(file);
+        if (!provenance_add_origin(output, way_to_origin(claim, claim->origins[i], output->path),
+                                   state))
+            return false;
+    }
+    return true;
+}
+
+/* The parts of a trace share their origins, which are read only for the first. */
+static bool copy_origins(const struct provenance *from, struct provenance *to)
+{
+    VECTOR_EACH (const struct origin, origin, &from->origins)
+        if (!provenance_add_origin(to, strdup(origin->path), origin->state))
+            return false;
+    return true;
+}
+
+/* False if memory ran out. */
+static bool note_output(struct claim *claim, size_t i, enum standing standing)
+{
+    if (!VECTOR_PUSH(&claim->outputs, (struct provenance){0}))
+        return false;
+    struct provenance *output = &VECTOR_LAST(&claim->outputs);
+    struct staged_file *file = &claim->sinks[i].file;
+    output->path = strdup(file->path);
+    if (!output->path)
+        return false;
+    /* Someone's identical file does as well as ours, but stays theirs: no origin vouches for it. */
+    if (standing == STANDING_IDENTICAL) {
+        output->state = file_state_of(output->path);
+        staged_close(file);
+        return provenance_add_origin(output, strdup(""), (struct file_state){0});
+    }
+    output->state = file_state_of(file->hidden_path);
+    return i > 0 ? copy_origins(claim->outputs.items, output) : note_origins(claim, output);
+}
+
+static bool note_for_dry_run(struct job *job, struct names *list, const char *path,
+                             struct error *error)
+{
+    pthread_mutex_lock(&job->setup_lock);
+    bool ok = names_add(list, slice_of(path)) != NONE || fail_memory(error);
+    pthread_mutex_unlock(&job->setup_lock);
+    return ok;
+}
+
+/* -o is honoured to the letter, so here it is the earlier output that takes another name. */
+static bool clear_given_path(struct claim *claim, enum standing *standing)
+{
+    const struct tracefix_options *options = claim->job->options;
+    const char *path = claim->paths->items[0];
+    if (!judge(claim, 0, path, standing))
+        return false;
+    if (options->force && *standing != STANDING_ABSENT)
+        *standing = STANDING_EXPENDABLE;
+    if (*standing != STANDING_ONLY_COPY)
+        return *standing < STANDING_ONLY_COPY || refuse(path, *standing, claim->error);
+    char *kept = NULL;
+    if (!options->dry_run && !keep_aside(path, &kept, claim->error))
+        return false;
+    add_note(claim, RULE_OUTPUT_KEPT,
+             string_printf("the earlier %s may be the only copy of its profile, so it %s %s%s",
+                           path, kept ? "is kept as" : "would be kept as", kept ? kept : path,
+                           kept ? "" : ".orig"));
+    free(kept);
+    return true;
+}
+
+bool claim_names(struct claim *claim)
+{
+    struct job *job = claim->job;
+    claim->number = 1;
+    if (job->options->output && is_stream(claim->paths->items[0]))
+        return true;
+    enum standing *standings = calloc(claim->paths->count + 1, sizeof *standings);
+    if (!standings)
+        return fail_memory(claim->error);
+    bool ok = (job->options->output ? clear_given_path : take_free_number)(claim, standings);
+    for (size_t i = 0; ok && i < claim->paths->count; i++) {
+        const char *path = claim->paths->items[i];
+        if (claim->sinks)
+            ok = note_output(claim, i, standings[i]) || fail_memory(claim->error);
+        else if (standings[i] <= STANDING_EXPENDABLE && path_exists(path) &&
+                 !(job->options->in_place && is_the_input(claim->input, path)))
+            ok = note_for_dry_run(job, &job->replaced, path, claim->error);
+    }
+    free(standings);
+    return ok;
+}
+
+bool claim_publish(struct claim *claim)
+{
+    bool has_journal = claim->input && copy_of(claim->input);
+    /* A hard link shares its attributes with the input, which is not to be changed. */
+    bool is_linked = claim->input && claim->input->is_linked;
+    for (size_t i = 0; i < claim->outputs.count; i++) {
+        struct staged_file *file = &claim->sinks[i].file;
+        if (!file->path)
+            continue;
+        if (!has_journal && !provenance_attach(&claim->outputs.items[i],
+                                               is_linked ? NULL : file->hidden_path, claim->error))
+            return false;
+        if (!staged_publish(file, claim->error))
+            return false;
+    }
+    return true;
+}
+
+bool publish_output(struct job *job, struct sink *sink, char **path, const char *const *origins,
+                    size_t count, struct findings *findings, struct error *error)
+{
+    struct claim claim = {.job = job,
+                          .paths = &(string_list){.items = path, .count = 1},
+                          .sinks = sink,
+                          .origins = origins,
+                          .origin_count = count,
+                          .findings = findings,
+                          .error = error};
+    bool ok = claim_names(&claim) && claim_publish(&claim);
+    provenance_list_free(&claim.outputs);
+    return ok;
+}
+
+bool retire_output(struct input_file *input, const char *path, enum standing *standing)
+{
+    struct error *error = &input->error;
+    if (!judge_alone(input->job, path, input->entry->path, NULL, standing, error))
+        return false;
+    if (*standing != STANDING_EXPENDABLE)
+        return true;
+    if (options_of(input)->dry_run)
+        return note_for_dry_run(input->job, &input->job->removed, path, error);
+    return (unlink(path) == 0 || errno == ENOENT || fail_errno(error, "cannot remove %s", path)) &&
+           provenance_detach(path, error);
 }

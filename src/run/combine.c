@@ -95,20 +95,22 @@ static bool claim_path(struct combiner *combiner)
         path_follow_links(options->output ? options->output : DEFAULT_OUTPUT);
     if (!path)
         return fail_errno(error, "cannot write the output");
-    struct stat status;
-    struct record record;
-    int fd = path_descriptor(path);
-    if ((fd >= 0 ? fstat(fd, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
-        return true;
-    if (!record_read(path, &record, error))
-        return false;
-    VECTOR_EACH (const struct entry, entry, &combiner->job->inventory->entries) {
-        struct stat input;
-        if (!record.is_combination && stat(entry->path, &input) == 0 && file_same(&input, &status))
-            return fail(error, "the output %s would replace an input", path);
-    }
-    return fd >= 0 || record.found || status.st_size == 0 || options->force ||
-           refuse_to_replace(path, true, error);
+    return !options->output || claim_given_path(combiner->job, path, error);
+}
+
+/* The output's path may gain a number here. */
+static bool publish(struct combiner *combiner)
+{
+    const char **origins = calloc(combiner->members.count + 1, sizeof *origins);
+    if (!origins)
+        return fail_memory(&combiner->error);
+    for (size_t i = 0; i < combiner->members.count; i++)
+        origins[i] = combiner->members.items[i].file->path;
+    bool ok =
+        publish_output(combiner->job, &combiner->all.sink, &combiner->path, origins,
+                       combiner->members.count, &combiner->report->findings, &combiner->error);
+    free(origins);
+    return ok;
 }
 
 /* What is taken off a member's own times. The sums may wrap on the way, but the result is small. */
@@ -310,7 +312,7 @@ static bool write_members(struct combiner *combiner)
     if (ok && !any)
         return true;
     ok = ok && combination_end(&combiner->all) && meter_advance(&job->meter, 0, &combiner->error) &&
-         staged_publish(&combiner->all.sink.file, &combiner->error);
+         publish(combiner);
     if (ok)
         enter_in_report(combiner);
     for (size_t i = 0; !ok && i < combiner->members.count; i++)

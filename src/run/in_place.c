@@ -6,8 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "run/claim.h"
-
 bool is_being_exported(const struct input_file *input)
 {
     struct slice name = slice_of(input->entry->path);
@@ -48,17 +46,17 @@ static bool try_to_keep(const char *path, const char *kept, struct error *error)
     return false;
 }
 
-static bool keep_original(struct input_file *input)
+bool keep_aside(const char *path, char **kept, struct error *error)
 {
-    for (unsigned number = 1; !input->error.kind; number++) {
-        char *kept = original_name(input->entry->path, number);
-        if (!kept)
-            return fail_memory(&input->error);
-        if (try_to_keep(input->entry->path, kept, &input->error)) {
-            input->file->original = kept;
+    for (unsigned number = 1; !error->kind; number++) {
+        char *name = original_name(path, number);
+        if (!name)
+            return fail_memory(error);
+        if (try_to_keep(path, name, error)) {
+            *kept = name;
             return true;
         }
-        free(kept);
+        free(name);
     }
     return false;
 }
@@ -82,29 +80,24 @@ static bool is_still_there(const struct input_file *input)
            now.st_size == input->status.st_size && file_same_age(&now, &input->status);
 }
 
-/* An output may take a free name, or that of the very same content, as a killed run leaves it. */
-static bool may_publish(struct input_file *input, const struct staged_file *output, bool *is_new)
-{
-    struct stat status;
-    *is_new = lstat(output->path, &status) != 0;
-    return *is_new || status.st_size == 0 || is_the_input(input, output->path) ||
-           file_same_content(output->path, output->hidden_path) ||
-           refuse_to_replace(output->path, false, &input->error);
-}
-
 /* The outputs with new names come first, so that the viewer never lacks the trace. */
 static bool swap_in(struct input_file *input, struct sink *sinks, size_t count, bool *is_new)
 {
     const char *path = input->entry->path;
     struct staged_file *successor = NULL; /* the output that takes the input's own name */
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(path_name(sinks[i].file.path), path_name(path)) == 0 && !input->entry->misplaced)
-            successor = &sinks[i].file;
-        else if (!may_publish(input, &sinks[i].file, &is_new[i]) ||
-                 !staged_publish(&sinks[i].file, &input->error))
+        struct staged_file *file = &sinks[i].file;
+        /* It was closed if an identical file has its name, as a killed run leaves one. */
+        if (!file->path)
+            continue;
+        is_new[i] = !path_exists(file->path);
+        if (!is_new[i] && are_one_file(file->path, path) && !input->entry->misplaced &&
+            strcmp(path_name(file->path), path_name(path)) == 0)
+            successor = file;
+        else if (!staged_publish(file, &input->error))
             return false;
     }
-    if (!keep_original(input))
+    if (!keep_aside(path, &input->file->original, &input->error))
         return false;
     if (successor)
         return staged_publish(successor, &input->error);
@@ -129,15 +122,17 @@ static void end_turn(struct input_file *input, struct directory_lock *lock)
     pthread_mutex_unlock(&input->job->setup_lock);
 }
 
-bool in_place_publish(struct input_file *input, struct sink *sinks, size_t count)
+bool in_place_publish(struct input_file *input, struct claim *claim)
 {
+    struct sink *sinks = claim ? claim->sinks : NULL;
+    size_t count = claim ? claim->paths->count : 0;
     bool *is_new = calloc(count + 1, sizeof *is_new);
     if (!is_new)
         return fail_memory(&input->error);
     struct directory_lock lock = {0};
     bool ok = take_turn(input, &lock, &input->error) &&
               (is_still_there(input) || fail(&input->error, CHANGED_WHILE_READ)) &&
-              swap_in(input, sinks, count, is_new);
+              (!claim || claim_names(claim)) && swap_in(input, sinks, count, is_new);
     if (!ok) {
         restore_original(input);
         /* Where locks do not reach, the outputs may by now be all that another run has left. */

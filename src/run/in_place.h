@@ -5,16 +5,21 @@
 #ifndef RUN_IN_PLACE_H
 #define RUN_IN_PLACE_H
 
-#include "io/sink.h"
-#include "run/input_file.h"
+#include "run/claim.h"
 
 /*
  * A .tmp file that changed less than so many seconds ago may belong to an export that is running.
  */
 #define EXPORT_QUIET_TIME 300
 
-/* Publishes `count` finished sinks, which may be none, and keeps the input as NAME.orig. */
-bool in_place_publish(struct input_file *input, struct sink *sinks, size_t count);
+/* Publishes the outputs of a claim, or of NULL none, and keeps the input as NAME.orig. */
+bool in_place_publish(struct input_file *input, struct claim *claim);
+
+/*
+ * Gives a file the first free name of NAME.orig, NAME.orig2... as well or, on a mount without
+ * links, instead. `*kept` is then that name, to free().
+ */
+bool keep_aside(const char *path, char **kept, struct error *error);
 
 /* After a failure: whether another run has meanwhile repaired this input and kept its original. */
 bool in_place_was_overtaken(struct input_file *input);

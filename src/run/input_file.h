@@ -19,9 +19,12 @@ struct job {
     int64_t *clock_shifts; /* beside the inventory's entries, under --align-clocks; or NULL */
     bool renumbers_flows;  /* it writes a combination */
     struct directory_lock out_dir_lock;
-    pthread_mutex_t setup_lock; /* for what follows, and for publishing in place */
-    struct names prepared;      /* directories that are rid of abandoned files */
-    struct names sessions;      /* directories that are rid of a viewer's caches */
+    pthread_mutex_t setup_lock;     /* for what follows, and for publishing in place */
+    struct names prepared;          /* directories that are rid of abandoned files */
+    struct names sessions;          /* directories that are rid of a viewer's caches */
+    struct names replaced, removed; /* by a dry run, if it were none */
+    struct names real_inputs;       /* the real path of each entry */
+    struct names families; /* what the entries' outputs are called, but for their endings */
 };
 
 struct input_file {
@@ -43,6 +46,10 @@ struct input_file {
     struct json_check check;
     struct repair repair;
 
+    provenance_list earlier;     /* the outputs that the journal of its copy lists */
+    provenance_list written;     /* those that this run has published */
+    unsigned number;             /* that their names have gained, or 1 */
+    bool is_made_from_xplane;    /* it is a capture's JSON, which is written anew */
     string_list earlier_outputs; /* that the journal of its copy lists */
     bool is_linked;              /* its output is a hard link to it */
     bool is_unmodified;          /* it has the size and time that the journal gives */

@@ -37,6 +37,18 @@ void renumber_part(char *path, size_t part)
         end[-i] = (char)('0' + part % 10);
 }
 
+char *numbered_path(const char *path, unsigned number, bool in_directory)
+{
+    if (number == 1)
+        return strdup(path);
+    const char *name = path_name(path);
+    /* The plugin takes what follows the worker's name as its span, which has to stay last. */
+    struct slice stem = name_stem(name);
+    struct slice span = stem_span(stem);
+    const char *end = in_directory ? name - 1 : span.size > 0 ? span.at - 1 : name + stem.size;
+    return string_printf("%.*s-%u%s", (int)(end - path), path, number, end);
+}
+
 char *capture_path(const struct input_file *input, const char *suffix)
 {
     if (options_of(input)->output)

@@ -12,6 +12,12 @@ char *trace_path(const struct input_file *input, bool is_for_plugin, size_t part
 /* Makes the path of one part that of another. */
 void renumber_part(char *path, size_t part);
 
+/*
+ * The path with a number from 2 up, as in run-2.json; 1 leaves it as it is. With `in_directory`,
+ * its directory gets the number.
+ */
+char *numbered_path(const char *path, unsigned number, bool in_directory);
+
 /* The output for a TensorFlow or JAX capture, named after its host. */
 char *capture_path(const struct input_file *input, const char *suffix);
 

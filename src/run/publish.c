@@ -1,5 +1,7 @@
 #include "run/publish.h"
 
+#include <errno.h>
+
 #include "logdir/layout.h"
 #include "run/claim.h"
 #include "run/in_place.h"
@@ -50,11 +52,44 @@ static bool remove_caches(struct input_file *input, const char *path)
     if (is_stream(path) || sort_of(path_name(path), true) != FILE_XPLANE)
         return true;
     pthread_mutex_lock(&job->setup_lock);
-    bool ok =
-        first_visit(&job->sessions, path, &session, &input->error) &&
-        (!session || remove_viewer_caches(session, job->options->in_place || job->options->output,
-                                          &input->error));
+    bool ok = first_visit(&job->sessions, path, &session, &input->error) &&
+              (!session || remove_viewer_caches(path, &input->error));
     pthread_mutex_unlock(&job->setup_lock);
+    return ok;
+}
+
+bool output_add(struct input_file *input, char *path)
+{
+    if (!path && errno == ELOOP)
+        return fail_errno(&input->error, "cannot write %s", options_of(input)->output);
+    if (!path || !string_list_add(&input->file->outputs, path))
+        return fail_memory(&input->error);
+    return !options_of(input)->output || claim_given_path(input->job, path, &input->error);
+}
+
+/* `origins` is room for two paths, which the claim refers to. */
+static struct claim claim_of(struct input_file *input, struct sink *sinks, const char **origins)
+{
+    origins[0] = input->entry->path;
+    origins[1] = input->entry->xplane;
+    return (struct claim){.job = input->job,
+                          .paths = &input->file->outputs,
+                          .sinks = sinks,
+                          .origins = origins,
+                          .origin_count = input->is_made_from_xplane ? 2 : 1,
+                          .findings = &input->file->findings,
+                          .error = &input->error,
+                          .input = input};
+}
+
+bool outputs_plan(struct input_file *input, const char *content)
+{
+    const char *origins[2];
+    struct claim claim = claim_of(input, NULL, origins);
+    claim.content = content;
+    input->file->outcome = OUTCOME_PLANNED;
+    bool ok = claim_names(&claim);
+    input->number = claim.number;
     return ok;
 }
 
@@ -69,15 +104,17 @@ bool output_open(struct input_file *input, size_t i, struct sink *sink)
 
 static bool publish_finished(struct input_file *input, struct sink *sinks, bool replaces_input)
 {
-    const string_list *outputs = &input->file->outputs;
-    if (!meter_advance(&input->job->meter, 0, &input->error) ||
-        !remove_caches(input, outputs->items[0]))
-        return false;
+    const char *origins[2];
+    struct claim claim = claim_of(input, sinks, origins);
+    bool ok = meter_advance(&input->job->meter, 0, &input->error);
     if (options_of(input)->in_place && replaces_input)
-        return in_place_publish(input, sinks, outputs->count);
-    bool ok = receipt_announce(input);
-    for (size_t i = 0; ok && i < outputs->count; i++)
-        ok = staged_publish(&sinks[i].file, &input->error);
+        ok = ok && remove_caches(input, claim.paths->items[0]) && in_place_publish(input, &claim);
+    else
+        ok = ok && claim_names(&claim) && remove_caches(input, claim.paths->items[0]) &&
+             receipt_announce(input, &claim.outputs) && claim_publish(&claim);
+    input->written = claim.outputs;
+    input->number = claim.number;
+    input->file->outcome = OUTCOME_WRITTEN;
     return ok;
 }
 

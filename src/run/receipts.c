@@ -3,15 +3,14 @@
 #include "report/formats.h"
 #include "report/saved.h"
 
-/* NULL for a file that was given by name, or is repaired in place. */
-static const struct copy *copy_of(const struct input_file *input)
+struct copy *copy_of(const struct input_file *input)
 {
     return input->job->copies && input->entry->logdir != NONE
                ? &input->job->copies[input->entry->logdir]
                : NULL;
 }
 
-static const char *key_of(const struct input_file *input)
+const char *key_of(const struct input_file *input)
 {
     return names_get(&copy_of(input)->logdir->inputs, input->entry->relative).at;
 }
@@ -36,132 +35,121 @@ static char *stamp_of(const struct input_file *input)
     return buffer_take(&stamp);
 }
 
+/* Whether the latest repair gave any output, and all are as it left them. */
+static bool are_intact(const provenance_list *outputs)
+{
+    bool any = false;
+    VECTOR_EACH (const struct provenance, output, outputs) {
+        if (!output->is_kept && !file_has_stamp(output->path, &output->state))
+            return false;
+        any |= !output->is_kept;
+    }
+    return any;
+}
+
 bool receipt_recall(struct input_file *input)
 {
     const struct copy *copy = copy_of(input);
     if (copy && !copy->is_open)
         return fail(&input->error, "its copy could not be opened");
-    const struct receipt *receipt = copy ? journal_find(&copy->journal, key_of(input)) : NULL;
-    bool intact = false;
-    if (!receipt)
+    uint32_t number = copy ? names_find(&copy->journal.inputs, slice_of(key_of(input))) : NONE;
+    if (number == NONE)
         return true;
-    if (!receipt_outputs(receipt, copy->logdir->output, &input->earlier_outputs, &intact,
+    const struct receipt *receipt = &copy->journal.receipts.items[number];
+    if (!journal_outputs(&copy->journal, number, copy->logdir->output, &input->earlier,
                          &input->error))
         return false;
     char *stamp = stamp_of(input);
     if (!stamp)
         return fail_memory(&input->error);
     input->is_unmodified =
-        copy->is_current &&
+        copy->is_current && are_intact(&input->earlier) &&
         slice_starts(receipt->stamp, format_short("%s,", file_stamp(&input->status).text).text);
-    bool is_fresh = copy->is_current && intact && input->earlier_outputs.count > 0 &&
-                    slice_is(receipt->stamp, stamp) && receipt->verdict.size > 0;
+    bool is_fresh =
+        input->is_unmodified && slice_is(receipt->stamp, stamp) && receipt->verdict.size > 0;
     free(stamp);
     if (!is_fresh)
         return true;
     if (!saved_verdict_load(receipt->verdict, input->file, &input->error))
         return false;
     input->file->outcome = OUTCOME_UP_TO_DATE;
-    input->file->outputs = input->earlier_outputs;
-    input->earlier_outputs = (string_list){0};
+    VECTOR_EACH (const struct provenance, output, &input->earlier)
+        if (!output->is_kept && !string_list_add(&input->file->outputs, strdup(output->path)))
+            return fail_memory(&input->error);
     return true;
 }
 
-/*
- * Captures that were given by name share the output directory with whatever else is there. Their
- * journal lies in its plugins/, and only lists them. NULL for any other output.
- */
-static bool find_shared_root(struct input_file *input, const char *path, char **root)
+/* Appends a receipt that lists these outputs and then the earlier ones. */
+static bool append(struct input_file *input, const provenance_list *outputs, const char *stamp,
+                   struct slice verdict)
 {
-    const struct tracefix_options *options = options_of(input);
-    *root = NULL;
-    if (input->entry->in_directory || options->in_place || options->output ||
-        !is_protobuf(input->file))
-        return true;
-    *root = path_join(slice_of(input->entry->directory), "plugins");
-    if (!*root)
-        return fail_memory(&input->error);
-    if (!path_lies_in(path, *root)) {
-        free(*root);
-        *root = NULL;
-    }
-    return true;
-}
-
-static bool is_listed_in(const char *root, const char *path, bool *answer, struct error *error)
-{
-    struct journal journal = {0};
-    bool ok = journal_load(&journal, root, error);
-    *answer = ok && (journal.is_version_1 || journal_find(&journal, path_below(path, root)));
-    journal_free(&journal);
-    return ok;
-}
-
-bool receipt_covers(struct input_file *input, const char *path, bool *answer)
-{
-    const struct copy *copy = copy_of(input);
-    *answer =
-        string_list_has(&input->earlier_outputs, path) || (copy && copy->journal.is_version_1);
-    char *root;
-    bool ok = find_shared_root(input, path, &root) &&
-              (!root || is_listed_in(root, path, answer, &input->error));
-    free(root);
-    return ok;
-}
-
-static bool announce_named(struct input_file *input)
-{
-    const string_list *outputs = &input->file->outputs;
-    char *root;
-    bool listed = true;
-    bool ok = find_shared_root(input, outputs->items[0], &root) &&
-              (!root || is_listed_in(root, outputs->items[0], &listed, &input->error));
-    if (ok && !listed)
-        ok = journal_append(root, path_below(outputs->items[0], root), NULL, outputs, EMPTY_SLICE,
-                            &input->error);
-    free(root);
-    return ok;
-}
-
-bool receipt_announce(struct input_file *input)
-{
-    const struct copy *copy = copy_of(input);
-    if (!copy)
-        return announce_named(input);
-    /* This list borrows its strings. */
-    string_list all = {0};
+    /* This list borrows what its items hold. */
+    provenance_list all = {0};
     bool ok = true;
-    VECTOR_EACH (char *, path, &input->file->outputs)
-        ok = ok && VECTOR_PUSH(&all, *path);
-    VECTOR_EACH (char *, path, &input->earlier_outputs)
-        ok = ok && (string_list_has(&input->file->outputs, *path) || VECTOR_PUSH(&all, *path));
-    ok = ok ? journal_append(copy->logdir->output, key_of(input), NULL, &all, EMPTY_SLICE,
-                             &input->error)
+    VECTOR_EACH (const struct provenance, output, outputs)
+        ok = ok && VECTOR_PUSH(&all, *output);
+    VECTOR_EACH (const struct provenance, output, &input->earlier)
+        ok = ok && VECTOR_PUSH(&all, *output);
+    struct new_receipt receipt = {.input = key_of(input),
+                                  .stamp = stamp,
+                                  .outputs = &all,
+                                  .verdict = verdict,
+                                  .mode = input->status.st_mode};
+    ok = ok ? journal_append(copy_of(input)->logdir->output, &receipt, &input->error)
             : fail_memory(&input->error);
     free(all.items);
     return ok;
 }
 
+bool receipt_announce(struct input_file *input, const provenance_list *outputs)
+{
+    return !copy_of(input) || append(input, outputs, NULL, EMPTY_SLICE);
+}
+
+/* Takes out of the earlier outputs those whose names the input has now, and keeps what still holds.
+ */
+static bool forget_replaced(struct input_file *input)
+{
+    provenance_list *earlier = &input->earlier;
+    bool is_rewritten = input->written.count > 0;
+    if (!VECTOR_RESERVE(&input->written, earlier->count))
+        return fail_memory(&input->error);
+    size_t count = 0;
+    VECTOR_EACH (struct provenance, output, earlier) {
+        if (!string_list_has(&input->file->outputs, output->path))
+            earlier->items[count++] = *output;
+        else if (is_rewritten)
+            provenance_free(output);
+        else
+            input->written.items[input->written.count++] = *output;
+    }
+    earlier->count = count;
+    return true;
+}
+
 bool receipt_settle(struct input_file *input)
 {
-    const struct copy *copy = copy_of(input);
+    struct copy *copy = copy_of(input);
     struct file_report *file = input->file;
-    if (!copy || options_of(input)->dry_run)
+    if (!copy || file->outputs.count + input->earlier.count == 0)
         return true;
-    VECTOR_EACH (char *, path, &input->earlier_outputs)
-        if (!string_list_has(&file->outputs, *path) &&
-            !copy_remove_output(copy->logdir->output, *path, &input->error))
-            return false;
-    if (file->outputs.count + input->earlier_outputs.count == 0)
-        return true;
+    if (!forget_replaced(input))
+        return false;
+    pthread_mutex_lock(&input->job->setup_lock);
+    bool ok = copy_retire(copy, &input->earlier, &input->error);
+    pthread_mutex_unlock(&input->job->setup_lock);
+    if (!ok || options_of(input)->dry_run)
+        return ok;
+
+    /* Findings quote the trace as it was before it was redacted. */
     struct buffer verdict = {0};
-    render_verdict(file, &verdict);
+    if (!options_of(input)->redact)
+        render_verdict(file, &verdict);
     char *stamp = stamp_of(input);
     /* A verdict that lacks a finding for want of memory must not be kept. */
-    bool ok = stamp && !verdict.failed && !file->findings.failed
-                  ? journal_append(copy->logdir->output, key_of(input), stamp, &file->outputs,
-                                   buffer_slice(&verdict), &input->error)
-                  : fail_memory(&input->error);
+    ok = stamp && !verdict.failed && !file->findings.failed
+             ? append(input, &input->written, stamp, buffer_slice(&verdict))
+             : fail_memory(&input->error);
     free(stamp);
     buffer_free(&verdict);
     return ok;

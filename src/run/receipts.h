@@ -4,19 +4,23 @@
 
 #include "run/input_file.h"
 
+/* NULL for a file that was given by name, or is repaired in place. */
+struct copy *copy_of(const struct input_file *input);
+
+/* The path of an input that has a copy, relative to its logdir. */
+const char *key_of(const struct input_file *input);
+
 /*
  * Sets the input's earlier outputs. If they are whole, and were made from the input as it is now,
  * it also restores the file's report, with the outcome "up to date".
  */
 bool receipt_recall(struct input_file *input);
 
-/* Lists the outputs in the journal. Call it before they take their names. */
-bool receipt_announce(struct input_file *input);
+/* Lists the new outputs in the journal, beside the earlier. Call it before they take their names.
+ */
+bool receipt_announce(struct input_file *input, const provenance_list *outputs);
 
-/* Removes the earlier outputs that the input no longer has, and records the result. */
+/* Retires the earlier outputs that the input no longer has, and records the result. */
 bool receipt_settle(struct input_file *input);
-
-/* Whether a journal shows that tracefix wrote a file, which need not be JSON. */
-bool receipt_covers(struct input_file *input, const char *path, bool *answer);
 
 #endif

@@ -67,6 +67,10 @@ static bool open_out_dir(struct job *job, bool locks_all, struct error *error)
 bool repair_open_copies(struct job *job, struct tracefix_report *report)
 {
     const struct inventory *inventory = job->inventory;
+    if (!claims_open(job)) {
+        report->findings.failed = true;
+        return false;
+    }
     if (job->options->in_place || inventory->logdirs.count == 0)
         return true;
     job->copies = calloc(inventory->logdirs.count, sizeof *job->copies);
@@ -78,7 +82,8 @@ bool repair_open_copies(struct job *job, struct tracefix_report *report)
         /* A mistyped path to an empty directory must not empty a copy. */
         if (logdir->entry_count > 0)
             ok = (job->out_dir_lock.is_open || open_out_dir(job, locks_all, &error)) &&
-                 copy_open(&job->copies[i], logdir, job->options, !locks_all, &job->meter, &error);
+                 copy_open(&job->copies[i], logdir, &job->real_inputs, job->options, !locks_all,
+                           &job->meter, &error);
     }
     if (!ok)
         report_add_failure(report, NULL, error.message);
@@ -93,46 +98,109 @@ void repair_close_copies(struct job *job)
     lock_release(&job->out_dir_lock);
     names_free(&job->prepared);
     names_free(&job->sessions);
+    claims_close(job);
 }
 
 /* Makes a run of a copy, or under --in-place of the logdir itself, visible to TensorBoard. */
-static bool write_marker(const struct job *job, const struct logdir *logdir, const char *run,
-                         struct error *error)
+static bool write_marker(const struct logdir *logdir, const struct copy *copy,
+                         const provenance_list *marker, struct error *error)
 {
-    char marker[MARKER_SIZE];
-    marker_fill(marker, 0);
+    const char *path = marker->items[0].path;
+    enum standing standing;
+    if (!standing_of(path, marker->items, NULL, &(struct circumstances){0}, &standing, error))
+        return false;
+    if (standing > STANDING_EXPENDABLE)
+        return event_file_is_readable(path) ||
+               fail(error, "%s %s, so it is not replaced", path, standing_reason(STANDING_FOREIGN));
+    struct new_receipt receipt = {.input = path_below(path, logdir->output), .outputs = marker};
+    if (copy && !journal_append(logdir->output, &receipt, error))
+        return false;
+    if (event_file_is_readable(path))
+        return true;
+    char content[MARKER_SIZE];
+    marker_fill(content, 0);
+    char *directory = path_join(path_parent(slice_of(path)), "");
+    bool ok = directory ? staged_remove_abandoned(directory, error) : fail_memory(error);
+    free(directory);
+    return ok && staged_write_whole(path, (struct slice){content, sizeof content}, error);
+}
+
+static bool mark_run(const struct logdir *logdir, struct copy *copy, const char *run, bool is_shard,
+                     struct error *error)
+{
     char *directory = path_join(slice_of(logdir->output), run);
     char *sessions = directory ? path_join(slice_of(directory), SESSIONS) : NULL;
-    char *path = sessions ? path_join(slice_of(directory), MARKER_NAME) : NULL;
-    const string_list outputs = {&path, 1, 1};
-    bool ok = path || fail_memory(error);
-    if (ok && path_is_directory(sessions)) {
-        ok = !job->copies || journal_append(logdir->output, path_below(path, logdir->output), NULL,
-                                            &outputs, EMPTY_SLICE, error);
-        if (ok && !event_file_is_readable(path))
-            ok = staged_remove_abandoned(directory, error) &&
-                 staged_write_whole(path, (struct slice){marker, sizeof marker}, error);
-    } else if (ok && job->copies && job->options->shards == 1) {
+    struct provenance marker =
+        marker_provenance(sessions ? path_join(slice_of(directory), MARKER_NAME) : NULL);
+    provenance_list outputs = {&marker, 1, 1};
+    bool ok = marker.path || fail_memory(error);
+    if (ok && path_is_directory(sessions))
+        ok = write_marker(logdir, copy, &outputs, error);
+    else if (ok && copy && !is_shard)
         /* Where no capture could be written, there is no run to mark. */
-        ok = copy_remove_output(logdir->output, path, error);
-    }
+        ok = copy_retire(copy, &outputs, error);
     free(directory);
     free(sessions);
-    free(path);
+    provenance_free(&marker);
     return ok;
+}
+
+/* A marker that new options would retire comes back at once, and so is not lost to the copy. */
+static bool plan_marker(struct job *job, const struct logdir *logdir, const char *run,
+                        struct error *error)
+{
+    const struct copy *copy =
+        job->copies ? &job->copies[logdir - job->inventory->logdirs.items] : NULL;
+    char *directory = path_join(slice_of(logdir->output), run);
+    char *path = directory ? path_join(slice_of(directory), MARKER_NAME) : NULL;
+    bool is_retired = path && copy && names_find(&copy->removed, slice_of(path)) != NONE;
+    bool ok = path && (!is_retired || names_add(&job->replaced, slice_of(path)) != NONE);
+    free(directory);
+    free(path);
+    return ok || fail_memory(error);
 }
 
 static void finish_logdir(struct job *job, size_t i, struct tracefix_report *report)
 {
     const struct logdir *logdir = &job->inventory->logdirs.items[i];
+    struct copy *copy = job->copies ? &job->copies[i] : NULL;
+    bool is_shard = job->options->shards > 1;
     struct error error = {0};
-    if (job->copies && !job->copies[i].is_open)
+    if (copy && !copy->is_open)
         return;
-    bool ok = true;
+    bool ok = !copy || is_shard || copy_remove_empty_directories(copy, &error);
     VECTOR_EACH (char *, run, &logdir->unmarked_runs)
-        ok = ok && (job->options->dry_run || write_marker(job, logdir, *run, &error));
-    if (!ok || (job->copies && !copy_finish(&job->copies[i], &report->findings, &error)))
+        ok = ok && (job->options->dry_run ? plan_marker(job, logdir, *run, &error)
+                                          : mark_run(logdir, copy, *run, is_shard, &error));
+    if (!ok || (copy && !copy_finish(copy, &report->findings, &error)))
         report_add_failure(report, logdir->output, error.message);
+}
+
+static int by_bytes(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
+/* Adds those of the paths that are not among the `others`. False if memory ran out. */
+static bool list_paths(string_list *list, const struct names *paths, const struct names *others)
+{
+    for (uint32_t i = 0; i < paths->ends.count; i++) {
+        struct slice path = names_get(paths, i);
+        if (names_find(others, path) == NONE && !string_list_add(list, strdup(path.at)))
+            return false;
+    }
+    return true;
+}
+
+static void list_what_would_go(const struct job *job, struct tracefix_report *report)
+{
+    bool ok = list_paths(&report->replaced, &job->replaced, &(struct names){0}) &&
+              list_paths(&report->removed, &job->removed, &job->replaced);
+    for (size_t i = 0; ok && job->copies && i < job->inventory->logdirs.count; i++)
+        ok = list_paths(&report->removed, &job->copies[i].removed, &job->replaced);
+    VECTOR_SORT(&report->replaced, by_bytes);
+    VECTOR_SORT(&report->removed, by_bytes);
+    report->findings.failed |= !ok;
 }
 
 /* A host that is beyond repair is no failure where the others of its capture are saved. */
@@ -148,8 +216,8 @@ static void leave_out_hosts(struct job *job, const struct inventory *inventory,
             continue;
         file->outcome = OUTCOME_LEFT_OUT;
         struct input_file input = input_of(job, &inventory->entries.items[file->order], file);
-        if (job->options->in_place && !job->options->dry_run &&
-            !in_place_publish(&input, NULL, 0) && !in_place_was_overtaken(&input))
+        if (job->options->in_place && !job->options->dry_run && !in_place_publish(&input, NULL) &&
+            !in_place_was_overtaken(&input))
             report_add_failure(report, file->path, input.error.message);
     }
 }
@@ -194,6 +262,8 @@ void repair_finish(struct job *job, const struct inventory *inventory,
         return;
     for (size_t i = 0; i < inventory->logdirs.count; i++)
         finish_logdir(job, i, report);
+    if (options->dry_run)
+        list_what_would_go(job, report);
     for (struct run run = {0}; report_next_run(report, &run);)
         leave_out_hosts(job, inventory, &run, report);
     VECTOR_EACH (struct finding, finding, &report->findings.all)

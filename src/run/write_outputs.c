@@ -1,7 +1,4 @@
 /* Repairing one file: choosing its outputs, and the way to make them. */
-#include <errno.h>
-#include <unistd.h>
-
 #include "check/size.h"
 #include "check/viewer/viewer.h"
 #include "import/file_names.h"
@@ -25,22 +22,24 @@ static bool has_fixes(const struct findings *findings)
     return false;
 }
 
-/* Sets the outcome of claimed outputs. False for a dry run, which stops there. */
-static bool goes_ahead(struct input_file *input)
+static bool is_dry(const struct input_file *input)
 {
-    input->file->outcome = options_of(input)->dry_run ? OUTCOME_PLANNED : OUTCOME_WRITTEN;
-    return input->file->outcome == OUTCOME_WRITTEN;
+    return options_of(input)->dry_run;
 }
 
-static bool remove_own(struct input_file *input, const char *path, bool is_part)
+/* A file that merely has such a name, and no record, is none of this repair's business. */
+static bool remove_own(struct input_file *input, const char *path, bool is_part, uint64_t *kept)
 {
     struct record record;
+    enum standing standing;
     if (!record_read(path, &record, &input->error))
         return false;
-    if (!record.found || record.is_part != is_part || is_the_input(input, path))
+    if (!record.found || record.is_part != is_part)
         return true;
-    return unlink(path) == 0 || errno == ENOENT ||
-           fail_errno(&input->error, "cannot remove %s", path);
+    if (!retire_output(input, path, &standing))
+        return false;
+    *kept += standing > STANDING_EXPENDABLE && standing != STANDING_INPUT;
+    return true;
 }
 
 /*
@@ -52,15 +51,24 @@ static bool remove_superseded(struct input_file *input, bool is_for_plugin, size
     const struct tracefix_options *options = options_of(input);
     if (options->output || options->in_place || input->entry->in_directory)
         return true;
-    char *whole = trace_path(input, is_for_plugin, 0);
-    char *path = trace_path(input, is_for_plugin, 1);
+    /* If the outputs got a number, these are the other shapes with the same one. */
+    char *natural_whole = trace_path(input, is_for_plugin, 0);
+    char *natural_part = trace_path(input, is_for_plugin, 1);
+    char *whole = natural_whole ? numbered_path(natural_whole, input->number, false) : NULL;
+    char *path = natural_part ? numbered_path(natural_part, input->number, false) : NULL;
+    uint64_t kept = 0;
     bool ok = (whole && path) || fail_memory(&input->error);
-    ok = ok && (parts == 0 || remove_own(input, whole, false));
+    ok = ok && (parts == 0 || remove_own(input, whole, false, &kept));
     /* Every number is tried, since someone may have deleted a part in the middle. */
     for (size_t part = parts + 1; ok && part <= MAX_PARTS; part++) {
         renumber_part(path, part);
-        ok = remove_own(input, path, true);
+        ok = remove_own(input, path, true, &kept);
     }
+    findings_add(&input->file->findings, RULE_OUTPUT_KEPT, (struct tally){.count = kept}, NULL,
+                 "kept %s of the same name, which cannot be made again; viewers will load %s too",
+                 format_count(kept, "earlier output").text, kept == 1 ? "it" : "them");
+    free(natural_whole);
+    free(natural_part);
     free(whole);
     free(path);
     return ok;
@@ -100,13 +108,12 @@ static bool repair_selection(struct input_file *input, const struct selection *s
         return true;
     }
     for (size_t i = 0; i < selection->windows.count; i++)
-        if (!claim_output(input, trace_path(input, is_for_plugin, parts > 0 ? i + 1 : 0),
-                          CONTENT_JSON))
+        if (!output_add(input, trace_path(input, is_for_plugin, parts > 0 ? i + 1 : 0)))
             return false;
     if (options->output && !is_stream(file->outputs.items[0]))
         finding_set_fixable(check_file_name(input, options->output, wants_gzip(input, 0)), false);
-    if (!goes_ahead(input))
-        return true;
+    if (is_dry(input))
+        return outputs_plan(input, NULL) && remove_superseded(input, is_for_plugin, parts);
 
     uint64_t largest = 0;
     if (!write_trace(input, selection, &largest) || !remove_superseded(input, is_for_plugin, parts))
@@ -133,6 +140,8 @@ static bool repair_trace(struct input_file *input)
 /* Writes the input's only output as the timeline of a capture, which may be another input's. */
 static bool write_timeline(struct input_file *input, struct capture *capture, bool replaces_input)
 {
+    if (is_dry(input))
+        return outputs_plan(input, NULL);
     struct buffer record = {0};
     struct sink sink = {0};
     record_write(&record, &input->file->findings, NULL, EMPTY_SLICE);
@@ -158,24 +167,24 @@ static bool pass_on(struct input_file *input, char *path)
         free(path);
         return true;
     }
-    if (!claim_output(input, path, CONTENT_OTHER))
+    if (!output_add(input, path))
         return false;
     /* A link follows its input by itself, but what a viewer has cached beside it does not. */
     if (input->is_linked && input->is_unmodified) {
         input->file->outcome = OUTCOME_UP_TO_DATE;
         return true;
     }
-    return !goes_ahead(input) || output_link(input);
+    return is_dry(input) ? outputs_plan(input, input->entry->path) : output_link(input);
 }
 
 static bool salvage_capture(struct input_file *input)
 {
     struct capture *capture = &input->capture;
     uint64_t size = 0;
-    if (!claim_output(input, capture_path(input, XPLANE_SUFFIX), CONTENT_OTHER))
+    if (!output_add(input, capture_path(input, XPLANE_SUFFIX)))
         return false;
-    if (!goes_ahead(input))
-        return true;
+    if (is_dry(input))
+        return outputs_plan(input, NULL);
     struct sink sink = {0};
     bool ok = output_open(input, 0, &sink) &&
               xspace_salvage(&capture->stream, &capture->scan, capture->edits, &sink, &size) &&
@@ -240,8 +249,8 @@ static bool repair_capture(struct input_file *input)
                     "with `tracefix repair --for perfetto`, and redact the result");
     report_unapplied_options(input);
     if (viewer_of_file(input->file)->reads_xplane == XPLANE_AS_JSON)
-        return claim_output(input, capture_path(input, ".trace.json.gz"), CONTENT_JSON) &&
-               (!goes_ahead(input) || write_timeline(input, capture, false));
+        return output_add(input, capture_path(input, ".trace.json.gz")) &&
+               write_timeline(input, capture, false);
     bool can_link = S_ISREG(input->status.st_mode) && !options->output;
     if (capture->is_tf1)
         return can_link ? pass_on(input, capture_path(input, ".trace"))
@@ -267,9 +276,10 @@ static bool regenerate_json(struct input_file *input)
     trace_free(&trace);
     if (ok)
         capture_check(&capture);
+    input->is_made_from_xplane = true;
     if (ok && capture.usable)
-        ok = claim_output(input, trace_path(input, false, 0), CONTENT_JSON) &&
-             (!goes_ahead(input) || write_timeline(input, &capture, true));
+        ok =
+            output_add(input, trace_path(input, false, 0)) && write_timeline(input, &capture, true);
     ok = ok && (!unreported.failed || fail_memory(&input->error));
     capture_free(&capture);
     findings_free(&unreported);
@@ -362,7 +372,10 @@ static bool set_viewer_path(struct input_file *input)
 bool input_repair(struct input_file *input)
 {
     struct file_report *file = input->file;
-    if (!bring_up_to_date(input)) {
+    bool is_done = bring_up_to_date(input);
+    provenance_list_free(&input->earlier);
+    provenance_list_free(&input->written);
+    if (!is_done) {
         string_list_free(&file->outputs);
         file->outcome = OUTCOME_NONE;
         if (!options_of(input)->in_place || !in_place_was_overtaken(input))

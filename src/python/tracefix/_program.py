@@ -66,9 +66,10 @@ def run(command: str, paths: Sequence[str], options: Mapping[str, object]) -> Re
             errors="replace",
             check=False,
         )
-        if done.returncode not in REPORTED or not page.exists():
-            raise TracefixError(
-                done.stderr.strip() or f"tracefix ended with status {done.returncode}"
-            )
-        fields = json.loads(data.read_bytes())
-        return Report(done.returncode == 0, fields, done.stdout, page.read_text("utf-8"))
+        fields = json.loads(data.read_bytes()) if data.exists() and page.exists() else None
+        # A job that ignores SIGCHLD is told that every child ended with 0, so the report says too.
+        status = done.returncode or (fields["status"] if fields else None)
+        if not fields or status not in REPORTED:
+            ending = f"with status {status}" if status else "without a report"
+            raise TracefixError(done.stderr.strip() or f"tracefix ended {ending}")
+        return Report(status == 0, fields, done.stdout, page.read_text("utf-8"))

@@ -1,0 +1,46 @@
+/*
+ * The one rule for removing or replacing a file: tracefix wrote it, it is unchanged since, and its
+ * input is there to make it again.
+ */
+#ifndef LOGDIR_EXPENDABLE_H
+#define LOGDIR_EXPENDABLE_H
+
+#include "base/map.h"
+#include "logdir/provenance.h"
+
+/* What holds for all files that a run asks about in one place. Any of the strings may be NULL. */
+struct circumstances {
+    const char *base;           /* the directory that the paths of origins start from */
+    const char *former_base;    /* another, such as where the logdir used to be */
+    const char *input;          /* the file in hand, which may be an origin under a new name */
+    const struct names *inputs; /* the real paths of all that the run reads, or NULL */
+};
+
+/* In the order of how much speaks against touching it. */
+enum standing {
+    STANDING_ABSENT,     /* there is no file */
+    STANDING_EXPENDABLE, /* nothing would be lost with it */
+    STANDING_IDENTICAL,  /* it is not known as tracefix's, but has its successor's very bytes */
+    STANDING_ONLY_COPY,  /* tracefix wrote it, but cannot make it again */
+    STANDING_CHANGED,    /* since tracefix wrote it */
+    STANDING_FOREIGN,
+    STANDING_INPUT,
+};
+
+/*
+ * Judges the file at `path`. `provenance` is NULL if nothing is noted about it. `successor` is the
+ * finished file that would take its name, or NULL. What cannot be read or shown counts against
+ * removal; the function fails only if memory runs out, or a read breaks off.
+ */
+bool standing_of(const char *path, const struct provenance *provenance, const char *successor,
+                 const struct circumstances *circumstances, enum standing *standing,
+                 struct error *error);
+
+/* Words to follow a file's name, for a standing from STANDING_ONLY_COPY on. */
+const char *standing_reason(enum standing standing);
+
+/* Whether an origin's content is still to be had. False with an error if memory ran out. */
+bool origin_is_there(const struct origin *origin, const struct circumstances *circumstances,
+                     struct error *error);
+
+#endif
