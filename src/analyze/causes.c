@@ -12,8 +12,6 @@
 /* A step is slow from this many times the median of its kind. The slowest few are explained. */
 #define SLOW_FACTOR 2
 #define MOST_SLOW_STEPS 3
-/* The points at which the typical step is sampled, for its picture. */
-#define SAMPLES 400
 #define SMALLEST_ADVISED 0.05
 
 static const struct column cause_columns[] = {
@@ -34,12 +32,6 @@ static const struct column slow_columns[] = {
 const struct table_type slow_steps_table = {
     "slow_steps", "What slow steps hold that the others do not", COLUMNS(slow_columns), .brief = 2};
 
-static const struct column typical_columns[] = {
-    {"step", NULL, UNIT_NUMBER},       {"side", NULL, UNIT_TEXT}, {"start", NULL, UNIT_DURATION},
-    {"duration", NULL, UNIT_DURATION}, {"kind", NULL, UNIT_TEXT}, {"name", NULL, UNIT_TEXT},
-};
-const struct table_type typical_step_table = {"typical_step", NULL, COLUMNS(typical_columns)};
-
 /* The time of one cause, in one context and one class of step. */
 struct charge {
     struct cause cause;
@@ -53,8 +45,6 @@ struct slow_step {
     double median;
 };
 
-enum side { HOST, DEVICE, SIDE_COUNT };
-
 struct ledger {
     struct measurement *measurement;
     struct evidence evidence;
@@ -65,8 +55,6 @@ struct ledger {
     /* Positions here are in the measurement's steps. */
     struct slow_step slow[MOST_SLOW_STEPS];
     size_t slow_count;
-    size_t typical;
-    struct cause samples[SAMPLES][SIDE_COUNT];
     double *unexplained; /* for each step, and last for the time between steps */
 };
 
@@ -121,12 +109,6 @@ static ALWAYS_INLINE uint32_t name_of(const struct doing *doing, enum activity a
     return is_one_thing ? NONE : doing->name;
 }
 
-static struct cause cause_of(struct activity_sweep *sweep, enum activity activity)
-{
-    const struct doing *doing = doing_of(sweep, activity);
-    return (struct cause){cause_kinds[activity], name_of(doing, activity), doing->context};
-}
-
 static uint64_t key_of(const struct cause *cause)
 {
     return (uint64_t)cause->name << 8 | cause->kind;
@@ -150,18 +132,13 @@ static ALWAYS_INLINE struct charge *find_charge(struct ledger *ledger, const str
                                        doing->span && span_is(doing->span, LAUNCH_KINDS)});
 }
 
-static void sample_typical_step(struct ledger *ledger, struct activity_sweep *sweep,
-                                const struct stretch *stretch, struct range step)
+/* Until the table of causes is made, an interval's `cause` is the position of its charge. */
+static bool add_interval(struct ledger *ledger, struct cause_interval interval)
 {
-    double width = (double)range_length(step) / SAMPLES;
-    double first = ceil((double)(MAX(stretch->time.start, step.start) - step.start) / width - 0.5);
-    double end = ceil((double)(MIN(stretch->time.end, step.end) - step.start) / width - 0.5);
-    enum activity on_device = first_activity(stretch, ACTIVITY_KERNEL);
-    for (size_t i = (size_t)MAX(first, 0); (double)i < MIN(end, SAMPLES); i++) {
-        ledger->samples[i][HOST] = cause_of(sweep, first_activity(stretch, FIRST_HOST_ACTIVITY));
-        ledger->samples[i][DEVICE] =
-            cause_of(sweep, on_device < FIRST_HOST_ACTIVITY ? on_device : ACTIVITY_NONE);
-    }
+    cause_interval_list *intervals = &ledger->measurement->measured->intervals;
+    bool continues = intervals->count > 0 && VECTOR_LAST(intervals).cause == interval.cause &&
+                     VECTOR_LAST(intervals).span == interval.span;
+    return continues || VECTOR_PUSH(intervals, interval);
 }
 
 static void charge_step(struct ledger *ledger, const struct scope *scope, size_t position,
@@ -180,20 +157,27 @@ static void charge_step(struct ledger *ledger, const struct scope *scope, size_t
     uint32_t slow = 0;
     for (uint32_t i = 0; i < ledger->slow_count; i++)
         slow = &measurement->steps.items[ledger->slow[i].position] == sums ? i + 1 : slow;
-    struct charge *charge =
-        find_charge(ledger, doing_of(sweep, activity), activity, slow, is_brief);
-    if (charge)
-        charge->cause.time += time / sums->scopes;
-    else
+    const struct doing *doing = doing_of(sweep, activity);
+    struct charge *charge = find_charge(ledger, doing, activity, slow, is_brief);
+    if (!charge) {
         ledger->failed = true;
+        return;
+    }
+    charge->cause.time += time / sums->scopes;
+    if (measurement->options.with_intervals && scope == measurement->timeline->scopes.items) {
+        struct cause_interval interval = {
+            .start = MAX(stretch->time.start, step->since),
+            .cause = (uint32_t)(charge - ledger->charges.items),
+            .span = doing->span ? span_position(measurement->trace, doing->span) : NONE,
+        };
+        ledger->failed |= !add_interval(ledger, interval);
+    }
 
     if (activity == ACTIVITY_NONE) {
         double inside = (double)range_overlap(stretch->time, step->bounds);
         ledger->unexplained[sums - measurement->steps.items] += inside;
         ledger->unexplained[measurement->steps.count] += time - inside;
     }
-    if (measurement->options.with_details && step == measurement->steps.items[ledger->typical].step)
-        sample_typical_step(ledger, sweep, stretch, step_time(step));
 }
 
 static bool sweep_scope(struct ledger *ledger, const struct scope *scope)
@@ -216,7 +200,7 @@ static double length_of(const struct step_sums *sums)
     return sums->metrics[METRIC_STEP] / sums->scopes;
 }
 
-/* Finds the slow steps among those of the commonest kind, and the one of median length. */
+/* Finds the slow steps among those of the commonest kind. */
 static bool classify_steps(struct ledger *ledger)
 {
     const struct measurement *measurement = ledger->measurement;
@@ -239,7 +223,6 @@ static bool classify_steps(struct ledger *ledger)
     ranking_keep_top(&longest, SIZE_MAX);
     assert(longest.count > 0);
     struct ranked median = longest.items[longest.count / 2];
-    ledger->typical = median.item;
     for (size_t i = 0; i < MOST_SLOW_STEPS && longest.count > 2 &&
                        longest.items[i].weight > SLOW_FACTOR * median.weight;
          i++)
@@ -337,6 +320,17 @@ static void find_words(const struct ledger *ledger, const struct cause *cause, s
     describe_cause(&ledger->evidence, cause, &words->description);
 }
 
+/* `rows` has the row of each cause that has its own, and `rest` that of the others of each kind. */
+static void point_intervals_at_rows(const struct ledger *ledger, const struct map *rows,
+                                    const uint32_t *rest)
+{
+    VECTOR_EACH (struct cause_interval, interval, &ledger->measurement->measured->intervals) {
+        const struct cause *cause = &VECTOR_AT(&ledger->charges, interval->cause)->cause;
+        uint32_t row = map_get(rows, key_of(cause));
+        interval->cause = row != NONE ? row : rest[cause->kind];
+    }
+}
+
 static bool add_causes(const struct ledger *ledger, const total_list *totals, struct words *words)
 {
     const struct measurement *measurement = ledger->measurement;
@@ -348,7 +342,9 @@ static bool add_causes(const struct ledger *ledger, const total_list *totals, st
     for (uint32_t i = 0; ok && i < totals->count; i++)
         ok = VECTOR_PUSH(&largest, (struct ranked){totals->items[i].cause.time, i});
     ranking_keep_top(&largest, SIZE_MAX);
+    struct map rows = {0};
     double rest[CAUSE_KIND_COUNT] = {0};
+    uint32_t rest_rows[CAUSE_KIND_COUNT];
     uint32_t advised = 0; /* BIT(kind); only calls differ enough to need advice twice */
     VECTOR_EACH (const struct ranked, row, &largest) {
         const struct cause *cause = &VECTOR_AT(totals, row->item)->cause;
@@ -356,6 +352,7 @@ static bool add_causes(const struct ledger *ledger, const total_list *totals, st
             rest[cause->kind] += cause->time;
             continue;
         }
+        ok = ok && map_put(&rows, key_of(cause), (uint32_t)table_rows(table));
         find_words(ledger, cause, words);
         if ((row == largest.items || cause->time >= SMALLEST_ADVISED * window) &&
             !(advised & BIT(cause->kind)))
@@ -373,6 +370,7 @@ static bool add_causes(const struct ledger *ledger, const total_list *totals, st
     for (enum cause_kind kind = 0; kind < CAUSE_KIND_COUNT; kind++) {
         struct short_string description =
             format_short("smaller causes of the kind %s", cause_kind_names[kind]);
+        rest_rows[kind] = (uint32_t)table_rows(table);
         if (rest[kind] > 0)
             TABLE_ADD(table, NUMBER(rest[kind] / window), NUMBER(rest[kind]),
                       TEXT(slice_of(description.text)), TEXT(EMPTY_SLICE),
@@ -380,6 +378,8 @@ static bool add_causes(const struct ledger *ledger, const total_list *totals, st
                       TEXT(name_text(trace, NAME_OF_THE_REST)), TEXT(EMPTY_SLICE),
                       TEXT(EMPTY_SLICE));
     }
+    point_intervals_at_rows(ledger, &rows, rest_rows);
+    map_free(&rows);
     free(largest.items);
     return ok;
 }
@@ -409,26 +409,6 @@ static void add_slow_steps(const struct ledger *ledger, const total_list *totals
     }
 }
 
-/* Samples that follow each other with one cause make one row. */
-static void add_typical_step(const struct ledger *ledger, enum side side, struct words *words)
-{
-    const struct step *step = ledger->measurement->steps.items[ledger->typical].step;
-    double width = (double)range_length(step_time(step)) / SAMPLES;
-    for (size_t first = 0, end = 0; width > 0 && first < SAMPLES; first = end) {
-        const struct cause *cause = &ledger->samples[first][side];
-        while (end < SAMPLES && key_of(&ledger->samples[end][side]) == key_of(cause))
-            end++;
-        bool is_empty = cause->kind == CAUSE_UNEXPLAINED;
-        find_words(ledger, cause, words);
-        TABLE_ADD(
-            table_of(ledger->measurement, TABLE_TYPICAL_STEP), NUMBER(step->number),
-            TEXT(slice_of(side == HOST ? "host" : "device")), NUMBER(width * (double)first),
-            NUMBER(width * (double)(end - first)),
-            TEXT(slice_of(is_empty && side == DEVICE ? "idle" : cause_kind_names[cause->kind])),
-            TEXT(is_empty ? EMPTY_SLICE : buffer_slice(&words->name)));
-    }
-}
-
 bool measure_causes(struct measurement *measurement)
 {
     struct ledger *ledger = measurement->ledger;
@@ -439,11 +419,6 @@ bool measure_causes(struct measurement *measurement)
               add_up(ledger, &totals) && add_causes(ledger, &totals, &words);
     if (ok)
         add_slow_steps(ledger, &totals, &words);
-    if (ok && measurement->options.with_details)
-        add_typical_step(ledger, HOST, &words);
-    if (ok && measurement->options.with_details &&
-        table_rows(table_of(measurement, TABLE_DEVICES)) > 0)
-        add_typical_step(ledger, DEVICE, &words);
     ok = ok && !words.name.failed && !words.description.failed && !words.advice.failed;
     buffer_free(&words.name);
     buffer_free(&words.description);

@@ -16,6 +16,7 @@ void measured_free(struct measured *measured)
 {
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         table_free(&measured->tables[id]);
+    free(measured->intervals.items);
 }
 
 struct step_sums *sums_of_step(const struct measurement *measurement, const struct scope *scope,

@@ -18,6 +18,15 @@ enum table_id {
     TABLE_COUNT
 };
 
+/* A stretch of the window that has one cause. It lasts until the next starts, or the window ends. */
+struct cause_interval {
+    int64_t start;
+    uint32_t cause; /* a row of TABLE_CAUSES */
+    uint32_t span;  /* the one that held the time, or NONE */
+};
+
+typedef VECTOR(struct cause_interval) cause_interval_list;
+
 struct measured {
     size_t steps; /* 0 if nothing was measured */
     bool has_markers;
@@ -28,6 +37,8 @@ struct measured {
     /* Why a metric is missing from this trace or cannot be trusted, or NULL. */
     const char *doubts[METRIC_COUNT];
     struct table tables[TABLE_COUNT];
+    /* In order of time, for the first scope. Only `with_intervals`, and no report saves them. */
+    cause_interval_list intervals;
 };
 
 /* Gives the tables of a zeroed one their types. */
@@ -38,6 +49,7 @@ struct measure_options {
     size_t rows;       /* of a table that ranks names */
     bool with_details; /* each step, and what charts are drawn from */
     unsigned threads;
+    bool with_intervals; /* for a timeline */
 };
 
 /* Fills a zeroed one from a trace that has names. False if memory ran out. */

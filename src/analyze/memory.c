@@ -1,9 +1,5 @@
-/* The peak of each device's allocated memory, what reached it, and its course over time. */
+/* The peak of each device's allocated memory, and what reached it. */
 #include "analyze/measurement.h"
-
-/* Points of the chart, for each of the first few devices. */
-#define BUCKETS 200
-#define MOST_CHARTED 8
 
 static const struct column peak_columns[] = {
     {"device", "Memory of", UNIT_TEXT},
@@ -11,14 +7,6 @@ static const struct column peak_columns[] = {
     {"inside", "Reached in", UNIT_TEXT},
 };
 const struct table_type memory_table = {"memory", "Memory", COLUMNS(peak_columns), .brief = 2};
-
-static const struct column course_columns[] = {
-    {"device", NULL, UNIT_TEXT},
-    {"time", NULL, UNIT_DURATION},
-    {"allocated", NULL, UNIT_BYTES},
-};
-const struct table_type memory_over_time_table = {"memory_over_time", NULL,
-                                                  COLUMNS(course_columns)};
 
 /* Names the innermost region and operator of a sample's thread that are open at its time. */
 static void describe_place(const struct measurement *measurement,
@@ -53,33 +41,6 @@ static bool is_sound(const struct trace *trace, const struct memory_sample *samp
     return sample->time >= trace->extent.start && sample->time <= trace->extent.end;
 }
 
-/* Each point is the most that was allocated during its part of the recording. */
-static void add_course(const struct measurement *measurement, uint32_t pool)
-{
-    const struct trace *trace = measurement->trace;
-    int64_t width = range_length(trace->extent) / BUCKETS + 1;
-    struct bucket {
-        const struct memory_sample *largest, *last;
-    } buckets[BUCKETS] = {0};
-    VECTOR_EACH (const struct memory_sample, sample, &trace->memory) {
-        if (sample->pool != pool || !is_sound(trace, sample))
-            continue;
-        struct bucket *bucket = &buckets[(sample->time - trace->extent.start) / width];
-        if (!bucket->largest || sample->bytes > bucket->largest->bytes)
-            bucket->largest = sample;
-        if (!bucket->last || sample->time >= bucket->last->time)
-            bucket->last = sample;
-    }
-    int64_t carried = -1;
-    for (int64_t i = 0; i < BUCKETS; i++) {
-        int64_t most = buckets[i].largest ? buckets[i].largest->bytes : carried;
-        carried = buckets[i].last ? buckets[i].last->bytes : carried;
-        if (most >= 0)
-            TABLE_ADD(table_of(measurement, TABLE_MEMORY_OVER_TIME),
-                      TEXT(names_get(&trace->labels, pool)), NUMBER(i * width), NUMBER(most));
-    }
-}
-
 bool measure_memory(struct measurement *measurement)
 {
     const struct trace *trace = measurement->trace;
@@ -108,8 +69,6 @@ bool measure_memory(struct measurement *measurement)
         describe_place(measurement, peak, &place);
         TABLE_ADD(table_of(measurement, TABLE_MEMORY), TEXT(names_get(&trace->labels, peak->pool)),
                   NUMBER(peak->bytes), TEXT(buffer_slice(&place)));
-        if (measurement->options.with_details && row < largest.items + MOST_CHARTED)
-            add_course(measurement, peak->pool);
     }
     ok = ok && !place.failed;
     buffer_free(&place);

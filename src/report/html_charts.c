@@ -13,8 +13,6 @@
 #define MOST_LABELS 16
 /* Beyond this, a column stands for several rows, and shows the largest. */
 #define MOST_COLUMNS 512
-#define STRIP_HEIGHT 360
-#define LETTER_WIDTH 66
 
 static void begin_chart(struct buffer *out, const char *title, int height)
 {
@@ -149,129 +147,12 @@ static void draw_stacks(struct buffer *out, const char *title, const struct stac
     buffer_puts(out, "</p>\n");
 }
 
-static struct range extent_of(const struct table *strip, size_t row, double step)
-{
-    double start = table_number(strip, row, "start");
-    return (struct range){
-        LEFT + scale(start, step, PLOT_WIDTH),
-        LEFT + scale(start + table_number(strip, row, "duration"), step, PLOT_WIDTH)};
-}
-
-/* What the host did for longest while the device was idle. */
-static const char *cause_of_gap(const struct table *strip, struct range gap, double step)
-{
-    const char *cause = "";
-    int64_t longest = 0;
-    for (size_t row = 0;
-         row < table_rows(strip) && strcmp(table_text(strip, row, "side"), "host") == 0; row++) {
-        int64_t overlap = range_overlap(extent_of(strip, row, step), gap);
-        cause = overlap > longest ? table_text(strip, row, "name") : cause;
-        longest = MAX(longest, overlap);
-    }
-    /* A gap that no one thing fills is not blamed on the first that happened to be sampled. */
-    return 2 * longest >= range_length(gap) ? cause : "";
-}
-
-static void draw_strip_piece(struct buffer *out, const struct table *strip, size_t row, double step)
-{
-    const char *kind = table_text(strip, row, "kind");
-    struct range x = extent_of(strip, row, step);
-    long y = strcmp(table_text(strip, row, "side"), "host") == 0 ? 0 : STRIP_HEIGHT + 60;
-    bool is_gap = strcmp(kind, "idle") == 0;
-    const char *name = is_gap ? cause_of_gap(strip, x, step) : table_text(strip, row, "name");
-    struct short_string label =
-        is_gap ? format_short("idle%s%.*s", *name ? ": " : "",
-                              SLICE_ARGS(utf8_prefix(slice_of(name), 70)))
-               : format_short("%.*s", SLICE_ARGS(utf8_prefix(slice_of(*name ? name : kind), 78)));
-    html_text(out, "<g class=\"piece\"><title>@ (@), @</title><rect class=\"@\"", label.text, kind,
-              format_time(table_number(strip, row, "duration")).text, kind);
-    buffer_printf(out, " x=\"%ld\" y=\"%ld\" width=\"%ld\" height=\"%d\"/>", (long)x.start, y,
-                  (long)range_length(x), STRIP_HEIGHT);
-    size_t room = (size_t)range_length(x) / LETTER_WIDTH;
-    if (room > strlen("idle")) {
-        label.text[utf8_prefix(slice_of(label.text), room - 1).size] = '\0';
-        draw_text(out, (long)x.start + 40, y + STRIP_HEIGHT / 2 + 40, "start", label.text);
-    }
-    buffer_puts(out, "</g>\n");
-}
-
-static void draw_strip(struct buffer *out, const struct table *strip, bool has_markers)
-{
-    size_t rows = table_rows(strip);
-    if (rows == 0)
-        return;
-    double step =
-        table_number(strip, rows - 1, "start") + table_number(strip, rows - 1, "duration");
-    bool has_device = strcmp(table_text(strip, rows - 1, "side"), "device") == 0;
-    int bottom = has_device ? 2 * STRIP_HEIGHT + 60 : STRIP_HEIGHT;
-    begin_chart(
-        out,
-        has_markers
-            ? format_short("A typical step: number %.0f", table_number(strip, 0, "step")).text
-            : "The recording",
-        bottom + 240);
-    draw_text(out, LEFT - 60, STRIP_HEIGHT / 2 + 40, "end", "host");
-    if (has_device)
-        draw_text(out, LEFT - 60, bottom - STRIP_HEIGHT / 2 + 40, "end", "device");
-    for (size_t row = 0; row < rows; row++)
-        draw_strip_piece(out, strip, row, step);
-    for (int tick = 0; tick <= GRID_LINES; tick++)
-        draw_text(out, LEFT + PLOT_WIDTH * tick / GRID_LINES, bottom + 170,
-                  tick == GRID_LINES ? "end" : "middle",
-                  format_time(step * tick / GRID_LINES).text);
-    buffer_puts(out, "</svg>\n<p class=\"legend\">");
-    for (size_t row = 0; row < rows; row++) {
-        const char *kind = table_text(strip, row, "kind");
-        size_t first = 0;
-        while (strcmp(table_text(strip, first, "kind"), kind) != 0)
-            first++;
-        if (first == row)
-            html_text(out, "<span><i class=\"@\"></i>@</span> ", kind, kind);
-    }
-    buffer_puts(out, "</p>\n");
-}
-
-static void draw_memory(struct buffer *out, const struct table *course)
-{
-    size_t rows = table_rows(course);
-    double largest = 0;
-    double end = 0;
-    for (size_t row = 0; row < rows; row++) {
-        largest = MAX(largest, table_number(course, row, "allocated"));
-        end = MAX(end, table_number(course, row, "time"));
-    }
-    if (!(largest > 0))
-        return;
-    struct buffer legend = {0};
-    begin_chart(out, "Allocated memory over time", HEIGHT);
-    draw_grid(out, largest, true);
-    for (size_t row = 0, line = 0; row < rows; line++) {
-        const char *device = table_text(course, row, "device");
-        struct short_string class = format_short("line%zu", line % 4);
-        html_text(out, "<polyline class=\"@\" points=\"", class.text);
-        for (; row < rows && strcmp(table_text(course, row, "device"), device) == 0; row++)
-            buffer_printf(out, "%ld,%ld ",
-                          LEFT + scale(table_number(course, row, "time"), end, PLOT_WIDTH),
-                          y_of(table_number(course, row, "allocated"), largest));
-        buffer_puts(out, "\"/>\n");
-        html_text(&legend, "<span><i class=\"@\"></i>@</span> ", class.text, device);
-    }
-    for (int tick = 0; tick <= GRID_LINES; tick++)
-        draw_text(out, LEFT + PLOT_WIDTH * tick / GRID_LINES, BOTTOM + 180,
-                  tick == GRID_LINES ? "end" : "middle", format_time(end * tick / GRID_LINES).text);
-    buffer_printf(out, "</svg>\n<p class=\"legend\">%s</p>\n", buffer_text(&legend));
-    out->failed |= legend.failed;
-    buffer_free(&legend);
-}
-
 void html_draw_file(struct page *page, const struct file_report *file)
 {
     const struct table *tables = file->measured.tables;
     struct stacks steps = {
         &tables[TABLE_EACH_STEP], "step", metric_keys, metric_labels, PART_COUNT, 1, NAN};
-    draw_strip(page->out, &tables[TABLE_TYPICAL_STEP], file->measured.has_markers);
     draw_stacks(page->out, "The parts of each step", &steps);
-    draw_memory(page->out, &tables[TABLE_MEMORY_OVER_TIME]);
 }
 
 void html_draw_run(struct page *page, const struct run *run)

@@ -61,7 +61,7 @@ class Chromium(Case):
         return document
 
     def test_a_summary_with_markup_in_its_names(self):
-        self.assertIn("A typical step", self.render("summary", 4))
+        self.assertIn("Where the time goes", self.render("summary", 4))
 
     def test_a_scan_of_a_thousand_ranks(self):
         document = self.render("scan", 1000)
