@@ -5,7 +5,7 @@
 struct finding *check_compression(struct findings *findings, const struct source *source)
 {
     const struct stream_damage *damage = &source->damage;
-    const char *name = source->zstd ? "zstd" : "gzip";
+    const char *name = compression_names[damage->compression];
     if (damage->corrupt)
         return findings_add(findings, RULE_GZIP_DAMAGED, ONCE, NULL,
                             "the %s stream is corrupt near byte %s, and %s of it cannot be decoded",
@@ -16,8 +16,9 @@ struct finding *check_compression(struct findings *findings, const struct source
                             "the %s stream is cut short, so viewers refuse the whole file", name);
     return findings_add(findings, RULE_GZIP_CHECKSUM, (struct tally){.count = damage->bad_checksum},
                         NULL,
-                        "the gzip checksum is wrong, so some bytes may have changed; copy the file "
-                        "again if you can");
+                        "the %s checksum is wrong, so some bytes may have changed; copy the file "
+                        "again if you can",
+                        name);
 }
 
 void check_nul_tail(struct findings *findings, struct tally nuls)

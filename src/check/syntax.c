@@ -129,7 +129,10 @@ static void check_cut(struct json_check *check)
 void check_syntax(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    if (check->notes->reading.document.is_array)
+    if (check->notes->reading.document.is_lines)
+        findings_add(findings, RULE_JSON_LINES, ONCE, NULL,
+                     "the events follow each other as JSON Lines, and the viewer needs an array");
+    else if (check->notes->reading.document.is_array)
         findings_add(findings, RULE_BARE_ARRAY, ONCE, NULL,
                      "the events are a bare array, on which the viewer fails with \"list indices "
                      "must be integers\"");
@@ -138,6 +141,15 @@ void check_syntax(struct json_check *check)
     if (check->source->zstd)
         findings_add(findings, RULE_ZSTD, ONCE, NULL,
                      "the trace is compressed with zstd, and the viewer reads only gzip");
+    const struct source *source = check->source;
+    if (source->layer_count > 1)
+        findings_add(findings, RULE_COMPRESSION, ONCE, NULL,
+                     "the trace is compressed %zu times over, and viewers expect one layer of gzip",
+                     source->layer_count);
+    else if (source->layer_count == 1 && !source->gzip && !source->zstd)
+        findings_add(findings, RULE_COMPRESSION, ONCE, NULL,
+                     "the trace is compressed with %s, which no viewer reads",
+                     compression_names[source->layers[0].compression]);
     findings_add(findings, RULE_DAMAGED_HEAD, flaws[FLAW_LOST_HEAD], NULL,
                  "the trace starts only after %s of other text, or its own start is lost",
                  format_count(flaws[FLAW_LOST_HEAD].amount, "byte").text);

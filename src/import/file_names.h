@@ -10,6 +10,15 @@
 /* Whether a name is HOST.xplane.pb. A further ".gz" is allowed if the content is gzip. */
 bool name_is_xplane(const char *name, bool gzip);
 
+/* These take suffixes off a name, in any case: all such as .gz and .tar; one such as .jsonl. */
+bool name_strip_packing(struct slice *name);
+bool name_strip_json(struct slice *name);
+
+/* Whether it is the name of a zip or tar archive, compressed or not. */
+bool name_is_archive(const char *name);
+/* Whether Nsight or rocprof gives such names. */
+bool name_is_other_profilers(const char *name);
+
 /* The name without the suffixes of a trace, in any case: "run" of "run.PT.trace.json.gz.tmp". */
 struct slice name_stem(const char *name);
 

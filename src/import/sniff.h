@@ -18,6 +18,9 @@ enum form sniff(struct slice head, const char *name, const char **description);
 /* Whether the start of a file, padded with NULs, shows a JSON trace rather than other JSON. */
 bool sniff_json_trace(struct slice head);
 
+/* What a file is that may be a profile or hold one, but that tracefix does not read. Else NULL. */
+const char *sniff_unread(struct slice head);
+
 /* What JSON without trace events is, or NULL if there is no telling. */
 const char *sniff_other_json(struct slice head);
 

@@ -8,21 +8,33 @@
 #include "io/files.h"
 
 #define HEAD_SIZE (64 * KIB)
-#define RAW_SIZE (64 * KIB)
-#define GZIP_MAGIC "\x1f\x8b\x08"
-/* Enough NULs that no reader joins the text before a hole to the text after it. */
-#define GAP_SIZE 8
 
-/* Appends bytes of the file itself: `size` of them, or fewer at its end. */
-static bool read_file(struct source *source, struct buffer *out, size_t size, struct error *error)
+bool fail_expansion(struct error *error)
 {
+    return fail_limit(error,
+                      "it unpacks to more than %d times its size plus %d MiB, which is past the "
+                      "limit; if you trust it, unpack it yourself",
+                      MAX_EXPANSION, (int)(EXPANSION_MARGIN / MIB));
+}
+
+static off_t position_of(const struct source *source, uint64_t offset)
+{
+    return (off_t)(offset + (source->packed ? source->packed->start : 0));
+}
+
+/* Appends bytes of the source's file itself: `size` of them, or fewer at its end. */
+static bool read_file(void *context, struct buffer *out, size_t size, struct error *error)
+{
+    struct source *source = context;
+    if (source->packed)
+        size = (size_t)MIN(size, (uint64_t)source->status.st_size - source->offset);
     if (!buffer_reserve(out, size))
         return fail_memory(error);
     for (size_t end = out->size + size; out->size < end;) {
         char *to = out->data + out->size;
-        ssize_t got = source->regular
-                          ? pread(source->fd, to, end - out->size, (off_t)source->offset)
-                          : read(source->fd, to, end - out->size);
+        ssize_t got = source->regular ? pread(source->fd, to, end - out->size,
+                                              position_of(source, source->offset))
+                                      : read(source->fd, to, end - out->size);
         if (got == 0)
             break;
         if (got < 0 && errno != EINTR)
@@ -36,109 +48,50 @@ static bool read_file(struct source *source, struct buffer *out, size_t size, st
     return true;
 }
 
-static struct slice unused_raw(const struct source *source)
+uint64_t source_expansion_limit(const struct source *source)
 {
-    return slice_from(buffer_slice(&source->raw), source->raw_used);
+    if (source->packed)
+        return source->packed->content_limit;
+    /* The size of a pipe is not known until its end. */
+    uint64_t size = source->regular ? (uint64_t)source->status.st_size : source->offset;
+    return EXPANSION_MARGIN + MAX_EXPANSION * size;
 }
 
-/*
- * Tops up the raw bytes. Before a member they must hold its whole header, whose extra field can
- * take 64 KiB, since ISA-L gets a header's checksum wrong if it is given the header in pieces.
- */
-static bool refill(struct source *source, struct error *error)
+static void add_damage(struct stream_damage *all, const struct stream_damage *layer)
 {
-    size_t needed = source->in_member ? 1 : RAW_SIZE + 4 * KIB;
-    if (source->raw_ended || unused_raw(source).size >= needed)
-        return true;
-    buffer_drop_front(&source->raw, source->raw_used);
-    source->raw_used = 0;
-    size_t wanted = source->raw.size + 2 * RAW_SIZE;
-    bool ok = read_file(source, &source->raw, 2 * RAW_SIZE, error);
-    source->raw_ended = source->raw.size < wanted;
-    return ok;
-}
-
-static void note_damage(struct source *source, bool *kind)
-{
-    struct stream_damage *damage = &source->damage;
-    if (!damage->cut && !damage->bad_checksum && !damage->corrupt)
-        damage->offset = source->offset - unused_raw(source).size;
-    *kind = true;
-}
-
-/* Starts the next member, or passes over one byte of what lies before it. */
-static void seek_member(struct source *source)
-{
-    struct slice raw = unused_raw(source);
-    if (source->zstd ? starts_zstd_frame(raw) : slice_starts(raw, GZIP_MAGIC)) {
-        if (source->zstd)
-            zstd_decoder_reset(source->decoder);
-        else
-            inflater_reset(source->inflater);
-        source->in_member = true;
+    if (!stream_is_damaged(layer))
         return;
-    }
-    /* Like gzip, allow padding with NULs. After a bad checksum, the length field is left over. */
-    if (raw.at[0] != '\0' && !source->damage.bad_checksum)
-        note_damage(source, &source->damage.corrupt);
-    source->damage.skipped += source->damage.corrupt;
-    source->raw_used++;
+    /* A layer's damage shows again in those inside it, so the first to have any speaks for all. */
+    if (!stream_is_damaged(all))
+        *all = *layer;
+    all->cut |= layer->cut;
+    all->corrupt |= layer->corrupt;
+    all->skipped = MAX(all->skipped, layer->skipped);
 }
 
-/*
- * Decodes into the buffer's reserved room, up to `end`. False after an error, or if the file ends
- * inside a member.
- */
-static bool inflate_member(struct source *source, struct buffer *out, size_t end,
-                           struct error *error)
+/* Appends what a layer gives. */
+static bool read_layer(void *context, struct buffer *out, size_t size, struct error *error)
 {
-    size_t available = unused_raw(source).size;
-    struct flow flow = {source->raw.data + source->raw_used, out->data + out->size, available,
-                        end - out->size};
-    enum inflated result = source->zstd ? zstd_decoder_run(source->decoder, &flow)
-                                        : inflater_run(source->inflater, &flow);
-    if (result == INFLATED_NO_MEMORY)
-        return fail_memory(error);
-    if (result == INFLATED_TOO_WIDE)
-        return fail(error,
-                    "its zstd window is past the limit of %d MiB; pipe it in: `zstd -dc --long=31 "
-                    "FILE | tracefix check -`",
-                    1 << (MAX_ZSTD_WINDOW_BITS - 20));
-    bool progressed = end - flow.out_size > out->size || flow.in_size < available;
-    source->raw_used += available - MIN(flow.in_size, available);
-    out->size = end - flow.out_size;
-    source->in_member = result == INFLATED_SOME;
-    if (result == INFLATED_BAD_CHECKSUM)
-        note_damage(source, &source->damage.bad_checksum);
-    if (result == INFLATED_CORRUPT) {
-        note_damage(source, &source->damage.corrupt);
-        source->raw_used += !progressed && available > 0;
-        source->gap = GAP_SIZE;
-    }
-    return progressed || !source->in_member;
+    struct source_layer *layer = context;
+    struct source *source = layer->source;
+    size_t before = out->size;
+    if (!decoder_read(layer->decoder, out, size, error))
+        return false;
+    add_damage(&source->damage, decoder_damage(layer->decoder));
+    layer->size += out->size - before;
+    bool is_limited = source->packed || !(source->gzip || source->zstd);
+    if (is_limited && layer->size > source_expansion_limit(source))
+        return fail_expansion(error);
+    /* Few bytes of the file may give much content, so a request to stop is also heard here. */
+    return meter_advance(source->meter, 0, error);
 }
 
-static bool read_compressed(struct source *source, struct buffer *out, size_t size,
-                            struct error *error)
+/* What lies inside the layers that are known so far. */
+static struct supply innermost(struct source *source)
 {
-    if (!buffer_reserve(out, size))
-        return fail_memory(error);
-    for (size_t end = out->size + size; out->size < end;) {
-        if (!refill(source, error))
-            return false;
-        if (!source->in_member) {
-            if (unused_raw(source).size == 0)
-                break;
-            seek_member(source);
-        } else if (source->gap > 0) {
-            out->data[out->size++] = '\0';
-            source->gap--;
-        } else if (!inflate_member(source, out, end, error)) {
-            note_damage(source, &source->damage.cut);
-            return !error->kind;
-        }
-    }
-    return true;
+    return source->layer_count > 0
+               ? (struct supply){read_layer, &source->layers[source->layer_count - 1]}
+               : (struct supply){read_file, source};
 }
 
 bool source_read(struct source *source, struct buffer *out, size_t size, struct error *error)
@@ -149,30 +102,45 @@ bool source_read(struct source *source, struct buffer *out, size_t size, struct 
     if (out->failed)
         return fail_memory(error);
     source->head_used += head.size;
-    return (source_is_compressed(source) ? read_compressed : read_file)(source, out,
-                                                                        size - head.size, error);
+    struct supply content = innermost(source);
+    return content.read(content.context, out, size - head.size, error);
+}
+
+static void drop_layers(struct source *source)
+{
+    while (source->layer_count > 0)
+        decoder_free(source->layers[--source->layer_count].decoder);
+}
+
+/* Makes the head, which is compressed, the start of a further layer. */
+static bool add_layer(struct source *source, enum compression compression, struct error *error)
+{
+    struct decoder *decoder =
+        decoder_new(compression, buffer_slice(&source->head), innermost(source));
+    if (!decoder)
+        return fail_memory(error);
+    source->layers[source->layer_count++] =
+        (struct source_layer){.compression = compression, .source = source, .decoder = decoder};
+    source->gzip = source->layer_count == 1 && compression == COMPRESSION_GZIP;
+    source->zstd = source->layer_count == 1 && compression == COMPRESSION_ZSTD;
+    return true;
 }
 
 bool source_rewind(struct source *source, struct error *error)
 {
-    source->offset = source->head.size = source->head_used = 0;
-    source->raw.size = source->raw_used = source->gap = 0;
-    source->in_member = source->raw_ended = false;
+    drop_layers(source);
+    source->offset = source->head_used = 0;
+    source->gzip = source->zstd = false;
     source->damage = (struct stream_damage){0};
-    if (!read_file(source, &source->head, HEAD_SIZE, error))
-        return false;
-    source->gzip = slice_starts(buffer_slice(&source->head), GZIP_MAGIC);
-    source->zstd = has_zstd && starts_zstd_frame(buffer_slice(&source->head));
-    if (source_is_compressed(source)) {
-        buffer_add(&source->raw, buffer_slice(&source->head));
+    for (;;) {
+        struct supply content = innermost(source);
         source->head.size = 0;
-        if (source->gzip && !source->inflater)
-            source->inflater = inflater_new();
-        if (source->zstd && !source->decoder)
-            source->decoder = zstd_decoder_new();
-        if ((source->gzip ? !source->inflater : !source->decoder) || source->raw.failed)
-            return fail_memory(error);
-        if (!read_compressed(source, &source->head, HEAD_SIZE, error))
+        if (!content.read(content.context, &source->head, HEAD_SIZE, error))
+            return false;
+        enum compression compression = compression_of(buffer_slice(&source->head));
+        if (compression == COMPRESSION_NONE || source->layer_count == MAX_LAYERS)
+            break;
+        if (!add_layer(source, compression, error))
             return false;
     }
     buffer_text(&source->head);
@@ -197,6 +165,7 @@ static bool spool(struct source *source, struct error *error)
     close(source->fd);
     source->fd = fd;
     source->regular = true;
+    source->packed = NULL;
     return ok && (fstat(fd, &source->status) == 0 || fail_errno(error, "cannot read its copy"));
 }
 
@@ -213,8 +182,23 @@ bool source_open(struct source *source, const char *path, bool rereadable, struc
     return source_rewind(source, error);
 }
 
+bool source_open_either(struct source *source, const char *path, const struct packed_file *packed,
+                        struct meter *meter, struct error *error)
+{
+    if (!packed)
+        return source_open(source, path, false, meter, error);
+    *source = (struct source){.regular = true,
+                              .status = packed->status,
+                              .fd = fcntl(packed->fd, F_DUPFD_CLOEXEC, 0),
+                              .meter = meter,
+                              .packed = packed};
+    return source->fd >= 0 ? source_rewind(source, error) : fail_errno(error, "cannot open it");
+}
+
 bool source_unchanged(const struct source *source, struct error *error)
 {
+    if (source->packed)
+        return true;
     struct stat now;
     if (fstat(source->fd, &now) != 0)
         return fail_errno(error, "cannot read it");
@@ -235,7 +219,7 @@ bool source_read_at(struct source *source, char *out, size_t size, uint64_t offs
         offset <= source->offset ? MAX(offset + size, source->offset) - source->offset : 0;
     source->offset += fresh;
     while (size > 0) {
-        ssize_t got = pread(source->fd, out, size, (off_t)offset);
+        ssize_t got = pread(source->fd, out, size, position_of(source, offset));
         if (got <= 0)
             return got < 0 ? fail_errno(error, "cannot read it") : fail(error, CHANGED_WHILE_READ);
         out += got;
@@ -249,11 +233,7 @@ void source_close(struct source *source)
 {
     if (source->fd >= 0)
         close(source->fd);
-    inflater_free(source->inflater);
-    zstd_decoder_free(source->decoder);
+    drop_layers(source);
     buffer_free(&source->head);
-    buffer_free(&source->raw);
     source->fd = -1;
-    source->inflater = NULL;
-    source->decoder = NULL;
 }

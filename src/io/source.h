@@ -1,55 +1,78 @@
-/* The content of a file or pipe, decompressed if it is gzip or zstd. */
+/* The content of a file or pipe, with every layer of compression undone. */
 #ifndef IO_SOURCE_H
 #define IO_SOURCE_H
 
 #include <sys/stat.h>
 
+#include "io/decoder.h"
 #include "io/meter.h"
-#include "io/zstd.h"
 
 #define CHANGED_WHILE_READ "it changed while it was being read; wait until its writer has finished"
 
+/* Compression inside so many layers is left as it is. */
+#define MAX_LAYERS 4
+
 /*
- * Damage to compressed data does not fail a read: the source gives what it can, and notes it here.
+ * The limit against bombs: content may be so many times as large as its file, plus a margin. It
+ * spares a trace that is only gzip or zstd, as profilers write them.
  */
-struct stream_damage {
-    bool cut, bad_checksum, corrupt;
-    uint64_t offset;  /* in the file, of the first fault */
-    uint64_t skipped; /* bytes of the file that could not be decoded */
+#define MAX_EXPANSION 500
+#define EXPANSION_MARGIN (256 * MIB)
+
+/* Fails for content that is past that limit. */
+bool fail_expansion(struct error *error);
+
+/* A file of an archive. Its bytes have been copied into a stretch of another, unnamed file. */
+struct packed_file {
+    int fd;
+    uint64_t start;
+    struct stat status;     /* of the archive on the disk, but with the size of this file */
+    uint64_t content_limit; /* its share of that archive's limit */
 };
 
 struct source {
-    bool gzip, zstd;
+    bool gzip, zstd;    /* it is compressed once, and in this way */
     bool regular;       /* a file that can be read again */
     struct stat status; /* as it was when opened */
     struct stream_damage damage;
     struct buffer head; /* the first 64 KiB of the content, padded with NULs */
 
+    struct source_layer {
+        enum compression compression;
+        struct source *source;
+        struct decoder *decoder;
+        uint64_t size;    /* of what it has given so far */
+    } layers[MAX_LAYERS]; /* from the outside in */
+    size_t layer_count;
+
     int fd; /* of the file, or of its temporary copy */
+    struct meter *meter;
 
     /* The rest is private. */
-    struct meter *meter;
-    uint64_t offset;  /* of the next byte to read from the file */
-    size_t head_used; /* how much of the head has been handed out */
-    struct buffer raw;
-    size_t raw_used;
-    struct inflater *inflater;
-    struct zstd_decoder *decoder;
-    bool in_member, raw_ended;
-    size_t gap; /* NULs still to hand out in place of undecodable data */
+    const struct packed_file *packed; /* or NULL */
+    uint64_t offset;                  /* of the next byte to read from the file */
+    size_t head_used;                 /* how much of the head has been handed out */
 };
 
 static inline bool source_is_compressed(const struct source *source)
 {
-    return source->gzip || source->zstd;
+    return source->layer_count > 0;
 }
 
 /*
  * Opens a path, or standard input for "-". With `rereadable`, a pipe is first copied to an
- * unnamed file in $TMPDIR. Call source_close() whatever the result.
+ * unnamed file in $TMPDIR. Call source_close() whatever the result. An open source must not be
+ * moved.
  */
 bool source_open(struct source *source, const char *path, bool rereadable, struct meter *meter,
                  struct error *error);
+
+/* Opens a file of an archive, which must outlive the source; or if that is NULL, the path. */
+bool source_open_either(struct source *source, const char *path, const struct packed_file *packed,
+                        struct meter *meter, struct error *error);
+
+/* How much may be unpacked from a regular file. */
+uint64_t source_expansion_limit(const struct source *source);
 
 /* Appends `size` bytes, or fewer at the end of the content. */
 bool source_read(struct source *source, struct buffer *out, size_t size, struct error *error);

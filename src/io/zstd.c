@@ -9,34 +9,57 @@ bool starts_zstd_frame(struct slice bytes)
 
 #ifdef TRACEFIX_ZSTD
 
+#include <stdlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 const bool has_zstd = true;
 
+struct zstd_decoder {
+    ZSTD_DCtx *context;
+    size_t wanted;   /* the input that its next step takes */
+    bool holds_text; /* the output was full, so it may have more to give */
+};
+
 struct zstd_decoder *zstd_decoder_new(void)
 {
-    ZSTD_DCtx *context = ZSTD_createDCtx();
-    if (context)
-        ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_BITS);
-    return (struct zstd_decoder *)context;
+    struct zstd_decoder *decoder = malloc(sizeof *decoder);
+    if (!decoder || !(decoder->context = ZSTD_createDCtx())) {
+        free(decoder);
+        return NULL;
+    }
+    ZSTD_DCtx_setParameter(decoder->context, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_BITS);
+    zstd_decoder_reset(decoder);
+    return decoder;
 }
 
 void zstd_decoder_reset(struct zstd_decoder *decoder)
 {
-    ZSTD_DCtx_reset((ZSTD_DCtx *)decoder, ZSTD_reset_session_only);
+    ZSTD_DCtx_reset(decoder->context, ZSTD_reset_session_only);
+    decoder->wanted = 1;
+    decoder->holds_text = false;
 }
 
-enum inflated zstd_decoder_run(struct zstd_decoder *decoder, struct flow *flow)
+/*
+ * A call that fails does not say how much text it wrote first. So each call gets the input for one
+ * step, and none while text is waiting: the call that meets a fault then has no text to lose.
+ */
+static enum inflated run_step(struct zstd_decoder *decoder, struct flow *flow)
 {
-    ZSTD_inBuffer in = {flow->in, flow->in_size, 0};
+    ZSTD_inBuffer in = {flow->in, decoder->holds_text ? 0 : MIN(decoder->wanted, flow->in_size), 0};
     ZSTD_outBuffer out = {flow->out, flow->out_size, 0};
-    size_t result = ZSTD_decompressStream((ZSTD_DCtx *)decoder, &out, &in);
-    *flow =
-        (struct flow){flow->in + in.pos, flow->out + out.pos, in.size - in.pos, out.size - out.pos};
-    switch (ZSTD_getErrorCode(result)) {
+    size_t result = ZSTD_decompressStream(decoder->context, &out, &in);
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(result);
+    size_t used = code == ZSTD_error_checksum_wrong ? in.size : in.pos;
+    *flow = (struct flow){flow->in + used, flow->out + out.pos, flow->in_size - used,
+                          out.size - out.pos};
+    decoder->wanted = result;
+    decoder->holds_text = flow->out_size == 0;
+    switch (code) {
     case ZSTD_error_no_error:
         return result == 0 ? INFLATED_MEMBER : INFLATED_SOME;
+    case ZSTD_error_checksum_wrong:
+        return INFLATED_BAD_CHECKSUM;
     case ZSTD_error_memory_allocation:
         return INFLATED_NO_MEMORY;
     case ZSTD_error_frameParameter_windowTooLarge:
@@ -46,9 +69,20 @@ enum inflated zstd_decoder_run(struct zstd_decoder *decoder, struct flow *flow)
     }
 }
 
+enum inflated zstd_decoder_run(struct zstd_decoder *decoder, struct flow *flow)
+{
+    enum inflated result = INFLATED_SOME;
+    while (result == INFLATED_SOME && flow->out_size > 0 &&
+           (flow->in_size > 0 || decoder->holds_text))
+        result = run_step(decoder, flow);
+    return result;
+}
+
 void zstd_decoder_free(struct zstd_decoder *decoder)
 {
-    ZSTD_freeDCtx((ZSTD_DCtx *)decoder);
+    if (decoder)
+        ZSTD_freeDCtx(decoder->context);
+    free(decoder);
 }
 
 #else

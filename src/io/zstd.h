@@ -4,8 +4,8 @@
 
 #include "io/codec.h"
 
-/* A frame's window takes this many bits of memory at most, which is twice what level 19 needs. */
-#define MAX_ZSTD_WINDOW_BITS 24
+/* A frame's window takes this many bits of memory at most, as for `zstd -d` itself. */
+#define MAX_ZSTD_WINDOW_BITS 27
 
 extern const bool has_zstd;
 

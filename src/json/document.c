@@ -48,6 +48,8 @@ static void enter(struct document *document, struct cursor *cursor, const char *
 
 void document_close_events(struct document *document, struct cursor *cursor)
 {
+    if (cursor->flaws[FLAW_JOINED].count > 0)
+        return;
     document->state = document->is_array ? AT_END : IN_HEADER;
     /* Where the bracket was missing, the comma has been read already. */
     cursor->commas = *cursor->at == '"';
@@ -74,6 +76,12 @@ static bool opens_array(struct view *view, const char *bracket)
            (peek(view, p) == ',' || (*p == ']' && peek(view, past_space(view, p + 1)) == VIEW_END));
 }
 
+static bool is_followed_by_comma(struct view *view, const char *value)
+{
+    const char *end = past_value(view, value);
+    return end && peek(view, past_space(view, end)) == ',';
+}
+
 static enum stop read_start(struct document *document, struct cursor *cursor)
 {
     struct slice text = slice_between(cursor->at, cursor->view.end);
@@ -85,11 +93,19 @@ static enum stop read_start(struct document *document, struct cursor *cursor)
     }
     int first = cursor_next(cursor);
     bool opens = first == '{' || (first == '[' && opens_array(&cursor->view, cursor->at));
+    /* An event that a comma follows is of an array that has lost its start. */
+    bool is_event = first == '{' && at_event(&cursor->view, cursor->at);
+    bool is_line = is_event && !is_followed_by_comma(&cursor->view, cursor->at);
     if (needs_more(&cursor->view) && (size_t)(cursor->view.end - cursor->at) <= MAX_EVENT_SIZE)
         return STOP_MORE;
     if (first == VIEW_END)
         return STOP_END;
-    if (!opens) {
+    if (is_line) {
+        document->state = IN_EVENTS;
+        document->is_array = document->is_lines = document->has_events = true;
+        return STOP_NONE;
+    }
+    if (!opens || is_event) {
         seek_start(document, cursor);
         return STOP_NONE;
     }
@@ -342,13 +358,26 @@ static enum stop read_header(struct document *document, struct cursor *cursor,
     return STOP_NONE;
 }
 
+/* Passes over what follows the JSON, up to the start of another trace. */
 static enum stop read_end(struct cursor *cursor)
 {
+    struct view *view = &cursor->view;
     if (!cursor->lost)
-        cursor_advance(cursor, cursor->view.scanner->skip_space(cursor->at));
-    if (cursor->at < cursor->view.end)
-        cursor_lose(cursor, cursor->view.end);
-    return cursor->view.last ? STOP_END : STOP_MORE;
+        cursor_advance(cursor, view->scanner->skip_space(cursor->at));
+    const char *p = cursor->at;
+    bool found = false;
+    for (; p < view->end; p++) {
+        view->starved = false;
+        bool comes_first = p == cursor->at && !cursor->lost;
+        found = comes_first ? at_any_trace(view, p) : *p == '{' && at_trace(view, p);
+        if (found || (needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE))
+            break;
+    }
+    if (p > cursor->at)
+        cursor_lose(cursor, p);
+    if (found)
+        cursor_note(cursor, BIT(FLAW_JOINED), p);
+    return found || view->last ? STOP_END : STOP_MORE;
 }
 
 /* Names what was being passed over, or was still open, when the text ended. */
@@ -368,6 +397,10 @@ static void settle_end(const struct document *document, struct cursor *cursor)
     bool is_whole_array =
         document->lacks_brace && document->members.count == 0 && cursor->loss.count == 0;
     bool open = document->state == IN_EVENTS || (document->state == IN_HEADER && !is_whole_array);
+    if (document->is_lines) {
+        cursor->flaws[FLAW_COMMA] = (struct tally){0};
+        open = open && cursor->loss.count > 0;
+    }
     if (open && cursor->loss.count == 0)
         cursor->loss = (struct tally){1, 0, cursor->place};
     cursor_settle_loss(cursor, open ? FLAW_CUT : FLAW_TRAILING_DATA);
@@ -378,7 +411,9 @@ enum stop document_read(struct document *document, struct cursor *cursor, const 
 {
     enum stop stop = STOP_NONE;
     while (!stop) {
-        if (document->state == AT_START)
+        if (cursor->flaws[FLAW_JOINED].count > 0)
+            stop = STOP_END;
+        else if (document->state == AT_START)
             stop = read_start(document, cursor);
         else if (document->state == IN_HEADER)
             stop = read_header(document, cursor, &list->scratch);

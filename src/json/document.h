@@ -12,6 +12,7 @@ struct member {
 struct document {
     enum { AT_START, IN_HEADER, IN_EVENTS, AT_END } state;
     bool is_array;
+    bool is_lines;             /* JSON Lines, which counts as an array without brackets or commas */
     bool seeks_start;          /* nothing so far has been the trace's */
     bool lacks_brace;          /* the events were found without the start of an object */
     bool has_events;           /* an array of events began */

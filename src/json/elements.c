@@ -4,6 +4,13 @@
 
 #define LONGEST_CUT_EVENT (64 * KIB)
 
+/* Where a trace was cut short and another was appended, the events of the first end. */
+static enum stop meet_trace(struct cursor *cursor)
+{
+    cursor_note(cursor, BIT(FLAW_JOINED), cursor->at);
+    return STOP_CLOSED;
+}
+
 /* Passes over text up to the next event or the end of the events. */
 static enum stop resync(struct cursor *cursor)
 {
@@ -15,6 +22,10 @@ static enum stop resync(struct cursor *cursor)
         if ((byte == '{' && at_event(view, p)) || (byte == ']' && at_end_of_events(view, p)) ||
             (byte == '"' && at_header_key(view, p)))
             next_event = p;
+        if (byte == '{' && at_trace(view, p)) {
+            cursor_lose(cursor, p);
+            return meet_trace(cursor);
+        }
         if (needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE) {
             cursor_lose(cursor, p);
             return STOP_MORE;
@@ -166,6 +177,11 @@ static enum stop read_object(struct cursor *cursor, bool copy, struct event_list
     struct strict parser = {.scanner = cursor->view.scanner};
     struct parsed parsed = {.end = strict_event(&parser, cursor->at, event), .fault = cursor->at};
     size_t newlines = parser.newlines;
+    if ((!parsed.end || !event_is_string(event, FIELD_PH)) && cursor->after_item) {
+        struct view ahead = cursor->view;
+        if (at_trace(&ahead, cursor->at))
+            return meet_trace(cursor);
+    }
     enum stop stop = parsed.end ? STOP_NONE : parse_damaged(cursor, &parser, list, event, &parsed);
     if (stop)
         return stop;

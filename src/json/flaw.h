@@ -23,6 +23,7 @@ enum flaw {
     FLAW_TRAILING_DATA,
     FLAW_LOST_HEAD,   /* text before the trace, or in place of its start */
     FLAW_EVENTS_KEY,  /* the events have a key that is nearly "traceEvents" */
+    FLAW_JOINED,      /* another trace starts here, and reading has stopped */
     FLAW_EMPTY_FIRST, /* the first of the events is {} */
     FLAW_SURROGATE,
     /* A bare backslash in readable text, which shows that the writer never escapes any. */

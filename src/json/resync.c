@@ -96,6 +96,35 @@ bool at_event(struct view *view, const char *p)
     return false;
 }
 
+static bool has_trace_key(struct view *view, const char *p, int members)
+{
+    for (int member = 0; member < members && peek(view, p) == (member ? ',' : '{'); member++) {
+        struct slice key;
+        p = past_key(view, past_space(view, p + 1), &key);
+        if (!p)
+            return false;
+        /* A line of a log may have INFO or ERROR too. */
+        if (is_header_key(key) && key.at[0] >= 'a')
+            return true;
+        p = member + 1 < members ? past_value(view, past_space(view, p)) : NULL;
+        if (!p)
+            return false;
+        p = past_space(view, p);
+    }
+    return false;
+}
+
+bool at_trace(struct view *view, const char *p)
+{
+    return has_trace_key(view, p, 1);
+}
+
+bool at_any_trace(struct view *view, const char *p)
+{
+    return peek(view, p) == '[' ? at_event(view, past_space(view, p + 1))
+                                : has_trace_key(view, p, MEMBERS_TO_TRY);
+}
+
 const char *next_event_after(struct view *view, const char *p)
 {
     p = past_space(view, p + 1);

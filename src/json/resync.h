@@ -51,6 +51,10 @@ bool at_hole(struct view *view, const char *p);
 
 /* An object whose first members are sound, and are "ph" and another key of an event. */
 bool at_event(struct view *view, const char *p);
+/* An object whose first key is one that only a trace has. */
+bool at_trace(struct view *view, const char *p);
+/* The same for any of its first few keys; or an array that starts with an event. */
+bool at_any_trace(struct view *view, const char *p);
 /* From a closing brace, a comma and an object with an event's key first: that object's start. */
 const char *next_event_after(struct view *view, const char *p);
 /* A closing bracket, followed by what follows the events. */

@@ -26,23 +26,40 @@ static bool is_for_tensorboard(const struct tree *tree)
     return viewer_of_tree(tree)->opens == OPENS_LOGDIR;
 }
 
-/* Reads no more than the first block, so that a checkpoint or a data set costs nothing. */
-static enum sort_of_file look_inside(struct dir_scan *listing, const char *path, const char *name)
+/* Another profiler's report beside the traces is no fault, but a rank that stays packed is. */
+static void report_unread(struct dir_scan *listing, const char *path, const char *description)
 {
+    struct findings *findings = &listing->tree->report->findings;
+    struct finding *finding = findings_add_at(findings, RULE_UNREAD_FILE, slice_of(path), 1,
+                                              "it was not read: this is %s", description);
+    if (name_is_other_profilers(path) || slice_find(slice_of(description), "rocprof"))
+        finding_soften(findings, finding, TRACEFIX_NOTE);
+}
+
+/* Reads no more than the first block, so that a checkpoint or a data set costs nothing. */
+static enum sort_of_file look_inside(struct dir_scan *listing, const char *path,
+                                     const struct listed_file *file)
+{
+    const char *name = file->name;
     struct error error = {0};
     struct source source;
     enum sort_of_file sort = FILE_IRRELEVANT;
     const char *description = NULL;
-    if (!source_open(&source, path, false, NULL, &error)) {
+    if (!source_open_either(&source, path, file->packed, NULL, &error)) {
         listing->tree->logdir->is_partial = true;
         listing->tree->report->findings.failed |= error.kind == ERROR_MEMORY;
-        if (path_exists(path))
+        if (file->packed || path_exists(path))
             findings_add_at(&listing->tree->report->findings, RULE_UNREADABLE_ENTRY, slice_of(path),
                             1, "%s", error.message);
     } else if (sniff(buffer_slice(&source.head), name, &description) == FORM_TF_TRACE)
         sort = FILE_OLD_TRACE;
-    else if (sniff_json_trace(buffer_slice(&source.head)))
+    else if (sniff_json_trace(buffer_slice(&source.head)) &&
+             !starts_archive(buffer_slice(&source.head)))
         sort = FILE_TRACE;
+    else if (sniff_unread(buffer_slice(&source.head)))
+        report_unread(listing, path, sniff_unread(buffer_slice(&source.head)));
+    else if (source.head.size == 0 && stream_is_damaged(&source.damage))
+        report_unread(listing, path, "compressed data that is damaged from its start");
     else if ((slice_ends(slice_of(name), ".json") || slice_ends(slice_of(name), ".gz")) &&
              listing->foreign++ == 0)
         listing->first_foreign = name;
@@ -71,17 +88,21 @@ static char *output_directory(const struct dir_scan *listing, bool misplaced)
 }
 
 /* The xplane from which a capture's JSON was made. Sets nothing if there is none. */
-static bool find_xplane(const struct dir_scan *listing, const char *json, char **xplane)
+static bool find_xplane(const struct dir_scan *listing, const char *json, struct entry *entry)
 {
-    const char *found = NULL;
+    const struct listed_file *found = NULL;
     VECTOR_EACH (const struct listed_file, file, &listing->directory->files) {
         /* JAX's perfetto_trace.json.gz names no host. */
         if (slice_ends(slice_of(file->name), XPLANE_SUFFIX) && file->size > 0 &&
             (slice_equal(name_stem(file->name), name_stem(json)) ||
              slice_starts(slice_of(json), "perfetto_trace")))
-            found = file->name;
+            found = file;
     }
-    return !found || (*xplane = path_join(slice_of(listing->directory->path), found));
+    if (!found)
+        return true;
+    entry->packed_xplane = found->packed;
+    entry->xplane = path_join(slice_of(listing->directory->path), found->name);
+    return entry->xplane;
 }
 
 /* Whether a repair has any use for a file of this sort. */
@@ -109,10 +130,12 @@ static bool add_file(struct dir_scan *listing, const struct listed_file *file)
     struct entry entry = {.path = path_join(slice_of(listing->directory->path), file->name),
                           .size = file->size,
                           .in_directory = true,
+                          .packed = file->packed,
                           .logdir = (uint32_t)(tree->logdir - tree->inventory->logdirs.items)};
-    enum sort_of_file sort = sort_of(file->name, listing->layout.is_session);
-    if (entry.path && sort == FILE_DOUBTFUL)
-        sort = look_inside(listing, entry.path, file->name);
+    enum sort_of_file sort = file->packed_name ? sort_of(file->packed_name, false)
+                                               : sort_of(file->name, listing->layout.is_session);
+    if (entry.path && (sort == FILE_DOUBTFUL || (sort == FILE_IRRELEVANT && file->packed_name)))
+        sort = look_inside(listing, entry.path, file);
     /* xprof leaves such an empty file for itself, and it is no host. */
     if (file->size == 0 && slice_ends(slice_of(file->name), ".llo_xplane.pb"))
         sort = FILE_IRRELEVANT;
@@ -122,8 +145,7 @@ static bool add_file(struct dir_scan *listing, const struct listed_file *file)
                  : sort == FILE_CAPTURE_JSON                     ? ROLE_CAPTURE_JSON
                                                                  : ROLE_COMPANION;
     entry.misplaced = entry.role == ROLE_CAPTURE && !listing->layout.is_session;
-    bool ok = entry.path &&
-              (sort != FILE_CAPTURE_JSON || find_xplane(listing, file->name, &entry.xplane));
+    bool ok = entry.path && (sort != FILE_CAPTURE_JSON || find_xplane(listing, file->name, &entry));
     bool wanted = sort != FILE_IRRELEVANT && sort != FILE_PERFETTO &&
                   (viewer_of_tree(tree)->reads_xplane != XPLANE_NEVER || sort == FILE_TRACE) &&
                   (tree->report->command == TRACEFIX_REPAIR ? is_worth_repairing(tree, sort, &entry)
@@ -169,8 +191,10 @@ static bool check_marker(struct dir_scan *listing, const char *run, const char *
 {
     struct tree *tree = listing->tree;
     struct findings *findings = &tree->report->findings;
-    uint64_t event_files = 0;
-    if (!tree->too_deep && has_readable_events(run, &event_files, &findings->failed))
+    uint32_t packed_is_readable = map_get(&tree->packed_events, hash_bytes(slice_of(relative)));
+    uint64_t event_files = packed_is_readable != NONE;
+    if (packed_is_readable == true ||
+        (!tree->too_deep && has_readable_events(run, &event_files, &findings->failed)))
         return true;
     /* TensorBoard does not need one in the logdir itself, but the output may get a parent. */
     enum rule rule = event_files > 0 ? RULE_USELESS_EVENT_FILE : RULE_RUN_INVISIBLE;

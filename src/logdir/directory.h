@@ -11,11 +11,16 @@ struct tree {
     struct logdir *logdir;
     bool too_deep;     /* the root lies below its run */
     struct names runs; /* of TensorFlow, that have been seen */
+    /* From the hash of a directory in an archive that has event files to whether one is readable.
+     */
+    struct map packed_events;
 };
 
 struct listed_file {
     const char *name;
     uint64_t size;
+    const struct packed_file *packed; /* NULL if it is on the disk */
+    const char *packed_name;          /* if it stands for an archive's only file, that one's name */
 };
 
 struct directory {

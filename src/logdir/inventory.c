@@ -20,19 +20,33 @@ bool inventory_add(struct inventory *inventory, struct entry entry)
 }
 
 bool inventory_add_file(struct inventory *inventory, const char *path,
-                        const struct tracefix_options *options)
+                        const struct packed_file *packed, const struct tracefix_options *options)
 {
     struct slice directory = options->in_place ? path_parent(slice_of(path))
                              : options->output ? path_parent(slice_of(options->output))
                                                : slice_of(out_dir_of(options));
+    struct entry entry = {.path = strdup(path),
+                          .logdir = NONE,
+                          .directory = path_join(directory, ""),
+                          .packed = packed};
     struct stat status;
-    return inventory_add(inventory,
-                         (struct entry){
-                             .path = strdup(path),
-                             .size = stat(path, &status) == 0 ? (uint64_t)status.st_size : 0,
-                             .logdir = NONE,
-                             .directory = path_join(directory, ""),
-                         });
+    if (entry.path && entry_status(&entry, &status))
+        entry.size = (uint64_t)status.st_size;
+    return inventory_add(inventory, entry);
+}
+
+bool entry_open(const struct entry *entry, struct source *source, bool rereadable,
+                struct meter *meter, struct error *error)
+{
+    return entry->packed ? source_open_either(source, entry->path, entry->packed, meter, error)
+                         : source_open(source, entry->path, rereadable, meter, error);
+}
+
+bool entry_status(const struct entry *entry, struct stat *status)
+{
+    if (entry->packed)
+        *status = entry->packed->status;
+    return entry->packed || (strcmp(entry->path, "-") != 0 && stat(entry->path, status) == 0);
 }
 
 struct position {
@@ -142,4 +156,8 @@ void inventory_free(struct inventory *inventory)
         string_list_free(&logdir->unmarked_runs);
     }
     free(inventory->logdirs.items);
+    VECTOR_EACH (struct unpacked, archive, &inventory->archives)
+        unpacked_free(archive);
+    free(inventory->archives.items);
+    scratch_close(&inventory->scratch);
 }

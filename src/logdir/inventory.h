@@ -2,6 +2,7 @@
 #ifndef LOGDIR_INVENTORY_H
 #define LOGDIR_INVENTORY_H
 
+#include "io/archive.h"
 #include "report/model.h"
 
 #define DEFAULT_OUT_DIR "repaired"
@@ -30,11 +31,25 @@ struct entry {
     uint32_t relative; /* its path, in that logdir's `inputs` */
     char *directory;   /* that its outputs go to */
     char *clash;       /* why it cannot be repaired beside another entry, or NULL */
+    /* Where its bytes are, and its xplane's, if they were in an archive. Else NULL. */
+    const struct packed_file *packed, *packed_xplane;
+};
+
+/* The files of an archive that a logdir has any use for, by directory and name. */
+struct archive_contents {
+    const struct archived *files; /* the inventory owns them */
+    size_t count;
 };
 
 struct inventory {
+    /* The caller may set these two first. */
+    const atomic_bool *cancelled;
+    const struct names *joined; /* the paths of files that are known to hold several traces */
+
     VECTOR(struct entry) entries; /* those of one directory follow each other */
     VECTOR(struct logdir) logdirs;
+    VECTOR(struct unpacked) archives;
+    struct scratch scratch; /* holds their files */
 };
 
 /*
@@ -58,7 +73,14 @@ static inline const char *out_dir_of(const struct tracefix_options *options)
 bool inventory_add(struct inventory *inventory, struct entry entry);
 
 bool inventory_add_file(struct inventory *inventory, const char *path,
-                        const struct tracefix_options *options);
+                        const struct packed_file *packed, const struct tracefix_options *options);
+
+/* Like source_open(), for an entry that may be in an archive. */
+bool entry_open(const struct entry *entry, struct source *source, bool rereadable,
+                struct meter *meter, struct error *error);
+
+/* Like stat(). A file of an archive has its own size, and the rest from the archive. */
+bool entry_status(const struct entry *entry, struct stat *status);
 
 /* Makes the entries of each directory follow each other, in the order in which they first came. */
 bool inventory_group(struct inventory *inventory);

@@ -7,7 +7,8 @@
 #include "logdir/inventory.h"
 
 struct root {
-    bool is_directory;
+    bool is_directory;               /* or an archive that counts as one */
+    struct archive_contents archive; /* empty if it is no archive */
     const char *path; /* in the report's directories; NULL if there is nothing to walk */
     uint32_t logdir;  /* in the inventory */
     char *below; /* such as "plugins/profile" if it lies inside its logdir, else ""; to free() */

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "logdir/archives.h"
 #include "logdir/copy.h"
-#include "logdir/directory.h"
 #include "logdir/layout.h"
 #include "logdir/roots.h"
 
@@ -117,7 +117,7 @@ static bool walk(struct walker *walker, const char *path, const char *relative, 
     bool ok = true;
     VECTOR_EACH (char *, name, &names)
         ok = ok && sort_name(walker, &directory, *name, &subdirectories);
-    ok = ok && directory_examine(&walker->tree, &directory);
+    ok = ok && directory_examine_with_archives(&walker->tree, &directory, 0);
     free(directory.files.items);
     string_list_free(&names);
 
@@ -181,10 +181,15 @@ static bool walk_tree(struct inventory *inventory, const struct root *root,
     bool ok = fence_off_output(&walker, &may_walk);
     if (ok && walker.tree.too_deep)
         report_too_deep(&walker.tree, walker.tree.logdir->real_path);
-    ok = ok && (!may_walk || walk(&walker, root->path, root->below, false));
+    if (ok && may_walk && root->archive.count > 0)
+        ok = archive_examine(&walker.tree, &(struct directory){.path = root->path, .relative = ""},
+                             root->archive, 0);
+    else if (ok && may_walk)
+        ok = walk(&walker, root->path, root->below, false);
     for (size_t i = 0; ok && i < walker.linked_paths.count; i++)
         ok = walk(&walker, walker.linked_paths.items[i], walker.linked_relatives.items[i], true);
     names_free(&walker.tree.runs);
+    map_free(&walker.tree.packed_events);
     map_free(&walker.visited);
     string_list_free(&walker.linked_paths);
     string_list_free(&walker.linked_relatives);
@@ -197,8 +202,10 @@ bool inventory_take(struct inventory *inventory, const char *const *paths, size_
     struct root *roots = calloc(count + 1, sizeof *roots);
     bool ok = roots && roots_find(paths, count, roots, inventory, report);
     for (size_t i = 0; ok && i < count; i++) {
+        const struct archived *only = archive_only_file(roots[i].archive);
         if (!roots[i].is_directory)
-            ok = inventory_add_file(inventory, paths[i], report->findings.options);
+            ok = inventory_add_file(inventory, paths[i], only ? &only->file : NULL,
+                                    report->findings.options);
         else if (roots[i].path)
             ok = walk_tree(inventory, &roots[i], report);
     }

@@ -15,20 +15,12 @@ static bool is_chosen(const struct tracefix_options *options, int64_t rank)
 }
 
 /* The rank that the start of a file gives, or -1. It spares reading ranks that nobody wants. */
-static int64_t rank_in_head(const char *path, struct error *error)
+static int64_t rank_in_head(struct slice head)
 {
     static const char key[] = "\"distributedInfo\"";
-    struct source source;
-    int64_t rank = -1;
-    if (source_open(&source, path, false, NULL, error)) {
-        const char *found = slice_find(buffer_slice(&source.head), key);
-        const char *colon =
-            found ? found + strlen(key) + strspn(found + strlen(key), " \t\r\n") : "";
-        if (*colon == ':')
-            rank = json_whole(json_member(json_first_value(colon + 1), "rank"), -1);
-    }
-    source_close(&source);
-    return rank;
+    const char *found = slice_find(head, key);
+    const char *colon = found ? found + strlen(key) + strspn(found + strlen(key), " \t\r\n") : "";
+    return *colon == ':' ? json_whole(json_member(json_first_value(colon + 1), "rank"), -1) : -1;
 }
 
 static void leave_out(struct file_report *file, const char *why)
@@ -43,14 +35,17 @@ static void leave_out(struct file_report *file, const char *why)
 bool input_consider(struct input_file *input)
 {
     const struct entry *entry = input->entry;
-    struct record record;
     if (strcmp(entry->path, "-") == 0 || (input->status.st_mode && !S_ISREG(input->status.st_mode)))
         return fail(&input->error,
                     "combine reads each rank more than once, so it needs a file, not a pipe");
-    if (!record_read(entry->path, &record, &input->error))
+    struct source source;
+    bool is_open = entry_open(entry, &source, false, NULL, &input->error);
+    struct slice head = is_open ? buffer_slice(&source.head) : EMPTY_SLICE;
+    struct record record = record_of(head);
+    int64_t rank = rank_in_head(head);
+    source_close(&source);
+    if (!is_open)
         return false;
-    int64_t rank =
-        options_of(input)->ranks.count > 0 ? rank_in_head(entry->path, &input->error) : -1;
     if (record.is_combination)
         leave_out(input->file, "it is a combination itself");
     else if (entry->role == ROLE_CAPTURE_JSON)
@@ -59,8 +54,8 @@ bool input_consider(struct input_file *input)
     else if (rank >= 0 && !is_chosen(options_of(input), rank))
         leave_out(input->file, NULL);
     else
-        return !input->error.kind && input_examine(input);
-    return !input->error.kind;
+        return input_examine(input);
+    return true;
 }
 
 static struct slice stem_of(const struct member_file *member)

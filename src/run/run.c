@@ -144,10 +144,41 @@ static bool find_ranks_among_files(struct tracefix_report *report)
     return ok;
 }
 
-static bool run_on_files(struct job *job, const char *const *paths, size_t count,
-                         struct tracefix_report *report)
+/*
+ * That a file holds several traces shows only once it has been read. The run then starts again,
+ * with such files taken as directories of their traces.
+ */
+struct joined_files {
+    struct names paths;
+    bool are_news; /* they were found in this round, which therefore ends early */
+};
+
+/* False if memory ran out. */
+static bool find_joined_files(const struct job *job, const struct tracefix_report *report,
+                              struct joined_files *joined)
 {
-    struct inventory inventory = {0};
+    if (joined->paths.ends.count > 0 || job->options->in_place || job->options->shards > 1)
+        return true;
+    VECTOR_EACH (const struct entry, entry, &job->inventory->entries) {
+        struct stat status;
+        bool is_pipe = strcmp(entry->path, "-") == 0 ||
+                       (entry_status(entry, &status) && !S_ISREG(status.st_mode));
+        if (is_pipe)
+            return true;
+    }
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        if (findings_get(&file->findings, RULE_JOINED_TRACES) &&
+            names_add(&joined->paths, slice_of(file->path)) == NONE)
+            return false;
+    joined->are_news = joined->paths.ends.count > 0;
+    return true;
+}
+
+static bool run_on_files(struct job *job, const char *const *paths, size_t count,
+                         struct joined_files *joined, struct tracefix_report *report)
+{
+    struct inventory inventory = {.cancelled = job->meter.cancelled,
+                                  .joined = joined->paths.ends.count > 0 ? &joined->paths : NULL};
     bool repairs = job->command == TRACEFIX_REPAIR;
     job->inventory = &inventory;
     bool ok = take_inventory(paths, count, &inventory, report) &&
@@ -158,9 +189,11 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
     if (proceeds && repairs && job->options->align_clocks)
         ok = find_clock_shifts(job, paths, count);
     ok = ok && (!proceeds || process_all(job, &inventory, report));
+    ok = ok && find_joined_files(job, report, joined);
+    proceeds = proceeds && !joined->are_news;
     if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)
         ok = find_ranks_among_files(report);
-    if (ok && job->command == TRACEFIX_COMBINE)
+    if (ok && proceeds && job->command == TRACEFIX_COMBINE)
         combine_ranks(job, report);
     else if (ok && proceeds && report->by_run && report->shards == 1)
         check_cross_file_rules(report);
@@ -223,7 +256,7 @@ static const char *contradiction_in(const struct job *job)
 }
 
 static bool run_command(struct job *job, struct tracefix_options *options, const char *const *paths,
-                        size_t count, struct tracefix_report *report)
+                        size_t count, struct joined_files *joined, struct tracefix_report *report)
 {
     struct buffer demands = {0};
     options_describe_demands(options, &demands);
@@ -236,8 +269,10 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
     }
     bool checks = report->command == TRACEFIX_CHECK || report->command == TRACEFIX_SCAN;
     if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
-                                       : !run_on_files(job, paths, count, report))
+                                       : !run_on_files(job, paths, count, joined, report))
         return false;
+    if (joined->are_news)
+        return true;
     if (checks && report->shards == 1 && (report->by_run || options->env))
         check_environment(report);
     else if (options->env && !(report->env = strdup(options->env)))
@@ -252,9 +287,10 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
     return !report->findings.failed;
 }
 
-static struct tracefix_report *run_until(const atomic_bool *cancelled, enum tracefix_command command,
-                                         const char *const *paths, size_t count,
-                                         const struct tracefix_options *options)
+static struct tracefix_report *run_once(const atomic_bool *cancelled, enum tracefix_command command,
+                                        const char *const *paths, size_t count,
+                                        const struct tracefix_options *options,
+                                        struct joined_files *joined)
 {
     struct tracefix_report *report = calloc(1, sizeof *report);
     if (!report)
@@ -283,7 +319,7 @@ static struct tracefix_report *run_until(const atomic_bool *cancelled, enum trac
     report->ignore_fixable = own.ignore_fixable;
     memcpy(report->ignored, own.ignored, sizeof report->ignored);
 
-    bool ok = run_command(&job, &own, paths, count, report);
+    bool ok = run_command(&job, &own, paths, count, joined, report);
     report->findings.options = NULL;
     VECTOR_EACH (struct file_report, file, &report->files)
         file->findings.options = NULL;
@@ -291,6 +327,21 @@ static struct tracefix_report *run_until(const atomic_bool *cancelled, enum trac
         return report;
     tracefix_report_free(report);
     return NULL;
+}
+
+static struct tracefix_report *run_until(const atomic_bool *cancelled,
+                                         enum tracefix_command command, const char *const *paths,
+                                         size_t count, const struct tracefix_options *options)
+{
+    struct joined_files joined = {0};
+    struct tracefix_report *report = run_once(cancelled, command, paths, count, options, &joined);
+    if (report && joined.are_news) {
+        tracefix_report_free(report);
+        joined.are_news = false;
+        report = run_once(cancelled, command, paths, count, options, &joined);
+    }
+    names_free(&joined.paths);
+    return report;
 }
 
 struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,

@@ -50,20 +50,24 @@ void marker_fill(char marker[MARKER_SIZE], double wall_time)
     put_little_endian(payload + PAYLOAD_SIZE, masked_crc(payload, PAYLOAD_SIZE), CRC_SIZE);
 }
 
+bool event_file_is_readable_at(int fd, uint64_t start, uint64_t size)
+{
+    char head[PAYLOAD_AT];
+    return size >= PAYLOAD_AT + CRC_SIZE &&
+           pread(fd, head, sizeof head, (off_t)start) == sizeof head &&
+           get_little_endian(head + LENGTH_SIZE, CRC_SIZE) == masked_crc(head, LENGTH_SIZE) &&
+           get_little_endian(head, LENGTH_SIZE) <= size - PAYLOAD_AT - CRC_SIZE;
+}
+
 bool event_file_is_readable(const char *path)
 {
     /* Without O_NONBLOCK, opening a FIFO would wait for a writer. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    char head[PAYLOAD_AT];
     struct stat status;
-    bool readable =
-        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-        read(fd, head, sizeof head) == sizeof head &&
-        get_little_endian(head + LENGTH_SIZE, CRC_SIZE) == masked_crc(head, LENGTH_SIZE) &&
-        status.st_size >= PAYLOAD_AT + CRC_SIZE &&
-        get_little_endian(head, LENGTH_SIZE) <= (uint64_t)status.st_size - PAYLOAD_AT - CRC_SIZE;
+    bool readable = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+                    event_file_is_readable_at(fd, 0, (uint64_t)status.st_size);
     close(fd);
     return readable;
 }

@@ -13,5 +13,7 @@ void marker_fill(char marker[MARKER_SIZE], double wall_time);
 
 /* Whether an event file starts with a whole record, without which --load_fast sees no run. */
 bool event_file_is_readable(const char *path);
+/* The same for a stretch of an open file. */
+bool event_file_is_readable_at(int fd, uint64_t start, uint64_t size);
 
 #endif

@@ -72,6 +72,18 @@ void record_write(struct buffer *out, const struct findings *findings,
     buffer_putc(out, '}');
 }
 
+struct record record_of(struct slice head)
+{
+    if (!slice_starts(head, OPENING))
+        return (struct record){.target = TARGET_UNSET};
+    struct slice json = json_first_value(head.at + strlen(OPENING));
+    int target = slice_index(without_quotes(json_member(json, "target")), target_names);
+    return (struct record){.is_combination = slice_starts(head, OPENING "{" COMBINED),
+                           .found = true,
+                           .is_part = slice_find(json_member(json, "options"), "--split "),
+                           .target = target < 0 ? TARGET_UNSET : (enum target)target};
+}
+
 bool record_read(const char *path, struct record *record, struct error *error)
 {
     *record = (struct record){.target = TARGET_UNSET};
@@ -81,14 +93,8 @@ bool record_read(const char *path, struct record *record, struct error *error)
         return true;
     struct source source;
     bool ok = source_open(&source, path, false, NULL, error);
-    if (ok && slice_starts(buffer_slice(&source.head), OPENING)) {
-        struct slice json = json_first_value(source.head.data + strlen(OPENING));
-        int target = slice_index(without_quotes(json_member(json, "target")), target_names);
-        record->found = true;
-        record->is_combination = slice_starts(buffer_slice(&source.head), OPENING "{" COMBINED);
-        record->is_part = slice_find(json_member(json, "options"), "--split ");
-        record->target = target < 0 ? TARGET_UNSET : (enum target)target;
-    }
+    if (ok)
+        *record = record_of(buffer_slice(&source.head));
     source_close(&source);
     return ok;
 }

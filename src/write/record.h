@@ -26,6 +26,9 @@ struct record {
     enum target target;
 };
 
+/* The record in the head of a source. */
+struct record record_of(struct slice head);
+
 /* A file that is missing, is not regular or may not be read has no record. */
 bool record_read(const char *path, struct record *record, struct error *error);
 
