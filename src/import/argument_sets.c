@@ -165,6 +165,17 @@ static void write_stat(struct buffer *out, const struct xstat *stat)
         buffer_puts(out, "null");
 }
 
+void write_stats(struct buffer *out, const struct xplane *plane, const struct xevent *event)
+{
+    struct slice shared = event->metadata;
+    for (struct xstat stat; xstat_next(plane, &shared, METADATA_STAT, &stat);)
+        if (stat.key.size > 0 && stat.type != 0)
+            write_stat(out, &stat);
+    VECTOR_EACH (const struct xstat, stat, &event->stats)
+        if (stat->key.size > 0 && stat->type != 0)
+            write_stat(out, stat);
+}
+
 bool read_xplane_arguments(struct argument_reader *reader, const struct builder *builder,
                            const struct xplane *plane, uint64_t plane_number,
                            const struct xevent *event, struct new_span *span)

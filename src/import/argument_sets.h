@@ -24,6 +24,9 @@ bool read_xplane_arguments(struct argument_reader *reader, const struct builder 
                            const struct xplane *plane, uint64_t plane_number,
                            const struct xevent *event, struct new_span *span);
 
+/* Writes every stat of an event as a member of a JSON object, each after a comma. */
+void write_stats(struct buffer *out, const struct xplane *plane, const struct xevent *event);
+
 void argument_reader_free(struct argument_reader *reader);
 
 #endif

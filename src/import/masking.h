@@ -1,10 +1,10 @@
-/* Masking the names of spans (privacy/mask.h), once for each distinct name. */
+/* Masking the names, categories and arguments of spans (privacy/mask.h), once for each text. */
 #ifndef IMPORT_MASKING_H
 #define IMPORT_MASKING_H
 
 #include "model/trace.h"
 
-/* Names that become the same are one name afterwards. False if memory ran out. */
+/* Texts that become the same have one number afterwards. False if memory ran out. */
 bool mask_names(struct trace *trace);
 
 #endif

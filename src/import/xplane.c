@@ -91,10 +91,9 @@ static bool add_track(struct importer *importer, const struct xline *line)
             fail_memory(builder->error));
 }
 
-static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
-                        const struct xevent *event)
+static bool read_event(struct importer *importer, const struct xplane *plane,
+                       const struct xline *line, const struct xevent *event)
 {
-    struct importer *importer = context;
     if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
         return true;
     struct xla_event read = XLA_EVENT(event->name);
@@ -119,6 +118,23 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
     if (device != NONE)
         builder->trace->devices.items[device].hardware = importer->hardware;
     return true;
+}
+
+/* Notes whether the event that has just been read added to the spans. */
+static bool note_event(const struct builder *builder, size_t spans_before)
+{
+    struct trace *trace = builder->trace;
+    return !trace->has_names ||
+           arguments_note_event(&trace->arguments, trace->spans.count > spans_before) ||
+           fail_memory(builder->error);
+}
+
+static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
+                        const struct xevent *event)
+{
+    struct importer *importer = context;
+    size_t spans = importer->builder.trace->spans.count;
+    return read_event(importer, plane, line, event) && note_event(&importer->builder, spans);
 }
 
 bool import_xspace(struct proto_stream *stream, const struct import_options *options,
@@ -172,7 +188,8 @@ bool import_tf1_trace(struct proto_stream *stream, const struct import_options *
             scan->events++;
             scan->iterators +=
                 slice_starts(proto_get(field.bytes, OLD_EVENT_NAME).bytes, "Iterator::");
-            ok = add_tf1_event(&builder, field.bytes);
+            size_t spans = trace->spans.count;
+            ok = add_tf1_event(&builder, field.bytes) && note_event(&builder, spans);
         } else {
             struct slice name =
                 proto_get(proto_get(field.bytes, ENTRY_VALUE).bytes, DEVICE_NAME).bytes;

@@ -33,12 +33,21 @@ bool arguments_assign(struct arguments *arguments, uint32_t span, uint16_t categ
     return true;
 }
 
+bool arguments_note_event(struct arguments *arguments, bool is_span)
+{
+    if (arguments->event_count % 8 == 0 && !VECTOR_PUSH(&arguments->kept_events, 0))
+        return false;
+    VECTOR_LAST(&arguments->kept_events) |= (uint8_t)(is_span << arguments->event_count++ % 8);
+    return true;
+}
+
 void arguments_free(struct arguments *arguments)
 {
     names_free(&arguments->categories);
     names_free(&arguments->sets);
     free(arguments->span_categories.items);
     free(arguments->span_sets.items);
+    free(arguments->kept_events.items);
 }
 
 struct slice arguments_of(const struct arguments *arguments, uint32_t span)

@@ -27,13 +27,24 @@ struct arguments {
     struct names sets;       /* JSON objects without whitespace */
     VECTOR(uint16_t) span_categories;
     VECTOR(uint32_t) span_sets;
+    /* Not every event of a capture is a span. With this, a second pass finds each span's stats. */
+    VECTOR(uint8_t) kept_events; /* a bit for each */
+    uint64_t event_count;
 };
 
 /* These return false, or NONE, if memory ran out. Spans must be given in order of position. */
 bool arguments_start(struct arguments *arguments);
 uint32_t arguments_add_set(struct arguments *arguments, struct slice object);
 bool arguments_assign(struct arguments *arguments, uint32_t span, uint16_t category, uint32_t set);
+bool arguments_note_event(struct arguments *arguments, bool is_span);
 void arguments_free(struct arguments *arguments);
+
+/* For the events of a capture, counted from 0 in the order of the file. */
+static inline bool became_span(const struct arguments *arguments, uint64_t event)
+{
+    return event < arguments->event_count &&
+           (arguments->kept_events.items[event / 8] & BIT(event % 8));
+}
 
 /* A number that spans with equal arguments share. */
 static inline uint32_t argument_set_of(const struct arguments *arguments, uint32_t span)
