@@ -120,6 +120,21 @@ static bool inspect(struct copy *copy, bool *needs_clearing, struct error *error
     return !error->kind;
 }
 
+/* Takes over what the outputs hold. False if memory ran out. */
+static bool remember_kept(struct copy *copy, provenance_list *outputs)
+{
+    VECTOR_EACH (struct provenance, output, outputs) {
+        if (names_find(&copy->kept, slice_of(output->path)) != NONE)
+            continue;
+        if (!VECTOR_RESERVE(&copy->kept_outputs, 1) ||
+            names_add(&copy->kept, slice_of(output->path)) == NONE)
+            return false;
+        copy->kept_outputs.items[copy->kept_outputs.count++] = *output;
+        *output = (struct provenance){0};
+    }
+    return true;
+}
+
 /* Gives the receipt a successor that lists only what stays. Adds the runs that this lies in. */
 static bool retire_receipt(struct copy *copy, uint32_t i, struct names *runs, struct error *error)
 {
@@ -136,6 +151,7 @@ static bool retire_receipt(struct copy *copy, uint32_t i, struct names *runs, st
     struct new_receipt receipt = {.input = names_get(&copy->journal.inputs, i).at,
                                   .outputs = &outputs};
     ok = ok && (copy->options->dry_run || journal_append(root, &receipt, error));
+    ok = ok && (remember_kept(copy, &outputs) || fail_memory(error));
     provenance_list_free(&outputs);
     return ok;
 }
@@ -399,6 +415,8 @@ void copy_close(struct copy *copy)
     free(copy->source);
     free(copy->settings);
     free(copy->replaced);
+    names_free(&copy->kept);
+    provenance_list_free(&copy->kept_outputs);
     names_free(&copy->removed);
     names_free(&copy->vacated);
     names_free(&copy->sessions);

@@ -14,10 +14,12 @@ struct copy {
     const struct logdir *logdir;
     struct journal journal; /* as it was when the files were begun */
     struct circumstances circumstances;
-    bool is_open;         /* outputs may be written, or for a dry run planned */
-    bool is_current;      /* the journal is of this logdir and these options */
-    bool was_version_1;   /* release 1.0 made it, and listed nothing */
-    struct names removed; /* or, by a dry run, to be removed */
+    bool is_open;                 /* outputs may be written, or for a dry run planned */
+    bool is_current;              /* the journal is of this logdir and these options */
+    bool was_version_1;           /* release 1.0 made it, and listed nothing */
+    struct names kept;            /* the paths of what had to stay when it was opened */
+    provenance_list kept_outputs; /* beside them */
+    struct names removed;         /* or, by a dry run, to be removed */
 
     /* The rest is private. */
     const struct tracefix_options *options;

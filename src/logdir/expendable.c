@@ -112,7 +112,7 @@ static enum standing judge(const char *path, const char *real_path,
     if (successor && record_same_trace(path, successor, error))
         return STANDING_EXPENDABLE;
     if (successor && file_same_content(path, successor))
-        return standing == STANDING_ONLY_COPY ? STANDING_EXPENDABLE : STANDING_IDENTICAL;
+        return STANDING_IDENTICAL;
     struct record record;
     if (!provenance && record_read(path, &record, error) && record.found)
         return STANDING_ONLY_COPY;

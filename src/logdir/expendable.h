@@ -20,7 +20,7 @@ struct circumstances {
 enum standing {
     STANDING_ABSENT,     /* there is no file */
     STANDING_EXPENDABLE, /* nothing would be lost with it */
-    STANDING_IDENTICAL,  /* it is not known as tracefix's, but has its successor's very bytes */
+    STANDING_IDENTICAL,  /* it is not expendable, but has its successor's very bytes */
     STANDING_ONLY_COPY,  /* tracefix wrote it, but cannot make it again */
     STANDING_CHANGED,    /* since tracefix wrote it */
     STANDING_FOREIGN,

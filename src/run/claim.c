@@ -101,6 +101,11 @@ static bool judge_in_copy(const struct input_file *input, const char *path, cons
     }
     if (is_listed)
         return true;
+    /* The input may have had another name, as an export has that is still running. */
+    uint32_t kept = names_find(&copy->kept, slice_of(path));
+    if (kept != NONE)
+        return standing_of(path, &copy->kept_outputs.items[kept], successor, &circumstances,
+                           standing, error);
     /* Release 1.0 listed nothing, but gave each output in its copy the time of the input. */
     struct stat status;
     struct provenance implied = {0};

@@ -1,6 +1,7 @@
-"""What release 1.0.0 offered still works, and what it wrote still opens."""
+"""What earlier releases offered still works, and what they wrote still opens."""
 
 import json
+import os
 
 from support import FIXTURES, Case, content_of, findings_of, load, rules_of
 
@@ -8,10 +9,12 @@ RELEASE = "release-1.0"
 INTERFACE = json.loads((FIXTURES / RELEASE / "interface.json").read_text())
 
 
-class Release(Case):
+class Earlier(Case):
+    release = RELEASE
+
     def setUp(self):
         super().setUp()
-        self.copy(RELEASE, "old")
+        self.copy(self.release, "old")
         self.directory = self / "old"
 
     def assert_holds(self, new, old, where):
@@ -27,6 +30,8 @@ class Release(Case):
         else:
             self.assertAlmostEqual(new, old, msg=where)
 
+
+class Release10(Earlier):
     def test_its_options_and_rules(self):
         for command, options in INTERFACE["options"].items():
             listed = self.tracefix(command, "--help").out.replace(",", " ").split()
@@ -49,6 +54,9 @@ class Release(Case):
         self.assertEqual(content_of(self.repaired(old, "-o", "again.json")), content_of(self / old))
 
     def test_its_copy_of_a_logdir_is_brought_up_to_date(self):
+        # Git keeps no times, and that release gave each output the time of its input.
+        for name in self.files():
+            os.utime(self / name, (10**9, 10**9))
         self.assertFalse(rules_of(self.report("repair", "logs", status=0)) & {"stray-trace"})
         self.tracefix("repair", "--out-dir", "fresh", "logs")
         self.assertEqual(self.contents("repaired/logs"), self.contents("fresh/logs"))
@@ -64,4 +72,70 @@ class Release(Case):
         merged = self.report("scan", "--merge", "shard-1.json", "shard-2.json", status=0)
         self.assertEqual(
             findings_of(merged), findings_of(json.loads((self / "scan.json").read_text()))
+        )
+
+
+class Release11(Earlier):
+    release = "release-1.1"
+
+    def saved(self, name):
+        return json.loads((self / name).read_text())
+
+    def restore_times(self):
+        """Git keeps none, but the journal has them."""
+        for line in (self / "repaired/logs/.tracefix").read_text().splitlines()[1:]:
+            receipt = json.loads(line)
+            stamped = [(f"logs/{receipt['input']}", receipt)]
+            stamped += [(f"repaired/logs/{each['path']}", each) for each in receipt["outputs"]]
+            for name, holder in stamped:
+                if "stamp" in holder:
+                    time = int(holder["stamp"].split()[1].rstrip(",").replace(".", ""))
+                    os.utime(self / name, ns=(time, time))
+
+    def test_its_copy_is_brought_up_to_date(self):
+        self.restore_times()
+        for options in (("--steps", "2"), ()):
+            report = self.report("repair", *options, "logs", status=0)
+            self.assertFalse(rules_of(report) & {"stray-trace", "output-kept", "name-taken"})
+            self.tracefix("repair", *options, "--out-dir", "fresh", "logs")
+            self.assertEqual(self.contents("repaired/logs"), self.contents("fresh/logs"))
+
+    def test_its_copy_outlives_the_logdir(self):
+        self.restore_times()
+        before = self.contents("repaired/logs")
+        self.remove("logs/tf")
+        (self / "logs/w0.pt.trace.json").unlink()
+        self.assertIn("output-kept", rules_of(self.report("repair", "logs", status=0)))
+        del before["w1.pt.trace.json.gz"]
+        self.assertLessEqual(before.items(), self.contents("repaired/logs").items())
+
+    def test_its_output_of_a_file_that_is_gone_stays(self):
+        before = self.contents("single")
+        (self / "logs/w1.pt.trace.json").replace(self / "logs/w0.pt.trace.json")
+        self.tracefix("repair", "--out-dir", "single", "logs/w0.pt.trace.json")
+        self.assertLess(before.items(), self.contents("single").items())
+
+    def test_its_traces_need_no_repair_and_keep_their_record(self):
+        for old, target in (
+            ("single/w0.pt.trace.json.gz", "tensorboard"),
+            ("combined.json.gz", "perfetto"),
+        ):
+            again = load(self.repaired(old, "--for", target, "--out-dir", "again"))
+            self.assertEqual(again, load(self / old))
+
+    def test_its_summaries_are_baselines(self):
+        for name, path in (("summary.json", "logs"), ("summary-w0.json", "logs/w0.pt.trace.json")):
+            arguments = ("summary", "--baseline", name, "--tolerance", 0, path)
+            self.assertEqual(self.report(*arguments, status=0)["baseline"]["Total"], 1000)
+
+    def test_its_shards_merge_with_every_row_of_their_figures(self):
+        merged = self.report("summary", "--merge", "shard-1.json", "shard-2.json", status=0)
+        whole = self.saved("summary.json")
+        self.assertEqual(findings_of(merged), findings_of(whole))
+        for new, old in zip(merged["files"], whole["files"], strict=True):
+            for key, value in old["measured"].items():
+                with self.subTest(file=old["path"], figure=key):
+                    self.assert_holds(new["measured"][key], value, key)
+        self.assertEqual(
+            [[row["rank"], row["wait"]] for row in merged["runs"][0]["ranks"]], [[0, 1800], [1, 0]]
         )

@@ -1,9 +1,11 @@
 """The Python package, with a stand-in for PyTorch. viewers/test_torch.py has the real one."""
 
 import gc
+import gzip
 import html
 import importlib
 import os
+import signal
 import sys
 from pathlib import Path
 from unittest import mock
@@ -29,6 +31,21 @@ class Profile:
             raise RuntimeError("Trace is already saved.")
         Path(path).write_bytes(self.content)
         self.content = None
+
+
+class Cuspy(Profile):
+    """It appends .gz, and writes only when it is waited for."""
+
+    def export_chrome_trace(self, path):
+        self.path = Path(f"{path}.gz")
+
+    def wait_for_exports(self):
+        if self.content:
+            self.path.write_bytes(gzip.compress(self.content))
+
+
+class Recorder:
+    kineto_results = None
 
 
 class Package(Case):
@@ -96,6 +113,34 @@ class Commands(Package):
         gc.collect()
         self.assertFalse(path.parent.exists())
 
+    def test_each_cycle_of_one_recorder_is_exported(self):
+        for has_results in (True, False):
+            profile = Profile()
+            profile.profiler = Recorder()
+            for steps in (1, 2):
+                profile.content = text(trace(steps=range(steps)))
+                profile.profiler.kineto_results = object() if has_results else None
+                for _ in range(2):
+                    self.assertEqual(tracefix.summary(profile).files[0]["steps"], steps)
+
+    def test_a_cycle_that_was_exported_elsewhere_is_not_taken_for_the_one_before(self):
+        profile = Profile()
+        profile.profiler = Recorder()
+        tracefix.summary(profile)
+        profile.profiler.kineto_results = object()
+        with self.assertRaisesRegex(tracefix.TracefixError, "already saved"):
+            tracefix.summary(profile)
+
+    def test_a_job_that_ignores_sigchld_gets_the_same_answers(self):
+        self.addCleanup(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+        self.assertTrue(tracefix.check(Cuspy(), max={"step": "1s"}).ok)
+        self.assertFalse(tracefix.check(Profile(), max={"step": "1us"}).ok)
+        with self.assertRaisesRegex(tracefix.TracefixError, "cannot open"):
+            tracefix.check("gone")
+        with self.assertLogs("tracefix"):
+            tracefix.trace_handler("logs")(Profile(b"nonsense"))
+        self.assertEqual(list(self.contents("logs").values()), [b"nonsense"])
+
 
 class Handler(Package):
     def test_each_call_leaves_one_repaired_trace(self):
@@ -108,13 +153,32 @@ class Handler(Package):
             self.assertIn("dataloader-hidden", load(name)["tracefix"]["fixes"])
 
     def test_the_raw_trace_stays_if_the_repair_fails(self):
-        for content, options in ((b"nonsense", {}), (HIDDEN, {"steps": "9"}), (HIDDEN, {"no": 1})):
+        useless = ({"steps": "9"}, {"no": 1}, {"dry_run": True}, {"shard": "1/2"})
+        for content, options in ((b"nonsense", {}), *((HIDDEN, each) for each in useless)):
             self.remove("logs")
             with self.assertLogs("tracefix"):
                 tracefix.trace_handler("logs", "w", **options)(Profile(content))
             [(name, kept)] = self.contents("logs").items()
             self.assertRegex(name, r"^w\.\d+\.pt\.trace\.json$")
             self.assertEqual(kept, content)
+
+    def test_a_recorder_that_chooses_its_own_name_and_time(self):
+        tracefix.trace_handler("logs", "w")(Cuspy())
+        with self.assertLogs("tracefix"):
+            tracefix.trace_handler("logs", "x", dry_run=True)(Cuspy())
+        with self.assertLogs("tracefix") as logged:
+            tracefix.trace_handler("logs", "y")(Cuspy(b""))
+        self.assertIn("exported no trace", logged.output[-1])
+        repaired, raw = self.files("logs")
+        self.assertIn("tracefix", load(self / "logs" / repaired))
+        self.assertRegex(raw, r"^x\.\d+\.pt\.trace\.json\.gz$")
+
+    def test_the_choice_of_exporter_is_passed_on(self):
+        profile = mock.Mock(["export_chrome_trace"])
+        profile.export_chrome_trace.side_effect = lambda path, **_: Path(path).write_bytes(HIDDEN)
+        tracefix.trace_handler("logs", "w", False, True)(profile)
+        profile.export_chrome_trace.assert_called_once_with(mock.ANY, use_python_export=True)
+        self.assertIn("tracefix", load(self / "logs" / self.files("logs")[0]))
 
     def test_nothing_reaches_the_training_loop(self):
         for directory, profile in ((self.write("a file", ""), Profile()), ("logs", Profile(None))):

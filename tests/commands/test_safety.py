@@ -32,9 +32,12 @@ class Replacing(Case):
         self.write("w.json", DATALOADER)
         self.tracefix("repair", "w.json")
         self.tracefix("repair", "w.json")
-        for name, options in (("repaired/w.pt.trace.json.gz", ()), ("mine", ("-o", "mine"))):
+        self.assertEqual(self.files("repaired"), [".gitignore", "w.pt.trace.json.gz"])
+        for name in ("repaired/w.pt.trace.json.gz", "mine"):
             self.write(name, "precious")
-            self.assertIn("not replaced", self.tracefix("repair", *options, "w.json", status=2).err)
+        self.assertIn("wrote repaired/w-2.pt", self.tracefix("repair", "w.json").out)
+        self.assertIn("not replaced", self.tracefix("repair", "-o", "mine", "w.json", status=2).err)
+        for name in ("repaired/w.pt.trace.json.gz", "mine"):
             self.assertEqual((self / name).read_text(), "precious")
 
     def test_it_never_writes_over_its_input(self):
