@@ -12,7 +12,7 @@ _tracefix_options() {
     combine) echo "$writes --ranks $traces" ;;
     explain) echo '--format --color --help' ;;
     summary)
-      echo '--output --infer-steps --steps --top --shapes --baseline --tolerance --shard --merge'
+      echo '--output --infer-steps --steps --top --in --shapes --baseline --tolerance --shard --merge'
       echo "$budgets $traces"
       ;;
     repair)

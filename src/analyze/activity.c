@@ -93,86 +93,20 @@ static void remove_first(struct activity_sweep *sweep)
     replace_first(sweep, sweep->heap.items[--sweep->heap.count]);
 }
 
-/* PyTorch cuts sys.path off a file's name, so that only its first directory shows a library. */
-static bool is_library_frame(struct slice name)
-{
-    static const char *const libraries[] = {"torch",
-                                            "torchvision",
-                                            "torchaudio",
-                                            "torchrec",
-                                            "triton",
-                                            "transformers",
-                                            "accelerate",
-                                            "lightning",
-                                            "pytorch_lightning",
-                                            "deepspeed",
-                                            "numpy",
-                                            "PIL",
-                                            "tqdm",
-                                            "jax",
-                                            "flax",
-                                            "optax",
-                                            "keras",
-                                            "tensorflow",
-                                            "multiprocessing",
-                                            "concurrent",
-                                            "asyncio",
-                                            "importlib",
-                                            "logging",
-                                            "json",
-                                            "collections",
-                                            "contextlib.py",
-                                            "threading.py",
-                                            "queue.py",
-                                            "selectors.py",
-                                            "runpy.py",
-                                            "functools.py",
-                                            "typing.py",
-                                            "enum.py",
-                                            "copy.py",
-                                            "inspect.py",
-                                            "abc.py",
-                                            "os.py",
-                                            "random.py",
-                                            "warnings.py",
-                                            "subprocess.py",
-                                            "socket.py",
-                                            "profiler.py",
-                                            NULL};
-    struct slice first = {name.at, MIN(strcspn(name.at, "/(:"), name.size)};
-    return name.at[0] == '<' || slice_index(first, libraries) >= 0 ||
-           slice_find(name, "-packages/") || slice_find(name, "/lib/python");
-}
-
-/* JAX keeps no directory at all. */
-static bool is_jax_frame(struct slice name)
-{
-    static const char *const files[] = {"api.py",         "pjit.py",
-                                        "dispatch.py",    "pxla.py",
-                                        "compiler.py",    "core.py",
-                                        "array.py",       "traceback_util.py",
-                                        "linear_util.py", "partial_eval.py",
-                                        "mlir.py",        "tree_util.py",
-                                        "util.py",        NULL};
-    return slice_index((struct slice){name.at, MIN(strcspn(name.at, ":"), name.size)}, files) >= 0;
-}
-
 static enum name_class class_of(struct activity_sweep *sweep, const struct span *span)
 {
     uint32_t number = span_name(sweep->trace, span);
     if (sweep->name_classes[number] != UNCLASSIFIED)
         return sweep->name_classes[number];
-    /* PyTorch writes "train.py(61): augment", and JAX "train.py:61 augment". */
+    const struct structure *structure = sweep->measurement->structure;
     struct slice name = name_text(sweep->trace, number);
     enum name_class class = NOT_SOURCE;
     if (is_collective_name(name))
         class = is_host_collective_name(name) ? HOST_COLLECTIVE : DEVICE_COLLECTIVE;
-    else if (is_wait_for_result(name))
+    else if (has_trait(structure, number, TRAIT_WAITS_FOR_RESULT))
         class = WAITS_FOR_RESULT;
-    else if (slice_find(name, "): ") || slice_find(name, ".py:"))
-        class = is_library_frame(name) || (sweep->trace->is_xla && is_jax_frame(name))
-                    ? LIBRARY_SOURCE
-                    : USER_SOURCE;
+    else if (has_trait(structure, number, TRAIT_SOURCE_LINE))
+        class = has_trait(structure, number, TRAIT_LIBRARY) ? LIBRARY_SOURCE : USER_SOURCE;
     sweep->name_classes[number] = (uint8_t) class;
     return class;
 }
@@ -207,6 +141,8 @@ static enum activity activity_on_host(struct activity_sweep *sweep, const struct
         return ACTIVITY_COMPILE;
     case KIND_DATASET_WAIT:
         return ACTIVITY_INPUT;
+    case KIND_DATASET_STAGE:
+        return ACTIVITY_NONE;
     case KIND_DATALOADER:
         /* On a thread without the steps it is a prefetch, which keeps nothing waiting. */
         return is_loop || sweep->measurement->timeline->loop_track == NONE ? ACTIVITY_INPUT
@@ -315,7 +251,8 @@ static void start_next_span(struct activity_sweep *sweep, uint32_t item)
         __builtin_prefetch(&sweep->trace->spans.items[cursor->next[PREFETCH_DISTANCE]]);
     enum activity activity = cursor->is_device ? activity_on_device(sweep, span)
                                                : activity_on_host(sweep, span, cursor->is_loop);
-    if (activity != ACTIVITY_NONE && span->end > span->start)
+    if (activity != ACTIVITY_NONE && span->end > span->start &&
+        is_selected(sweep->measurement->structure, span))
         open_span(sweep, span, activity, cursor->is_loop);
 }
 
@@ -325,17 +262,6 @@ static void add_cursor(struct activity_sweep *sweep, struct track_cursor cursor)
         sweep->failed = true;
     else if (cursor.next < cursor.end)
         push_moment(sweep, next_start(sweep, (uint32_t)sweep->cursors.count - 1));
-}
-
-/* A thread that only polls the device, pins memory or feeds a queue holds nothing up. */
-static bool does_the_work(const struct trace *trace, const struct thread *thread)
-{
-    kind_set work = KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) |
-                    KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_GARBAGE_COLLECTION) |
-                    COLLECTIVE_KINDS | LAUNCH_KINDS;
-    bool prefetches =
-        trace->is_xla && slice_starts(thread_name(&trace->tracks, thread->track), "tf_data_");
-    return is_understood(trace) && (thread->kinds & work) && !prefetches;
 }
 
 struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
@@ -349,9 +275,9 @@ struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
                                      .first_free = NONE, .now = INT64_MIN};
     sweep->failed = !sweep->name_classes;
     memset(sweep->innermost, 0xff, sizeof sweep->innermost);
-    VECTOR_EACH (const struct thread, thread, &measurement->threads.all) {
-        bool is_loop = thread == measurement->threads.loop;
-        if (is_loop || does_the_work(trace, thread))
+    VECTOR_EACH (const struct thread, thread, &measurement->structure->threads.all) {
+        bool is_loop = thread == measurement->structure->threads.loop;
+        if (is_loop || thread_does_the_work(trace, thread))
             add_cursor(sweep, (struct track_cursor){thread->order, thread->order + thread->count,
                                                     is_loop, false});
     }

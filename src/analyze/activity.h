@@ -62,12 +62,6 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 /* The innermost span of an activity of the current stretch. It is valid until the next call. */
 const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity);
 
-/* Whether a Python frame is JAX's wait for a result. */
-static inline bool is_wait_for_result(struct slice name)
-{
-    return slice_ends(name, " try_to_block") || slice_ends(name, " block_until_ready");
-}
-
 /* The first activity of a stretch, from `first` on. */
 static inline enum activity first_activity(const struct stretch *stretch, enum activity first)
 {

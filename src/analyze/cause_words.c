@@ -26,44 +26,34 @@ static bool only_waits(struct slice stage)
            slice_ends(stage, "Model") || slice_find(stage, "MultiDevice");
 }
 
-/* Adds each stage's time to `own`, less that of the stages inside it. */
-static bool time_stages(const struct trace *trace, const struct thread *thread, double *own)
-{
-    VECTOR(const struct span *) open = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && (thread->kinds & KIND_BIT(KIND_DATASET_STAGE)) && i < thread->count;
-         i++) {
-        const struct span *span = thread_span(trace, thread, i);
-        if (span->kind != KIND_DATASET_STAGE)
-            continue;
-        while (open.count > 0 && VECTOR_LAST(&open)->end <= span->start)
-            open.count--;
-        own[span_name(trace, span)] += (double)(span->end - span->start);
-        if (open.count > 0)
-            own[span_name(trace, VECTOR_LAST(&open))] -= (double)(span->end - span->start);
-        ok = VECTOR_PUSH(&open, span);
-    }
-    free(open.items);
-    return ok;
-}
-
 static bool find_slowest_stage(struct evidence *evidence)
 {
-    const struct trace *trace = evidence->measurement->trace;
+    const struct structure *structure = evidence->measurement->structure;
+    const struct trace *trace = structure->trace;
     assert(trace->names.ends.count > 0);
     double *own = calloc(trace->names.ends.count, sizeof *own);
-    bool ok = own;
-    VECTOR_EACH (const struct thread, thread, &evidence->measurement->threads.all)
-        ok = ok && time_stages(trace, thread, own);
+    if (!own)
+        return false;
+    /* Each stage's time, less that of the stages inside it. */
+    for (size_t i = 0; i < structure->nodes.count; i++) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        if (node->span_kind != KIND_DATASET_STAGE)
+            continue;
+        own[node->name] += evidence->measurement->tree.nodes[i].time;
+        if (node->parent != NONE &&
+            structure->nodes.items[node->parent].span_kind == KIND_DATASET_STAGE)
+            own[structure->nodes.items[node->parent].name] -=
+                evidence->measurement->tree.nodes[i].time;
+    }
     double most = 0;
-    for (uint32_t name = 0; ok && name < trace->names.ends.count; name++) {
+    for (uint32_t name = 0; name < trace->names.ends.count; name++) {
         if (own[name] > most && !only_waits(name_text(trace, name))) {
             evidence->slowest_stage = name;
             most = own[name];
         }
     }
     free(own);
-    return ok;
+    return true;
 }
 
 bool gather_evidence(struct evidence *evidence)
@@ -306,9 +296,10 @@ static const char *fixed_advice(const struct evidence *evidence, const struct ca
     case CAUSE_OPERATOR:
         return advice_on_operator(evidence, name);
     case CAUSE_PYTHON:
-        return is_wait_for_result(name) ? "Python only waits here for a result, and the trace does "
-                                          "not show what delays it; record with host_tracer_level=3"
-                                        : NULL;
+        return has_trait(evidence->measurement->structure, cause->name, TRAIT_WAITS_FOR_RESULT)
+                   ? "Python only waits here for a result, and the trace does "
+                     "not show what delays it; record with host_tracer_level=3"
+                   : NULL;
     case CAUSE_REGION:
         return advice_on_silence(evidence, NULL);
     case CAUSE_UNEXPLAINED:

@@ -146,7 +146,9 @@ static void charge_step(struct ledger *ledger, const struct scope *scope, size_t
 {
     const struct measurement *measurement = ledger->measurement;
     const struct step *step = &scope->steps.items[position];
-    int64_t length = range_overlap(stretch->time, step_time(step));
+    struct range part = {MAX(stretch->time.start, step->since),
+                         MIN(stretch->time.end, step->bounds.end)};
+    int64_t length = ranges_cover(&measurement->timeline->window, part);
     if (length == 0)
         return;
     double time = (double)length;
@@ -174,7 +176,8 @@ static void charge_step(struct ledger *ledger, const struct scope *scope, size_t
     }
 
     if (activity == ACTIVITY_NONE) {
-        double inside = (double)range_overlap(stretch->time, step->bounds);
+        double inside = time_measured(
+            measurement, (struct range){MAX(part.start, step->bounds.start), part.end});
         ledger->unexplained[sums - measurement->steps.items] += inside;
         ledger->unexplained[measurement->steps.count] += time - inside;
     }

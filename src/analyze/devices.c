@@ -38,11 +38,6 @@ static bool collect_times(const struct measurement *measurement, struct device_t
     return true;
 }
 
-static double total_length(const range_list *list)
-{
-    return (double)ranges_cover(list, (struct range){INT64_MIN, INT64_MAX});
-}
-
 static void add_to_steps(const struct measurement *measurement, const struct scope *scope,
                          const range_list *busy, double weight)
 {
@@ -63,24 +58,26 @@ static bool add_device(const struct measurement *measurement, uint32_t device,
     if (!ranges_normalize(&times->compute) || !ranges_normalize(&times->communication) ||
         !ranges_normalize(&times->copies))
         return false;
-    double compute = total_length(&times->compute);
-    double communication = total_length(&times->communication);
+    double compute = (double)ranges_length(&times->compute);
+    double communication = (double)ranges_length(&times->communication);
     range_list *busy = &times->compute;
     if (!ranges_unite(busy, &times->communication))
         return false;
-    double exposed = total_length(busy) - compute;
+    double exposed = (double)ranges_length(busy) - compute;
     if (!ranges_unite(busy, &times->copies))
         return false;
     add_to_steps(measurement, scope, busy, weight);
 
     const char *name = measurement->trace->devices.items[device].name;
     struct short_string label = device_label(measurement->trace, device);
-    double length = total_length(busy);
-    TABLE_ADD(table_of(measurement, TABLE_DEVICES), TEXT(slice_of(label.text)),
-              TEXT(slice_of(name ? name : "")),
-              NUMBER(length / (double)MAX(range_length(scope_window(scope)), 1)), NUMBER(length),
-              NUMBER(compute), NUMBER(communication), NUMBER(exposed),
-              NUMBER(communication > 0 ? 1 - exposed / communication : (double)NAN));
+    double length = (double)ranges_length(busy);
+    TABLE_ADD(
+        table_of(measurement, TABLE_DEVICES), TEXT(slice_of(label.text)),
+        TEXT(slice_of(name ? name : "")),
+        NUMBER(length /
+               (double)MAX(ranges_cover(&measurement->timeline->window, scope_window(scope)), 1)),
+        NUMBER(length), NUMBER(compute), NUMBER(communication), NUMBER(exposed),
+        NUMBER(communication > 0 ? 1 - exposed / communication : (double)NAN));
     return true;
 }
 

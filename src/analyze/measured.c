@@ -32,9 +32,11 @@ struct range time_in_window(const struct measurement *measurement, const struct 
 {
     const struct scope *scope = scope_of_device(
         measurement->timeline, trace_track(measurement->trace, work->track)->device);
-    if (!scope)
+    if (!scope || !is_selected(measurement->structure, work))
         return NO_RANGE;
     struct range time = host_time(measurement->trace, work);
+    if (measurement->timeline->is_narrowed)
+        time = ranges_clip(&measurement->timeline->window, time);
     return (struct range){MAX(time.start, scope_window(scope).start),
                           MIN(time.end, scope_window(scope).end)};
 }
@@ -44,30 +46,14 @@ bool communicates(const struct measurement *measurement, const struct span *work
     if (work->kind != KIND_KERNEL)
         return span_is(work, COMMUNICATION_KERNEL_KINDS);
     const struct span *launch = launch_of(measurement->trace, work);
-    return launch && measurement->in_collective[launch->call];
+    const struct tree_node *node = launch ? node_of(measurement->structure, launch) : NULL;
+    return node && node->is_in_collective;
 }
 
 struct short_string device_label(const struct trace *trace, uint32_t device)
 {
     return format_short("%s %" PRId64, trace_backend(trace)->device,
                         trace->devices.items[device].number);
-}
-
-/* A collective also runs operators, to flatten or copy its tensors, and those only compute. */
-static void find_calls_of_collectives(struct measurement *measurement, const struct thread *thread)
-{
-    int64_t collective_end = INT64_MIN;
-    int64_t operator_end = INT64_MIN;
-    for (size_t i = 0; (thread->kinds & COLLECTIVE_KINDS) && i < thread->count; i++) {
-        const struct span *span = thread_span(measurement->trace, thread, i);
-        if (span_is(span, COLLECTIVE_KINDS))
-            collective_end = MAX(collective_end, span->end);
-        else if (span->start < collective_end && is_operator(measurement->trace, span))
-            operator_end = MAX(operator_end, span->end);
-        else if (span_is(span, CALL_KINDS))
-            measurement->in_collective[span->call] =
-                span->start < collective_end && span->start >= operator_end;
-    }
 }
 
 static bool list_steps(struct measurement *measurement)
@@ -85,8 +71,8 @@ static bool list_steps(struct measurement *measurement)
                 return false;
             struct step_sums *sums = sums_of_step(measurement, scope, i);
             sums->scopes++;
-            sums->length += (double)range_length(step->bounds);
-            sums->metrics[METRIC_STEP] += (double)range_length(step_time(step));
+            sums->length += time_measured(measurement, step->bounds);
+            sums->metrics[METRIC_STEP] += time_measured(measurement, step_time(step));
         }
     }
     measurement->measured->steps = measurement->steps.count;
@@ -144,24 +130,22 @@ static bool run_analysis(void *context, size_t position)
     return analyses[position].round != round->number || analyses[position].run(round->measurement);
 }
 
-bool measure(const struct trace *trace, const struct timeline *timeline,
-             struct measure_options options, struct measured *measured)
+bool measure(const struct structure *structure, struct measure_options options,
+             struct measured *measured)
 {
-    assert(trace->has_names && timeline->scopes.count > 0);
-    struct measurement measurement = {trace, timeline, options, measured,
+    const struct trace *trace = structure->trace;
+    assert(structure->timeline->scopes.count > 0);
+    struct measurement measurement = {.structure = structure,
+                                      .trace = trace,
+                                      .timeline = structure->timeline,
+                                      .options = options,
+                                      .measured = measured,
                                       .losses = find_losses(trace)};
     measured_start(measured);
-    measured->has_markers = timeline->has_markers;
-    measurement.in_collective = calloc(trace->calls.count + 1, sizeof *measurement.in_collective);
-    bool ok = measurement.in_collective && list_steps(&measurement) &&
-              threads_list(trace, timeline, &measurement.threads);
-    for (size_t i = 0; ok && i < measurement.threads.all.count; i++)
-        find_calls_of_collectives(&measurement, &measurement.threads.all.items[i]);
-    kind_set kinds = 0;
-    VECTOR_EACH (const struct track, track, &trace->tracks.all)
-        kinds |= track->kinds;
+    measured->has_markers = structure->timeline->has_markers;
+    bool ok = list_steps(&measurement) && tree_sums_make(structure, &measurement.tree);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
-        measured->doubts[metric] = doubt_about(&measurement, kinds, metric);
+        measured->doubts[metric] = doubt_about(&measurement, structure->kinds, metric);
 
     unsigned last_round = analyses[COUNT_OF(analyses) - 1].round;
     for (struct round round = {&measurement, 1}; ok && round.number <= last_round; round.number++)
@@ -170,8 +154,7 @@ bool measure(const struct trace *trace, const struct timeline *timeline,
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         ok = ok && !measured->tables[id].failed;
     ledger_free(measurement.ledger);
-    threads_free(&measurement.threads);
-    free(measurement.in_collective);
+    tree_sums_free(&measurement.tree);
     free(measurement.steps.items);
     map_free(&measurement.steps_by_number);
     return ok;

@@ -7,7 +7,7 @@
 
 #include "analyze/metric.h"
 #include "analyze/table.h"
-#include "analyze/timeline.h"
+#include "derive/structure.h"
 
 enum table_id {
 #define ANALYSIS(function, round)
@@ -18,7 +18,8 @@ enum table_id {
     TABLE_COUNT
 };
 
-/* A stretch of the window that has one cause. It lasts until the next starts, or the window ends. */
+/* A stretch of the window that has one cause. It lasts until the next starts, or the window ends.
+ */
 struct cause_interval {
     int64_t start;
     uint32_t cause; /* a row of TABLE_CAUSES */
@@ -46,15 +47,14 @@ void measured_start(struct measured *measured);
 void measured_free(struct measured *measured);
 
 struct measure_options {
-    size_t rows;       /* of a table that ranks names */
-    bool with_details; /* each step, and what charts are drawn from */
+    size_t rows; /* of a table that ranks names */
     unsigned threads;
     bool with_intervals; /* for a timeline */
 };
 
-/* Fills a zeroed one from a trace that has names. False if memory ran out. */
-bool measure(const struct trace *trace, const struct timeline *timeline,
-             struct measure_options options, struct measured *measured);
+/* Fills a zeroed one. False if memory ran out. */
+bool measure(const struct structure *structure, struct measure_options options,
+             struct measured *measured);
 
 /* A metric of one row of TABLE_EACH_STEP. */
 static inline double step_metric(const struct measured *measured, size_t step, enum metric metric)
@@ -66,11 +66,10 @@ static inline double step_metric(const struct measured *measured, size_t step, e
 void describe_bound(const struct measured *measured, bool is_xla, struct buffer *out);
 
 /*
- * For each step of the timeline's first scope, the time in which a region or an operator of this
- * name was running, or device work that it launched (named_time.c). `*found` says whether the
- * trace has the name at all. False if memory ran out.
+ * For each step of the timeline's first scope, the time in which something of this name was
+ * running, or device work that it launched (named_time.c). The name is as for choose_nodes(), and
+ * `*found` says whether the trace has it at all. False if memory ran out.
  */
-bool measure_name(const struct trace *trace, const struct timeline *timeline, bool is_region,
-                  const char *name, double *times, bool *found);
+bool measure_name(const struct structure *structure, struct slice name, double *times, bool *found);
 
 #endif

@@ -48,22 +48,59 @@ bool ranges_unite(range_list *list, const range_list *other)
     return replace(list, &united, ok);
 }
 
-int64_t ranges_cover(const range_list *list, struct range range)
+bool ranges_intersect(range_list *list, const range_list *other)
 {
-    if (list->count == 1)
-        return range_overlap(list->items[0], range);
+    range_list shared = {0};
+    bool ok = true;
+    for (size_t i = 0, j = 0; ok && i < list->count && j < other->count;) {
+        struct range a = list->items[i];
+        struct range b = other->items[j];
+        if (range_overlap(a, b) > 0)
+            ok = ranges_add(&shared, (struct range){MAX(a.start, b.start), MIN(a.end, b.end)});
+        i += a.end <= b.end;
+        j += b.end <= a.end;
+    }
+    return replace(list, &shared, ok);
+}
+
+/* How many of the list end at or before a time. */
+static size_t count_ended(const range_list *list, int64_t time)
+{
     size_t low = 0;
     for (size_t high = list->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (list->items[middle].end <= range.start)
+        if (list->items[middle].end <= time)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+int64_t ranges_cover(const range_list *list, struct range range)
+{
+    if (list->count == 1)
+        return range_overlap(list->items[0], range);
     int64_t covered = 0;
-    for (; low < list->count && list->items[low].start < range.end; low++)
-        covered += range_overlap(list->items[low], range);
+    for (size_t i = count_ended(list, range.start);
+         i < list->count && list->items[i].start < range.end; i++)
+        covered += range_overlap(list->items[i], range);
     return covered;
+}
+
+struct range ranges_clip(const range_list *list, struct range range)
+{
+    size_t first = count_ended(list, range.start - (range.start == range.end));
+    if (first == list->count || list->items[first].start > range.end)
+        return NO_RANGE;
+    return (struct range){MAX(range.start, list->items[first].start),
+                          MIN(range.end, list->items[first].end)};
+}
+
+struct range ranges_last_before(const range_list *list, int64_t time)
+{
+    size_t count = count_ended(list, time);
+    return count > 0 ? list->items[count - 1] : NO_RANGE;
 }
 
 bool ranges_contain(const range_list *list, int64_t time)

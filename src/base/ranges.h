@@ -46,8 +46,18 @@ static inline bool ranges_add(range_list *list, struct range range)
 /* Makes a list ordered and disjoint, as the functions below need it. */
 bool ranges_normalize(range_list *list);
 bool ranges_unite(range_list *list, const range_list *other);
+bool ranges_intersect(range_list *list, const range_list *other);
 bool ranges_contain(const range_list *list, int64_t time);
 /* How much of a range the list covers. It takes a time that grows with the ranges inside. */
 int64_t ranges_cover(const range_list *list, struct range range);
+/* The part of a range that lies in the first of the list that it touches, or NO_RANGE. */
+struct range ranges_clip(const range_list *list, struct range range);
+/* The last that ends at or before a time, or NO_RANGE. */
+struct range ranges_last_before(const range_list *list, int64_t time);
+
+static inline int64_t ranges_length(const range_list *list)
+{
+    return ranges_cover(list, (struct range){INT64_MIN, INT64_MAX});
+}
 
 #endif

@@ -128,8 +128,9 @@ void text_shell_word(struct buffer *out, const char *word)
 
 enum { LONGEST_WORD = 63 };
 
-static size_t edit_distance(struct slice a, struct slice b)
+size_t edit_distance(struct slice a, struct slice b)
 {
+    b.size = MIN(b.size, LONGEST_WORD);
     size_t row[LONGEST_WORD + 1];
     for (size_t j = 0; j <= b.size; j++)
         row[j] = j;

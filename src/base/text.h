@@ -22,6 +22,9 @@ void text_printable(struct buffer *out, struct slice text);
 /* Copies text as one word for a shell, in quotes if it needs them. */
 void text_shell_word(struct buffer *out, const char *word);
 
+/* How many bytes must change to make `a` the first 63 of `b`, whatever the case of letters. */
+size_t edit_distance(struct slice a, struct slice b);
+
 /* Finds the word that a user probably meant: offer each candidate, then read `best`. */
 struct suggestion {
     struct slice typed;

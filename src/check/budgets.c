@@ -1,6 +1,7 @@
 /* --max and --min. */
 #include "base/text.h"
 #include "check/trace_rules.h"
+#include "privacy/mask.h"
 
 /* What a budget holds: for each step an amount, and the length of that step. */
 struct series {
@@ -68,9 +69,8 @@ static void hold_series(const struct budget *budget, const struct series *series
 }
 
 /* Fills the series, or says why it cannot be. Sets `failed` if memory ran out. */
-static const char *fill_series(const struct trace *trace, const struct timeline *timeline,
-                               const struct measured *measured, const struct budget *budget,
-                               struct series *series, bool *failed)
+static const char *fill_series(const struct structure *structure, const struct measured *measured,
+                               const struct budget *budget, struct series *series, bool *failed)
 {
     if (budget->subject == BUDGET_METRIC) {
         series->count = measured->steps;
@@ -80,14 +80,16 @@ static const char *fill_series(const struct trace *trace, const struct timeline 
         }
         return measured->doubts[budget->metric];
     }
-    const step_list *steps = &timeline->scopes.items[0].steps;
+    const step_list *steps = &structure->timeline->scopes.items[0].steps;
     bool is_region = budget->subject == BUDGET_REGION;
     bool found = false;
     series->count = steps->count;
     for (size_t i = 0; i < steps->count; i++)
-        series->lengths[i] = (double)range_length(step_time(&steps->items[i]));
-    *failed |= !measure_name(trace, timeline, is_region, strchr(budget->label, ':') + 1,
-                             series->amounts, &found);
+        series->lengths[i] =
+            (double)ranges_cover(&structure->timeline->window, step_time(&steps->items[i]));
+    char *name = mask_to_string(slice_of(budget->label));
+    *failed |= !name || !measure_name(structure, slice_of(name), series->amounts, &found);
+    free(name);
     if (!found)
         return is_region ? "it has no region of that name" : "it has no operator of that name";
     return measured->doubts[METRIC_STEP];
@@ -109,8 +111,8 @@ static void hold_memory(const struct budget *budget, const struct table *memory,
                       findings);
 }
 
-void check_budgets(const struct trace *trace, const struct timeline *timeline,
-                   const struct measured *measured, struct findings *findings)
+void check_budgets(const struct structure *structure, const struct measured *measured,
+                   struct findings *findings)
 {
     VECTOR_EACH (const struct budget, budget, &findings->options->budgets) {
         if (measured->steps == 0) {
@@ -126,8 +128,7 @@ void check_budgets(const struct trace *trace, const struct timeline *timeline,
         if (!room)
             return;
         struct series series = {room, room + measured->steps};
-        const char *why_not =
-            fill_series(trace, timeline, measured, budget, &series, &findings->failed);
+        const char *why_not = fill_series(structure, measured, budget, &series, &findings->failed);
         if (why_not)
             report_unmeasured(budget, why_not, findings);
         else

@@ -20,6 +20,7 @@ void tracefix_options_free(struct tracefix_options *options)
     free(options->budgets.items);
     free(options->ranks.items);
     free(options->baseline);
+    free(options->inside);
     free(options->env);
     free(options->output);
     free(options->out_dir);

@@ -30,6 +30,8 @@ struct tracefix_options {
     enum statistic statistic;
     size_t top; /* rows of a table; 0 for the default */
     bool shapes;
+    char *inside;    /* the name that --in gives, or NULL */
+    uint32_t tables; /* BIT(id) for each that --tables names; 0 for the default */
     char *baseline;
     double tolerance;
     bool has_tolerance;

@@ -10,7 +10,7 @@ void check_trace(const struct trace *trace, const struct timeline *timeline,
                  struct findings *findings);
 
 /* Applies --max and --min (budgets.c). Nothing need have been measured. */
-void check_budgets(const struct trace *trace, const struct timeline *timeline,
-                   const struct measured *measured, struct findings *findings);
+void check_budgets(const struct structure *structure, const struct measured *measured,
+                   struct findings *findings);
 
 #endif

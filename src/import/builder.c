@@ -100,7 +100,8 @@ bool builder_add_span(struct builder *builder, const struct new_span *span)
     /* Every marker has a name of its own, and none is ever shown. */
     struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
     if (!add_references(trace, span, added) ||
-        (trace->has_names && !(add_name(builder, name, span->likeness) && add_arguments(trace, span))))
+        (trace->has_names &&
+         !(add_name(builder, name, span->likeness) && add_arguments(trace, span))))
         return fail_memory(builder->error);
     trace->spans.count++;
     builder_track(builder, span->track)->capacity++;
@@ -127,11 +128,11 @@ bool builder_set_device(struct builder *builder, uint32_t track, int64_t number,
     return *product || fail_memory(builder->error);
 }
 
-bool builder_add_memory(struct builder *builder, uint32_t track, int64_t time, struct slice pool,
-                        int64_t bytes)
+bool builder_add_memory(struct builder *builder, struct memory_sample sample, struct slice pool)
 {
-    struct memory_sample sample = {time, bytes, track, add_label(builder->trace, pool)};
-    return (sample.pool != NONE && VECTOR_PUSH(&builder->trace->memory, sample)) ||
+    uint32_t label = add_label(builder->trace, pool);
+    sample.pool = (uint16_t)label;
+    return (label != NONE && VECTOR_PUSH(&builder->trace->memory, sample)) ||
            fail_memory(builder->error);
 }
 

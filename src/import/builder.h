@@ -47,8 +47,8 @@ bool builder_add_span(struct builder *builder, const struct new_span *span);
 /* Makes a track one of a device's, unless it is already. `name` is the product's, or empty. */
 bool builder_set_device(struct builder *builder, uint32_t track, int64_t number, struct slice name);
 
-bool builder_add_memory(struct builder *builder, uint32_t track, int64_t time, struct slice pool,
-                        int64_t bytes);
+/* The sample's `pool` is set from the name. */
+bool builder_add_memory(struct builder *builder, struct memory_sample sample, struct slice pool);
 
 /* Sorts the spans, infers steps if asked to, and joins device work to launches and to steps. */
 bool builder_finish(struct builder *builder);

@@ -167,25 +167,33 @@ bool add_memory_event(struct builder *builder, const struct event *event, uint32
 {
     /* Values of c10::DeviceType. */
     enum { CPU = 0, CUDA = 1, HIP = 6 };
-    int64_t bytes = -1;
+    struct memory_sample sample = {.time = time,
+                                   .bytes = -1,
+                                   .track = track,
+                                   .has_failed =
+                                       slice_is(event_text(event, FIELD_NAME), OUT_OF_MEMORY)};
     int64_t type = CPU;
     int64_t number = 0;
     for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
          json_next(&item);) {
         if (slice_is(item.key, "Total Allocated"))
-            bytes = json_whole(item.value, -1);
+            sample.bytes = json_whole(item.value, -1);
+        else if (slice_is(item.key, "Bytes"))
+            sample.change = json_whole(item.value, 0);
+        else if (slice_is(item.key, "Addr"))
+            sample.address = (uint64_t)json_whole(item.value, 0);
         else if (slice_is(item.key, "Device Type"))
             type = json_whole(item.value, CPU);
         else if (slice_is(item.key, "Device Id"))
             number = json_whole(item.value, 0);
     }
-    if (bytes < 0)
+    if (sample.bytes < 0)
         return true;
     if (type == CPU)
-        return builder_add_memory(builder, track, time, slice_of("CPU"), bytes);
+        return builder_add_memory(builder, sample, slice_of("CPU"));
     struct short_string pool =
         format_short("%s %" PRId64, type == CUDA || type == HIP ? "GPU" : "device", number);
-    return builder_add_memory(builder, track, time, slice_of(pool.text), bytes);
+    return builder_add_memory(builder, sample, slice_of(pool.text));
 }
 
 bool read_converted_xla_event(struct builder *builder, const struct event *event,

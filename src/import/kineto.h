@@ -5,6 +5,8 @@
 #include "model/backends.h"
 
 #define STEP_PREFIX "ProfilerStep#"
+/* The instant that stands for an allocation which failed. It has the args of "[memory]". */
+#define OUT_OF_MEMORY "[OutOfMemory]"
 /* The category that a repair gives a step which TensorBoard must not see. */
 #define IGNORED_STEP "ignored_step"
 

@@ -204,8 +204,11 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
     if (line->role == XLA_HOST && slice_starts(span->name, "$"))
         span->name = slice_from(span->name, 1);
     if (event->allocated >= 0 && event->allocator.size > 0 && trace->has_names &&
-        !builder_add_memory(builder, span->track, span->time.start, event->allocator,
-                            event->allocated))
+        !builder_add_memory(builder,
+                            (struct memory_sample){.time = span->time.start,
+                                                   .bytes = event->allocated,
+                                                   .track = span->track},
+                            event->allocator))
         return false;
     if (line->role != XLA_WORK && line->role != XLA_STEPS)
         return true;

@@ -132,8 +132,11 @@ struct collective {
 /* How much memory was allocated just after an allocation or a release. */
 struct memory_sample {
     int64_t time, bytes;
+    int64_t change;   /* the size of the block, negative for a release; 0 if it is not known */
+    uint64_t address; /* of the block, or 0 */
     uint32_t track;
-    uint32_t pool; /* in `labels`: "CPU", "GPU 0" or an allocator's name */
+    uint16_t pool;   /* in `labels`: "CPU", "GPU 0" or an allocator's name */
+    bool has_failed; /* the allocator ran out, and `change` is what it was asked for */
 };
 
 struct trace {

@@ -305,7 +305,7 @@ bool input_examine(struct input_file *input)
     if (file->role == ROLE_CAPTURE_JSON)
         judge_capture_json(input);
     else
-        check_budgets(&input->trace, &input->timeline, &file->measured, &file->findings);
+        check_budgets(&input->structure, &file->measured, &file->findings);
     /* With thousands of ranks, only the budgets need each step. */
     if (has_many_files(input->job))
         table_free(&file->measured.tables[TABLE_EACH_STEP]);
@@ -319,6 +319,7 @@ void input_close(struct input_file *input)
     identities_free(&input->repair.identities);
     parse_cache_free(&input->cache);
     json_notes_free(&input->notes);
+    structure_free(&input->structure);
     timeline_free(&input->timeline);
     trace_free(&input->trace);
     capture_free(&input->capture);

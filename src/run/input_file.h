@@ -39,7 +39,9 @@ struct input_file {
     bool is_open;
     struct trace trace;
     struct timeline timeline;
-    struct capture capture; /* of protobuf */
+    struct structure structure; /* only for a command that measures */
+    bool lacks_name;            /* that --in gives */
+    struct capture capture;     /* of protobuf */
     /* Of JSON. */
     struct json_notes notes;
     struct parse_cache cache; /* only for a repair */

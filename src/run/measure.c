@@ -3,6 +3,8 @@
 
 #include "base/threads.h"
 #include "check/trace_rules.h"
+#include "derive/selection.h"
+#include "privacy/mask.h"
 #include "run/input_file.h"
 
 #define COLLECTIVES_FOR_CLOCKS 256
@@ -56,6 +58,17 @@ static bool apply_rules(void *context)
            (!input->check.usable || !needs_figures(input) || add_plugin_overview(input));
 }
 
+/* The trace's names have been masked, so one that the user gave must be too. */
+static bool look_inside(struct input_file *input)
+{
+    char *name = mask_to_string(slice_of(options_of(input)->inside));
+    bool found = false;
+    bool ok = name && select_name(&input->structure, slice_of(name), &found);
+    input->lacks_name = !found;
+    free(name);
+    return ok;
+}
+
 static bool work_out_figures(void *context)
 {
     struct input_file *input = context;
@@ -65,15 +78,19 @@ static bool work_out_figures(void *context)
         return false;
     bool is_one_of_many = has_many_files(input->job);
     struct measure_options measuring = {
-        MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS), !is_one_of_many,
-        input->threads};
-    return input->timeline.scopes.count == 0 || !needs_figures(input) ||
-           measure(&input->trace, &input->timeline, measuring, &input->file->measured);
+        MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS), input->threads};
+    if (input->timeline.scopes.count == 0 || !needs_figures(input))
+        return true;
+    if (!structure_derive(&input->trace, &input->timeline, options->shapes, &input->structure) ||
+        (options->inside && !look_inside(input)))
+        return false;
+    return input->lacks_name || measure(&input->structure, measuring, &input->file->measured);
 }
 
 static void forget_figures(struct input_file *input)
 {
     struct file_report *file = input->file;
+    structure_free(&input->structure);
     timeline_free(&input->timeline);
     measured_free(&file->measured);
     overview_free(&file->overview);
@@ -97,7 +114,7 @@ bool input_measure_capture(struct input_file *input)
     struct file_report *file = input->file;
     if (!work_out_figures(input))
         return fail_memory(&input->error);
-    if (input->timeline.scopes.count == 0 || !needs_figures(input))
+    if (file->measured.steps == 0)
         return true;
     overview_start(&file->overview);
     return overview_of_capture(&input->trace, &file->measured, &file->overview) ||
@@ -120,6 +137,18 @@ static size_t collectives_to_keep(const struct job *job)
     return job->command == TRACEFIX_REPAIR ? 0 : MAX_DIGEST_COLLECTIVES;
 }
 
+static void report_missing_name(struct input_file *input)
+{
+    const char *name = options_of(input)->inside;
+    struct buffer nearest = {0};
+    list_nearest_names(&input->structure, slice_of(name), &nearest);
+    findings_add(&input->file->findings, RULE_NO_SUCH_NAME, ONCE, NULL,
+                 "nothing called %s ran in the measured steps%s%s", name,
+                 nearest.size > 0 ? "; the nearest names are " : "", buffer_text(&nearest));
+    input->file->findings.failed |= nearest.failed;
+    buffer_free(&nearest);
+}
+
 bool input_report_steps(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -131,6 +160,10 @@ bool input_report_steps(struct input_file *input)
             findings_add(&file->findings, RULE_NO_SUCH_STEPS, ONCE, NULL,
                          "the trace has no step from %" PRId64 " to %" PRId64, options->first_step,
                          options->last_step);
+        return true;
+    }
+    if (input->lacks_name) {
+        report_missing_name(input);
         return true;
     }
     /* Another tool's trace has no steps or devices that a check could speak of. */

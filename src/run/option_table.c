@@ -57,6 +57,8 @@ const struct option_info option_table[] = {
     {"split", 0, "SIZE", REPAIR, "write parts of whole steps, each at most SIZE of JSON: 400MB",
      .parse = set_split},
     {"top", 0, "N", SUMMARY, "show N rows of each table", .parse = set_top},
+    {"in", 0, "NAME", SUMMARY,
+     "look only inside a region, function, module, operator, phase or kind of step", PATH(inside)},
     {"shapes", 0, NULL, SUMMARY, "tell operators apart by the shapes of their inputs",
      FLAG(shapes)},
     {"baseline", 0, "OLD", SUMMARY, "compare with a trace or a saved JSON summary", PATH(baseline)},

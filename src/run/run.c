@@ -243,8 +243,9 @@ static const char *contradiction_in(const struct job *job)
     if (options->baseline && options->shards > 1)
         return "--baseline compares whole runs; give it to --merge instead of to each shard";
     if (job->command == TRACEFIX_MERGE &&
-        (options->has_steps || options->infer_steps || options->shapes))
-        return "--merge reads no trace; give --steps, --infer-steps and --shapes to every shard";
+        (options->has_steps || options->infer_steps || options->shapes || options->inside))
+        return "--merge reads no trace; give --steps, --in, --infer-steps and --shapes to every "
+               "shard";
     if (job->command == TRACEFIX_MERGE && options->shards > 1)
         return "--merge joins all shards, so it takes no --shard";
     if (options->budgets.count > 0 && options->ignored[RULE_OVER_BUDGET])

@@ -1,4 +1,4 @@
-#include "analyze/timeline.h"
+#include "derive/timeline.h"
 
 /* The host is swept once for each scope. Past this many devices, all share their steps. */
 #define MAX_SCOPES 32
@@ -14,6 +14,28 @@ size_t step_ending_after(const struct scope *scope, int64_t time)
             high = middle;
     }
     return low;
+}
+
+/* The host turns to a step when the one before ends, or earlier if it runs ahead of its device. */
+static int64_t start_on_host(const struct step *step)
+{
+    return MIN(step->since, step->marked);
+}
+
+const struct step *step_on_host(const struct timeline *timeline, int64_t time)
+{
+    if (timeline->scopes.count == 0 || !ranges_contain(&timeline->host, time))
+        return NULL;
+    const step_list *steps = &timeline->scopes.items[0].steps;
+    size_t low = 0;
+    for (size_t high = steps->count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (start_on_host(&steps->items[middle]) <= time)
+            low = middle;
+        else
+            high = middle;
+    }
+    return &steps->items[low];
 }
 
 const struct scope *scope_of_device(const struct timeline *timeline, uint32_t device)
@@ -265,7 +287,64 @@ bool timeline_build(const struct trace *trace, struct range chosen, struct timel
         return false;
     timeline->covered = timeline->has_markers ? share_covered(trace, timeline) : 1;
     choose_steps(timeline, chosen);
+    VECTOR_EACH (const struct scope, scope, &timeline->scopes)
+        if (!VECTOR_PUSH(&timeline->window, scope_window(scope)))
+            return false;
+    return ranges_normalize(&timeline->window);
+}
+
+bool timeline_has_kind(const struct timeline *timeline, uint32_t label)
+{
+    VECTOR_EACH (const struct scope, scope, &timeline->scopes)
+        VECTOR_EACH (const struct step, step, &scope->steps)
+            if (step->label == label)
+                return true;
+    return false;
+}
+
+/* Removes the steps of other kinds, and adds the times of the rest to the two lists. */
+static bool keep_kind_in_scope(struct scope *scope, uint32_t label, range_list *host,
+                               range_list *window)
+{
+    size_t kept = 0;
+    VECTOR_EACH (const struct step, step, &scope->steps) {
+        if (step->label != label)
+            continue;
+        int64_t end = step < &VECTOR_LAST(&scope->steps) ? start_on_host(step + 1) : INT64_MAX;
+        if (!ranges_add(host, (struct range){start_on_host(step), end}) ||
+            !ranges_add(window, step_time(step)))
+            return false;
+        scope->steps.items[kept++] = *step;
+    }
+    scope->steps.count = kept;
     return true;
+}
+
+bool timeline_keep_kind(struct timeline *timeline, uint32_t label)
+{
+    range_list host = {0};
+    range_list window = {0};
+    size_t kept = 0;
+    bool ok = true;
+    VECTOR_EACH (struct scope, scope, &timeline->scopes) {
+        ok = ok && keep_kind_in_scope(scope, label, &host, &window);
+        if (scope->steps.count > 0)
+            timeline->scopes.items[kept++] = *scope;
+        else
+            free(scope->steps.items);
+    }
+    timeline->scopes.count = kept;
+    ok = ok && ranges_normalize(&host) && ranges_normalize(&window) &&
+         timeline_narrow(timeline, &host, &window);
+    free(host.items);
+    free(window.items);
+    return ok;
+}
+
+bool timeline_narrow(struct timeline *timeline, const range_list *host, const range_list *window)
+{
+    timeline->is_narrowed = true;
+    return ranges_intersect(&timeline->host, host) && ranges_intersect(&timeline->window, window);
 }
 
 void timeline_free(struct timeline *timeline)
@@ -273,6 +352,7 @@ void timeline_free(struct timeline *timeline)
     VECTOR_EACH (struct scope, scope, &timeline->scopes)
         free(scope->steps.items);
     free(timeline->scopes.items);
+    free(timeline->window.items);
     free(timeline->host.items);
     *timeline = (struct timeline){0};
 }

@@ -2,8 +2,8 @@
  * The steps of a trace, and the window that they make up. docs/summary.md has the definitions.
  * It needs no names, so `check` works it out too.
  */
-#ifndef ANALYZE_TIMELINE_H
-#define ANALYZE_TIMELINE_H
+#ifndef DERIVE_TIMELINE_H
+#define DERIVE_TIMELINE_H
 
 #include "model/trace.h"
 
@@ -27,7 +27,9 @@ struct timeline {
     /* One, unless devices mark their own steps. None if there is nothing to measure. */
     VECTOR(struct scope) scopes;
     bool has_markers;
+    bool is_narrowed;    /* by --in */
     uint32_t loop_track; /* the host's track that has the markers, or NONE */
+    range_list window;   /* the time that is measured: all of the steps', unless it is narrowed */
     range_list host;     /* when the host worked on these steps */
     double covered;      /* the share of the recorded work that the steps hold */
 };
@@ -35,6 +37,14 @@ struct timeline {
 /* `chosen` is the numbers of the first and the last step to keep. False if memory ran out. */
 bool timeline_build(const struct trace *trace, struct range chosen, struct timeline *timeline);
 void timeline_free(struct timeline *timeline);
+
+/* Whether any step has this label, and leaving only those. The second is false if memory ran out.
+ */
+bool timeline_has_kind(const struct timeline *timeline, uint32_t label);
+bool timeline_keep_kind(struct timeline *timeline, uint32_t label);
+
+/* Leaves only what lies in these normalized lists. False if memory ran out. */
+bool timeline_narrow(struct timeline *timeline, const range_list *host, const range_list *window);
 
 #define ALL_STEPS ((struct range){INT64_MIN, INT64_MAX})
 
@@ -53,6 +63,9 @@ const struct scope *scope_of_device(const struct timeline *timeline, uint32_t de
 
 /* The position of the first step that ends after a time; the number of steps if there is none. */
 size_t step_ending_after(const struct scope *scope, int64_t time);
+
+/* The step of the first scope on which the host works at a time, or NULL. */
+const struct step *step_on_host(const struct timeline *timeline, int64_t time);
 
 static inline bool steps_cover_little(const struct timeline *timeline)
 {

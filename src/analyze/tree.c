@@ -1,0 +1,184 @@
+#include "analyze/tree.h"
+
+#include "analyze/measurement.h"
+
+/* Stacks are deep, so the tree gets this many rows for each of another table. */
+#define ROWS_FACTOR 3
+#define LONGEST_LABEL 512
+
+static const struct column columns[] = {
+    {"id", NULL, UNIT_NUMBER},      {"parent", NULL, UNIT_NUMBER},
+    {"kind", NULL, UNIT_TEXT},      {"name", "Call tree", UNIT_TEXT},
+    {"calls", "Calls", UNIT_COUNT}, {"self", "Self", UNIT_TIME},
+    {"total", "Total", UNIT_TIME},  {"device", "On device", UNIT_TIME},
+};
+const struct table_type tree_table = {"tree", NULL, COLUMNS(columns)};
+
+struct slice node_label(const struct structure *structure, const struct tree_node *node,
+                        struct buffer *room)
+{
+    if (node->kind == NODE_THREADS)
+        return slice_of("(other threads)");
+    struct slice name = shown_name(structure->trace, node->name);
+    struct slice shapes = structure->by_shapes && node->kind == NODE_OPERATOR
+                              ? shapes_of(&structure->trace->arguments, node->first)
+                              : EMPTY_SLICE;
+    if (shapes.size == 0)
+        return name;
+    room->size = 0;
+    buffer_add(room, name);
+    for (size_t i = 0; i < shapes.size && room->size < LONGEST_LABEL; i++) {
+        buffer_puts(room, i == 0 || shapes.at[i - 1] == ',' ? " " : "");
+        buffer_putc(room, shapes.at[i]);
+    }
+    return buffer_slice(room);
+}
+
+static bool is_in_window(const struct structure *structure, const struct span *span)
+{
+    struct range time = {span->start, MAX(span->end, span->start + 1)};
+    return ranges_cover(&structure->timeline->host, time) > 0;
+}
+
+double time_launched(const struct structure *structure, const struct span *work)
+{
+    const struct span *launch = parent_of(structure, work);
+    bool counts = launch && !(work->flags & SPAN_VOID) && is_selected(structure, work) &&
+                  is_in_window(structure, launch);
+    return counts ? (double)(work->end - work->start) : 0;
+}
+
+/* An operator may only call itself again, on its way through the dispatcher. */
+static bool is_redispatch(const struct structure *structure, const struct span *span,
+                          const struct tree_node *node)
+{
+    uint32_t parent = structure->parents[span_position(structure->trace, span)];
+    return parent != NONE && structure->nodes.items[node->parent].name == node->name &&
+           structure->nodes.items[node->parent].kind == node->kind &&
+           !(structure->marks[parent] & MARK_HAS_CHILDREN);
+}
+
+static void add_spans(const struct structure *structure, struct node_sums *nodes)
+{
+    const struct trace *trace = structure->trace;
+    for (uint32_t i = 0; i < trace->spans.count; i++) {
+        const struct span *span = &trace->spans.items[i];
+        uint32_t node = structure->node_of_span[i];
+        if (node == NONE || !is_selected(structure, span))
+            continue;
+        if (!has_own_node(structure, span)) {
+            nodes[node].device += span_is(span, DEVICE_KINDS) ? time_launched(structure, span) : 0;
+        } else if (is_in_window(structure, span)) {
+            nodes[node].calls++;
+            nodes[node].redispatches += is_redispatch(structure, span, node_of(structure, span));
+            nodes[node].time += time_on_host(structure, span);
+        }
+    }
+}
+
+/* A parent comes before its children, so going backwards finishes each child first. */
+static void add_children_to_parents(const struct structure *structure, struct node_sums *nodes)
+{
+    for (size_t i = 0; i < structure->nodes.count; i++) {
+        nodes[i].device_total = nodes[i].device;
+        nodes[i].size = 1;
+    }
+    for (size_t i = structure->nodes.count; i-- > 0;) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        if (node->parent == NONE)
+            continue;
+        struct node_sums *parent = &nodes[node->parent];
+        parent->size += nodes[i].size;
+        if (structure->selected && !structure->selected[node->parent])
+            continue;
+        bool is_frame = node->kind == NODE_FUNCTION || node->kind == NODE_MODULE;
+        parent->children += node_total(&nodes[i]);
+        parent->inner += is_frame ? nodes[i].inner : nodes[i].time;
+        parent->device += is_frame || node->kind == NODE_CALL ? nodes[i].device : 0;
+        parent->device_total += nodes[i].device_total;
+    }
+}
+
+static void rank_depth_first(const struct structure *structure, struct tree_sums *sums)
+{
+    /* Until the last loop, `walk` holds for each node the rank of its next child. */
+    uint32_t next_root = 0;
+    for (size_t i = 0; i < structure->nodes.count; i++) {
+        uint32_t parent = structure->nodes.items[i].parent;
+        uint32_t *next = parent == NONE ? &next_root : &sums->walk[parent];
+        sums->nodes[i].rank = *next;
+        sums->walk[i] = *next + 1;
+        *next += sums->nodes[i].size;
+    }
+    for (uint32_t i = 0; i < structure->nodes.count; i++)
+        sums->walk[sums->nodes[i].rank] = i;
+}
+
+bool tree_sums_make(const struct structure *structure, struct tree_sums *sums)
+{
+    sums->nodes = calloc(structure->nodes.count + 1, sizeof *sums->nodes);
+    sums->walk = calloc(structure->nodes.count + 1, sizeof *sums->walk);
+    if (!sums->nodes || !sums->walk)
+        return false;
+    add_spans(structure, sums->nodes);
+    add_children_to_parents(structure, sums->nodes);
+    rank_depth_first(structure, sums);
+    return true;
+}
+
+void tree_sums_free(struct tree_sums *sums)
+{
+    free(sums->nodes);
+    free(sums->walk);
+}
+
+/* No node weighs more than its parent, so the heaviest always come with their ancestors. */
+static bool weigh_nodes(const struct measurement *measurement, double *weights, ranking *heaviest)
+{
+    const struct structure *structure = measurement->structure;
+    for (uint32_t i = (uint32_t)structure->nodes.count; i-- > 0;) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        const struct node_sums *sums = &measurement->tree.nodes[i];
+        /* Helper threads spend their Python frames waiting. */
+        bool may_wait =
+            node->is_beside_loop && (node->kind == NODE_FUNCTION || node->kind == NODE_THREADS);
+        double host = may_wait ? sums->inner : node_total(sums);
+        weights[i] = MAX(weights[i], MAX(host, sums->device_total));
+        if (node->parent != NONE)
+            weights[node->parent] = MAX(weights[node->parent], weights[i]);
+        if ((sums->calls > 0 || sums->children > 0) &&
+            !VECTOR_PUSH(heaviest, (struct ranked){weights[i], i}))
+            return false;
+    }
+    return true;
+}
+
+bool measure_tree(struct measurement *measurement)
+{
+    const struct structure *structure = measurement->structure;
+    struct table *table = table_of(measurement, TABLE_TREE);
+    double *weights = calloc(structure->nodes.count + 1, sizeof *weights);
+    ranking heaviest = {0};
+    struct map rows = {0};
+    struct buffer room = {0};
+    bool ok = weights && weigh_nodes(measurement, weights, &heaviest);
+    table->is_cut =
+        ranking_keep_top(&heaviest, ROWS_FACTOR * measurement->options.rows) || structure->is_cut;
+    for (uint32_t row = 0; ok && row < heaviest.count; row++) {
+        const struct tree_node *node = &structure->nodes.items[heaviest.items[row].item];
+        const struct node_sums *sums = &measurement->tree.nodes[heaviest.items[row].item];
+        uint32_t parent = map_get(&rows, node->parent);
+        struct slice name = node_label(structure, node, &room);
+        TABLE_ADD(table, NUMBER(row), NUMBER(parent == NONE ? (double)NAN : parent),
+                  TEXT(slice_of(node_kind_names[node->kind])), TEXT(name), NUMBER(sums->calls),
+                  NUMBER(node_total(sums) - sums->children), NUMBER(node_total(sums)),
+                  NUMBER(sums->device_total));
+        ok = map_put(&rows, heaviest.items[row].item, row);
+    }
+    table->failed |= room.failed;
+    buffer_free(&room);
+    map_free(&rows);
+    free(heaviest.items);
+    free(weights);
+    return ok;
+}

@@ -1,0 +1,179 @@
+#include "derive/selection.h"
+
+#include "base/text.h"
+
+#define NEAREST_NAMES 3
+
+/* What a name may be that of, in the order in which they are tried. */
+enum sort {
+    SORT_REGION,
+    SORT_OPERATOR,
+    SORT_CALL,
+    SORT_PHASE,
+    SORT_MODULE,
+    SORT_FUNCTION,
+    SORT_COUNT
+};
+
+static const char *const sort_names[] = {"region", "operator", "call", "phase",
+                                         "module", "function", NULL};
+
+static bool is_called(const struct trace *trace, const struct tree_node *node, enum sort sort,
+                      struct slice wanted)
+{
+    if (node->kind == NODE_THREADS)
+        return false;
+    struct slice name = names_get(&trace->names, node->name);
+    switch (sort) {
+    case SORT_REGION:
+        /* Before PyTorch 1.12 a region was recorded as an operator. */
+        return (node->kind == NODE_REGION || node->kind == NODE_OPERATOR) &&
+               slice_equal(name, wanted);
+    case SORT_OPERATOR:
+        return node->kind == NODE_OPERATOR && slice_equal(name, wanted);
+    case SORT_CALL:
+        return node->kind == NODE_CALL && slice_equal(name, wanted);
+    case SORT_PHASE:
+        return node->phase != PHASE_OTHER && slice_is(wanted, phase_names[node->phase]);
+    case SORT_MODULE:
+        return node_is_module(node) &&
+               (slice_equal(module_class(name), wanted) ||
+                slice_equal(module_instance(name), wanted) || slice_equal(name, wanted));
+    default:
+        return node->kind == NODE_FUNCTION &&
+               (slice_equal(function_of_frame(name), wanted) || slice_equal(name, wanted));
+    }
+}
+
+static bool choose_sort(const struct structure *structure, enum sort sort, struct slice name,
+                        bool *chosen)
+{
+    bool any = false;
+    for (size_t i = 0; i < structure->nodes.count; i++) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        /* One phase can lie inside another, and is then no part of it. */
+        chosen[i] = (sort != SORT_PHASE && node->parent != NONE && chosen[node->parent]) ||
+                    is_called(structure->trace, node, sort, name);
+        any |= chosen[i];
+    }
+    return any;
+}
+
+bool choose_nodes(const struct structure *structure, struct slice name, bool *chosen)
+{
+    struct slice rest = name;
+    struct slice word;
+    int given = slice_split(&rest, ':', &word) ? slice_index(word, sort_names) : -1;
+    if (given >= 0 && rest.size > 0 && rest.at[0] != ':')
+        return choose_sort(structure, (enum sort)given, rest, chosen);
+    for (enum sort sort = 0; sort < SORT_COUNT; sort++)
+        if (choose_sort(structure, sort, name, chosen))
+            return true;
+    return false;
+}
+
+bool add_times_of_nodes(const struct structure *structure, const bool *chosen, range_list *host,
+                        range_list *device)
+{
+    const struct trace *trace = structure->trace;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        for (size_t i = 0; i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            uint32_t node = structure->node_of_span[span_position(trace, span)];
+            if (node == NONE || !chosen[node])
+                continue;
+            if (has_own_node(structure, span)
+                    ? !ranges_add(host, nested_time(structure, span))
+                    : span_is(span, DEVICE_KINDS) && !ranges_add(device, host_time(trace, span)))
+                return false;
+        }
+    }
+    return ranges_normalize(host) && ranges_normalize(device);
+}
+
+static bool select_nodes(struct structure *structure, struct slice name, bool *found)
+{
+    structure->selected = calloc(structure->nodes.count + 1, sizeof *structure->selected);
+    if (!structure->selected)
+        return false;
+    *found = choose_nodes(structure, name, structure->selected);
+    if (!*found)
+        return true;
+    range_list host = {0};
+    range_list all = {0};
+    bool ok = add_times_of_nodes(structure, structure->selected, &host, &all) &&
+              ranges_unite(&all, &host) && timeline_narrow(structure->timeline, &host, &all);
+    *found = structure->timeline->window.count > 0;
+    free(host.items);
+    free(all.items);
+    return ok;
+}
+
+bool select_name(struct structure *structure, struct slice name, bool *found)
+{
+    struct slice kind = slice_starts(name, "step:") ? slice_from(name, strlen("step:")) : name;
+    uint32_t label = names_find(&structure->trace->labels, kind);
+    *found = label != NONE && timeline_has_kind(structure->timeline, label);
+    return *found ? timeline_keep_kind(structure->timeline, label)
+                  : select_nodes(structure, name, found);
+}
+
+/* The closest names so far, the closest first. */
+struct nearest {
+    struct slice typed;
+    struct slice names[NEAREST_NAMES];
+    size_t distances[NEAREST_NAMES];
+    size_t count;
+};
+
+static void offer(struct nearest *nearest, struct slice name)
+{
+    /* A name that holds what was typed is nearer than any that needs a correction. */
+    bool holds_it = memmem(name.at, name.size, nearest->typed.at, nearest->typed.size);
+    size_t distance = holds_it
+                          ? name.size
+                          : MAX_NAMES_SIZE + edit_distance(utf8_prefix(name, 80), nearest->typed);
+    size_t at = 0;
+    for (; at < nearest->count && nearest->distances[at] <= distance; at++)
+        if (slice_equal(nearest->names[at], name))
+            return;
+    if (at == NEAREST_NAMES || name.size == 0)
+        return;
+    nearest->count = MIN(nearest->count + 1, NEAREST_NAMES);
+    for (size_t i = nearest->count - 1; i > at; i--) {
+        nearest->names[i] = nearest->names[i - 1];
+        nearest->distances[i] = nearest->distances[i - 1];
+    }
+    nearest->names[at] = name;
+    nearest->distances[at] = distance;
+}
+
+void list_nearest_names(const struct structure *structure, struct slice name, struct buffer *out)
+{
+    const struct trace *trace = structure->trace;
+    struct nearest nearest = {.typed = name};
+    bool *is_offered = calloc(trace->names.ends.count, sizeof *is_offered);
+    out->failed |= !is_offered;
+    uint32_t phases = 0;
+    for (size_t i = 0; is_offered && i < structure->nodes.count; i++) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        phases |= BIT(node->phase);
+        if (node->kind == NODE_THREADS || is_offered[node->name])
+            continue;
+        is_offered[node->name] = true;
+        struct slice text = names_get(&trace->names, node->name);
+        offer(&nearest, node_is_module(node)          ? module_class(text)
+                        : node->kind == NODE_FUNCTION ? function_of_frame(text)
+                                                      : text);
+    }
+    free(is_offered);
+    for (enum phase phase = 0; phase < PHASE_OTHER; phase++)
+        if (phases & BIT(phase))
+            offer(&nearest, slice_of(phase_names[phase]));
+    VECTOR_EACH (const struct step, step, &structure->timeline->scopes.items[0].steps)
+        if (step->label != NONE)
+            offer(&nearest, names_get(&trace->labels, step->label));
+    for (size_t i = 0; i < nearest.count; i++)
+        buffer_printf(out, "%s%.*s", i > 0 ? ", " : "",
+                      SLICE_ARGS(utf8_prefix(nearest.names[i], 80)));
+}

@@ -1,0 +1,29 @@
+/* Finding parts of the program by name, for --in, budgets and predictions. */
+#ifndef DERIVE_SELECTION_H
+#define DERIVE_SELECTION_H
+
+#include "base/buffer.h"
+#include "derive/structure.h"
+
+/*
+ * Sets `chosen`, beside the tree's nodes, for those with a name and all inside them. Returns
+ * whether there are any. The name is that of a region, an operator, a call, a phase, a module or
+ * its class, or a function, tried in this order unless it starts with one of these words and a
+ * colon, as "function:forward" does.
+ */
+bool choose_nodes(const struct structure *structure, struct slice name, bool *chosen);
+
+/* Adds when chosen nodes, or device work that they launched, ran. False if memory ran out. */
+bool add_times_of_nodes(const struct structure *structure, const bool *chosen, range_list *host,
+                        range_list *device);
+
+/*
+ * Narrows the structure and its timeline to a name, as for choose_nodes(), or to a kind of step.
+ * `*found` says whether that leaves anything. False if memory ran out.
+ */
+bool select_name(struct structure *structure, struct slice name, bool *found);
+
+/* Appends the few names that are closest to one that was not found, with commas between. */
+void list_nearest_names(const struct structure *structure, struct slice name, struct buffer *out);
+
+#endif
