@@ -1,52 +1,39 @@
 /*
- * Comparing the ranks of a job by their collectives. Of each collective the shortest duration among
- * the ranks is the transfer, and the rest of a rank's duration is its wait. That needs no common
- * clock.
+ * Comparing the ranks of a job, step by step. Of each collective the shortest duration among the
+ * ranks is the transfer, and the rest of a rank's duration is its wait. That needs no common clock.
+ * The stages are in analyze/ranks/.
  */
 #ifndef ANALYZE_RANKS_H
 #define ANALYZE_RANKS_H
 
 #include "analyze/measured.h"
-
-/* A rank's later collectives are not compared. */
-#define MAX_DIGEST_COLLECTIVES 8192
+#include "analyze/ranks/digest.h"
 
 /* A collective may seem to end this much before it starts elsewhere, and clocks still be sound. */
 #define CLOCK_TOLERANCE (100 * MICROSECOND)
 
-struct collective_record {
-    uint32_t group; /* a hash of the process group and the kind of collective */
-    bool is_all_reduce;
-    int64_t sequence;  /* Kineto's number for it, or -1 */
-    struct range time; /* from the digest's origin */
-};
-
-/* What the comparison needs of one trace. It outlives the trace, and goes into a shard's report. */
-struct rank_digest {
-    int64_t origin;       /* when the window starts, by the host's own calendar */
-    double window, steps; /* that the collectives are of */
-    VECTOR(struct collective_record) collectives; /* in order of time */
-};
-
-/* Fills a zeroed digest with the first `limit` collectives. False if memory ran out. */
-bool rank_digest_make(const struct trace *trace, const struct timeline *timeline, size_t limit,
-                      struct rank_digest *digest);
-
 struct rank_input {
     int64_t rank;
-    size_t cycle; /* a profiler with `repeat` writes a trace of each rank for each cycle */
-    int64_t first_step;
+    struct slice name; /* of a process that has no rank, and was only given a number; else empty */
+    size_t cycle;      /* a profiler with `repeat` writes a trace of each rank for each cycle */
     const struct rank_digest *digest;
-    const struct measured *measured; /* which may be empty */
+    const struct measured *measured; /* NULL if this rank has no figures of its own */
 };
 
 struct rank_comparison {
-    struct table ranks, meanwhile;
-    double steps;      /* that the tables' totals are over */
-    int64_t straggler; /* -1 if there is none */
-    uint64_t paired,
-        unpaired; /* collectives that could be matched among ranks, and groups that could not */
-    double lead;  /* how much less the straggler waits than the median of the other ranks */
+    struct table ranks, meanwhile, waits, what_if;
+    double steps; /* that the tables' totals are over */
+    double step;  /* the mean rank's mean */
+    uint64_t paired;   /* collectives that could be matched among ranks */
+    uint64_t unpaired; /* groups that could not */
+
+    VECTOR(int64_t) stragglers; /* the worst first */
+    int64_t straggler;          /* that one, or -1 */
+    double lead;                /* how much less it waits than the typical other rank */
+    /* Shares of the window, as means over the ranks; NAN if not known. */
+    double imbalance; /* waiting for other ranks */
+    double bubble;    /* in a pipeline, communicating or waiting with no work to do */
+
     /* The rank whose clock is provably off the most, and by how much; -1 if none is. */
     int64_t skewed_rank;
     double skew;

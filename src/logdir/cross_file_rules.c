@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "import/file_names.h"
+#include "logdir/run_ranks.h"
 
 #define MOST_RANGES_LISTED 8
 
@@ -247,49 +248,6 @@ static void check_ranks(struct comparison *comparison, const recording_list *rec
     }
 }
 
-static int by_cycle_and_known_rank(const void *first, const void *second)
-{
-    const struct rank_input *a = first;
-    const struct rank_input *b = second;
-    return a->cycle != b->cycle ? COMPARE(a->cycle, b->cycle) : COMPARE(a->rank, b->rank);
-}
-
-/* Adds the run to the report, with the waits of its ranks. False if memory ran out. */
-static bool compare_run(struct tracefix_report *report, const struct run *run,
-                        const recording_list *recordings)
-{
-    VECTOR(struct rank_input) inputs = {0};
-    bool ok = VECTOR_PUSH(&report->runs, (struct rank_comparison){0});
-    VECTOR_EACH (const struct recording, recording, recordings) {
-        const struct file_report *file = recording->file;
-        struct rank_input input = {file_rank(file), recording->cycle, file->first_step,
-                                   &file->digest, &file->measured};
-        ok = ok && (input.rank < 0 || file->digest.steps == 0 || VECTOR_PUSH(&inputs, input));
-    }
-    VECTOR_SORT(&inputs, by_cycle_and_known_rank);
-    /*
-     * Two files of one rank are of two jobs, and which of the others belong to which is not known.
-     */
-    for (size_t i = 1; i < inputs.count; i++)
-        if (by_cycle_and_known_rank(&inputs.items[i - 1], &inputs.items[i]) == 0)
-            inputs.count = 0;
-    ok = ok && compare_ranks(inputs.items, inputs.count, &VECTOR_LAST(&report->runs));
-    free(inputs.items);
-    if (!ok)
-        return false;
-    const struct rank_comparison *ranks = &VECTOR_LAST(&report->runs);
-    if (ranks->skewed_rank >= 0)
-        finding_set_fixable(
-            findings_add_at(&report->findings, RULE_CLOCK_SKEW, run->path, 1,
-                            "the clock of rank %" PRId64
-                            " is %s %s the first rank's, so a timeline of both misleads; "
-                            "`tracefix repair --align-clocks` lines them up",
-                            ranks->skewed_rank, format_time(fabs(ranks->skew)).text,
-                            ranks->skew > 0 ? "ahead of" : "behind"),
-            false);
-    return true;
-}
-
 static void check_hosts(struct comparison *comparison, const struct run *run)
 {
     const struct file_report *first_bad = NULL;
@@ -358,7 +316,7 @@ void check_cross_file_rules(struct tracefix_report *report)
         number_cycles(&comparison, &recordings);
         check_ranks(&comparison, &recordings);
         if (report->command != TRACEFIX_REPAIR)
-            report->findings.failed |= !compare_run(report, &run, &recordings);
+            report->findings.failed |= !compare_run(report, &run);
         check_hosts(&comparison, &run);
         free(recordings.items);
     }

@@ -26,14 +26,12 @@ static int by_launch(const void *first, const void *second)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : by_time(a->file, b->file);
 }
 
-static bool list_files(const struct tracefix_report *report, struct job_launches *launches)
+static bool list_files(const file_list *files, struct job_launches *launches)
 {
     struct map ranks = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < report->files.count; i++) {
-        const struct file_report *file = &report->files.items[i];
-        if (file->measured.steps == 0 && file->overview.kept == 0)
-            continue;
+    for (size_t i = 0; ok && i < files->count; i++) {
+        const struct file_report *file = files->items[i];
         struct launch_file listed = {
             .file = file, .directory = path_parent(slice_of(file->path)), .rank = file_rank(file)};
         const char *session = slice_find(listed.directory, "plugins/profile/");
@@ -60,14 +58,16 @@ static bool are_peers(const struct launch_file *a, const struct launch_file *b)
     if (a->session.size > 0)
         return true;
     return range_overlap(file_time(a->file), file_time(b->file)) > 0 &&
-           a->file->measured.average[PART_COMMUNICATION] > 0 &&
-           b->file->measured.average[PART_COMMUNICATION] > 0;
+           file_communicates(a->file) && file_communicates(b->file);
 }
 
-static const char *first_kind_of_step(const struct file_report *file)
+/* A hash of its label, or 0 if that is not known. */
+static uint32_t first_kind_of_step(const struct file_report *file)
 {
     const struct table *kinds = &file->measured.tables[TABLE_STEPS];
-    return file->measured.has_markers && table_rows(kinds) > 0 ? table_text(kinds, 0, "name") : NULL;
+    if (file->measured.has_markers && table_rows(kinds) > 0)
+        return (uint32_t)hash_bytes(slice_of(table_text(kinds, 0, "name")));
+    return file->digest.steps.count > 0 ? file->digest.steps.items[0].kind : 0;
 }
 
 /* Whether the process that recorded one file went on to record the next. */
@@ -81,8 +81,8 @@ static bool continues(const struct file_report *earlier, const struct file_repor
     if (name_processes && !slice_equal(names[0], names[1]))
         return false;
     /* A server writes a file for each stage. */
-    const char *kinds[] = {first_kind_of_step(earlier), first_kind_of_step(later)};
-    if (kinds[0] && kinds[1] && strcmp(kinds[0], kinds[1]) != 0)
+    uint32_t kinds[] = {first_kind_of_step(earlier), first_kind_of_step(later)};
+    if (kinds[0] != 0 && kinds[1] != 0 && kinds[0] != kinds[1])
         return true;
     /* A program that starts again also counts its steps again. */
     if (earlier->last_step >= 0 && later->first_step >= 0)
@@ -131,9 +131,9 @@ static bool list_launches(struct job_launches *launches)
     return true;
 }
 
-bool job_launches_find(const struct tracefix_report *report, struct job_launches *launches)
+bool job_launches_find(const file_list *given, struct job_launches *launches)
 {
-    if (!list_files(report, launches))
+    if (!list_files(given, launches))
         return false;
     struct launch_file *files = launches->files.items;
     VECTOR_SORT(&launches->files, by_launch);

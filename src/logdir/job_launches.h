@@ -25,16 +25,15 @@ struct job_launch {
     bool is_superseded; /* a later launch wrote to its directory, and the user did not name it */
 };
 
+typedef VECTOR(const struct file_report *) file_list;
+
 struct job_launches {
     VECTOR(struct launch_file) files;
     VECTOR(struct job_launch) all; /* by directory, and then by time */
 };
 
-/*
- * Fills a zeroed list with the files that have step times. False if memory ran out. Free it
- * whatever the result.
- */
-bool job_launches_find(const struct tracefix_report *report, struct job_launches *launches);
+/* Fills a zeroed list. False if memory ran out. Free it whatever the result. */
+bool job_launches_find(const file_list *files, struct job_launches *launches);
 void job_launches_free(struct job_launches *launches);
 
 #endif

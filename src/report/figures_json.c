@@ -1,12 +1,6 @@
 #include "report/figures_json.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
-
-#define EACH_ITEM(item, array)                                                     \
-    for (const cJSON *(item) = cJSON_IsArray(array) ? (array)->child : NULL; item; \
-         (item) = (item)->next)
 
 static void add_time(struct node parent, const char *key, double nanoseconds)
 {
@@ -54,7 +48,7 @@ void add_table(struct node parent, const struct table *table)
     }
 }
 
-static bool load_table(const cJSON *parent, struct table *table)
+bool load_table(const cJSON *parent, struct table *table)
 {
     const cJSON *array = tree_member(parent, table->type->key);
     EACH_ITEM (object, array) {
@@ -165,77 +159,4 @@ bool load_figures(const cJSON *parent, struct file_report *file)
     file->bound = strdup(tree_string(parent, "bound", ""));
     return file->bound && load_overview(parent, &file->overview) &&
            (!measured || load_measured(measured, &file->measured));
-}
-
-/* A rank may have thousands of collectives, so each is a bare array of these. */
-enum {
-    RECORD_GROUP,
-    RECORD_IS_ALL_REDUCE,
-    RECORD_SEQUENCE,
-    RECORD_START,
-    RECORD_END,
-    RECORD_FIELDS
-};
-
-void add_digest(struct node parent, const struct rank_digest *digest)
-{
-    struct node object = tree_add_object(parent, "digest");
-    /* As text, since it has more digits than a double holds. */
-    tree_add_string(object, "origin", format_short("%" PRId64, digest->origin).text);
-    add_time(object, "window", digest->window);
-    tree_add_real(object, "steps", digest->steps);
-    struct node records = tree_add_array(object, "collectives");
-    VECTOR_EACH (const struct collective_record, record, &digest->collectives) {
-        const int64_t fields[RECORD_FIELDS] = {record->group, record->is_all_reduce,
-                                               record->sequence, record->time.start,
-                                               record->time.end};
-        struct node array = tree_add_array(records, NULL);
-        for (size_t i = 0; i < RECORD_FIELDS; i++)
-            tree_add_whole(array, NULL, fields[i]);
-    }
-}
-
-bool load_digest(const cJSON *parent, struct rank_digest *digest)
-{
-    const cJSON *object = tree_member(parent, "digest");
-    const cJSON *records = tree_member(object, "collectives");
-    digest->origin = strtoll(tree_string(object, "origin", "0"), NULL, 10);
-    digest->window = load_time(object, "window", 0);
-    digest->steps = tree_number(object, "steps", 0);
-    EACH_ITEM (array, records) {
-        int64_t fields[RECORD_FIELDS] = {0};
-        size_t count = 0;
-        EACH_ITEM (field, array)
-            if (count < RECORD_FIELDS && fabs(field->valuedouble) < 0x1p61)
-                fields[count++] = (int64_t)field->valuedouble;
-        struct collective_record record = {(uint32_t)fields[RECORD_GROUP],
-                                           fields[RECORD_IS_ALL_REDUCE] != 0,
-                                           fields[RECORD_SEQUENCE],
-                                           {fields[RECORD_START], fields[RECORD_END]}};
-        if (!VECTOR_PUSH(&digest->collectives, record))
-            return false;
-    }
-    return true;
-}
-
-void add_rank_comparison(struct node parent, const struct rank_comparison *ranks)
-{
-    tree_add_number(parent, "straggler", (double)ranks->straggler);
-    add_time(parent, "lead", ranks->lead);
-    tree_add_real(parent, "step_count", ranks->steps);
-    tree_add_whole(parent, "paired", (int64_t)ranks->paired);
-    tree_add_whole(parent, "unpaired", (int64_t)ranks->unpaired);
-    add_table(parent, &ranks->ranks);
-    add_table(parent, &ranks->meanwhile);
-}
-
-bool load_rank_comparison(const cJSON *parent, struct rank_comparison *ranks)
-{
-    *ranks = rank_comparison_empty();
-    ranks->straggler = tree_whole(parent, "straggler", -1);
-    ranks->lead = load_time(parent, "lead", 0);
-    ranks->steps = tree_number(parent, "step_count", 0);
-    ranks->paired = (uint64_t)tree_whole(parent, "paired", 0);
-    ranks->unpaired = (uint64_t)tree_whole(parent, "unpaired", 0);
-    return load_table(parent, &ranks->ranks) && load_table(parent, &ranks->meanwhile);
 }

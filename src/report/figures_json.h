@@ -5,18 +5,19 @@
 #include "report/model.h"
 #include "json/tree.h"
 
+#define EACH_ITEM(item, array)                                                     \
+    for (const cJSON *(item) = cJSON_IsArray(array) ? (array)->child : NULL; item; \
+         (item) = (item)->next)
+
 void add_breakdown(struct node parent, const char *key, const double *metrics);
 /* An array of objects, under the key of the table's type. */
 void add_table(struct node parent, const struct table *table);
 
 /* `measured` and the fields of the overview, for a file that has them. */
 void add_figures(struct node parent, const struct file_report *file);
-void add_digest(struct node parent, const struct rank_digest *digest);
-void add_rank_comparison(struct node parent, const struct rank_comparison *ranks);
 
 /* Each takes the object that the function above was given. False if memory ran out. */
 bool load_figures(const cJSON *parent, struct file_report *file);
-bool load_digest(const cJSON *parent, struct rank_digest *digest);
-bool load_rank_comparison(const cJSON *parent, struct rank_comparison *ranks);
+bool load_table(const cJSON *parent, struct table *table);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/figures_json.h"
 #include "report/formats.h"
+#include "report/ranks_json.h"
 
 static void add_strings(struct node parent, const char *key, const string_list *list)
 {
@@ -114,7 +115,7 @@ static void add_file(struct node files, const struct tracefix_report *report,
         add_recording(object, file);
     add_figures(object, file);
     if (report->shards > 1)
-        add_digest(add_shard_facts(object, file), &file->digest);
+        add_digests(add_shard_facts(object, file), file);
     tree_add_printed(files, NULL, object);
 }
 

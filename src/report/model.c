@@ -23,7 +23,10 @@ void file_report_free(struct file_report *file)
     measured_free(&file->measured);
     overview_free(&file->overview);
     free(file->bound);
-    free(file->digest.collectives.items);
+    rank_digest_free(&file->digest);
+    VECTOR_EACH (struct rank_digest, digest, &file->merged_ranks)
+        rank_digest_free(digest);
+    free(file->merged_ranks.items);
     string_list_free(&file->outputs);
 }
 

@@ -49,6 +49,7 @@ struct file_report {
     bool has_nccl, has_gloo, blanks_tools;
     uint64_t fingerprint; /* of the recording: the same before and after a repair */
     struct rank_digest digest;
+    digest_list merged_ranks; /* in place of that, if it holds several */
     int64_t base; /* by the host's calendar, and `extent` from there */
     struct range extent;
 
@@ -108,6 +109,13 @@ static inline bool file_is_pytorch(const struct file_report *file)
 static inline const struct viewer *viewer_of_file(const struct file_report *file)
 {
     return viewer_of(file->findings.target);
+}
+
+/* Whether it took part in a collective, or sent or received. */
+static inline bool file_communicates(const struct file_report *file)
+{
+    return file->digest.collectives.count > 0 || file->digest.point_to_point > 0 ||
+           file->measured.average[PART_COMMUNICATION] > 0;
 }
 
 /* When it was recorded, by its host's calendar. */

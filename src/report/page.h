@@ -30,6 +30,10 @@ void page_add_figures(struct page *page, const struct file_report *file);
 void page_add_run(struct page *page, const struct run *run);
 void page_add_baseline(struct page *page);
 
+/* The verdict on a run's ranks, and its tables (ranks_page.c). */
+void page_add_ranks(struct page *page, const struct rank_comparison *ranks);
+bool is_file_of_straggler(const struct rank_comparison *ranks, const struct file_report *file);
+
 /* For renderers (page.c) */
 
 /* Whether a column has a heading, and anything but blanks and zeros in these rows. */

@@ -2,6 +2,7 @@
 
 #include "report/figures_json.h"
 #include "report/formats.h"
+#include "report/ranks_json.h"
 
 #define NOT_A_REPORT "it is not a report that `--format json` wrote"
 
@@ -108,7 +109,7 @@ static bool load_file(const cJSON *json, struct file_report *file, struct error 
         .fingerprint = strtoull(tree_string(shard, "fingerprint", "0"), NULL, 16),
     };
     bool ok = file->path && (!failure || file->failure) && load_figures(json, file) &&
-              load_digest(shard, &file->digest);
+              load_digests(shard, file);
     return (ok || fail_memory(error)) && load_findings(json, false, &file->findings, error);
 }
 

@@ -1,12 +1,9 @@
 /* What a summary says, in any format for people. */
-#include <inttypes.h>
-
 #include "report/digest.h"
 #include "report/page.h"
 
 /* A format that lists every row stops at this many, so that a page stays small. */
 #define MOST_ROWS 400
-#define MOST_RANK_ROWS 2048
 /* A run of more files than this, that are not ranks, gets a table of them instead. */
 #define MOST_DETAILED_FILES 3
 /* Differences below this share of a step are not worth a reader's time. */
@@ -144,47 +141,6 @@ static void add_file(struct page *page, const struct file_report *file, const ch
     page_add_figures(page, file);
 }
 
-static void add_verdict_on_ranks(struct page *page, const struct rank_comparison *ranks)
-{
-    struct buffer text = {0};
-    if (ranks->straggler >= 0)
-        buffer_printf(&text,
-                      "Rank %" PRId64
-                      " is the straggler: the others wait %s longer than it does in each step.",
-                      ranks->straggler, format_time(ranks->lead / MAX(ranks->steps, 1)).text);
-    else if (ranks->paired > 0)
-        buffer_puts(&text,
-                    "No rank is a straggler: none keeps the others waiting for much of a step.");
-    else
-        buffer_puts(&text, "Whether a rank is a straggler is not known: the ranks have no "
-                           "collectives that can be paired.");
-    if (ranks->paired > 0 && ranks->unpaired > 0)
-        buffer_printf(&text, " The collectives of %s could not be paired, and are left out.",
-                      format_count(ranks->unpaired, "group").text);
-    add_paragraph(page, TONE_STRONG, &text);
-}
-
-/* Where not all ranks fit, the straggler is among those that are shown. */
-static void add_ranks(struct page *page, const struct rank_comparison *ranks)
-{
-    size_t all = table_rows(&ranks->ranks);
-    size_t room = page->draw_run ? MOST_RANK_ROWS : MAX(rows_to_show(page, &ranks->ranks), 2);
-    struct table shown = {ranks->ranks.type};
-    for (size_t row = 0; row < all; row++)
-        if (row + (ranks->straggler >= 0 && all > room) < room ||
-            table_number(&ranks->ranks, row, "rank") == (double)ranks->straggler)
-            table_copy_row(&shown, &ranks->ranks, row);
-    page->out->failed |= shown.failed;
-    if (table_rows(&shown) > 0)
-        page->table(page, &shown, table_rows(&shown), ranks->steps);
-    struct buffer text = {0};
-    if (table_rows(&shown) < all)
-        buffer_printf(&text, "%s of %s; --format json has all.",
-                      format_number(table_rows(&shown)).text, format_count(all, "rank").text);
-    add_paragraph(page, TONE_SOFT, &text);
-    table_free(&shown);
-}
-
 /* For files that are no ranks of each other, such as the windows of one worker, or hosts. */
 static void add_files(struct page *page, const struct run *run)
 {
@@ -217,7 +173,7 @@ void page_add_run(struct page *page, const struct run *run)
         count++;
         bool is_better =
             !chosen ||
-            (ranks ? file_rank(file) == ranks->straggler && file_rank(chosen) != ranks->straggler
+            (ranks ? is_file_of_straggler(ranks, file)
                    : file->measured.average[METRIC_STEP] > chosen->measured.average[METRIC_STEP]);
         chosen = is_better ? file : chosen;
     }
@@ -241,10 +197,9 @@ void page_add_run(struct page *page, const struct run *run)
         add_file(page, chosen, "The longest steps, ");
         return;
     }
-    add_verdict_on_ranks(page, ranks);
-    add_table(page, &ranks->meanwhile, 1);
+    page_add_ranks(page, ranks);
     if (page->draw_run)
         page->draw_run(page, run);
-    add_ranks(page, ranks);
-    add_file(page, chosen, ranks->straggler >= 0 ? "The straggler, " : "One of them, ");
+    add_file(page, chosen, is_file_of_straggler(ranks, chosen) ? "The straggler, "
+             : chosen->merged_ranks.count > 0 ? "All together, " : "One of them, ");
 }

@@ -40,6 +40,19 @@ static struct tracefix_report *summary_of(const struct job *job, struct error *e
     return report;
 }
 
+/* Of the files that have step times. */
+static bool find_launches(const struct tracefix_report *report, struct job_launches *launches)
+{
+    file_list files = {0};
+    bool ok = VECTOR_RESERVE(&files, report->files.count);
+    VECTOR_EACH (const struct file_report, file, &report->files)
+        if (ok && (file->measured.steps > 0 || file->overview.kept > 0))
+            files.items[files.count++] = file;
+    ok = ok && job_launches_find(&files, launches);
+    free(files.items);
+    return ok;
+}
+
 /* How many names at their ends two paths share. */
 static size_t count_common_names(struct slice a, struct slice b)
 {
@@ -114,7 +127,7 @@ static bool compare_with_summary(const struct job *job, struct tracefix_report *
     struct error error = {0};
     struct job_launches before = {0};
     struct tracefix_report *baseline = summary_of(job, &error);
-    bool ok = error.kind || (baseline && job_launches_find(baseline, &before));
+    bool ok = error.kind || (baseline && find_launches(baseline, &before));
     if (error.kind)
         report_add_failure(report, path, error.message);
     else if (ok && baseline->failures.count > 0 && (before.all.count == 0 || *job->meter.cancelled))
@@ -133,7 +146,7 @@ static bool compare_with_summary(const struct job *job, struct tracefix_report *
 void compare_with_baseline(const struct job *job, struct tracefix_report *report)
 {
     struct job_launches now = {0};
-    if (!job_launches_find(report, &now) ||
+    if (!find_launches(report, &now) ||
         (now.all.count > 0 && !compare_with_summary(job, report, &now)))
         report->findings.failed = true;
     job_launches_free(&now);

@@ -1,0 +1,151 @@
+/*
+ * A rank is late in a step if it waits far less than the others. A straggler is late in most steps
+ * of some kind, and more steadily than chance would make one of equal ranks.
+ */
+#include "analyze/ranks/job.h"
+#include "analyze/significance.h"
+
+#define ALLOWED_CHANCE 0.02
+/* Beyond this, Student's distribution hardly changes, and takes long to add up. */
+#define MOST_FREEDOM 1000
+
+/* One rank, in the steps of one kind. */
+struct record {
+    uint32_t steps, late;
+    double length, lead;
+    double sum, squares; /* of how much less it waits than the mean rank */
+};
+
+struct tally_of_kind {
+    struct ranks_job *job;
+    struct record *records;     /* beside the job's ranks */
+    VECTOR(uint32_t) present;   /* the ranks that have such steps */
+    VECTOR(double) room;
+};
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+static void judge_step(struct tally_of_kind *tally, struct step_wait *waits, size_t count)
+{
+    double *sorted = tally->room.items;
+    double mean = 0;
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = waits[i].wait;
+        mean += waits[i].wait / (double)count;
+    }
+    qsort(sorted, count, sizeof *sorted, by_value);
+    /* The median of all but the last to arrive; the higher of two, so that two of three can be slow. */
+    double typical = sorted[(count + 1) / 2];
+    bool has_last = false;
+    for (struct step_wait *wait = waits; wait < waits + count; wait++) {
+        uint32_t rank = tally->job->rank_of[wait->input];
+        struct record *record = &tally->records[rank];
+        double lead = typical - wait->wait;
+        bool is_late = lead > 0 && lead >= REAL_SHARE * wait->length && 2 * lead >= typical - sorted[0];
+        wait->is_last = is_late && !has_last && wait->wait == sorted[0];
+        has_last |= wait->is_last;
+        if (record->steps++ == 0)
+            tally->present.items[tally->present.count++] = rank;
+        record->late += is_late;
+        record->length += wait->length;
+        record->lead += lead;
+        record->sum += mean - wait->wait;
+        record->squares += (mean - wait->wait) * (mean - wait->wait);
+    }
+}
+
+/* An upper bound on the chance of being late so often, if every rank is late equally often. */
+static double chance_by_count(const struct record *record, double share)
+{
+    double logarithm = 0;
+    for (uint32_t i = 0; i < record->late; i++)
+        logarithm += log(share * (record->steps - i) / (i + 1));
+    return exp(logarithm);
+}
+
+/* How the ranks' waits vary from step to step, whatever each rank's own mean. */
+struct noise {
+    double variance;
+    size_t freedom;
+    double share_late;
+};
+
+static struct noise noise_of(const struct tally_of_kind *tally)
+{
+    double squares = 0;
+    double steps = 0;
+    double late = 0;
+    double ranks = (double)tally->present.count;
+    VECTOR_EACH (const uint32_t, rank, &tally->present) {
+        const struct record *record = &tally->records[*rank];
+        squares += record->squares - record->sum * record->sum / record->steps;
+        steps += record->steps;
+        late += record->late;
+    }
+    double freedom = (steps - ranks) * (ranks - 1) / MAX(ranks, 1);
+    return (struct noise){MAX(squares, 0) / MAX(steps - ranks, 1),
+                          (size_t)MIN(MAX(freedom, 1), MOST_FREEDOM), late / MAX(steps, 1)};
+}
+
+static bool is_straggler(const struct record *record, const struct noise *noise, size_t ranks)
+{
+    if (2 * record->late <= record->steps || record->lead < REAL_SHARE * record->length)
+        return false;
+    /* Steady amounts show it in a few steps. The count shows it in many, even with a few wild ones. */
+    double error = sqrt(noise->variance * record->steps);
+    double by_amount = error > 0 ? student_tail(record->sum / error, noise->freedom) : 0;
+    return fmin(by_amount, chance_by_count(record, noise->share_late)) * (double)ranks < ALLOWED_CHANCE;
+}
+
+static void judge_kind(struct tally_of_kind *tally, struct step_wait *waits, size_t count)
+{
+    struct ranks_job *job = tally->job;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && is_same_step(&waits[first], &waits[end]))
+            end++;
+        if (end - first > 1)
+            judge_step(tally, waits + first, end - first);
+    }
+    struct noise noise = noise_of(tally);
+    VECTOR_EACH (const uint32_t, position, &tally->present) {
+        struct record *record = &tally->records[*position];
+        struct rank_figures *rank = VECTOR_AT(&job->ranks, *position);
+        /* One step is thin evidence, and counts only where there is no other. */
+        bool counts = count == job->waits.count ||
+                      (record->steps > 1 && record->length >= REAL_SHARE * rank->window);
+        rank->is_straggler |= counts && is_straggler(record, &noise, tally->present.count);
+        rank->late_steps += record->late;
+        rank->lead += record->lead;
+        *record = (struct record){0};
+    }
+    tally->present.count = 0;
+}
+
+bool find_stragglers(struct ranks_job *job)
+{
+    struct tally_of_kind tally = {job, calloc(job->ranks.count, sizeof *tally.records)};
+    bool ok = tally.records && VECTOR_RESERVE(&tally.present, job->ranks.count) &&
+              VECTOR_RESERVE(&tally.room, job->waits.count);
+    struct step_wait *waits = job->waits.items;
+    for (size_t first = 0, end = 0; ok && first < job->waits.count; first = end) {
+        while (end < job->waits.count && waits[end].kind == waits[first].kind)
+            end++;
+        judge_kind(&tally, waits + first, end - first);
+    }
+    free(tally.records);
+    free(tally.present.items);
+    free(tally.room.items);
+
+    ranking worst = {0};
+    for (uint32_t i = 0; ok && i < job->ranks.count; i++)
+        if (job->ranks.items[i].is_straggler)
+            ok = VECTOR_PUSH(&worst, (struct ranked){job->ranks.items[i].lead, i});
+    ranking_keep_top(&worst, SIZE_MAX);
+    for (size_t i = 0; ok && i < worst.count; i++)
+        ok = VECTOR_PUSH(&job->result->stragglers, job->ranks.items[worst.items[i].item].first->rank);
+    free(worst.items);
+    return ok;
+}
