@@ -19,8 +19,8 @@ static bool holds_a_trace(const char *path, struct error *error)
     if (source_open(&source, path, false, NULL, error)) {
         struct slice head = buffer_slice(&source.head);
         enum form form = head.size > 0 ? sniff(head, path_name(path), &description) : FORM_UNKNOWN;
-        answer = source_is_compressed(&source) || form == FORM_XPLANE || form == FORM_TF_TRACE ||
-                 sniff_json_trace(head);
+        answer = source_is_compressed(&source) || sniff_unread(head) || form == FORM_XPLANE ||
+                 form == FORM_TF_TRACE || sniff_json_trace(head);
     }
     source_close(&source);
     return answer;

@@ -105,8 +105,10 @@ enum sort_of_file sort_of(const char *name, bool in_session)
     if (slice_ends(rest, ".xplane.riegeli"))
         return FILE_RIEGELI;
     slice_strip(&rest, ".tmp");
-    bool compressed = slice_strip(&rest, ".gz") || slice_strip(&rest, ".zst");
+    bool compressed = name_strip_packing(&rest);
     slice_strip(&rest, ".tmp");
+    if (name_is_archive(name) || name_is_other_profilers(name))
+        return FILE_DOUBTFUL;
     if (slice_strip(&rest, ".pftrace") || slice_strip(&rest, ".perfetto-trace") ||
         slice_strip(&rest, ".perfetto_trace"))
         return FILE_PERFETTO;
@@ -114,7 +116,7 @@ enum sort_of_file sort_of(const char *name, bool in_session)
         return FILE_XPLANE;
     if (slice_strip(&rest, ".trace"))
         return in_session ? FILE_OLD_TRACE : FILE_DOUBTFUL;
-    bool json = slice_strip(&rest, ".json");
+    bool json = name_strip_json(&rest);
     if (json && slice_strip(&rest, ".pt.trace"))
         return FILE_TRACE;
     if (in_session && json && slice_strip(&rest, "trace"))

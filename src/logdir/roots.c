@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "import/file_names.h"
+#include "logdir/archives.h"
 #include "logdir/copy_names.h"
 #include "logdir/layout.h"
 
@@ -28,6 +30,8 @@ static bool add_logdir(struct finder *finder, struct root *root, struct slice re
     /* Outside --in-place this is only a name so far. name_copies() makes it a path. */
     if (finder->report->findings.options->in_place)
         logdir->output = strdup(*root->below ? logdir->real_path : root->path);
+    else if (root->archive.count > 0 && name_stem(given).size > 0 && name_stem(given).at[0] != '.')
+        logdir->output = strndup(given, name_stem(given).size);
     else
         logdir->output = strdup(is_named ? given : path_name(logdir->real_path));
     return logdir->output;
@@ -47,8 +51,8 @@ static bool add_root(struct finder *finder, struct root *root, struct slice give
         return false;
     /* Any project may have a directory called plugins. */
     struct layout layout = layout_of(slice_of(real_path));
-    bool too_deep =
-        layout.is_too_deep && (!slice_is(layout.below, "plugins") || path_is_directory(profile));
+    bool too_deep = root->archive.count == 0 && layout.is_too_deep &&
+                    (!slice_is(layout.below, "plugins") || path_is_directory(profile));
     free(profile);
     root->below = strdup(too_deep ? layout.below.at : "");
     if (!root->below || !string_list_add(&finder->report->directories, path_join(given, "")))
@@ -122,7 +126,12 @@ bool roots_find(const char *const *paths, size_t count, struct root *roots,
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         roots[i].is_directory = strcmp(paths[i], "-") != 0 && path_is_directory(paths[i]);
+        bool failed = false;
         if (!roots[i].is_directory)
+            ok = archive_open_given(inventory, report, paths[i], &roots[i].archive, &failed);
+        roots[i].is_directory |=
+            failed || (roots[i].archive.count > 0 && !archive_only_file(roots[i].archive));
+        if (!ok || failed || !roots[i].is_directory)
             continue;
         char *real_path = realpath(paths[i], NULL);
         if (real_path)

@@ -9,12 +9,23 @@ static struct slice stem_of(const struct input_file *input)
     return slice_is(stem, "-") ? slice_of("stdin") : stem.size > 0 ? stem : slice_of("trace");
 }
 
+/* It keeps its name, but is compressed with nothing but gzip. */
+static char *capture_json_path(const struct entry *entry)
+{
+    struct slice plain = slice_of(path_name(entry->path));
+    bool is_compressed = name_strip_packing(&plain);
+    char *name = string_printf("%.*s%s", SLICE_ARGS(plain), is_compressed ? ".gz" : "");
+    char *path = name ? path_join(slice_of(entry->directory), name) : NULL;
+    free(name);
+    return path;
+}
+
 char *trace_path(const struct input_file *input, bool is_for_plugin, size_t part)
 {
     if (options_of(input)->output)
         return path_follow_links(options_of(input)->output);
     if (input->entry->role == ROLE_CAPTURE_JSON)
-        return path_join(slice_of(input->entry->directory), path_name(input->entry->path));
+        return capture_json_path(input->entry);
     struct slice stem = stem_of(input);
     /* The plugin takes the digits before the suffix as a worker's span, and sorts them as text. */
     struct short_string number =

@@ -137,10 +137,12 @@ bool output_link(struct input_file *input)
     const char *path = input->file->outputs.items[0];
     struct sink sink = {0};
     bool ok = prepare_directory(input, path);
-    input->is_linked = ok && staged_link(&sink.file, path, input->entry->path);
+    const struct packed_file *packed = input->entry->packed;
+    input->is_linked = ok && !packed && staged_link(&sink.file, path, input->entry->path);
     if (ok && !input->is_linked)
         ok = staged_open(&sink.file, path, &input->status, &input->error) &&
-             staged_copy(&sink.file, input->entry->path, &input->error) &&
+             (packed ? packed_file_copy(packed, &sink.file, &input->error)
+                     : staged_copy(&sink.file, input->entry->path, &input->error)) &&
              staged_finish(&sink.file, age_of_outputs(input), &input->error);
     ok = ok && publish_finished(input, &sink, true);
     staged_close(&sink.file);

@@ -270,9 +270,9 @@ static bool regenerate_json(struct input_file *input)
     struct trace trace = {0};
     struct findings unreported = {.options = options_of(input), .target = TARGET_PERFETTO};
     struct capture capture = {options_of(input), &unreported, .stream = {&source, &input->error}};
-    bool ok =
-        source_open(&source, input->entry->xplane, false, &input->job->meter, &input->error) &&
-        capture_import(&capture, &(struct import_options){input->threads}, &trace);
+    bool ok = source_open_either(&source, input->entry->xplane, input->entry->packed_xplane,
+                                 &input->job->meter, &input->error) &&
+              capture_import(&capture, &(struct import_options){input->threads}, &trace);
     trace_free(&trace);
     if (ok)
         capture_check(&capture);
@@ -290,7 +290,8 @@ static bool regenerate_json(struct input_file *input)
 static bool repair_capture_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
-    if (!has_fixes(&input->file->findings) &&
+    bool is_readable = input->source.gzip || !source_is_compressed(&input->source);
+    if (is_readable && !has_fixes(&input->file->findings) &&
         viewer_of(options->target)->reads_xplane != XPLANE_AS_JSON && !options->redact)
         return pass_on(input, trace_path(input, false, 0));
     if (input->entry->xplane && !options->redact)
