@@ -13,6 +13,15 @@ enum trait {
     TRAIT_LIBRARY,          /* a frame that is not of the user's own code */
     TRAIT_WAITS_FOR_RESULT, /* a frame that only waits for the runtime's threads */
     TRAIT_ALLOCATOR,        /* an operator that only allocates, so that its caller says more */
+
+    /* For finding what waits for what. */
+    TRAIT_SYNCHRONIZES,      /* a call that waits for the device */
+    TRAIT_WAITS_FOR_EVENT,   /* one of those, which waits only for a point in one stream */
+    TRAIT_MAKES_STREAM_WAIT, /* a call after which a stream waits for another */
+    TRAIT_BLOCKING_COPY,     /* a call that returns only when its copy is done, or such a copy */
+    TRAIT_RUNS_PROGRAM,      /* the loop has other threads run a program, and may wait for them */
+    TRAIT_HAS_WORKERS,       /* a fetch of a batch that other processes prepare */
+    TRAIT_COMPUTES,          /* an operator that keeps its thread busy, and waits for no other */
 };
 
 /* Whether a name fits a pattern, in which * stands for any text and | separates alternatives. */

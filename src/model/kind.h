@@ -60,6 +60,7 @@ typedef uint64_t kind_set;
     (KIND_BIT(KIND_DATALOADER) | KIND_BIT(KIND_OPTIMIZER_STEP) | KIND_BIT(KIND_FRAMEWORK))
 #define LIGHTNING_KINDS (KIND_BIT(KIND_LIGHTNING_PROFILE) | KIND_BIT(KIND_LIGHTNING_MODULE))
 #define COLLECTIVE_KINDS (KIND_BIT(KIND_COLLECTIVE) | KIND_BIT(KIND_OTHER_COLLECTIVE))
+#define INPUT_WAIT_KINDS (KIND_BIT(KIND_DATALOADER) | KIND_BIT(KIND_DATASET_WAIT))
 #define DATASET_KINDS (KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_DATASET_STAGE))
 /* What PyTorch records as an operator or an annotation, but for its steps and Lightning's. */
 #define OPERATOR_KINDS                                                                 \
