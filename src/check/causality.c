@@ -207,7 +207,7 @@ bool check_causality(struct json_check *check)
     check_launches(check);
     bool ok = list_referred_ids(check->notes, &referred, &largest) &&
               renumber_calls(check, &referred, largest) && check_sequence_numbers(check) &&
-              ((!check->options->align_clocks && check->clock_shift == 0) || plan_clock_shifts(check));
+              plan_clock_shifts(check);
     if (ok)
         check_waits(check, &referred);
     map_free(&referred);

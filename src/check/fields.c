@@ -33,19 +33,38 @@ static const struct {
     {FLAG_BAD_ID, RULE_BAD_ID, "event", "an id or a stream in args is of the wrong type, " FAILS},
     {FLAG_BAD_MEMORY_EVENT, RULE_BAD_MEMORY_EVENT, "event",
      "a [memory] event lacks a usable size, address or device, " FAILS},
-    {FLAG_EMPTY_HANDED, RULE_INCOMPLETE_EVENT, "event",
+    {FLAG_INCOMPLETE, RULE_INCOMPLETE_EVENT, "event",
      "an event lacks the time, id or value that it exists to give, and Perfetto will drop it"},
     {FLAG_UNPLACED, RULE_INCOMPLETE_EVENT, "event",
      "an event lacks the pid, tid or id that its phase needs, and Perfetto will drop it"},
-    {FLAG_HOST_STREAM, RULE_HOST_STREAM, "span",
-     "HTA will count a span of the host as a kernel, for the stream in its args"},
-    {FLAG_STREAM_ZERO, RULE_STREAM_ZERO, "event",
-     "HTA will give no step to device work on stream 0"},
+    {FLAG_WRONG_TYPE, RULE_WRONG_TYPE, "event",
+     "an optional member such as tts has a value of the wrong type, " FAILS},
 };
+
+static void check_header(struct json_check *check, const struct viewer *viewer)
+{
+    const struct document *document = &check->notes->reading.document;
+    struct tally refused = {0};
+    struct slice first = EMPTY_SLICE;
+    VECTOR_EACH (const struct member, member, &document->members) {
+        struct slice key = without_quotes(member_key(document, member));
+        if (viewer->refuses_member(key, member_value(document, member)) && refused.count++ == 0)
+            first = key;
+    }
+    findings_add(check->findings, RULE_BAD_HEADER, refused, NULL,
+                 "the header's %.*s has a value of the wrong type, " FAILS, SLICE_ARGS(first));
+}
 
 void check_fields(struct json_check *check)
 {
     struct findings *findings = check->findings;
+    const struct viewer *viewer = viewer_of(findings->target);
+    if (viewer->refuses_member)
+        check_header(check, viewer);
+    for (size_t i = 0; i < viewer->misread_arg_count; i++) {
+        const struct misread_arg *arg = &viewer->misread_args[i];
+        findings_add(findings, arg->rule, flagged(check, arg->flag), arg->noun, "%s", arg->message);
+    }
     for (size_t i = 0; i < COUNT_OF(simple_flags); i++)
         findings_add(findings, simple_flags[i].rule, flagged(check, simple_flags[i].flag),
                      simple_flags[i].noun, "%s", simple_flags[i].message);
@@ -55,7 +74,7 @@ void check_fields(struct json_check *check)
     findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_DURATION), "event",
                  "an event has no usable dur, " FAILS);
     findings_add(findings, RULE_BAD_STEP_NAME,
-                 flagged(check, viewer_of(findings->target)->finds_steps_by_name
+                 flagged(check, viewer->finds_steps_by_name
                                     ? FLAG_STEP_LOOKALIKE
                                     : FLAG_BAD_STEP_NAME),
                  "event", "a name starts with ProfilerStep but has no step number, " FAILS);

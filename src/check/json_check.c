@@ -21,17 +21,24 @@ static void check_rank_option(struct json_check *check)
         check->plan.rank = given;
 }
 
-/* Whether a repair, as planned so far, leaves anything on the timeline. */
+/* Whether a repair, as planned so far, leaves anything of the job's on the timeline. */
 static bool keeps_an_event(const struct json_check *check)
 {
     const struct json_notes *notes = check->notes;
-    for (size_t i = 0; i < check->trace->spans_in_file; i++)
-        if (!(check->trace->spans.items[i].flags & SPAN_VOID))
+    uint64_t gone = flagged(check, FLAG_WINDOW).count;
+    for (size_t i = 0; i < check->trace->spans_in_file; i++) {
+        const struct span *span = &check->trace->spans.items[i];
+        if (span->flags & SPAN_VOID)
+            continue;
+        if (!span_is(span, KIND_BIT(KIND_RECORDING) | KIND_BIT(KIND_BOOKKEEPING)) ||
+            !is_pytorch(check))
             return true;
-    uint64_t gone =
+        gone++;
+    }
+    gone +=
         flagged(check, FLAG_METADATA).count + flagged(check, FLAG_NO_START).count +
         notes->strays.count +
-        (wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_EMPTY_HANDED).count : 0);
+        (wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_INCOMPLETE).count : 0);
     for (size_t i = 0; check->plan.flows && i < notes->flows.count; i++)
         gone += check->plan.flows[i].is_dropped;
     return gone < notes->events;

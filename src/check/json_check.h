@@ -50,6 +50,24 @@ static inline struct tally flagged(const struct json_check *check, enum event_fl
     return check->notes->flags[flag];
 }
 
+static inline bool guesses_steps(const struct tracefix_options *options)
+{
+    return options->infer_steps && !options->ignored[RULE_INFERRED_STEPS];
+}
+
+/* Whether the trace's steps are not the file's, but were added without a guess (steps.c). */
+bool has_steps_for_viewer(const struct json_check *check);
+/* Whether a repair makes a step of each iteration that a server marks. */
+bool adds_steps_for_iterations(const struct json_check *check);
+
+static inline bool trace_has_kinds(const struct trace *trace, kind_set kinds)
+{
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        if (track->kinds & kinds)
+            return true;
+    return false;
+}
+
 struct tally with_line_number(const struct json_check *check, struct span_tally tally);
 
 void check_unusable(struct json_check *check); /* syntax.c */

@@ -1,100 +1,35 @@
 /* Overflow tracks for moved spans, and numbers for the threads and processes that need new ones. */
 #include "base/text.h"
 #include "check/json_check.h"
+#include "check/overflow.h"
 #include "check/viewer/viewer.h"
 
-/* New ids start here: above Linux's thread ids, and within every viewer's 31 bits. */
-#define FIRST_NEW_ID 2000000000
-/* Spans on an overflow track keep this far apart, so that no rounding makes them cross. */
-#define MARGIN 2
-
-struct overflow_track {
-    int64_t busy_until;
-    uint32_t track;
-};
-
-struct placer {
-    struct json_check *check;
-    VECTOR(struct overflow_track) heap; /* the soonest free comes first */
-    uint32_t current;                   /* the track that was given a span last */
-    VECTOR(int64_t) open_ends;          /* on that track */
-};
-
-static void swap(struct overflow_track *a, struct overflow_track *b)
+static bool add_overflow_track(struct json_check *check, uint32_t origin)
 {
-    struct overflow_track held = *a;
-    *a = *b;
-    *b = held;
-}
-
-static void sift_down(struct overflow_track *heap, size_t count)
-{
-    for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && heap[child + 1].busy_until < heap[child].busy_until;
-        if (heap[at].busy_until <= heap[child].busy_until)
-            return;
-        swap(&heap[at], &heap[child]);
-    }
-}
-
-static void sift_up(struct overflow_track *heap, size_t at)
-{
-    for (; at > 0 && heap[at].busy_until < heap[(at - 1) / 2].busy_until; at = (at - 1) / 2)
-        swap(&heap[at], &heap[(at - 1) / 2]);
-}
-
-/* Makes `current` a track on which nothing is open when the span starts. */
-static bool take_free_track(struct placer *placer, const struct span *span)
-{
-    struct json_check *check = placer->check;
-    placer->open_ends.count = 0;
-    if (placer->heap.count > 0 && placer->heap.items[0].busy_until + MARGIN < span->start) {
-        placer->current = placer->heap.items[0].track;
-        placer->heap.items[0].busy_until = plan_end(&placer->check->plan, span);
-        sift_down(placer->heap.items, placer->heap.count);
-        return true;
-    }
-    if (check->plan.tracks.count >= MAX_TRACKS)
+    struct repair_plan *plan = &check->plan;
+    if (plan->tracks.count >= MAX_TRACKS)
         return fail_limit(check->error, "it needs more threads than the limit of %s",
                           format_number(MAX_TRACKS).text);
-    placer->current = (uint32_t)check->plan.tracks.count;
-    if (!VECTOR_PUSH(&check->plan.tracks,
-                     (struct planned_track){span->track, NO_NEW_ID, NO_NEW_ID,
-                                            check->plan.tracks.items[span->track].clock_shift}) ||
-        !VECTOR_PUSH(&placer->heap, (struct overflow_track){plan_end(&placer->check->plan, span),
-                                                            placer->current}))
-        return false;
-    sift_up(placer->heap.items, placer->heap.count - 1);
-    return true;
+    return VECTOR_PUSH(&plan->tracks, plan->tracks.items[origin]);
 }
 
-static bool place_span(struct placer *placer, const struct span *span)
+static bool place_moved_spans(struct json_check *check, const struct track *track)
 {
-    while (placer->open_ends.count > 0 && VECTOR_LAST(&placer->open_ends) + MARGIN < span->start)
-        placer->open_ends.count--;
-    bool nests = placer->open_ends.count > 0 &&
-                 plan_end(&placer->check->plan, span) + MARGIN < VECTOR_LAST(&placer->open_ends);
-    if (!nests && !take_free_track(placer, span))
-        return false;
-    placer->check->plan.overflow_tracks[span_position(placer->check->trace, span)] =
-        placer->current;
-    return VECTOR_PUSH(&placer->open_ends, plan_end(&placer->check->plan, span));
-}
-
-static bool place_moved_spans(struct json_check *check)
-{
-    struct placer placer = {.check = check};
+    struct repair_plan *plan = &check->plan;
+    struct overflow overflow = {0};
+    uint32_t first = (uint32_t)plan->tracks.count;
     bool ok = true;
-    VECTOR_EACH (const struct track, track, &check->trace->tracks.all) {
-        placer.heap.count = placer.open_ends.count = 0;
-        for (size_t i = 0; ok && i < track->count; i++) {
-            const struct span *span = plan_track_span(&check->plan, track, i);
-            if (plan_edits(&check->plan, span) & EDIT_MOVED)
-                ok = place_span(&placer, span);
-        }
+    for (size_t i = 0; ok && i < track->count; i++) {
+        const struct span *span = plan_track_span(plan, track, i);
+        if (!(plan_edits(plan, span) & EDIT_MOVED))
+            continue;
+        uint32_t number =
+            overflow_place(&overflow, (struct range){span->start, plan_end(plan, span)});
+        plan->overflow_tracks[span_position(check->trace, span)] = first + number;
+        ok = number != NONE &&
+             (first + number < plan->tracks.count || add_overflow_track(check, span->track));
     }
-    free(placer.heap.items);
-    free(placer.open_ends.items);
+    overflow_free(&overflow);
     return ok;
 }
 
@@ -277,6 +212,8 @@ static void check_spellings(struct json_check *check)
 bool assign_tracks(struct json_check *check)
 {
     check_spellings(check);
-    return ((!check->plan.has_moves || place_moved_spans(check)) && number_tracks(check)) ||
-           fail_memory(check->error);
+    for (uint32_t i = 0; check->plan.has_moves && i < check->trace->tracks.all.count; i++)
+        if (!place_moved_spans(check, trace_track(check->trace, i)))
+            return fail_memory(check->error);
+    return number_tracks(check) || fail_memory(check->error);
 }

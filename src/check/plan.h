@@ -48,7 +48,7 @@ struct repair_plan {
     uint8_t *edits;
     int64_t *ends;
     uint32_t *overflow_tracks;
-    uint32_t *external_ids, *correlations;
+    uint32_t *external_ids, *correlations; /* 0 stands for no id */
     struct planned_flow *flows; /* beside the notes' flows; NULL if none changes */
 
     uint32_t *order;                     /* NULL unless new ends have changed the trace's */
@@ -112,6 +112,19 @@ static inline int64_t plan_end(const struct repair_plan *plan, const struct span
 {
     return plan_edits(plan, span) & EDIT_RESIZED ? plan->ends[span_position(plan->trace, span)]
                                                  : span->end;
+}
+
+/* What is added to the times of a span because its device's clock is off. */
+static inline int64_t plan_device_shift(const struct repair_plan *plan, const struct span *span)
+{
+    return plan->tracks.items[span->track].clock_shift - plan->host_shift;
+}
+
+/* A span's time once the plan is carried out, by the clock that its host had. */
+static inline struct range plan_time(const struct repair_plan *plan, const struct span *span)
+{
+    int64_t shift = plan_device_shift(plan, span);
+    return (struct range){span->start + shift, plan_end(plan, span) + shift};
 }
 
 static inline void plan_resize(struct repair_plan *plan, const struct span *span, int64_t end)

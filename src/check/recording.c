@@ -103,22 +103,25 @@ static void check_log(struct json_check *check)
     buffer_free(&quote);
 }
 
+/* A server's iterations will do: tracefix measures them, and a repair makes them steps. */
 static void check_absent_steps(struct json_check *check)
 {
-    if (check->trace->iterations.count == 0) {
+    const struct trace *trace = check->trace;
+    if (trace->iterations.count == 0 && (trace->steps.count == 0 || has_steps_for_viewer(check)))
         findings_add(
             check->findings, RULE_NO_STEPS, ONCE, NULL,
             "there are no steps, so viewers show one over everything; give the profiler a schedule "
             "and call prof.step() after each iteration, or repair with --infer-steps");
-        return;
-    }
-    /* The recording lacks nothing: tracefix measures these, and a budget can hold them. */
-    struct finding *finding =
-        findings_add(check->findings, RULE_NO_STEPS, ONCE, NULL,
-                     "the server marks its iterations, but viewers know only ProfilerStep and show "
-                     "one step over everything; repair with --infer-steps to make them steps");
-    if (finding)
-        finding->shown.severity = TRACEFIX_NOTE;
+}
+
+static void check_absent_allocations(struct json_check *check)
+{
+    struct slice asked = document_get(&check->notes->reading.document, "profile_memory");
+    if ((json_whole(asked, 0) == 1 || slice_is(asked, "true")) &&
+        !trace_has_kinds(check->trace, KIND_BIT(KIND_MEMORY)))
+        findings_add(check->findings, RULE_NO_ALLOCATIONS, ONCE, NULL,
+                     "profile_memory was on, but no allocation was recorded, so there is no Memory "
+                     "view and no figure for memory");
 }
 
 /* PyTorch's rules ask nothing of another tool's trace, unless the user does. */
@@ -156,8 +159,8 @@ void check_recording(struct json_check *check)
         findings_add(findings, RULE_LEAN_COPY, ONCE, NULL,
                      "this copy was written with --lean, and has no ids to tie kernels to launches "
                      "and steps; only Perfetto shows it rightly");
-    if (trace->steps.count == 0)
-        check_absent_steps(check);
+    check_absent_steps(check);
+    check_absent_allocations(check);
     check_launches(check);
     if (flagged(check, FLAG_DATALOADER).count == 0)
         findings_add(findings, RULE_NO_DATALOADER, ONCE, NULL,

@@ -23,9 +23,9 @@ static void hide_steps(struct json_check *check, const marker_list *steps, size_
         plan_add(&check->plan, marker_span(check->trace, &steps->items[i]), EDIT_HIDDEN);
 }
 
-static bool any_step_lasts(const struct trace *trace, size_t count)
+static bool any_lasts(const struct trace *trace, const marker_list *steps, size_t count)
 {
-    for (const struct marker *step = trace->steps.items; count-- > 0; step++)
+    for (const struct marker *step = steps->items; count-- > 0; step++)
         if (marker_span(trace, step)->end > marker_span(trace, step)->start)
             return true;
     return false;
@@ -39,7 +39,9 @@ static void check_empty_steps(struct json_check *check)
     while (kept > 0 && !trace->steps.items[kept - 1].has_work)
         kept--;
     bool any_busy = kept > 0;
-    if (any_step_lasts(trace, kept) &&
+    if (!any_busy && trace->device_ops.count > 0 && !trace_has_kinds(trace, OPERATOR_KINDS | CALL_KINDS))
+        return; /* only the device was recorded */
+    if (any_lasts(trace, &trace->steps, kept) &&
         findings_add(
             findings, RULE_EMPTY_LAST_STEP, tally_steps(check, &trace->steps, kept), "step",
             "the last step holds no operator, so TensorBoard's average step will be too short")) {
@@ -65,7 +67,7 @@ static void check_zero_length_steps(struct json_check *check)
     const struct trace *trace = check->trace;
     /* The import has set them aside, unless there is nothing else that a viewer could show. */
     bool is_fixable = trace->zero_length_steps.count > 0;
-    if (!is_fixable && any_step_lasts(trace, trace->steps.count))
+    if (!is_fixable && any_lasts(trace, &trace->steps, trace->steps.count))
         return;
     const marker_list *steps = is_fixable ? &trace->zero_length_steps : &trace->steps;
     struct finding *finding =
@@ -146,10 +148,28 @@ static bool check_merged_ranks(struct json_check *check)
     return ok || fail_memory(check->error);
 }
 
+bool has_steps_for_viewer(const struct json_check *check)
+{
+    return check->trace->inferred_from && !guesses_steps(check->options);
+}
+
+bool adds_steps_for_iterations(const struct json_check *check)
+{
+    const struct trace *trace = check->trace;
+    return is_pytorch(check) && any_lasts(trace, &trace->iterations, trace->iterations.count) &&
+           (trace->steps.count == 0 || has_steps_for_viewer(check)) &&
+           wants(check, RULE_ITERATIONS_HIDDEN);
+}
+
 bool check_steps(struct json_check *check)
 {
     const struct trace *trace = check->trace;
-    if (trace->inferred_from)
+    if (adds_steps_for_iterations(check))
+        findings_add(check->findings, RULE_ITERATIONS_HIDDEN,
+                     (struct tally){.count = trace->iterations.count}, "iteration",
+                     "the server marks its iterations, but viewers know only ProfilerStep, and "
+                     "show one step over everything");
+    else if (trace->inferred_from && guesses_steps(check->options))
         findings_add(check->findings, RULE_INFERRED_STEPS,
                      (struct tally){.count = trace->steps.count}, NULL,
                      "the trace has no steps; %s inferred from %s",

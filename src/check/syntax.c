@@ -48,7 +48,12 @@ void check_unusable(struct json_check *check)
     const struct reading *reading = &check->notes->reading;
     const struct tally *error = first_syntax_error(reading);
     finding_set_fixable(check_compression(findings, check->source), false);
-    if (check->notes->events > flagged(check, FLAG_METADATA).count)
+    if (is_pytorch(check) && check->notes->starts.start <= check->notes->starts.end &&
+        flagged(check, FLAG_NO_START).count == 0 && flagged(check, FLAG_FLOW).count == 0 && !error)
+        findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
+                     "the trace holds only the profiler's own events; check that work ran while it "
+                     "was active, and that activities names the CPU or a device that works");
+    else if (check->notes->events > flagged(check, FLAG_METADATA).count)
         findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
                      "no event can be shown: each lacks a usable ts, which must be a number of "
                      "microseconds, or is a flow without a span");
@@ -140,7 +145,7 @@ void check_syntax(struct json_check *check)
     check_compression(findings, check->source);
     if (check->source->zstd)
         findings_add(findings, RULE_ZSTD, ONCE, NULL,
-                     "the trace is compressed with zstd, and the viewer reads only gzip");
+                     "the trace is compressed with zstd, which only Perfetto reads, from v58 on");
     const struct source *source = check->source;
     if (source->layer_count > 1)
         findings_add(findings, RULE_COMPRESSION, ONCE, NULL,

@@ -5,6 +5,7 @@
 
 /* Kineto rounds its base time down to a multiple of this: a quarter of a year. */
 #define BASE_GRID (7889238 * SECOND)
+#define MAX_FRAMES_SEARCHED 256
 
 void check_strays(struct json_check *check)
 {
@@ -115,13 +116,20 @@ void check_times(struct json_check *check)
         check_streams(check);
 }
 
+/* Frames that were cut short already may stand between a call and its caller. */
 static enum verdict end_with_caller(struct sweep *sweep, const struct span *outer,
                                     const struct span *inner)
 {
-    int64_t end = plan_end(&sweep->check->plan, outer);
-    bool outlasts =
-        inner->frame.parent == outer->frame.id && plan_end(&sweep->check->plan, inner) > end;
-    return outlasts ? sweep_trim(sweep, inner, end) : DROP_INNER;
+    const struct repair_plan *plan = &sweep->check->plan;
+    int64_t end = plan_end(plan, outer);
+    for (size_t back = 1; back <= MIN(sweep->stack.count, MAX_FRAMES_SEARCHED); back++) {
+        const struct span *open = sweep->stack.items[sweep->stack.count - back].span;
+        if (plan_end(plan, open) != end)
+            break;
+        if (inner->frame.parent == open->frame.id && plan_end(plan, inner) > end)
+            return sweep_trim(sweep, inner, end);
+    }
+    return DROP_INNER;
 }
 
 bool close_python_calls(struct json_check *check)

@@ -45,7 +45,7 @@ static void check_clocks(const struct trace *trace, struct findings *findings)
     if (!worst)
         return;
     bool is_early = worst->clock_shift > 0;
-    bool can_align = trace->producer != PRODUCER_TENSORFLOW;
+    bool can_align = trace_is_pytorch(trace);
     struct finding *finding = findings_add(
         findings, RULE_DEVICE_CLOCK, wrong, NULL,
         "the clock of %s %" PRId64
@@ -53,8 +53,8 @@ static void check_clocks(const struct trace *trace, struct findings *findings)
         trace_backend(trace)->device, worst->number,
         format_time((double)llabs(worst->clock_shift)).text, is_early ? "early" : "late",
         is_early ? "starts before it is launched" : "ends after the host has waited for it",
-        can_align ? ", and `tracefix repair --align-clocks` moves it" : "");
-    finding_set_fixable(finding, can_align && findings->options->align_clocks);
+        can_align ? ", and a repair moves it" : "");
+    finding_set_fixable(finding, can_align);
 }
 
 void check_trace(const struct trace *trace, const struct timeline *timeline,

@@ -245,16 +245,21 @@ static bool has_operators(const struct trace *trace)
     return false;
 }
 
+/* Ends may differ by what a repair trims, so that trimming makes no new repeats. */
 static bool marks_no_time(const struct trace *trace, const struct marker *step)
 {
+    const size_t most_searched = 64;
     const struct span *span = VECTOR_AT(&trace->spans, step->span);
-    const struct span *next =
-        step < &VECTOR_LAST(&trace->steps) ? marker_span(trace, step + 1) : NULL;
-    bool is_repeated =
-        next && next->start == span->start && next->end == span->end &&
-        step[1].number == step->number &&
-        trace_track(trace, next->track)->key.pid == trace_track(trace, span->track)->key.pid;
-    return span->end == span->start || is_repeated;
+    size_t later = (size_t)(&VECTOR_LAST(&trace->steps) - step);
+    for (size_t ahead = 1; ahead <= MIN(later, most_searched); ahead++) {
+        const struct span *other = marker_span(trace, step + ahead);
+        if (other->start != span->start || span->end - other->end > MICROSECOND)
+            break;
+        if (step[ahead].number == step->number &&
+            trace_track(trace, other->track)->key.pid == trace_track(trace, span->track)->key.pid)
+            return true;
+    }
+    return span->end == span->start;
 }
 
 /* A step that lasts no time, or is written twice, marks nothing, unless it is all that there is. */
@@ -329,10 +334,10 @@ bool builder_finish(struct builder *builder)
     if (!set_aside_zero_length_steps(trace) ||
         !team_run_both(threads, sort_spans, join_launches, builder))
         return fail_memory(builder->error);
-    if (builder->options.infer_steps && trace_is_pytorch(trace) && trace->steps.count == 0) {
+    if (trace_is_pytorch(trace) && trace->steps.count == 0) {
         if (!infer_steps(builder))
             return false;
-        if (!sort_spans(builder))
+        if (trace->steps.count > 0 && !sort_spans(builder))
             return fail_memory(builder->error);
     }
     find_work_of_steps(trace);

@@ -11,7 +11,8 @@ struct import_options {
     unsigned threads;
     bool with_names;
     enum argument_choice arguments; /* any but ARGUMENTS_NONE needs names */
-    bool infer_steps;
+    /* What to do for a PyTorch trace without steps: guess them, or only take what it shows. */
+    bool infer_steps, makes_iterations_steps, adds_step_without_operators;
 };
 
 struct builder {
@@ -66,6 +67,9 @@ static inline void span_add_flags(struct span *span, unsigned flags)
 
 /* What a kernel's or a collective's name says that it does. */
 enum collective_type collective_type_of(struct slice name);
+
+/* The extent of all work, or NO_RANGE if some of it is an operator (infer_steps.c). */
+struct range extent_without_operators(const struct trace *trace);
 
 /* The stages of builder_finish() that have files of their own. */
 bool infer_steps(struct builder *builder); /* infer_steps.c; it needs the spans sorted */

@@ -48,8 +48,10 @@ static void release(void *state)
 
 static bool count_day(struct importer *importer, const struct event_group *group, uint64_t line)
 {
-    struct day *day = FIND_OR_ADD(&importer->days, &importer->day_numbers,
-                                  (uint64_t)group->key.date, (struct day){NO_RANGE, 0, line});
+    bool is_expendable = group->key.flags & (FLAG_BIT(FLAG_FLOW) | FLAG_BIT(FLAG_INCOMPLETE));
+    uint64_t key = (uint64_t)group->key.date * 2 + is_expendable;
+    struct day *day = FIND_OR_ADD(&importer->days, &importer->day_numbers, key,
+                                  (struct day){NO_RANGE, 0, line, is_expendable});
     if (day) {
         range_include(&day->starts, group->starts.start, group->starts.end);
         day->count += group->count;
@@ -249,7 +251,7 @@ static bool keeps_flows(const struct importer *importer)
 /* Whether a flow's event or an instant has a time and all else it needs, and is not dropped. */
 static bool is_kept(const struct event_entry *entry)
 {
-    return !(entry->span_flags & SPAN_VOID) && !info_has(&entry->info, FLAG_EMPTY_HANDED);
+    return !(entry->span_flags & SPAN_VOID) && !info_has(&entry->info, FLAG_INCOMPLETE);
 }
 
 static bool add_flow(struct importer *importer, const struct event *event,
@@ -263,6 +265,9 @@ static bool add_flow(struct importer *importer, const struct event *event,
                    : json_is_string(id)              ? strtoull(id.at + 1, NULL, 16)
                    : padded_read_whole(id, &number)  ? (uint64_t)number
                                                      : 0;
+    struct json_notes *notes = importer->notes;
+    if (!info_has(info, FLAG_WIDE_FLOW_ID) && key <= EXACT_IN_DOUBLE)
+        notes->largest_flow_id = MAX(notes->largest_flow_id, (int64_t)key);
     /*
      * Ids mostly rise through a file. A sum keeps them in that order, which makes them quick to
      * sort.
@@ -271,7 +276,9 @@ static bool add_flow(struct importer *importer, const struct event *event,
                      hash_bytes(event_text(event, FIELD_NAME)));
     struct flow_event flow = {info->start, key, track, (char)(is_kept(entry) ? info->phase : 0),
                               flow_binds_to_next(event)};
-    return importer->notes->flows.count < NONE && VECTOR_PUSH(&importer->notes->flows, flow);
+    if (info_has(info, FLAG_OLD_BACKWARD_FLOW) && !VECTOR_PUSH(&notes->backward_flows, flow))
+        return false;
+    return !importer->keeps_flows || (notes->flows.count < NONE && VECTOR_PUSH(&notes->flows, flow));
 }
 
 static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
@@ -301,7 +308,8 @@ static bool add_event(struct importer *importer, const struct event *event,
         names_add(&notes->wide_flow_ids, id_value(event)) == NONE)
         return false;
     if (is_flow_phase(info->phase))
-        return !importer->keeps_flows || add_flow(importer, event, entry, track);
+        return !(importer->keeps_flows || info_has(info, FLAG_OLD_BACKWARD_FLOW)) ||
+ add_flow(importer, event, entry, track);
     if (is_one_of(info->phase, "iIR") && importer->keeps_flows && is_kept(entry) &&
         !note_instant(notes, track, info->start))
         return false;
@@ -391,6 +399,7 @@ void json_notes_free(struct json_notes *notes)
     reading_free(&notes->reading);
     free(notes->sync_events.items);
     free(notes->backward_roots.items);
+    free(notes->backward_flows.items);
     free(notes->flows.items);
     map_free(&notes->instant_of_day);
     free(notes->instants.items);

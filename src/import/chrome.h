@@ -13,7 +13,8 @@
 struct day {
     struct range starts;
     uint64_t count;
-    uint64_t line; /* of the first */
+    uint64_t line;      /* of the first */
+    bool is_expendable; /* they are of flows, or incomplete: a repair may drop them */
 };
 
 /* An s, t or f event. */
@@ -24,6 +25,8 @@ struct flow_event {
     char phase;         /* 0 if it has no usable time or id */
     bool binds_to_next; /* it ends at the next span to start, not at the one that is open */
 };
+
+typedef VECTOR(struct flow_event) flow_list;
 
 /* An i, I or R event, which a flow can bind to. */
 struct instant {
@@ -64,10 +67,11 @@ struct json_notes {
 
     VECTOR(struct sync_event) sync_events;
     VECTOR(struct backward_root) backward_roots;
+    flow_list backward_flows; /* of the old category, forward_backward */
     struct tally bare_collectives; /* record_param_comms without the name, type or sizes */
 
     /* In the order of the file. They are kept only while the target may need them. */
-    VECTOR(struct flow_event) flows;
+    flow_list flows;
     VECTOR(struct instant) instants; /* each track's first of each day, since a day may be stray */
     struct map instant_of_day;       /* by track and day: a place in `instants` */
     struct names wide_flow_ids;

@@ -11,15 +11,20 @@ static int by_start(const void *a, const void *b)
     return COMPARE(((const struct day *)a)->starts.start, ((const struct day *)b)->starts.start);
 }
 
+static bool is_possible(const struct day *day)
+{
+    return day->starts.start > -NUMBER_LIMIT && day->starts.end < NUMBER_LIMIT;
+}
+
 /* The largest cluster of events without a gap of more than a day. */
-static struct range main_cluster(const day_list *days)
+static struct range main_cluster(const day_list *days, bool of_expendable)
 {
     struct range best = NO_RANGE;
     struct range cluster = NO_RANGE;
     uint64_t best_count = 0;
     uint64_t count = 0;
     VECTOR_EACH (const struct day, day, days) {
-        if (day->starts.start <= -NUMBER_LIMIT || day->starts.end >= NUMBER_LIMIT)
+        if (!is_possible(day) || day->is_expendable != of_expendable)
             continue;
         if (count > 0 && day->starts.start - cluster.end > DAY) {
             cluster = NO_RANGE;
@@ -36,10 +41,27 @@ static struct range main_cluster(const day_list *days)
     return best;
 }
 
+/*
+ * Events that a repair may drop count as near or far, but hold no cluster together: a second repair
+ * would find strays that the first did not.
+ */
+static struct range sound_starts(const day_list *days)
+{
+    struct range starts = main_cluster(days, false);
+    if (starts.start > starts.end)
+        return main_cluster(days, true);
+    struct range near = {starts.start - DAY, starts.end + DAY};
+    VECTOR_EACH (const struct day, day, days)
+        if (day->is_expendable && is_possible(day) && day->starts.end >= near.start &&
+            day->starts.start <= near.end)
+            range_include(&starts, MAX(day->starts.start, near.start), MIN(day->starts.end, near.end));
+    return starts;
+}
+
 static void find_strays(struct json_notes *notes, day_list *days)
 {
     VECTOR_SORT(days, by_start);
-    notes->starts = main_cluster(days);
+    notes->starts = sound_starts(days);
     notes->strays.first.line = UINT64_MAX;
     VECTOR_EACH (const struct day, day, days) {
         if (day->starts.end < notes->starts.start || day->starts.start > notes->starts.end) {

@@ -298,6 +298,7 @@ static void inspect_other(const struct event *event, struct slice name, struct e
     if (is_flow_phase(phase)) {
         is_useless |=
             !event_is_number(event, FIELD_ID) && without_quotes(id_value(event)).size == 0;
+        info->flags |= FLAG_BIT(FLAG_FLOW);
         flag_if(info, FLAG_WIDE_FLOW_ID, !is_useless && is_wide_flow_id(event));
         flag_if(info, FLAG_OLD_BACKWARD_FLOW,
                 slice_is(event_text(event, FIELD_CAT), "forward_backward"));
@@ -313,7 +314,7 @@ static void inspect_other(const struct event *event, struct slice name, struct e
         flag_if(info, FLAG_WINDOW,
                 slice_is(name, "Record Window End") || slice_starts(name, "Iteration Start:"));
     }
-    flag_if(info, FLAG_EMPTY_HANDED, is_useless && !info_has(info, FLAG_NO_START));
+    flag_if(info, FLAG_INCOMPLETE, is_useless && !info_has(info, FLAG_NO_START));
 }
 
 static ALWAYS_INLINE void flag_fraction(struct event_info *info)
@@ -323,11 +324,30 @@ static ALWAYS_INLINE void flag_fraction(struct event_info *info)
             sound && (info->start % MICROSECOND || info->duration % MICROSECOND));
 }
 
+bool member_has_wrong_type(char phase, struct slice key, struct slice value)
+{
+    int64_t ignored;
+    bool is_time = slice_is(key, "tts") || slice_is(key, "tdur") ||
+                   (phase == 'M' && slice_is(key, "ts"));
+    return is_time && number_read(without_quotes(value), 0, &ignored) == NUMBER_INVALID;
+}
+
+static void inspect_optional_members(const struct event *event, struct event_info *info)
+{
+    if (!event->has_rare_members && info->phase != 'M')
+        return;
+    struct slice text = {event->text, event->size};
+    for (struct json_items member = json_items_of(text); json_next(&member);)
+        flag_if(info, FLAG_WRONG_TYPE,
+                member_has_wrong_type(info->phase, member.key, member.value));
+}
+
 static void inspect_event(const struct event *event, struct event_info *info)
 {
     info->timed = read_time(event, FIELD_TS, info, &info->start) && info->phase != 'M';
     if (event_has(event, FIELD_DUR))
         flag_if(info, FLAG_NO_DURATION, !read_time(event, FIELD_DUR, info, &info->duration));
+    inspect_optional_members(event, info);
     flag_if(info, FLAG_METADATA, info->phase == 'M');
     flag_if(info, FLAG_NO_NAME, !event_is_string(event, FIELD_NAME));
     if (event_has(event, FIELD_ARGS))

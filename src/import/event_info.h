@@ -46,8 +46,10 @@ enum event_flag {
     FLAG_HOST_STREAM, /* a span of the host has a stream, as Triton's operators do */
     FLAG_STREAM_ZERO,
     FLAG_OLD_BACKWARD_FLOW, /* of the category "forward_backward" */
-    FLAG_EMPTY_HANDED,      /* it lacks what its phase exists to give, such as a counter's value */
+    FLAG_INCOMPLETE,      /* it lacks what its phase exists to give, such as a counter's value */
     FLAG_UNPLACED,          /* it lacks the pid, tid or id that its phase needs */
+    FLAG_WRONG_TYPE,        /* see member_has_wrong_type() */
+    FLAG_FLOW,
     FLAG_WIDE_FLOW_ID,
     FLAG_SPACED_RANK,
     FLAG_WINDOW, /* an instant at the start or end of Kineto's recording */
@@ -98,6 +100,9 @@ bool id_is_bad(const struct event *event, enum field field);
 #define ID_FIELDS                                                                                  \
     (BIT(ARG_EXTERNAL_ID) | BIT(ARG_OLD_EXTERNAL_ID) | BIT(ARG_CORRELATION) | BIT(ARG_PYTHON_ID) | \
      BIT(ARG_PYTHON_PARENT) | BIT(ARG_PYTHON_MODULE) | BIT(ARG_STREAM))
+
+/* Whether a member that an event can do without has a type that the trace format does not allow. */
+bool member_has_wrong_type(char phase, struct slice key, struct slice value);
 
 /* Which of "pid", "tid" and "id" an event that is no span needs and lacks, as BIT(field). */
 uint32_t missing_place(const struct event *event);

@@ -1,4 +1,4 @@
-/* --infer-steps: steps for a trace that has none. */
+/* Steps for a trace that has none: from what it marks otherwise, or else by a guess. */
 #include "import/builder.h"
 
 /* A loop shows itself only after this many turns. */
@@ -138,26 +138,23 @@ static bool list_turns(const struct trace *trace, const struct track *track, ran
     return ok;
 }
 
-static bool choose_ranges(struct trace *trace, const struct track *track, range_list *ranges)
+static bool guess_ranges(struct trace *trace, const struct track *track, range_list *ranges)
 {
     static const struct {
         enum kind kind;
-        size_t fewest;
         void (*widen)(const struct trace *trace, range_list *ranges);
         const char *description;
     } signs[] = {
-        {KIND_ITERATION, 1, NULL, "the server's iteration markers"},
-        {KIND_DATALOADER, 2, start_at_each, "DataLoader calls"},
-        {KIND_OPTIMIZER_STEP, 2, end_at_each, "optimizer steps"},
+        {KIND_DATALOADER, start_at_each, "DataLoader calls"},
+        {KIND_OPTIMIZER_STEP, end_at_each, "optimizer steps"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         if (!list_ranges(trace, track, signs[i].kind, ranges))
             return false;
-        if (ranges->count < signs[i].fewest)
+        if (ranges->count < 2)
             continue;
         trace->inferred_from = signs[i].description;
-        if (signs[i].widen)
-            signs[i].widen(trace, ranges);
+        signs[i].widen(trace, ranges);
         return true;
     }
     if (!list_turns(trace, track, ranges))
@@ -165,11 +162,56 @@ static bool choose_ranges(struct trace *trace, const struct track *track, range_
     if (ranges->count > 0) {
         trace->inferred_from = "a repeating sequence of operators";
         start_at_each(trace, ranges);
-        return true;
     }
+    return true;
+}
+
+/* By the host's clock, and without what the profiler does itself. */
+static struct range extent_of_work(const struct trace *trace)
+{
+    struct range extent = NO_RANGE;
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        struct range time = host_time(trace, span);
+        if (span->kind != KIND_RECORDING && !(span->flags & SPAN_VOID))
+            range_include(&extent, time.start, time.end);
+    }
+    return extent;
+}
+
+struct range extent_without_operators(const struct trace *trace)
+{
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        /* Of annotations, a repair makes only these operators. */
+        kind_set operators = span->flags & SPAN_ANNOTATION
+                                 ? RANGE_KINDS | KIND_BIT(KIND_COLLECTIVE)
+                                 : OPERATOR_KINDS;
+        if (span_is(span, operators) && !(span->flags & (SPAN_VOID | SPAN_FOREIGN)))
+            return NO_RANGE;
+    }
+    return extent_of_work(trace);
+}
+
+static bool choose_ranges(struct builder *builder, const struct track *track, range_list *ranges)
+{
+    struct trace *trace = builder->trace;
+    const struct import_options *options = &builder->options;
+    if ((track->kinds & KIND_BIT(KIND_ITERATION)) &&
+        (options->infer_steps || options->makes_iterations_steps)) {
+        trace->inferred_from = "the server's iteration markers";
+        return list_ranges(trace, track, KIND_ITERATION, ranges);
+    }
+    if (options->infer_steps && !guess_ranges(trace, track, ranges))
+        return false;
+    bool needs_one = options->infer_steps || (options->adds_step_without_operators &&
+                                              range_length(extent_without_operators(trace)) > 0);
+    if (trace->inferred_from || !needs_one)
+        return true;
+    /* The step has to lie where the device's work will, once its clock is set right. */
+    if (!set_clocks(builder))
+        return false;
     trace->inferred_from = "the extent of all events";
-    struct range all = extent_from(trace, ~KIND_BIT(KIND_RECORDING), INT64_MIN);
-    return all.start >= all.end || VECTOR_PUSH(ranges, all);
+    ranges->count = 0;
+    return VECTOR_PUSH(ranges, extent_of_work(trace));
 }
 
 bool infer_steps(struct builder *builder)
@@ -177,7 +219,7 @@ bool infer_steps(struct builder *builder)
     struct trace *trace = builder->trace;
     const struct track *track = main_track(trace);
     range_list ranges = {0};
-    bool ok = !track || choose_ranges(trace, track, &ranges) || fail_memory(builder->error);
+    bool ok = !track || choose_ranges(builder, track, &ranges) || fail_memory(builder->error);
     for (size_t i = 0; ok && i < ranges.count; i++) {
         if (range_length(ranges.items[i]) == 0)
             continue;

@@ -187,23 +187,24 @@ static void attach_work_to_steps(struct trace *trace)
     }
 }
 
-/* A capture may have begun before the recording, or outlast it. */
+/* Captures nest, as for torch.cond. One may have begun before the recording, or outlast it. */
 static bool list_captures(const struct trace *trace, range_list *captures)
 {
     bool ok = true;
     VECTOR_EACH (const struct track, track, &trace->tracks.all) {
         int64_t began = INT64_MIN;
-        bool is_open = false;
+        size_t depth = 0;
         for (size_t i = 0; ok && (track->kinds & CAPTURE_KINDS) && i < track->count; i++) {
             const struct span *span = track_span(trace, track, i);
-            if (!span_is(span, CAPTURE_KINDS))
+            if (span->kind == KIND_BEGIN_CAPTURE && depth++ == 0)
+                began = span->start;
+            if (span->kind != KIND_END_CAPTURE)
                 continue;
-            if (span->kind == KIND_END_CAPTURE && (is_open || began == INT64_MIN))
+            bool ends_outermost = depth > 0 ? --depth == 0 : began == INT64_MIN;
+            if (ends_outermost)
                 ok = VECTOR_PUSH(captures, (struct range){began, span->end});
-            began = is_open ? began : span->start;
-            is_open = span->kind == KIND_BEGIN_CAPTURE;
         }
-        ok = ok && (!is_open || VECTOR_PUSH(captures, (struct range){began, INT64_MAX}));
+        ok = ok && (depth == 0 || VECTOR_PUSH(captures, (struct range){began, INT64_MAX}));
     }
     return ok && ranges_normalize(captures);
 }

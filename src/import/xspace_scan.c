@@ -21,6 +21,7 @@ struct xspace_scanner {
 /* What an event's stats say about it. */
 struct traits {
     bool is_root, has_group, has_step_name, has_step_num, is_kernel, is_later_iteration;
+    bool is_in_command_buffer;
     int64_t group;
 };
 
@@ -56,6 +57,15 @@ static bool note_names(struct xspace_scanner *scanner, const struct xplane *plan
     return true;
 }
 
+static bool note_new_name(struct xspace_scan *scan, const struct xplane *plane)
+{
+    struct plane_notes *notes = &VECTOR_LAST(&scan->planes);
+    scan->repeated_planes++;
+    notes->new_id = plane->id;
+    buffer_add(&notes->new_name, buffer_slice(&plane->name));
+    return !notes->new_name.failed;
+}
+
 static void note_start(struct xspace_scan *scan, const struct xplane *plane)
 {
     struct slice message = buffer_slice(&plane->own_stats);
@@ -69,7 +79,6 @@ static bool visit_plane(void *context, const struct xplane *plane)
     struct xspace_scanner *scanner = context;
     struct xspace_scan *scan = scanner->scan;
     bool is_old_host = slice_is(buffer_slice(&plane->name), OLD_HOST_PLANE);
-    /* Of two host planes, as in files that were joined, viewers use the first. */
     scanner->on_host = is_host_plane(plane) && !scan->has_host;
     scanner->on_gpu = is_gpu_plane(plane);
     scanner->on_device = is_device_plane(plane);
@@ -79,7 +88,8 @@ static bool visit_plane(void *context, const struct xplane *plane)
     scan->has_devices |= scanner->on_device;
     note_start(scan, plane);
     if (!VECTOR_PUSH(&scan->planes, (struct plane_notes){0}) ||
-        !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)))
+        !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)) ||
+        (plane->is_renamed && !note_new_name(scan, plane)))
         return fail_memory(scanner->error);
     return scanner->also->plane(scanner->also->context, plane);
 }
@@ -107,6 +117,8 @@ static bool read_traits(const struct xplane *plane, const struct xevent *event,
         traits->is_later_iteration |= slice_is(name, "iter_num") && value > 0;
         traits->has_step_name |= slice_is(name, "step_name");
         traits->is_kernel |= slice_is(name, "kernel_details") && stat->text.size > 0;
+        traits->is_in_command_buffer |=
+            slice_is(name, "hlo_op") && slice_starts(stat->text, "command_buffer");
         if (slice_is(name, "group_id")) {
             traits->has_group = true;
             traits->group = value;
@@ -148,6 +160,8 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
     scan->gpu_events += scanner->on_gpu;
     bool is_kernel = !scanner->on_gpu || (traits.is_kernel && event->duration_ps >= 1000);
     scan->kernels += scanner->role == XLA_WORK && is_kernel;
+    scan->kernels_in_command_buffers +=
+        scanner->role == XLA_WORK && is_kernel && traits.is_in_command_buffer;
     if (scanner->on_host) {
         scan->has_graph_loop |= traits.is_later_iteration &&
                                 slice_is(name, "ExecutorState::Process") &&
@@ -222,6 +236,7 @@ void xspace_scan_free(struct xspace_scan *scan)
         map_free(&notes->unnamed_events);
         map_free(&notes->unnamed_stats);
         map_free(&notes->runner_ids);
+        buffer_free(&notes->new_name);
     }
     free(scan->planes.items);
     buffer_free(&scan->errors.first);

@@ -9,6 +9,8 @@
 /* What a rewrite needs to know about a plane. */
 struct plane_notes {
     struct map unnamed_events, unnamed_stats; /* ids that are used but have no name */
+    struct buffer new_name; /* with `new_id`, if it repeats an earlier plane's; else empty */
+    uint64_t new_id;
     bool has_step_num, has_root;
     uint64_t step_num_id;
     uint64_t root_id;      /* that of the stat "_r", or a free one for it */
@@ -22,7 +24,8 @@ struct profiler_message {
 
 struct xspace_scan {
     uint64_t events, kernels, iterators, gpu_events;
-    uint64_t unnamed_events;
+    uint64_t unnamed_events, repeated_planes;
+    uint64_t kernels_in_command_buffers; /* whose HLO operation is not recorded */
     bool has_host, has_old_host, has_gpu, has_devices, is_grouped, has_input_stages;
     bool has_graph_loop; /* an executor got past the first iteration of one, outside tf.data */
     uint64_t base_ns;    /* what is taken off every line's timestamp, so that picoseconds fit */

@@ -265,6 +265,7 @@ static ALWAYS_INLINE const char *read_members(struct strict *parser, const char 
             }
         }
         if (p == before) {
+            event->has_rare_members |= !same_bytes(p, "\"bp\"", 4) && !same_bytes(p, "\"s\"", 3);
             p = skip_member(parser, p, 1);
             if (!next_member(parser, &p))
                 return p;
@@ -277,7 +278,7 @@ const char *strict_event(struct strict *parser, const char *p, struct event *eve
     *parser = (struct strict){.scanner = parser->scanner};
     event->text = p;
     event->shape = event->present = 0;
-    event->is_partial = false;
+    event->is_partial = event->has_rare_members = false;
     const char *end = read_members(parser, p, event);
     event->size = end ? (uint32_t)(end - p) : 0;
     event->has_escapes = parser->saw_escape;

@@ -1,5 +1,7 @@
 #include "proto/xspace.h"
 
+#include "proto/joined_planes.h"
+
 #include "base/text.h"
 
 /* A real event has a dozen or two. */
@@ -231,11 +233,12 @@ static bool read_plane_fields(struct proto_stream *stream, struct region message
 
 /* Names follow the lines that use them, so a plane is walked twice. */
 static bool walk_plane(struct proto_stream *stream, struct region message,
-                       const struct xvisitor *visitor)
+                       struct planes_seen *seen, const struct xvisitor *visitor)
 {
     struct xplane plane = {0};
-    bool ok =
-        read_plane_fields(stream, message, &plane) && visitor->plane(visitor->context, &plane);
+    bool ok = read_plane_fields(stream, message, &plane) &&
+              (plane_make_distinct(seen, &plane) || fail_memory(stream->error)) &&
+              visitor->plane(visitor->context, &plane);
     for (struct paged_field field; ok && next_again(stream, &message, &field);)
         if (is_message(&field, PLANE_LINE))
             ok = walk_line(stream, field.body, &plane, visitor);
@@ -249,12 +252,14 @@ static bool walk_plane(struct proto_stream *stream, struct region message,
 bool xspace_walk(struct proto_stream *stream, const struct xvisitor *visitor)
 {
     struct region message = stream_whole_file(stream);
+    struct planes_seen seen = {0};
     bool ok = true;
     for (struct paged_field field; ok && stream_next(stream, &message, &field);) {
         if (is_message(&field, SPACE_PLANE))
-            ok = walk_plane(stream, field.body, visitor);
+            ok = walk_plane(stream, field.body, &seen, visitor);
         else if (stream_load(stream, &space_schema, &field) && visitor->message)
             visitor->message(visitor->context, field.head.number, field.head.bytes);
     }
+    planes_seen_free(&seen);
     return ok && !stream->error->kind;
 }

@@ -53,6 +53,7 @@ struct metadata_table {
 struct xplane {
     uint64_t id;
     struct buffer name;
+    bool is_renamed; /* the file gives it another's name or id: see joined_planes.h */
     struct metadata_table events, stats;
     struct buffer own_stats; /* a message with some of its PLANE_STAT fields */
 };

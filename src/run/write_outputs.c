@@ -258,8 +258,7 @@ static bool repair_capture(struct input_file *input)
                                               "convert it with --for perfetto");
     if (is_placed_by_user(input))
         check_capture_path(input);
-    bool changes = capture->is_damaged || capture->edits.rename_host || capture->edits.add_roots ||
-                   source_is_compressed(&input->source);
+    bool changes = capture_needs_edits(capture) || source_is_compressed(&input->source);
     return changes || !can_link ? salvage_capture(input)
                                 : pass_on(input, capture_path(input, XPLANE_SUFFIX));
 }

@@ -6,6 +6,9 @@
 #include "check/viewer/viewer.h"
 #include "json/number.h"
 
+/* More members of the wrong type than an event has, unless it repeats its keys. */
+#define MAX_RENAMED 12
+
 /* Starts an edit; its text is whatever is added to the returned buffer before the next. */
 static struct buffer *begin(struct editor *editor, uint32_t at, uint32_t size, bool is_member)
 {
@@ -122,7 +125,7 @@ bool event_is_set_aside(const struct repair *repair, const struct planned_event 
     const struct event_info *info = &planned->info;
     const struct span *span = planned->span;
     if ((planned->flow && planned->flow->is_dropped) ||
-        (info_has(info, FLAG_EMPTY_HANDED) && repair->plan->fixing[RULE_INCOMPLETE_EVENT]))
+        (info_has(info, FLAG_INCOMPLETE) && repair->plan->fixing[RULE_INCOMPLETE_EVENT]))
         return true;
     /* A combination gives every process a name and a place of its own. */
     if (repair->plan->member > 0 && info->phase == 'M' &&
@@ -215,6 +218,9 @@ static void edit_times(struct editor *editor, const struct event_info *info,
     else if (is_resized || cures(editor, RULE_MISSING_TIME, info, FLAG_NO_DURATION) ||
              (unquote && event_is_string(event, FIELD_DUR)))
         number_write(set_field(editor, FIELD_DUR), duration, 3);
+    if (is_resized && plan_end(plan, span) > span->end &&
+        json_member(event_value(event, FIELD_ARGS), "original dur").size == 0)
+        keep_original(editor, "\"original dur\"", FIELD_DUR);
 }
 
 static void edit_name(struct editor *editor, const struct event_info *info)
@@ -352,25 +358,29 @@ static void replace_arg(struct editor *editor, enum field field, const char *val
     keep_original(editor, format_short("\"original %s", field_keys[field] + 1).text, field);
 }
 
-static void edit_stream(struct editor *editor, const struct event_info *info)
+static void edit_misread_args(struct editor *editor, const struct event_info *info)
 {
-    /* HTA takes -1 for the host, and any stream from 1 up for a device. */
-    bool is_bad =
-        cures(editor, RULE_BAD_ID, info, FLAG_BAD_ID) && id_is_bad(editor->event, ARG_STREAM);
-    if (cures(editor, RULE_STREAM_ZERO, info, FLAG_STREAM_ZERO) ||
-        (is_bad && kind_in(info->kind, DEVICE_KINDS)))
-        replace_arg(editor, ARG_STREAM, "1000000");
-    else if (cures(editor, RULE_HOST_STREAM, info, FLAG_HOST_STREAM) || is_bad)
-        replace_arg(editor, ARG_STREAM, "-1");
+    const struct viewer *viewer = viewer_of(editor->repair->findings->target);
+    for (size_t i = 0; i < viewer->misread_arg_count; i++) {
+        const struct misread_arg *arg = &viewer->misread_args[i];
+        if (cures(editor, arg->rule, info, arg->flag))
+            replace_arg(editor, arg->field, arg->replacement);
+    }
+}
+
+/* What viewers take for no id. Device work keeps a stream, or it would pass for the host's. */
+static const char *in_place_of_id(enum field field, enum kind kind)
+{
+    if (field == ARG_STREAM)
+        return kind_in(kind, DEVICE_KINDS) ? SPARE_STREAM : "-1";
+    return field == ARG_CORRELATION ? "-1" : "null";
 }
 
 static void edit_ids(struct editor *editor, const struct event_info *info, const struct span *span)
 {
     const struct event *event = editor->event;
     const struct repair_plan *plan = editor->repair->plan;
-    uint32_t bad = cures(editor, RULE_BAD_ID, info, FLAG_BAD_ID)
-                       ? event->present & ID_FIELDS & ~BIT(ARG_STREAM)
-                       : 0;
+    uint32_t bad = cures(editor, RULE_BAD_ID, info, FLAG_BAD_ID) ? event->present & ID_FIELDS : 0;
     if (edits_of(editor, span) & EDIT_RELINKED) {
         ids_write(&plan->trace->ids, plan_external_id(plan, span),
                   set_field(editor, external_id_field(event)));
@@ -378,8 +388,8 @@ static void edit_ids(struct editor *editor, const struct event_info *info, const
     }
     if (edits_of(editor, span) & EDIT_RENUMBERED) {
         const struct span *call = span_is(span, CALL_KINDS) ? span : launch_of(plan->trace, span);
-        replace_arg(editor, ARG_CORRELATION,
-                    format_short("%" PRIu32, plan->correlations[call->call]).text);
+        uint32_t id = plan->correlations[call->call];
+        replace_arg(editor, ARG_CORRELATION, id == 0 ? "-1" : format_short("%" PRIu32, id).text);
         bad &= ~BIT(ARG_CORRELATION);
     }
     for (; bad; bad &= bad - 1) {
@@ -390,9 +400,9 @@ static void edit_ids(struct editor *editor, const struct event_info *info, const
         if (field == ARG_CORRELATION && number_read_whole(event_text(event, field), &number))
             number_write(set_field(editor, field), number, 0);
         else
-            replace_arg(editor, field, field == ARG_CORRELATION ? "-1" : "null");
+            replace_arg(editor, field, in_place_of_id(field, info->kind));
     }
-    edit_stream(editor, info);
+    edit_misread_args(editor, info);
 }
 
 static void edit_other_phase(struct editor *editor, const struct event_info *info)
@@ -417,6 +427,20 @@ static void edit_other_phase(struct editor *editor, const struct event_info *inf
         buffer_putc(set_field(editor, (enum field)__builtin_ctz(missing)), '0');
 }
 
+/* A value of the wrong type stays, under a key that no viewer reads. */
+static void rename_wrong_members(struct editor *editor, const struct event_info *info)
+{
+    const struct event *event = editor->event;
+    struct json_items member = json_items_of((struct slice){event->text, event->size});
+    for (size_t renamed = 0; renamed < MAX_RENAMED && json_next(&member);) {
+        if (member_has_wrong_type(info->phase, member.key, member.value)) {
+            buffer_puts(begin(editor, (uint32_t)(member.key.at - event->text), 0, false),
+                        "original ");
+            renamed++;
+        }
+    }
+}
+
 static void collect_edits(struct editor *editor, const struct event_info *info,
                           const struct span *span)
 {
@@ -428,6 +452,8 @@ static void collect_edits(struct editor *editor, const struct event_info *info,
     }
     if (cures(editor, RULE_BAD_ARGS, info, FLAG_BAD_ARGS))
         make_args(editor);
+    if (cures(editor, RULE_WRONG_TYPE, info, FLAG_WRONG_TYPE))
+        rename_wrong_members(editor, info);
     const char *category = span ? new_category(editor, info, span) : NULL;
     if (category)
         set_string(editor, FIELD_CAT, category);
@@ -455,8 +481,12 @@ bool partial_events_can_suffice(const struct repair *repair)
         RULE_MISSING_TIME,   RULE_STRAY_TIME,  RULE_QUOTED_NUMBER,    RULE_MISSING_NAME,
         RULE_BAD_STEP_NAME,  RULE_BAD_ARGS,    RULE_WIDE_ID,          RULE_BAD_KERNEL_ARGUMENT,
         RULE_MISSING_DEVICE, RULE_BAD_ID,      RULE_BAD_MEMORY_EVENT, RULE_INCOMPLETE_EVENT,
-        RULE_HOST_STREAM,    RULE_STREAM_ZERO, RULE_NESTED_BACKWARD,
+        RULE_NESTED_BACKWARD, RULE_WRONG_TYPE,
     };
+    const struct viewer *viewer = viewer_of(repair->findings->target);
+    for (size_t i = 0; i < viewer->misread_arg_count; i++)
+        if (repair->plan->fixing[viewer->misread_args[i].rule])
+            return false;
     for (size_t i = 0; i < COUNT_OF(by_fields); i++)
         if (repair->plan->fixing[by_fields[i]])
             return false;

@@ -71,6 +71,13 @@ static void write_distributed_info(const struct repair *repair, struct buffer *o
     write_value(repair, slice_of("distributedInfo"), info, out);
 }
 
+static bool is_refused(const struct repair *repair, struct slice key, struct slice value)
+{
+    const struct viewer *viewer = viewer_of(repair->findings->target);
+    return repair->plan->fixing[RULE_BAD_HEADER] && viewer->refuses_member &&
+           viewer->refuses_member(key, value);
+}
+
 void write_header(const struct repair *repair, struct buffer *out)
 {
     static const char *const written_apart[] = {"tracefix", "distributedInfo", "traceEvents", NULL};
@@ -93,7 +100,10 @@ void write_header(const struct repair *repair, struct buffer *out)
             continue;
         buffer_putc(out, ',');
         start = out->size;
-        json_rewrite(out, member_key(document, member), output_dialect(repair));
+        if (is_refused(repair, key, member_value(document, member)))
+            buffer_printf(out, "\"original %.*s\"", SLICE_ARGS(key));
+        else
+            json_rewrite(out, member_key(document, member), output_dialect(repair));
         redact_written_key(repair, &changed_keys, out, start);
         buffer_putc(out, ':');
         write_value(repair, key, member_value(document, member), out);

@@ -84,23 +84,6 @@ static struct slice with_root(struct salvager *salvager, struct slice event)
     return buffer_slice(&salvager->scratch);
 }
 
-static bool copy_leaf(struct salvager *salvager, const struct schema *schema,
-                      const struct paged_field *field)
-{
-    struct slice bytes = field->head.bytes;
-    uint32_t number = field->head.number;
-    if (bytes.size == 0)
-        return copy_bytes(salvager, field->whole);
-    if (schema == &line_schema && number == LINE_EVENT && salvager->edits.add_roots &&
-        needs_root(salvager->notes, bytes))
-        bytes = with_root(salvager, bytes);
-    if (schema == &plane_schema && number == PLANE_NAME && salvager->edits.rename_host &&
-        slice_is(bytes, OLD_HOST_PLANE))
-        bytes = slice_of(HOST_PLANE);
-    proto_put_recovered(&salvager->piece.text, schema, number, bytes);
-    return flush(salvager, CHUNK);
-}
-
 static void add_name(struct salvager *salvager, uint32_t table, uint64_t id, const char *name)
 {
     struct buffer metadata = {0};
@@ -110,6 +93,42 @@ static void add_name(struct salvager *salvager, uint32_t table, uint64_t id, con
     proto_put_varint(&entry, ENTRY_KEY, id);
     wrap(&entry, ENTRY_VALUE, &metadata);
     wrap(&salvager->piece.text, table, &entry);
+}
+
+static bool renames_plane(const struct salvager *salvager)
+{
+    return salvager->edits.rename_repeated && salvager->notes->new_name.size > 0;
+}
+
+/* Whether an entry in a plane's table of stats is the one by which xprof finds a graph's loops. */
+static bool names_iteration(struct slice entry)
+{
+    return slice_is(proto_get(proto_get(entry, ENTRY_VALUE).bytes, METADATA_NAME).bytes, "iter_num");
+}
+
+static bool copy_leaf(struct salvager *salvager, const struct schema *schema,
+                      const struct paged_field *field)
+{
+    struct slice bytes = field->head.bytes;
+    uint32_t number = field->head.number;
+    if (schema == &plane_schema && (number == PLANE_ID || number == PLANE_NAME) &&
+        renames_plane(salvager))
+        return true;
+    if (bytes.size == 0)
+        return copy_bytes(salvager, field->whole);
+    if (schema == &plane_schema && number == PLANE_STAT_METADATA && salvager->edits.hide_loops &&
+        names_iteration(bytes)) {
+        add_name(salvager, number, proto_get(bytes, ENTRY_KEY).value, "original iter_num");
+        return true;
+    }
+    if (schema == &line_schema && number == LINE_EVENT && salvager->edits.add_roots &&
+        needs_root(salvager->notes, bytes))
+        bytes = with_root(salvager, bytes);
+    if (schema == &plane_schema && number == PLANE_NAME && salvager->edits.rename_host &&
+        slice_is(bytes, OLD_HOST_PLANE))
+        bytes = slice_of(HOST_PLANE);
+    proto_put_recovered(&salvager->piece.text, schema, number, bytes);
+    return flush(salvager, CHUNK);
 }
 
 static void add_placeholders(struct salvager *salvager, uint32_t table, const struct map *ids,
@@ -124,6 +143,11 @@ static void add_placeholders(struct salvager *salvager, uint32_t table, const st
 static void add_missing_names(struct salvager *salvager)
 {
     const struct plane_notes *notes = salvager->notes;
+    if (renames_plane(salvager)) {
+        proto_put_varint(&salvager->piece.text, PLANE_ID, notes->new_id);
+        proto_put_recovered(&salvager->piece.text, &plane_schema, PLANE_NAME,
+                            buffer_slice(&notes->new_name));
+    }
     add_placeholders(salvager, PLANE_EVENT_METADATA, &notes->unnamed_events, "event");
     add_placeholders(salvager, PLANE_STAT_METADATA, &notes->unnamed_stats, "stat");
     if (salvager->edits.add_roots && notes->has_step_num && !notes->has_root)

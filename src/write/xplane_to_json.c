@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "check/overflow.h"
 #include "import/xla.h"
 #include "io/relay.h"
 #include "proto/tf1_trace.h"
@@ -13,15 +14,6 @@
 
 #define CHUNK (512 * KIB)
 #define HOST_PID 701
-/* The ids of threads for spans that partly overlap others start above Linux's own. */
-#define FIRST_OVERFLOW_TID 2000000000
-#define MAX_OVERFLOW_TRACKS 16
-
-/* A line's own thread, or one that takes its overflow. */
-struct overflow_track {
-    uint32_t tid;
-    range_list open; /* the spans around the latest, outermost first */
-};
 
 struct converter {
     struct relay relay;
@@ -36,9 +28,10 @@ struct converter {
     uint64_t base_ns;
     uint32_t other_planes, lines;
     bool has_host, skips_line;
-    struct overflow_track overflow_tracks[MAX_OVERFLOW_TRACKS];
-    size_t overflow_track_count; /* of the current line */
-    uint32_t overflow_tids;      /* how many have been given out */
+    uint32_t line_tid;
+    range_list open; /* the spans around the latest on the line's own thread, outermost first */
+    struct overflow overflow; /* of the line */
+    uint32_t earlier_overflow; /* how many extra threads the lines before it have */
     VECTOR(struct xstat) args;   /* of the current event */
     struct map arg_positions;    /* by the id of their stat */
 };
@@ -126,8 +119,8 @@ static bool end_trace(struct converter *converter)
     buffer_free(&converter->text);
     free(converter->args.items);
     map_free(&converter->arg_positions);
-    for (size_t i = 0; i < MAX_OVERFLOW_TRACKS; i++)
-        free(converter->overflow_tracks[i].open.items);
+    free(converter->open.items);
+    overflow_free(&converter->overflow);
     return ok;
 }
 
@@ -149,13 +142,6 @@ static struct slice name_of_line(const struct xline *line)
     return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
 }
 
-static void add_overflow_track(struct converter *converter, uint32_t tid)
-{
-    struct overflow_track *track = &converter->overflow_tracks[converter->overflow_track_count++];
-    track->tid = converter->tid = tid;
-    track->open.count = 0;
-}
-
 static bool begin_process(struct converter *converter, struct slice name)
 {
     if (!converter->combination)
@@ -169,8 +155,11 @@ static bool begin_process(struct converter *converter, struct slice name)
 static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
 {
     struct converter *converter = context;
-    converter->overflow_track_count = 0;
-    add_overflow_track(converter, (uint32_t)(line->display_id ? line->display_id : line->id));
+    converter->earlier_overflow += (uint32_t)converter->overflow.threads.count;
+    overflow_free(&converter->overflow);
+    converter->open.count = 0;
+    converter->tid = converter->line_tid =
+        (uint32_t)(line->display_id ? line->display_id : line->id);
     converter->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
     if (converter->lines++ == 0 && !begin_process(converter, buffer_slice(&plane->name)))
         return false;
@@ -186,24 +175,26 @@ static bool crosses(range_list *open, struct range time)
            VECTOR_LAST(open).end < time.end;
 }
 
-/* Picks the first track in which a span nests, since Perfetto drops one that partly overlaps. */
+/* A span leaves its line's thread if it partly overlaps another, or Perfetto would drop it. */
 static bool choose_thread(struct converter *converter, const struct xline *line, struct range time)
 {
-    struct overflow_track *track = converter->overflow_tracks;
-    while (track < converter->overflow_tracks + MAX_OVERFLOW_TRACKS - 1 &&
-           crosses(&track->open, time)) {
-        if (++track < converter->overflow_tracks + converter->overflow_track_count)
-            continue;
-        add_overflow_track(converter, FIRST_OVERFLOW_TID + converter->overflow_tids++);
-        struct short_string name =
-            format_short("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
-        if (!describe(converter, "thread", slice_of(name.text), converter->lines))
-            return false;
+    range_list *open = &converter->open;
+    if (!crosses(open, time)) {
+        converter->tid = converter->line_tid;
+        /* Lines are in order of start, but for a span that is not, the stack must not grow. */
+        bool in_order = open->count == 0 || VECTOR_LAST(open).start <= time.start;
+        return !in_order || VECTOR_PUSH(open, time) || fail_memory(converter->error);
     }
-    converter->tid = track->tid;
-    /* Lines are in order of start, but for a span that is not, the stack must not grow. */
-    bool in_order = track->open.count == 0 || VECTOR_LAST(&track->open).start <= time.start;
-    return !in_order || VECTOR_PUSH(&track->open, time) || fail_memory(converter->error);
+    size_t named = converter->overflow.threads.count;
+    uint32_t number = overflow_place(&converter->overflow, time);
+    if (number == NONE)
+        return fail_memory(converter->error);
+    converter->tid = FIRST_NEW_ID + converter->earlier_overflow + number;
+    if (number < named)
+        return true;
+    struct short_string name =
+        format_short("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
+    return describe(converter, "thread", slice_of(name.text), converter->lines);
 }
 
 static void write_number(struct buffer *out, const struct xstat *stat)
@@ -298,8 +289,8 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
     if (!choose_thread(converter, line, time))
         return false;
     struct buffer *out = begin_span(converter, shown, time);
-    if (converter->tid != converter->overflow_tracks[0].tid)
-        buffer_printf(out, "\"original tid\":%" PRIu32, converter->overflow_tracks[0].tid);
+    if (converter->tid != converter->line_tid)
+        buffer_printf(out, "\"original tid\":%" PRIu32, converter->line_tid);
     if (display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
     VECTOR_EACH (const struct xstat, arg, &converter->args)

@@ -94,12 +94,74 @@ static void check_short_spans(struct json_check *check)
         false);
 }
 
+static bool launches_work(const struct trace *trace, const struct map *launches,
+                          const struct span *call)
+{
+    return map_get(launches, span_position(trace, call)) != NONE;
+}
+
+static bool list_launches(const struct trace *trace, struct map *launches)
+{
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops)
+        if (work->launch != NONE && !map_put(launches, work->launch, 0))
+            return false;
+    return true;
+}
+
+/*
+ * A call and the one that it makes can share an id. HTA joins calls to kernels by that id alone
+ * (trace.py), so it counts the kernel twice. The call that is not the kernel's launch loses its id.
+ */
+static bool check_nested_calls(struct json_check *check)
+{
+    const struct trace *trace = check->trace;
+    struct repair_plan *plan = &check->plan;
+    struct map launches = {0}; /* listed only once it is needed */
+    struct span_tally repeats = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all) {
+        const struct span *kept = NULL;
+        for (size_t i = 0; ok && (track->kinds & CALL_KINDS) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            if (!span_is(span, CALL_KINDS) || (plan_edits(plan, span) & EDIT_RENUMBERED))
+                continue;
+            uint32_t id = trace->calls.items[span->call].correlation;
+            if (id == 0 || !kept || trace->calls.items[kept->call].correlation != id ||
+                !is_one_call(trace, kept, span)) {
+                kept = span;
+                continue;
+            }
+            ok = launches.count > 0 || list_launches(trace, &launches);
+            const struct span *loser = launches_work(trace, &launches, span) ? kept : span;
+            kept = loser == kept ? span : kept;
+            plan->correlations[loser->call] = 0;
+            plan_add(plan, loser, EDIT_RENUMBERED);
+            span_tally_add(&repeats, loser);
+        }
+    }
+    map_free(&launches);
+    findings_add(check->findings, RULE_REPEATED_CORRELATION, with_line_number(check, repeats),
+                 "call",
+                 "a call shares its correlation id with one around it, so HTA counts their kernel "
+                 "twice, and its call graph fails on that");
+    return ok || fail_memory(check->error);
+}
+
+/* HTA takes -1 for the stream of the host, and any from 1 up for a device's. */
+static const struct misread_arg misread_args[] = {
+    {RULE_HOST_STREAM, FLAG_HOST_STREAM, ARG_STREAM, "-1", "span",
+     "HTA will count a span of the host as a kernel, for the stream in its args"},
+    {RULE_STREAM_ZERO, FLAG_STREAM_ZERO, ARG_STREAM, SPARE_STREAM, "event",
+     "HTA will give no step to device work on stream 0"},
+};
+
 static bool check_for_hta(struct json_check *check)
 {
     check_short_spans(check);
     check_first_events(check);
     check_rank(check);
-    return true;
+    return !wants(check, RULE_REPEATED_CORRELATION) || check->is_merged ||
+           check_nested_calls(check);
 }
 
 const struct viewer hta_viewer = {
@@ -114,5 +176,7 @@ const struct viewer hta_viewer = {
     .step_category = "user_annotation",
     .finds_steps_by_name = true,
     .needs_numbers = IDS_OF_HOST,
+    .misread_args = misread_args,
+    .misread_arg_count = COUNT_OF(misread_args),
     .check = check_for_hta,
 };

@@ -58,7 +58,7 @@ bool overview_add_cover(struct overview_step *steps, const range_list *times,
 void overview_average(const struct overview_step *steps, size_t count, double *average);
 
 /* The plugin's GPU Summary and its table of kernels (tensorboard_gpus.c). */
-bool overview_add_gpus(const struct trace *trace, struct slice properties, const range_list *times,
+bool overview_add_gpus(const struct repair_plan *plan, struct slice properties, const range_list *times,
                        struct overview *overview);
 
 #endif

@@ -120,7 +120,8 @@ static void delay_end(struct flow_check *flows, uint32_t start, uint32_t end)
     flows->early.count++;
 }
 
-/* With as many ends as starts, they pair in order. Otherwise each event joins the last start. */
+/* With as many ends as starts, they pair in order. Otherwise each event joins the last start,
+ * or the first if it comes before them all. */
 static void separate_flows(struct flow_check *flows, const uint32_t *group, size_t count)
 {
     size_t starts = 0;
@@ -146,11 +147,12 @@ static void separate_flows(struct flow_check *flows, const uint32_t *group, size
         size_t flow = MAX(phase == 'f' && starts == ends ? ended : started, 1);
         if (flow > 1)
             flows->planned[group[i]].new_id = flows->new_ids + (uint32_t)flow - 1;
-        if (phase != 'f' || starts != ends)
+        if (phase != 'f' || (starts != ends && started > 0))
             continue;
         while (flows->events[group[partner]].phase != 's')
             partner++;
-        delay_end(flows, group[partner++], group[i]);
+        delay_end(flows, group[partner], group[i]);
+        partner += starts == ends;
     }
     flows->new_ids += (uint32_t)starts - 1;
     flows->repeated.count += starts - 1;

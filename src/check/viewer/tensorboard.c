@@ -32,7 +32,7 @@ static void check_unread_spans(struct json_check *check)
                  "`tracefix summary` and Perfetto show them");
 }
 
-static bool has_operators(const struct repair_plan *plan)
+bool has_shown_operators(const struct repair_plan *plan)
 {
     VECTOR_EACH (const struct span, span, &plan->trace->spans)
         if (plan_is(plan, span, OPERATOR_KINDS) && !(span->flags & SPAN_VOID) &&
@@ -44,16 +44,20 @@ static bool has_operators(const struct repair_plan *plan)
 static void check_overview(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    if (check->plan.step_count == 0 && !has_operators(&check->plan))
-        findings_add(findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
-                     "there is no operator either, so TensorBoard shows a step time of -1.8e19 us; "
-                     "add ProfilerActivity.CPU to activities, or repair with --infer-steps");
+    const struct trace *trace = check->trace;
+    bool has_own_steps = check->plan.step_count > 0 && !has_steps_for_viewer(check);
+    if (!has_own_steps && !adds_steps_for_iterations(check) && !has_shown_operators(&check->plan))
+        finding_set_fixable(
+            findings_add(findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
+                         "there is no step or operator, so TensorBoard shows a step time of "
+                         "-1.8e19 us; for operators, add ProfilerActivity.CPU to activities"),
+            range_length(extent_without_operators(trace)) > 0);
     if (flagged(check, FLAG_KERNEL).count > 0 &&
         json_element(check->notes->header.devices, 0).size == 0)
         findings_add(findings, RULE_NO_DEVICE_PROPERTIES, ONCE, NULL,
                      "the header has no deviceProperties, so the GPU Summary lacks the GPU's name "
                      "and memory");
-    size_t dropped = check->plan.step_count - steps_kept_by_plugin(&check->plan);
+    size_t dropped = MAX(check->plan.step_count, 1) - steps_kept_by_plugin(&check->plan);
     findings_add(
         findings, RULE_STEPS_DROPPED, (struct tally){.count = dropped}, NULL,
         "TensorBoard's Overview will drop the last %s, for launching too little on the GPU",
@@ -110,59 +114,39 @@ static bool check_plugin_steps(struct json_check *check)
                                      "does, so TensorBoard gives it no length "
                                      "and divides by that"),
                         false);
-    if (steps.count > 0)
-        check_collectives(check, &steps);
+    check_collectives(check, &steps);
     free(steps.items);
     return true;
-}
-
-static bool has_nested_backward(const struct json_check *check)
-{
-    const struct json_notes *notes = check->notes;
-    for (size_t i = 1; i < notes->backward_roots.count; i++) {
-        /*
-         * Kineto writes operators in order of their start or of their end, so nested ones are
-         * neighbours.
-         */
-        const struct span *a = &check->trace->spans.items[notes->backward_roots.items[i - 1].span];
-        const struct span *b = &check->trace->spans.items[notes->backward_roots.items[i].span];
-        if (a->track == b->track && range_overlap(span_time(a), span_time(b)) > MICROSECOND)
-            return true;
-    }
-    return false;
 }
 
 static void check_whole_trace(struct json_check *check)
 {
     struct findings *findings = check->findings;
     const struct trace *trace = check->trace;
-    if (flagged(check, FLAG_OLD_BACKWARD_FLOW).count > 0 &&
-        (has_nested_backward(check) || flagged(check, FLAG_EMPTY_HANDED).count > 0))
-        findings_add(findings, RULE_NESTED_BACKWARD, flagged(check, FLAG_OLD_BACKWARD_FLOW),
-                     "event",
-                     "TensorBoard will fail on forward_backward flows that are incomplete, or lead "
-                     "into a nested backward pass");
     if (flagged(check, FLAG_KERNEL).count > 0 && range_length(trace->extent) < MICROSECOND)
         findings_add(findings, RULE_TOO_SHORT, ONCE, NULL,
                      "the whole trace lasts %s, and TensorBoard fails below 1 us",
                      format_time((double)range_length(trace->extent)).text);
     if (!is_pytorch(check))
-        findings_add(findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
-                     "this is not PyTorch's trace, so the plugin finds no step or operator in it; "
-                     "use --for perfetto");
+        finding_set_fixable(
+            findings_add(findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
+                         "this is not PyTorch's trace, so the plugin finds no step or operator in "
+                         "it; use --for perfetto"),
+            false);
 }
 
 static bool check_for_tensorboard(struct json_check *check)
 {
     if (is_pytorch(check))
         check_unread_spans(check);
-    if (!plan_operator_trees(check) || !plan_links(check))
+    /* A step that is lengthened takes in more calls, so that comes before the links. */
+    if (!plan_operator_trees(check) || !check_full_steps(check) || !plan_links(check) ||
+        !check_backward_flows(check))
         return false;
     if (is_pytorch(check))
         check_overview(check);
     check_whole_trace(check);
-    /* The plugin's steps depend on the device's times, which a shift is about to change. */
-    if (!check->plan.has_clock_shifts && !check->is_merged && !check_plugin_steps(check))
+    if (check->plan.step_count > 0 && !check->is_merged && !check_plugin_steps(check))
         return false;
     if (check->notes->reading.document.bracket_after_events &&
         flagged(check, FLAG_KERNEL).count > 0)
@@ -170,6 +154,22 @@ static bool check_for_tensorboard(struct json_check *check)
                      "an array follows the events, so TensorBoard's Trace view will break or lose "
                      "its GPU counters");
     return true;
+}
+
+/* It indexes the devices by number, and computes with these (data.py, run_generator.py). */
+static bool refuses_member(struct slice key, struct slice value)
+{
+    static const char *const numbers[] = {"totalGlobalMem", "computeMajor", NULL};
+    if (!slice_is(key, "deviceProperties") || slice_is(value, "null"))
+        return false;
+    for (struct json_items device = json_items_of(value); json_next(&device);) {
+        if (!slice_starts(device.value, "{"))
+            return true;
+        for (struct json_items item = json_items_of(device.value); json_next(&item);)
+            if (slice_index(item.key, numbers) >= 0 && is_one_of(item.value.at[0], "\"[{"))
+                return true;
+    }
+    return !slice_starts(value, "[");
 }
 
 const struct viewer tensorboard_viewer = {
@@ -182,5 +182,6 @@ const struct viewer tensorboard_viewer = {
     .size_limit = 500000000,
     .needs_numbers = IDS_OF_OPERATORS,
     .step_category = "cpu_op",
+    .refuses_member = refuses_member,
     .check = check_for_tensorboard,
 };

@@ -11,14 +11,20 @@
 bool plan_operator_trees(struct json_check *check);
 bool plan_links(struct json_check *check);
 
+/* Steps in which its Overview finds no time left over (tensorboard_full_steps.c). */
+bool check_full_steps(struct json_check *check);
+
+/* The flows that it follows from modules to their backward passes (tensorboard_backward.c). */
+bool check_backward_flows(struct json_check *check);
+
 /*
  * With a GPU, a step ends with the last work that it launched, and the next waits for that. This
- * appends the time of each step that the plan does not hide. False if memory ran out.
+ * fills an empty list with the time of each step that the plan does not hide, or else with the one
+ * that the plugin makes up. False if memory ran out.
  */
 bool list_plugin_steps(const struct repair_plan *plan, range_list *times);
 
-/* Without steps the plugin makes one, "0", from the extent of all operators. */
-struct range only_plugin_step(const struct repair_plan *plan, struct range host);
+bool has_shown_operators(const struct repair_plan *plan);
 
 /* How many steps its Overview keeps: it drops trailing ones that launched too little. */
 size_t steps_kept_by_plugin(const struct repair_plan *plan);

@@ -66,7 +66,7 @@ static double occupancy(const struct trace *trace, const position_list *kernels,
 }
 
 struct gpus {
-    const struct trace *trace;
+    const struct repair_plan *plan;
     struct slice properties;
     const range_list *times;
     struct overview *overview;
@@ -76,7 +76,7 @@ struct gpus {
 
 static bool add_gpu(struct gpus *gpus, int number)
 {
-    const struct trace *trace = gpus->trace;
+    const struct trace *trace = gpus->plan->trace;
     struct overview *overview = gpus->overview;
     position_list *kernels = &gpus->kernels[number];
     range_list busy = {0};
@@ -85,7 +85,7 @@ static bool add_gpu(struct gpus *gpus, int number)
         by_end && sort_positions(kernels->items, kernels->count, starts_before, trace->spans.items);
     for (size_t i = 0; ok && i < kernels->count; i++) {
         by_end[i] = kernels->items[i];
-        ok = ranges_add(&busy, span_time(&trace->spans.items[by_end[i]]));
+        ok = ranges_add(&busy, plan_time(gpus->plan, &trace->spans.items[by_end[i]]));
     }
     struct slice properties = json_element(gpus->properties, (size_t)number);
     struct slice quoted = json_member(properties, "name");
@@ -98,8 +98,10 @@ static bool add_gpu(struct gpus *gpus, int number)
                                gpus->times->items[overview->kept - 1].end};
         int64_t memory = json_whole(json_member(properties, "totalGlobalMem"), -1);
         struct short_string label = format_short("GPU %d", number);
-        double efficiency = sm_efficiency(trace, kernels, by_end, window);
-        double occupied = occupancy(trace, kernels, window);
+        int64_t shift = plan_device_shift(gpus->plan, &trace->spans.items[by_end[0]]);
+        struct range by_own_clock = {window.start - shift, window.end - shift};
+        double efficiency = sm_efficiency(trace, kernels, by_end, by_own_clock);
+        double occupied = occupancy(trace, kernels, by_own_clock);
         TABLE_ADD(
             &overview->devices, TEXT(slice_of(label.text)), TEXT(slice_of(name)),
             NUMBER(memory < 0 ? (double)NAN : (double)memory),
@@ -133,10 +135,11 @@ static bool add_top_kernels(const struct trace *trace, const struct kernel_total
     return ok;
 }
 
-bool overview_add_gpus(const struct trace *trace, struct slice properties, const range_list *times,
+bool overview_add_gpus(const struct repair_plan *plan, struct slice properties, const range_list *times,
                        struct overview *overview)
 {
-    struct gpus gpus = {trace, properties, times, overview};
+    const struct trace *trace = plan->trace;
+    struct gpus gpus = {plan, properties, times, overview};
     struct kernel_total *totals = calloc(trace->names.ends.count, sizeof *totals);
     bool ok = totals;
     for (uint32_t i = 0; ok && trace->kernel_count > 0 && i < trace->device_ops.count; i++) {

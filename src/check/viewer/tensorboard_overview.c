@@ -18,7 +18,6 @@ struct breakdown {
     bool is_lightning;
     struct map collective_ids;
     range_list claims[CLAIM_COUNT];
-    struct range host; /* of operators */
     range_list times;  /* of the steps */
 };
 
@@ -50,15 +49,13 @@ static bool claim_track(struct breakdown *breakdown, const struct track *track)
     const struct repair_plan *plan = breakdown->plan;
     for (size_t i = 0; i < track->count; i++) {
         const struct span *span = plan_track_span(plan, track, i);
-        struct range time = {span->start, plan_end(plan, span)};
+        struct range time = plan_time(plan, span);
         unsigned claim = claim_of(breakdown, span);
         if (claim != NO_CLAIM && !ranges_add(&breakdown->claims[claim], time))
             return false;
         if (plan_kind(plan, span) == KIND_OTHER_COLLECTIVE &&
             !ranges_add(&breakdown->claims[CLAIM_UNKNOWN_COLLECTIVE], time))
             return false;
-        if (claim != NO_CLAIM && !plan_is(plan, span, CALL_KINDS | DEVICE_KINDS))
-            range_include(&breakdown->host, time.start, time.end);
     }
     return true;
 }
@@ -79,20 +76,15 @@ static bool collect_claims(struct breakdown *breakdown)
     return ok;
 }
 
-static bool add_only_step(struct breakdown *breakdown, struct overview *overview)
-{
-    overview->kept = 1;
-    return overview_add_step(overview, &breakdown->times, 0,
-                             only_plugin_step(breakdown->plan, breakdown->host));
-}
-
 static bool add_steps(struct breakdown *breakdown, struct overview *overview)
 {
     range_list times = {0};
     bool ok = list_plugin_steps(breakdown->plan, &times);
-    for (size_t i = 0; ok && i < times.count; i++)
-        ok = overview_add_step(overview, &breakdown->times,
-                               breakdown->plan->trace->steps.items[i].number, times.items[i]);
+    for (size_t i = 0; ok && i < times.count; i++) {
+        int64_t number =
+            i < breakdown->plan->step_count ? breakdown->plan->trace->steps.items[i].number : 0;
+        ok = overview_add_step(overview, &breakdown->times, number, times.items[i]);
+    }
     overview->kept = steps_kept_by_plugin(breakdown->plan);
     free(times.items);
     return ok;
@@ -126,11 +118,11 @@ static bool apportion(struct breakdown *breakdown, struct overview *overview)
 bool overview_of_plugin(const struct repair_plan *plan, bool is_lightning, struct slice properties,
                         struct overview *overview)
 {
-    struct breakdown breakdown = {plan, is_lightning, .host = NO_RANGE};
+    struct breakdown breakdown = {plan, is_lightning};
     bool ok = collect_claims(&breakdown) &&
-              (plan->step_count > 0 ? add_steps : add_only_step)(&breakdown, overview) &&
+              add_steps(&breakdown, overview) &&
               apportion(&breakdown, overview) &&
-              overview_add_gpus(plan->trace, properties, &breakdown.times, overview);
+              overview_add_gpus(plan, properties, &breakdown.times, overview);
     if (ok)
         overview_average(overview->steps.items, overview->kept, overview->average);
     for (size_t claim = 0; claim < CLAIM_COUNT; claim++)

@@ -4,6 +4,18 @@
 
 #include "check/json_check.h"
 
+/* A number that no real stream has. */
+#define SPARE_STREAM "1000000"
+
+/* A member of args that a viewer misreads in the events with some flag, and what a repair writes. */
+struct misread_arg {
+    enum rule rule;
+    enum event_flag flag;
+    enum field field;
+    const char *replacement; /* as JSON */
+    const char *noun, *message;
+};
+
 struct viewer {
     const char *title;
     const char *open_command; /* for the end of a repair's report; a path follows it */
@@ -21,6 +33,11 @@ struct viewer {
     const char *step_category; /* for a step that a repair adds */
     /* Whether it takes any name that starts "ProfilerStep" for a step, whatever the category. */
     bool finds_steps_by_name;
+
+    const struct misread_arg *misread_args;
+    size_t misread_arg_count;
+    /* Whether it fails on this member of the header, for the type of its value. May be NULL. */
+    bool (*refuses_member)(struct slice key, struct slice value);
 
     /* Its own rules, which run after the general ones. False after setting the error. */
     bool (*check)(struct json_check *check);

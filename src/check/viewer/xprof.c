@@ -56,32 +56,36 @@ static void check_damage(struct capture *capture)
     capture->usable = scan->events > 0 && !spoils_steps;
 }
 
+/* xprof groups events into steps itself, unless the writer has done that (group_events.cc). */
+static void check_grouping(struct capture *capture)
+{
+    struct findings *findings = capture->findings;
+    if (capture->scan.is_grouped || capture->is_tf1)
+        return;
+    capture->edits.hide_loops = findings_add(
+        findings, RULE_STEPS_AROUND_LOOP, (struct tally){.count = capture->scan.has_graph_loop},
+        NULL,
+        "a graph runs a while loop inside the steps, as with Keras's steps_per_execution, and the "
+        "Profile tab then shows no steps");
+    findings_add(findings, RULE_UNGROUPED_STEPS, ONCE, NULL,
+                 "the steps are not grouped yet, which only viewers on TensorFlow 2.11 or older "
+                 "need");
+}
+
 static void check_steps_of_capture(struct capture *capture)
 {
     struct findings *findings = capture->findings;
     const struct xspace_scan *scan = &capture->scan;
-    if (scan->steps > 0) {
-        if (scan->has_graph_loop && !scan->is_grouped)
-            findings_add(
-                findings, RULE_STEPS_AROUND_LOOP, ONCE, NULL,
-                "a graph runs a while loop inside the steps, as with Keras's steps_per_execution, "
-                "and the Profile tab then shows no steps; `tracefix summary` measures them");
-        if (!scan->is_grouped && !capture->is_tf1)
-            findings_add(findings, RULE_UNGROUPED_STEPS, ONCE, NULL,
-                         "the steps are not grouped yet, which only viewers on TensorFlow 2.11 or "
-                         "older need");
-        return;
-    }
-    struct tally rootless = {.count = scan->is_grouped ? 0 : scan->rootless_steps};
-    struct finding *finding =
+    struct tally rootless = {.count = scan->is_grouped || scan->steps > 0 ? 0 : scan->rootless_steps};
+    capture->edits.add_roots =
         findings_add(findings, RULE_STEP_NUM_WITHOUT_ROOT, rootless, "event",
                      "events have step_num but no _r=1, so the Profile tab says \"No step marker "
-                     "observed\"; `tracefix repair --infer-steps` adds it");
-    capture->edits.add_roots = finding && capture->options->infer_steps;
-    finding_set_fixable(finding, capture->edits.add_roots);
-    if (finding && (capture->edits.add_roots || !capture->options->required[RULE_NO_STEPS]))
+                     "observed\"");
+    if (scan->steps > 0 || capture->edits.add_roots) {
+        check_grouping(capture);
         return;
-    finding = findings_add(
+    }
+    struct finding *finding = findings_add(
         findings, RULE_NO_STEPS, ONCE, NULL,
         "there are no steps, so the Profile tab says \"No step marker observed\", though the trace "
         "viewer works; wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, _r=1) or "
@@ -100,6 +104,12 @@ static void check_content(struct capture *capture)
         findings_add(
             findings, RULE_NO_DATALOADER, ONCE, NULL,
             "there are no tf.data events; they need host_tracer_level=2, and JAX has none");
+    if (scan->kernels_in_command_buffers * 2 > scan->kernels)
+        findings_add(findings, RULE_COMMAND_BUFFERS,
+                     (struct tally){.count = scan->kernels_in_command_buffers}, "kernel",
+                     "most kernels ran in XLA's command buffers, so the row of XLA operations "
+                     "shows only command_buffer; to see them, record with "
+                     "XLA_FLAGS=--xla_gpu_enable_command_buffer=");
     if (scan->kernels > 0)
         return;
     bool idle_gpus = scan->has_gpu && scan->gpu_events == 0;
@@ -138,6 +148,11 @@ static void check_xspace(struct capture *capture)
     if (source_is_compressed(capture->stream.source))
         findings_add(findings, RULE_COMPRESSED_XPLANE, ONCE, NULL,
                      "the xplane is compressed, and the plugin cannot read that");
+    capture->edits.rename_repeated =
+        findings_add(findings, RULE_JOINED_XPLANES, (struct tally){.count = scan->repeated_planes},
+                     "plane",
+                     "the xplanes of several processes were joined, so planes repeat their names "
+                     "or ids, and viewers draw several devices as one");
     findings_add(findings, RULE_PROFILER_ERROR, (struct tally){.count = scan->errors.count},
                  "error", "the profiler reported \"%s\"", buffer_text(&scan->errors.first));
     findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},
@@ -185,6 +200,13 @@ void capture_check(struct capture *capture)
         capture->usable && (!capture->is_tf1 || viewer->reads_xplane == XPLANE_AS_JSON);
     VECTOR_EACH (struct finding, finding, &findings->all)
         finding->shown.fixable &= can_write;
+}
+
+bool capture_needs_edits(const struct capture *capture)
+{
+    struct salvage_edits edits = capture->edits;
+    return capture->is_damaged || edits.rename_host || edits.add_roots || edits.hide_loops ||
+           edits.rename_repeated;
 }
 
 void capture_free(struct capture *capture)

@@ -9,6 +9,8 @@ struct salvage_edits {
     bool name_the_unnamed; /* "unknown event N" for ids whose names were lost */
     bool rename_host;      /* "Host Threads" becomes "/host:CPU" */
     bool add_roots;        /* _r=1 on events that have step_num */
+    bool hide_loops;       /* the stat iter_num becomes "original iter_num" */
+    bool rename_repeated;  /* planes that repeat another's name or id get their own */
 };
 
 struct capture {
@@ -31,6 +33,8 @@ bool capture_import(struct capture *capture, const struct import_options *option
                     struct trace *trace);
 /* Applies every rule to an imported capture. */
 void capture_check(struct capture *capture);
+/* Whether the viewer needs other bytes than the file has, compression aside. */
+bool capture_needs_edits(const struct capture *capture);
 void capture_free(struct capture *capture);
 
 #endif
