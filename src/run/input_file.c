@@ -306,8 +306,8 @@ bool input_examine(struct input_file *input)
         judge_capture_json(input);
     else
         check_budgets(&input->structure, &file->measured, &file->findings);
-    /* With thousands of ranks, only the budgets need each step. */
-    if (has_many_files(input->job))
+    /* With thousands of ranks, one has each step for a baseline, and only budgets need more. */
+    if (has_many_files(input->job) && file_rank(file) != 0)
         table_free(&file->measured.tables[TABLE_EACH_STEP]);
     return true;
 }

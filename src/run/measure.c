@@ -129,12 +129,21 @@ static bool add_bound(struct input_file *input)
     return input->file->bound;
 }
 
-/* A combination needs only enough of them to find a clock's offset. */
-static size_t collectives_to_keep(const struct job *job)
+static bool add_digests(struct input_file *input)
 {
-    if (job->command == TRACEFIX_COMBINE)
-        return COLLECTIVES_FOR_CLOCKS;
-    return job->command == TRACEFIX_REPAIR ? 0 : MAX_DIGEST_COLLECTIVES;
+    const struct job *job = input->job;
+    struct file_report *file = input->file;
+    size_t files = job->inventory->entries.count;
+    if (job->command == TRACEFIX_REPAIR || file->producer == PRODUCER_OTHER ||
+        file->role == ROLE_CAPTURE_JSON || input->timeline.is_narrowed)
+        return true;
+    if (job->command == TRACEFIX_SUMMARY &&
+        !merged_digests_make(&input->trace, &input->timeline, &file->merged_ranks))
+        return false;
+    /* A combination needs only enough collectives to find a clock's offset. */
+    size_t most = job->command == TRACEFIX_COMBINE ? COLLECTIVES_FOR_CLOCKS : SIZE_MAX;
+    return files == 1 || rank_digest_make(&input->trace, &input->timeline,
+                                          MIN(digest_limit(files), most), &file->digest);
 }
 
 static void report_missing_name(struct input_file *input)
@@ -169,9 +178,6 @@ bool input_report_steps(struct input_file *input)
     /* Another tool's trace has no steps or devices that a check could speak of. */
     if (file->producer != PRODUCER_OTHER)
         check_trace(&input->trace, &input->timeline, &file->findings);
-    size_t limit = collectives_to_keep(input->job);
-    bool ok = limit == 0 || !trace_is_pytorch(&input->trace) ||
-              rank_digest_make(&input->trace, &input->timeline, limit, &file->digest);
-    ok = ok && (!needs_figures(input) || add_bound(input));
+    bool ok = add_digests(input) && (!needs_figures(input) || add_bound(input));
     return ok || fail_memory(&input->error);
 }

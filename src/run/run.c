@@ -5,6 +5,7 @@
 #include "import/file_names.h"
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
+#include "logdir/run_ranks.h"
 
 const char *tracefix_version(void)
 {
@@ -129,18 +130,6 @@ static bool take_inventory(const char *const *paths, size_t count, struct invent
     /* Every shard walks the whole tree, but only one speaks for it. */
     if (report->shard > 0)
         findings_free(&report->findings);
-    return ok;
-}
-
-/* Files that were given by name are one run if each is of another rank. False if memory ran out. */
-static bool find_ranks_among_files(struct tracefix_report *report)
-{
-    struct map ranks = {0};
-    bool ok = true;
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        ok = ok && (file_rank(file) < 0 || map_put(&ranks, (uint64_t)file_rank(file), 0));
-    report->by_run = report->is_one_run = ranks.count > 1 && ranks.count == report->files.count;
-    map_free(&ranks);
     return ok;
 }
 

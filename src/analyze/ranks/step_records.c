@@ -5,6 +5,8 @@
 #define MOST_STALL_NAMES 8
 #define LONGEST_STALL_NAME 120
 
+typedef VECTOR(int64_t) time_list;
+
 struct activity_times {
     range_list busy; /* with communication or with work */
     range_list work;
@@ -46,16 +48,67 @@ static bool is_measured(const struct process *process, uint32_t track)
            (device == NONE || process->scope->device == NONE || device == process->scope->device);
 }
 
+static int by_time(const void *a, const void *b)
+{
+    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* When anything but a collective starts or ends on a thread that runs operators. */
+static bool list_edges(const struct process *process, time_list *edges)
+{
+    const struct trace *trace = process->trace;
+    for (uint32_t number = 0; number < trace->tracks.all.count; number++) {
+        const struct track *track = trace_track(trace, number);
+        kind_set kinds = KIND_BIT(KIND_STEP) | KIND_BIT(KIND_OPERATOR);
+        for (size_t i = 0; process_has(process, number) && (track->kinds & kinds) && i < track->count; i++) {
+            const struct span *span = track_span(trace, track, i);
+            struct range time = process_time(process, span);
+            if (!span_is(span, COLLECTIVE_KINDS) && !(VECTOR_PUSH(edges, time.start) && VECTOR_PUSH(edges, time.end)))
+                return false;
+        }
+    }
+    VECTOR_SORT(edges, by_time);
+    return true;
+}
+
+/*
+ * On the host, a send or a recv lasts from when it is started until it has been waited for, and the
+ * program goes on meanwhile. It blocks only from the last thing that the program did.
+ */
+static struct range blocking_part(struct range time, const time_list *edges)
+{
+    size_t before = 0;
+    for (size_t end = edges->count; before < end;) {
+        size_t middle = before + (end - before) / 2;
+        if (edges->items[middle] < time.end)
+            before = middle + 1;
+        else
+            end = middle;
+    }
+    return (struct range){before > 0 ? MAX(time.start, edges->items[before - 1]) : time.start, time.end};
+}
+
+static bool add_communication(const struct process *process, range_list *busy)
+{
+    const struct trace *trace = process->trace;
+    time_list edges = {0};
+    bool ok = trace->kernel_count > 0 || process->digest->point_to_point == 0 || list_edges(process, &edges);
+    for (size_t i = 0; ok && i < trace->collectives.count; i++) {
+        const struct collective *collective = &trace->collectives.items[i];
+        const struct span *span = &trace->spans.items[collective->span];
+        struct range time = process_time(process, span);
+        if (!(span->flags & SPAN_VOID) && collective_transfers(trace, collective) && is_measured(process, span->track))
+            ok = ranges_add(busy, collective->type == COLLECTIVE_POINT_TO_POINT ? blocking_part(time, &edges) : time);
+    }
+    free(edges.items);
+    return ok;
+}
+
 static bool collect_times(const struct process *process, struct activity_times *times)
 {
     const struct trace *trace = process->trace;
-    VECTOR_EACH (const struct collective, collective, &trace->collectives) {
-        const struct span *span = &trace->spans.items[collective->span];
-        if (!(span->flags & SPAN_VOID) && collective_transfers(trace, collective) &&
-            is_measured(process, span->track) &&
-            !ranges_add(&times->busy, process_time(process, span)))
-            return false;
-    }
+    if (!add_communication(process, &times->busy))
+        return false;
     for (uint32_t track = 0; track < trace->tracks.all.count; track++)
         if (is_measured(process, track) && !add_work(process, trace_track(trace, track), &times->work))
             return false;
