@@ -221,6 +221,7 @@ static bool add_member(struct combiner *combiner, const struct member_file *memb
     struct input_file input =
         input_of(combiner->job, &combiner->job->inventory->entries.items[file->order], &again);
     input.threads = job_threads(combiner->job);
+    input.will_be_written = true;
     combination_next(&combiner->all, member_label(member));
     combiner->all.error = &input.error;
     bool ok = input_examine(&input) && (!again.findings.failed || fail_memory(&input.error)) &&
@@ -302,13 +303,10 @@ static bool write_members(struct combiner *combiner)
     struct job *job = combiner->job;
     bool any = false;
     bool ok = claim_path(combiner) && begin(combiner);
-    job->command = TRACEFIX_REPAIR;
-    job->renumbers_flows = true;
     VECTOR_EACH (const struct member_file, member, &combiner->members) {
         ok = ok && add_member(combiner, member);
         any |= member->file->outcome == OUTCOME_WRITTEN;
     }
-    job->command = TRACEFIX_COMBINE;
     ok = ok && (!combiner->report->findings.failed || fail_memory(&combiner->error));
     if (ok && !any)
         return true;

@@ -9,6 +9,7 @@
 struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file)
 {
     struct input_file input = {.job = job, .entry = entry, .file = file, .threads = 1};
+    input.will_be_written = job->command == TRACEFIX_REPAIR;
     if (strcmp(entry->path, "-") != 0 && stat(entry->path, &input.status) != 0)
         input.status = (struct stat){0};
     return input;
@@ -113,12 +114,19 @@ static bool enter_trace(struct input_file *input)
 static struct import_options import_options_of(const struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
-    bool infers = options->infer_steps && !options->ignored[RULE_INFERRED_STEPS];
+    bool infers = guesses_steps(options);
     bool measures = options_need_summary(options) && input->file->role != ROLE_CAPTURE_JSON;
+    /* tracefix's own figures need no steps that are added for a viewer's sake. */
+    bool adds_steps = input->will_be_written || !measures;
+    struct findings rules = {.options = options, .target = input->file->findings.target};
+    if (rules.target == TARGET_UNSET)
+        rules.target = TARGET_TENSORBOARD;
     return (struct import_options){.threads = input->threads,
                                    .with_names = measures || infers,
                                    .arguments = measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
-                                   .infer_steps = infers};
+                                   .infer_steps = infers,
+        .makes_iterations_steps = adds_steps && findings_want(&rules, RULE_ITERATIONS_HIDDEN),
+        .adds_step_without_operators = adds_steps && findings_want(&rules, RULE_NO_HOST_EVENTS),};
 }
 
 static bool is_not_about_the_cap(const struct finding *finding)
@@ -153,12 +161,11 @@ static bool examine_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
     struct file_report *file = input->file;
-    bool repairs = input->job->command == TRACEFIX_REPAIR;
     struct chrome_options importing = {
         import_options_of(input),
         {.threads = input->threads,
          .block_size = options->block_size,
-         .fills_cache = repairs ? &input->cache : NULL},
+         .fills_cache = input->will_be_written ? &input->cache : NULL},
         file->findings.target == TARGET_UNSET ? FLOWS_UNLESS_PYTORCH
         : viewer_of_file(file)->draws_flows   ? FLOWS_ALWAYS
                                               : FLOWS_NEVER,
@@ -173,7 +180,7 @@ static bool examine_json(struct input_file *input)
                                  &file->findings,
                                  &input->error,
                                  input_clock_shift(input),
-                                 input->job->renumbers_flows,
+                                 input->will_be_written && input->job->command == TRACEFIX_COMBINE,
                                  input->threads};
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
@@ -183,7 +190,7 @@ static bool examine_json(struct input_file *input)
         return false;
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
-    if (!repairs && input->job->command != TRACEFIX_COMBINE)
+    if (!input->will_be_written && input->job->command != TRACEFIX_COMBINE)
         check_size(check, input->notes.reading.end.offset);
     if (check->name && !options->output && !input->source.zstd)
         check_file_name(input, check->name, input->source.gzip);
@@ -287,9 +294,8 @@ static bool examine_content(struct input_file *input)
 bool input_examine(struct input_file *input)
 {
     struct file_report *file = input->file;
-    bool rereads = input->job->command == TRACEFIX_REPAIR;
     input->is_open = true;
-    if (!source_open(&input->source, input->entry->path, rereads, &input->job->meter,
+    if (!source_open(&input->source, input->entry->path, input->will_be_written, &input->job->meter,
                      &input->error))
         return false;
     if (file->role == ROLE_CAPTURE_JSON)

@@ -17,7 +17,6 @@ struct job {
     /* The rest is for a repair. */
     struct copy *copies;   /* beside the inventory's logdirs, unless it works in place */
     int64_t *clock_shifts; /* beside the inventory's entries, under --align-clocks; or NULL */
-    bool renumbers_flows;  /* it writes a combination */
     struct directory_lock out_dir_lock;
     pthread_mutex_t setup_lock;     /* for what follows, and for publishing in place */
     struct names prepared;          /* directories that are rid of abandoned files */
@@ -32,6 +31,7 @@ struct input_file {
     const struct entry *entry;
     struct file_report *file;
     unsigned threads;
+    bool will_be_written; /* so it is read twice, and a plan is kept for that */
     struct stat status; /* of the path; zeroed for standard input */
 
     struct error error;

@@ -48,7 +48,7 @@ static bool needs_figures(const struct input_file *input)
 
 static bool chooses_steps(const struct input_file *input)
 {
-    return options_of(input)->has_steps && input->job->command != TRACEFIX_REPAIR;
+    return options_of(input)->has_steps && !input->will_be_written;
 }
 
 static bool apply_rules(void *context)
@@ -134,7 +134,7 @@ static bool add_digests(struct input_file *input)
     const struct job *job = input->job;
     struct file_report *file = input->file;
     size_t files = job->inventory->entries.count;
-    if (job->command == TRACEFIX_REPAIR || file->producer == PRODUCER_OTHER ||
+    if (input->will_be_written || file->producer == PRODUCER_OTHER ||
         file->role == ROLE_CAPTURE_JSON || input->timeline.is_narrowed)
         return true;
     if (job->command == TRACEFIX_SUMMARY &&
