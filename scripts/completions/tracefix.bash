@@ -13,7 +13,7 @@ _tracefix_options() {
     explain) echo '--format --color --help' ;;
     summary)
       echo '--output --infer-steps --steps --top --in --shapes --baseline --tolerance --shard --merge'
-      echo "$budgets $traces"
+      echo "--strict $budgets $traces"
       ;;
     repair)
       echo '--for --out-dir --in-place --dry-run --infer-steps --rank --redact --split --shard'

@@ -24,6 +24,12 @@ static const struct compared {
     {TABLE_OPERATORS, "device", "device"},
     {TABLE_KERNELS, "time", "device"},
     {TABLE_REGIONS, "self", "self"},
+    {TABLE_PHASES, "host", "host", .sums_up = true},
+    {TABLE_PHASES, "device", "device", .sums_up = true},
+    {TABLE_MODULES, "host", "host", .sums_up = true},
+    {TABLE_MODULES, "device", "device", .sums_up = true},
+    {TABLE_MODULES, "backward_host", "backward host", .sums_up = true},
+    {TABLE_MODULES, "backward_device", "backward device", .sums_up = true},
 };
 
 enum { BEFORE, AFTER };

@@ -148,6 +148,8 @@ enum collective_type collective_type_of(struct slice name)
         {"alltoall", COLLECTIVE_ALL_TO_ALL},  {"sendrecv", COLLECTIVE_OTHER},
         {"broadcast", COLLECTIVE_BROADCAST},  {"send", COLLECTIVE_POINT_TO_POINT},
         {"recv", COLLECTIVE_POINT_TO_POINT},
+        /* batch_isend_irecv, as a kernel's args name it, and as its region does. */
+        {"batchop", COLLECTIVE_POINT_TO_POINT}, {"cclcoalesced", COLLECTIVE_POINT_TO_POINT},
     };
     char letters[128];
     struct slice plain = {letters, 0};

@@ -18,7 +18,7 @@ const struct option_info option_table[] = {
      "the viewer: tensorboard, perfetto or hta (default: by the trace)", .parse = set_target},
     {"require", 0, "LIST", CHECK | SCAN,
      "make the absence of steps, kernels or dataloader an error", .parse = set_required},
-    {"strict", 0, NULL, CHECK | SCAN, "fail on warnings too", FLAG(strict)},
+    {"strict", 0, NULL, CHECK | SCAN | SUMMARY, "fail on warnings too", FLAG(strict)},
     {"ignore", 0, "RULE,...", CHECK | REPAIR | SCAN | COMBINE, "neither report nor fix these",
      .parse = set_ignored},
     {"ignore-fixable", 0, NULL, CHECK | SCAN,

@@ -88,6 +88,31 @@ class Verdicts(Gate):
 
 
 class Changes(Gate):
+    def test_a_regression_names_what_grew(self):
+        def job(name, length):
+            content = lasting([length + 900] * 3)
+            content["traceEvents"] += [span(name, (length + 900) * i + 99, length) for i in range(3)]
+            return content
+
+        report = self.compare(job("gone", 20), job("sort", 140), status=1)
+        rows = [[row[k] for k in ("table", "name", "before", "after")] for row in report["changes"]]
+        self.assertEqual(
+            rows,
+            [["operators", "sort", 0, 140], ["operators", "gone", 20, 0], ["phases", "forward", 70, 190]],
+        )
+        self.assertEqual(report["findings"][0]["path"], "new")
+        self.assertIn("sort grew most", report["findings"][0]["message"])
+
+    def test_modules_are_compared_only_if_both_sides_have_them(self):
+        def job(length):
+            content = lasting([1000])
+            content["traceEvents"].append(span("nn.Module: Linear_0", 100, length, "python_function"))
+            return content
+
+        for old, expected in ((job(200), [["Linear", "host", 200, 300]]), (lasting([1000]), [])):
+            rows = [r for r in self.compare(old, job(300), status=0)["changes"] if r["table"] == "modules"]
+            self.assertEqual([[r[k] for k in ("name", "time", "before", "after")] for r in rows], expected)
+
     def test_each_row_shows_one_time_and_a_renamed_kernel_is_not_blamed(self):
         def job(name, length):
             events = [span("ProfilerStep#1", 0, length + 200)]

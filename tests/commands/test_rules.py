@@ -529,9 +529,21 @@ CASES = {
         one(trace(), "--max", "dataloader=19%"),
         one(trace(), "--max", "dataloader=21%"),
     ),
-    "mean-over-budget": (
-        one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=12ms"),
-        one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--max", "step=13.1ms"),
+    "mean-over-budget": tuple(
+        one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--statistic=median", "--max", budget)
+        for budget in ("step=12ms", "step=13.1ms")
+    ),
+    "inconclusive": tuple(
+        against(trace(*of_length(old), steps=[]), trace(*of_length([1900, 300, 1400]), steps=[]))
+        for old in ([400, 1600, 1000], [990, 1000, 1010])
+    ),
+    "several-launches": tuple(
+        Scene(
+            {"old": trace(), "logs/a.json": trace(), "logs/b.json": shifted(trace(steps=steps), 9000)},
+            ("--baseline", "old"),
+            "summary",
+        )
+        for steps in ((1, 2, 3), (4, 5, 6))
     ),
     "regression": tuple(
         Scene(

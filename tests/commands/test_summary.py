@@ -94,8 +94,8 @@ class Figures(Case):
 
 
 class Gates(Case):
-    def test_budgets_go_by_the_median_step(self):
-        self.write("t", slower())
+    def test_budgets_hold_a_time_or_a_share(self):
+        self.write("t", trace())
         for option, passes, fails in (
             ("--max", "step=1ms", "step=999us"),
             ("--max", "dataloader=20%", "dataloader=19.9%"),
@@ -160,31 +160,3 @@ class Gates(Case):
         for options in (("--ignore", "dataloader-hidden"), ("--for", "perfetto"), ("--for", "hta")):
             self.tracefix("check", *options, "--max", "dataloader=19%", "t", status=1)
             self.tracefix("check", *options, "--max", "dataloader=20%", "t")
-
-    def test_a_regression_names_what_grew(self):
-        def with_operators(**lengths):
-            more = [span(k, 1000 * i + 850, v) for i in (1, 2, 3) for k, v in lengths.items()]
-            return trace(*more)
-
-        self.write("old", with_operators(gone=20))
-        report = self.report(
-            "summary", "--baseline", "old", self.write("new", with_operators(sort=140)), status=1
-        )
-        changes = [[row[k] for k in ("name", "before", "after")] for row in report["changes"]]
-        self.assertEqual(changes, [["sort", 0, 140], ["gone", 20, 0]])
-        self.assertEqual(report["findings"][0]["path"], "new")
-        self.assertIn("sort grew most", report["findings"][0]["message"])
-
-    def test_growth_within_the_spread_of_the_steps_passes(self):
-        def lasting(*lengths):
-            starts = [sum(lengths[:i]) for i in range(len(lengths))]
-            steps = [
-                span(f"ProfilerStep#{i}", starts[i], length) for i, length in enumerate(lengths)
-            ]
-            return trace(*steps, *(span("aten::mm", start, 5) for start in starts), steps=[])
-
-        self.write("new", lasting(1100, 1100, 1100))
-        self.tracefix("summary", "--baseline", self.write("noisy", lasting(900, 1000, 1100)), "new")
-        self.tracefix(
-            "summary", "--baseline", self.write("even", lasting(990, 1000, 1010)), "new", status=1
-        )

@@ -4,9 +4,8 @@
 #include "analyze/significance.h"
 #include "unit.h"
 
-static void tails_agree_with_the_tables(void **state)
+TEST(tails_agree_with_the_tables)
 {
-    (void)state;
     static const struct {
         size_t freedom;
         double t, tail;

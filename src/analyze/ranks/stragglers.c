@@ -6,6 +6,9 @@
 #include "analyze/significance.h"
 
 #define ALLOWED_CHANCE 0.02
+/* No noise makes a rank lead by this much of the step, if it has this much of all ranks' leads. */
+#define PLAIN_LEAD 0.2
+#define NEARLY_ALL 0.85
 /* Beyond this, Student's distribution hardly changes, and takes long to add up. */
 #define MOST_FREEDOM 1000
 
@@ -13,6 +16,7 @@
 struct record {
     uint32_t steps, late;
     double length, lead;
+    double lead_as_last; /* in the steps in which no rank was later */
     double sum, squares; /* of how much less it waits than the mean rank */
 };
 
@@ -52,6 +56,7 @@ static void judge_step(struct tally_of_kind *tally, struct step_wait *waits, siz
         record->late += is_late;
         record->length += wait->length;
         record->lead += lead;
+        record->lead_as_last += wait->is_last ? lead : 0;
         record->sum += mean - wait->wait;
         record->squares += (mean - wait->wait) * (mean - wait->wait);
     }
@@ -71,6 +76,7 @@ struct noise {
     double variance;
     size_t freedom;
     double share_late;
+    double lead_as_last; /* of all ranks */
 };
 
 static struct noise noise_of(const struct tally_of_kind *tally)
@@ -78,22 +84,26 @@ static struct noise noise_of(const struct tally_of_kind *tally)
     double squares = 0;
     double steps = 0;
     double late = 0;
+    double lead_as_last = 0;
     double ranks = (double)tally->present.count;
     VECTOR_EACH (const uint32_t, rank, &tally->present) {
         const struct record *record = &tally->records[*rank];
         squares += record->squares - record->sum * record->sum / record->steps;
         steps += record->steps;
         late += record->late;
+        lead_as_last += record->lead_as_last;
     }
     double freedom = (steps - ranks) * (ranks - 1) / MAX(ranks, 1);
-    return (struct noise){MAX(squares, 0) / MAX(steps - ranks, 1),
-                          (size_t)MIN(MAX(freedom, 1), MOST_FREEDOM), late / MAX(steps, 1)};
+    return (struct noise){.variance = MAX(squares, 0) / MAX(steps - ranks, 1),
+                          .freedom = (size_t)MIN(MAX(freedom, 1), MOST_FREEDOM), .share_late = late / MAX(steps, 1), .lead_as_last = lead_as_last};
 }
 
 static bool is_straggler(const struct record *record, const struct noise *noise, size_t ranks)
 {
     if (2 * record->late <= record->steps || record->lead < REAL_SHARE * record->length)
         return false;
+    if (record->lead >= PLAIN_LEAD * record->length && record->lead_as_last >= NEARLY_ALL * noise->lead_as_last)
+        return true;
     /* Steady amounts show it in a few steps. The count shows it in many, even with a few wild ones. */
     double error = sqrt(noise->variance * record->steps);
     double by_amount = error > 0 ? student_tail(record->sum / error, noise->freedom) : 0;
