@@ -37,7 +37,7 @@ bool rule_severity(enum rule rule, enum target target, enum tracefix_severity *s
 enum rule rule_find(struct slice id)
 {
     enum rule rule = 0;
-    while (rule < RULE_COUNT && !slice_is(id, rules[rule].id))
+    while (rule < RULE_COUNT && !slice_is_any_case(id, rules[rule].id))
         rule++;
     return rule;
 }

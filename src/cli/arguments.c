@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "io/files.h"
+#include "run/option_values.h"
 
 bool complain(const char *format, ...)
 {
@@ -48,7 +49,7 @@ static bool parse_command(const char *word, struct arguments *arguments)
 {
     struct suggestion suggestion = {.typed = slice_of(word)};
     for (enum command command = 0; command < COMMAND_COUNT; command++) {
-        if (strcmp(word, commands[command].name) == 0) {
+        if (slice_is_any_case(slice_of(word), commands[command].name)) {
             arguments->command = command;
             return true;
         }
@@ -67,11 +68,11 @@ static bool set_format(const char *value, struct arguments *arguments)
     static const char *const formats[] = {"text",  "json",     "html", "github",
                                           "junit", "markdown", NULL};
     if (arguments->command == COMMAND_EXPLAIN) {
-        arguments->markdown = strcmp(value, "markdown") == 0;
-        return arguments->markdown || strcmp(value, "text") == 0 ||
+        arguments->markdown = slice_is_any_case(slice_of(value), "markdown");
+        return arguments->markdown || slice_is_any_case(slice_of(value), "text") ||
                complain("--format: expected text or markdown, not '%s'", value);
     }
-    int format = slice_index(slice_of(value), formats);
+    int format = word_index(slice_of(value), formats);
     if (format < 0)
         return complain("--format: expected text, json, html, markdown, github or junit, not '%s'",
                         value);
@@ -83,7 +84,7 @@ static bool set_format(const char *value, struct arguments *arguments)
 static bool set_color(const char *value, struct arguments *arguments)
 {
     static const char *const whens[] = {"auto", "always", "never", NULL};
-    int when = slice_index(slice_of(value), whens);
+    int when = word_index(slice_of(value), whens);
     if (when < 0)
         return complain("--color: expected auto, always or never, not '%s'", value);
     arguments->color = (enum color)when;
@@ -201,7 +202,7 @@ static bool take_option(const struct option_info *option, char **argv, struct ar
         return apply(option->name, optarg ? optarg : "", arguments);
     /* Only --color may go without its value. As with ls and grep, it then means always. */
     const char *next = argv[optind];
-    bool is_its_value = next && is_one_of(next[0], "an") && access(next, F_OK) != 0;
+    bool is_its_value = next && is_one_of(next[0], "anAN") && access(next, F_OK) != 0;
     optind += is_its_value;
     return apply(option->name, is_its_value ? next : "always", arguments);
 }

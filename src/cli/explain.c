@@ -95,7 +95,7 @@ static const struct tracefix_rule *find_rule(const char *id)
     struct suggestion suggestion = {.typed = slice_of(id)};
     const struct tracefix_rule *rule;
     for (size_t i = 0; (rule = tracefix_rule(i)); i++) {
-        if (strcmp(rule->id, id) == 0)
+        if (slice_is_any_case(slice_of(id), rule->id))
             return rule;
         suggestion_offer(&suggestion, rule->id);
     }

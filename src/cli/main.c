@@ -79,9 +79,18 @@ static bool report_files_are_free(const struct arguments *arguments)
     return !arguments->report_path || report_file_is_free(arguments, arguments->report_path);
 }
 
+static bool report_files_have_fitting_names(const struct arguments *arguments)
+{
+    for (const char *const *path = arguments->extra_reports; *path; path++)
+        if (!report_file_has_fitting_name(*path, false))
+            return false;
+    return !arguments->report_path ||
+           report_file_has_fitting_name(arguments->report_path, arguments->has_format);
+}
+
 static int run_and_report(const struct arguments *arguments)
 {
-    if (!report_files_are_free(arguments))
+    if (!report_files_are_free(arguments) || !report_files_have_fitting_names(arguments))
         return EXIT_USAGE;
     struct tracefix_report *report = run(arguments);
     if (!report) {

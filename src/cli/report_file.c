@@ -1,5 +1,6 @@
 #include "cli/report_file.h"
 
+#include "import/file_names.h"
 #include "import/sniff.h"
 #include "io/files.h"
 #include "io/source.h"
@@ -52,6 +53,18 @@ enum tracefix_format report_file_format(const char *path)
         if (slice_strip(&(struct slice){path, strlen(path)}, formats[i].suffix))
             return formats[i].format;
     return TRACEFIX_TEXT;
+}
+
+bool report_file_has_fitting_name(const char *path, bool has_format)
+{
+    struct slice name = slice_of(path);
+    if (name_strip_packing(&name))
+        return complain("%s: a report is not compressed; leave that suffix out", path);
+    return has_format || report_file_format(path) != TRACEFIX_TEXT ||
+           !name_is_of_other_format(name) ||
+           complain("%s: a report cannot be written in that format; name it .txt, .json, .html, .md "
+                    "or .xml",
+                    path);
 }
 
 bool report_file_is_free(const struct arguments *arguments, const char *path)

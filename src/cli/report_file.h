@@ -7,6 +7,9 @@
 /* The format that a file's suffix names; text if it names none. */
 enum tracefix_format report_file_format(const char *path);
 
+/* Complains, and returns false, if the suffix promises what no report is. */
+bool report_file_has_fitting_name(const char *path, bool has_format);
+
 /* Complains, and returns false, if a report there would replace a trace or an input. */
 bool report_file_is_free(const struct arguments *arguments, const char *path);
 

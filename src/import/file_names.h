@@ -19,6 +19,9 @@ bool name_is_archive(const char *name);
 /* Whether Nsight or rocprof gives such names. */
 bool name_is_other_profilers(const char *name);
 
+/* Whether the suffix promises some compression, or a well-known format that is not JSON. */
+bool name_is_of_other_format(struct slice name);
+
 /* The name without the suffixes of a trace, in any case: "run" of "run.PT.trace.json.gz.tmp". */
 struct slice name_stem(const char *name);
 

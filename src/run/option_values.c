@@ -9,10 +9,34 @@ static bool expected(struct tracefix_options *options, const char *what, struct 
     return fail(&options->complaint, "expected %s, not '%.*s'", what, SLICE_ARGS(value));
 }
 
+/* Besides blanks, the no-break spaces that text pasted from a document has before a unit. */
+static struct slice trimmed(struct slice text)
+{
+    while (text.size > 0 && is_space(text.at[0]))
+        text = slice_from(text, 1);
+    while (slice_strip(&text, " ") || slice_strip(&text, "\t") || slice_strip(&text, "\r") ||
+           slice_strip(&text, "\u00a0") || slice_strip(&text, "\u202f"))
+        continue;
+    return text;
+}
+
+int word_index(struct slice word, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (slice_is_any_case(trimmed(word), choices[i]))
+            return i;
+    return -1;
+}
+
+static bool starts_any_case(struct slice text, const char *prefix)
+{
+    return text.size >= strlen(prefix) && strncasecmp(text.at, prefix, strlen(prefix)) == 0;
+}
+
 /* The position of a word in a list, or -1 with a complaint that lists the choices. */
 static int choose(struct tracefix_options *options, struct slice word, const char *const *choices)
 {
-    int choice = slice_index(word, choices);
+    int choice = word_index(word, choices);
     if (choice < 0) {
         struct buffer list = {0};
         for (size_t i = 0; choices[i]; i++)
@@ -25,7 +49,7 @@ static int choose(struct tracefix_options *options, struct slice word, const cha
 
 static bool read_between(struct slice text, int64_t least, int64_t most, int64_t *number)
 {
-    return number_read_whole(text, number) && *number >= least && *number <= most;
+    return number_read_whole(trimmed(text), number) && *number >= least && *number <= most;
 }
 
 struct unit {
@@ -41,10 +65,10 @@ static const struct unit sizes[] = {{"kB", 1e3},     {"k", 1e3},      {"KiB", 0x
 static bool read_quantity(struct slice text, const struct unit *units, double *quantity)
 {
     for (const struct unit *unit = units; unit->suffix; unit++) {
-        struct slice number = text;
+        struct slice number = trimmed(text);
         int64_t millionths;
         if (slice_strip(&number, unit->suffix) &&
-            number_read(number, 6, &millionths) <= NUMBER_ROUNDED) {
+            number_read(trimmed(number), 6, &millionths) <= NUMBER_ROUNDED) {
             *quantity = (double)millionths / 1e6 * unit->size;
             return millionths >= 0;
         }
@@ -76,6 +100,7 @@ bool set_required(struct tracefix_options *options, struct slice value)
 bool set_ignored(struct tracefix_options *options, struct slice value)
 {
     for (struct slice id; slice_split(&value, ',', &id);) {
+        id = trimmed(id);
         if (rule_find(id) < RULE_COUNT) {
             options->ignored[rule_find(id)] = true;
             continue;
@@ -93,14 +118,16 @@ bool set_ignored(struct tracefix_options *options, struct slice value)
 /* Takes NAME=LIMIT off a list. A region's name may have commas and equals signs of its own. */
 static bool take_budget(struct slice *list, struct slice *name, struct slice *limit)
 {
-    bool is_named = slice_starts(*list, "region:") || slice_starts(*list, "operator:");
+    *list = trimmed(*list);
+    bool is_named = starts_any_case(*list, "region:") || starts_any_case(*list, "operator:");
     const char *start = list->at;
     for (struct slice piece; slice_split(list, ',', &piece);) {
         size_t after = piece.size;
         while (after > 0 && piece.at[after - 1] != '=')
             after--;
         *limit = slice_from(piece, after > 0 ? after : piece.size);
-        *name = slice_between(start, limit->at - (after > 0));
+        *name = trimmed(slice_between(start, limit->at - (after > 0)));
+        *limit = trimmed(*limit);
         if (!is_named || list->size == 0 ||
             (limit->size > 0 && !is_digit(limit->at[limit->size - 1]) && is_digit(limit->at[0])))
             return true;
@@ -110,14 +137,14 @@ static bool take_budget(struct slice *list, struct slice *name, struct slice *li
 
 static bool read_subject(struct tracefix_options *options, struct slice name, struct budget *budget)
 {
-    if (slice_starts(name, "region:") || slice_starts(name, "operator:")) {
-        budget->subject = name.at[0] == 'r' ? BUDGET_REGION : BUDGET_OPERATOR;
+    if (starts_any_case(name, "region:") || starts_any_case(name, "operator:")) {
+        budget->subject = starts_any_case(name, "region:") ? BUDGET_REGION : BUDGET_OPERATOR;
         return true;
     }
-    int metric = slice_index(name, metric_names);
+    int metric = word_index(name, metric_names);
     budget->subject = metric < 0 ? BUDGET_MEMORY : BUDGET_METRIC;
     budget->metric = (enum metric)MAX(metric, 0);
-    return metric >= 0 || slice_is(name, "memory") ||
+    return metric >= 0 || slice_is_any_case(name, "memory") ||
            expected(
                options,
                "step, gpu, kernel, memcpy, memset, communication, runtime, dataloader, cpu, other, "
@@ -128,7 +155,9 @@ static bool read_subject(struct tracefix_options *options, struct slice name, st
 static bool read_limit(struct slice text, struct budget *budget)
 {
     static const struct unit shares[] = {{"%", 0.01}, {0}};
-    static const struct unit times[] = {{"ns", 1}, {"us", 1e3}, {"ms", 1e6}, {"s", 1e9}, {0}};
+    /* Keyboards give the micro sign, and documents the Greek letter. */
+    static const struct unit times[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
+                                        {"ms", 1e6}, {"s", 1e9},  {0}};
     if (budget->subject == BUDGET_MEMORY)
         return read_quantity(text, sizes, &budget->limit);
     bool is_step = budget->subject == BUDGET_METRIC && budget->metric == METRIC_STEP;
@@ -149,6 +178,9 @@ static bool add_budgets(struct tracefix_options *options, struct slice list, boo
         budget.label = VECTOR_RESERVE(&options->budgets, 1) ? strndup(name.at, name.size) : NULL;
         if (!budget.label)
             return fail_memory(&options->complaint);
+        /* What follows the colon is a name from the trace, and keeps its case. */
+        for (char *p = budget.label; *p && *p != ':'; p++)
+            *p = (char)(is_letter(*p) ? *p | 0x20 : *p);
         options->budgets.items[options->budgets.count++] = budget;
     }
     return true;
@@ -191,34 +223,54 @@ static bool read_range(struct slice text, int64_t *first, int64_t *last)
            read_between(text, *first, NUMBER_LIMIT, last);
 }
 
-bool set_steps(struct tracefix_options *options, struct slice value)
-{
-    options->has_steps = read_range(value, &options->first_step, &options->last_step);
-    return options->has_steps ||
-           expected(options, "a step such as 5, or a range such as 5-7", value);
-}
-
-bool set_ranks(struct tracefix_options *options, struct slice value)
+/* Reads "0-3,17", of which no number may pass `most`. False with a complaint that names `form`. */
+static bool read_ranges(struct tracefix_options *options, struct slice value, int64_t most,
+                        const char *form, range_list *ranges)
 {
     for (struct slice list = value, item; slice_split(&list, ',', &item);) {
         int64_t first;
         int64_t last;
-        if (!read_range(item, &first, &last) || last > INT32_MAX)
-            return expected(options, "ranks such as 0-3,17", value);
-        if (!VECTOR_PUSH(&options->ranks, (struct range){first, last + 1}))
+        if (!read_range(item, &first, &last) || last > most)
+            return expected(options, form, value);
+        if (!VECTOR_PUSH(ranges, (struct range){first, last + 1}))
             return fail_memory(&options->complaint);
     }
-    return ranges_normalize(&options->ranks) || fail_memory(&options->complaint);
+    return ranges_normalize(ranges) || fail_memory(&options->complaint);
+}
+
+bool set_steps(struct tracefix_options *options, struct slice value)
+{
+    range_list steps = {0};
+    bool ok = read_ranges(options, value, NUMBER_LIMIT, "steps such as 5, 5-7 or 5,6", &steps);
+    if (ok && steps.count != 1)
+        ok = expected(options, "steps that follow each other, such as 5-7 or 5,6", value);
+    if (ok && steps.items) {
+        options->has_steps = true;
+        options->first_step = steps.items[0].start;
+        options->last_step = steps.items[0].end - 1;
+    }
+    free(steps.items);
+    return ok;
+}
+
+bool set_ranks(struct tracefix_options *options, struct slice value)
+{
+    return read_ranges(options, value, INT32_MAX, "ranks such as 0-3,17", &options->ranks);
 }
 
 bool set_dropped(struct tracefix_options *options, struct slice value)
 {
-    if (slice_starts(value, ",") || slice_ends(value, ",") || slice_find(value, ",,"))
+    bool has_empty_item = slice_ends(value, ",");
+    for (struct slice rest = value, item; slice_split(&rest, ',', &item);)
+        has_empty_item |= trimmed(item).size == 0;
+    if (has_empty_item)
         return expected(options, "categories with commas between them", value);
-    char *earlier = options->dropped;
-    options->dropped =
-        string_printf("%s%s%.*s", earlier ? earlier : "", earlier ? "," : "", SLICE_ARGS(value));
-    free(earlier);
+    struct buffer list = {0};
+    buffer_puts(&list, options->dropped ? options->dropped : "");
+    for (struct slice item; slice_split(&value, ',', &item);)
+        buffer_printf(&list, "%s%.*s", list.size > 0 ? "," : "", SLICE_ARGS(trimmed(item)));
+    free(options->dropped);
+    options->dropped = buffer_take(&list);
     return options->dropped || fail_memory(&options->complaint);
 }
 

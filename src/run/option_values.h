@@ -7,6 +7,9 @@
 
 #include "check/options.h"
 
+/* The position of a word, in any case, in a list that ends with NULL; or -1. */
+int word_index(struct slice word, const char *const *choices);
+
 bool set_target(struct tracefix_options *options, struct slice value);
 bool set_required(struct tracefix_options *options, struct slice value);
 bool set_ignored(struct tracefix_options *options, struct slice value);

@@ -115,11 +115,42 @@ static bool measure_and_pack(struct repair *repair, struct selection *selection,
                 format_count(selection->windows.count, "part").text, MAX_PARTS);
 }
 
+static bool has_category(const struct names *categories, struct slice wanted)
+{
+    for (uint32_t i = 0; i < categories->ends.count; i++) {
+        struct slice known = names_get(categories, i);
+        if (known.size == wanted.size && strncasecmp(known.at, wanted.at, known.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A category that the trace lacks may be misspelt, and then --drop has not done what was meant. */
+static void report_absent_categories(struct repair *repair)
+{
+    const struct names *categories = &repair->notes->categories.names;
+    struct slice list = slice_of(repair->options->dropped ? repair->options->dropped : "");
+    for (struct slice item; slice_split(&list, ',', &item);) {
+        /* Past its limits, the list of a trace's categories is not whole. */
+        if (categories->ends.count >= MAX_CATEGORIES || item.size >= LONGEST_CATEGORY ||
+            has_category(categories, item))
+            continue;
+        struct suggestion suggestion = {.typed = item};
+        for (uint32_t i = 0; i < categories->ends.count; i++)
+            suggestion_offer(&suggestion, names_get(categories, i).at);
+        findings_add(repair->findings, RULE_OPTION_NOT_APPLIED, ONCE, NULL,
+                     "--drop %.*s leaves nothing out, since the trace has no such category%s%s%s",
+                     SLICE_ARGS(item), suggestion.best ? "; did you mean '" : "",
+                     suggestion.best ? suggestion.best : "", suggestion.best ? "'?" : "");
+    }
+}
+
 bool rewrite_plan(struct repair *repair, struct selection *selection)
 {
     const struct tracefix_options *options = repair->options;
     if (options->redact && !redaction_plan(repair))
         return false;
+    report_absent_categories(repair);
     bool by_steps = options->has_steps || options->split > 0;
     if (!(by_steps ? selection_of_steps(repair, selection) : selection_of_all(selection)))
         return fail_memory(repair->error);
