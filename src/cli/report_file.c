@@ -62,9 +62,10 @@ bool report_file_has_fitting_name(const char *path, bool has_format)
         return complain("%s: a report is not compressed; leave that suffix out", path);
     return has_format || report_file_format(path) != TRACEFIX_TEXT ||
            !name_is_of_other_format(name) ||
-           complain("%s: a report cannot be written in that format; name it .txt, .json, .html, .md "
-                    "or .xml",
-                    path);
+           complain(
+               "%s: a report cannot be written in that format; name it .txt, .json, .html, .md "
+               "or .xml",
+               path);
 }
 
 bool report_file_is_free(const struct arguments *arguments, const char *path)

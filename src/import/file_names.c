@@ -52,10 +52,30 @@ bool name_is_other_profilers(const char *name)
 
 bool name_is_of_other_format(struct slice name)
 {
-    static const char *const suffixes[] = {
-        ".csv", ".tsv", ".xls",  ".xlsx",  ".parquet", ".sqlite",  ".sqlite3", ".db",    ".pkl",
-        ".pickle", ".pdf", ".png", ".svg", ".yaml",  ".yml",  ".pftrace", ".perfetto-trace",
-        ".jsonl", ".ndjson", ".html", ".htm", ".md", ".xml", NULL};
+    static const char *const suffixes[] = {".csv",
+                                           ".tsv",
+                                           ".xls",
+                                           ".xlsx",
+                                           ".parquet",
+                                           ".sqlite",
+                                           ".sqlite3",
+                                           ".db",
+                                           ".pkl",
+                                           ".pickle",
+                                           ".pdf",
+                                           ".png",
+                                           ".svg",
+                                           ".yaml",
+                                           ".yml",
+                                           ".pftrace",
+                                           ".perfetto-trace",
+                                           ".jsonl",
+                                           ".ndjson",
+                                           ".html",
+                                           ".htm",
+                                           ".md",
+                                           ".xml",
+                                           NULL};
     return name_strip_packing(&name) || strip_any(&name, suffixes);
 }
 

@@ -10,7 +10,7 @@ struct input_file input_of(struct job *job, const struct entry *entry, struct fi
 {
     struct input_file input = {.job = job, .entry = entry, .file = file, .threads = 1};
     input.will_be_written = job->command == TRACEFIX_REPAIR;
-    if (strcmp(entry->path, "-") != 0 && stat(entry->path, &input.status) != 0)
+    if (!entry_status(entry, &input.status))
         input.status = (struct stat){0};
     return input;
 }
@@ -121,12 +121,14 @@ static struct import_options import_options_of(const struct input_file *input)
     struct findings rules = {.options = options, .target = input->file->findings.target};
     if (rules.target == TARGET_UNSET)
         rules.target = TARGET_TENSORBOARD;
-    return (struct import_options){.threads = input->threads,
-                                   .with_names = measures || infers,
-                                   .arguments = measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
-                                   .infer_steps = infers,
+    return (struct import_options){
+        .threads = input->threads,
+        .with_names = measures || infers,
+        .arguments = measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
+        .infer_steps = infers,
         .makes_iterations_steps = adds_steps && findings_want(&rules, RULE_ITERATIONS_HIDDEN),
-        .adds_step_without_operators = adds_steps && findings_want(&rules, RULE_NO_HOST_EVENTS),};
+        .adds_step_without_operators = adds_steps && findings_want(&rules, RULE_NO_HOST_EVENTS),
+    };
 }
 
 static bool is_not_about_the_cap(const struct finding *finding)

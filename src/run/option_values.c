@@ -156,8 +156,8 @@ static bool read_limit(struct slice text, struct budget *budget)
 {
     static const struct unit shares[] = {{"%", 0.01}, {0}};
     /* Keyboards give the micro sign, and documents the Greek letter. */
-    static const struct unit times[] = {{"ns", 1},   {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3},
-                                        {"ms", 1e6}, {"s", 1e9},  {0}};
+    static const struct unit times[] = {
+        {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {0}};
     if (budget->subject == BUDGET_MEMORY)
         return read_quantity(text, sizes, &budget->limit);
     bool is_step = budget->subject == BUDGET_METRIC && budget->metric == METRIC_STEP;

@@ -131,9 +131,8 @@ static void report_absent_categories(struct repair *repair)
     const struct names *categories = &repair->notes->categories.names;
     struct slice list = slice_of(repair->options->dropped ? repair->options->dropped : "");
     for (struct slice item; slice_split(&list, ',', &item);) {
-        /* Past its limits, the list of a trace's categories is not whole. */
-        if (categories->ends.count >= MAX_CATEGORIES || item.size >= LONGEST_CATEGORY ||
-            has_category(categories, item))
+        /* Past its limit, the list of a trace's categories is not whole. */
+        if (categories->ends.count >= MAX_CATEGORIES || has_category(categories, item))
             continue;
         struct suggestion suggestion = {.typed = item};
         for (uint32_t i = 0; i < categories->ends.count; i++)
