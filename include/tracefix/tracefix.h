@@ -56,6 +56,7 @@ enum tracefix_command {
     TRACEFIX_MERGE,   /* paths are the JSON reports of all shards of a scan, or with "summary" of a
                          summary */
     TRACEFIX_COMBINE, /* paths are the ranks of one job, or directories that hold them */
+    TRACEFIX_EXPORT,  /* a summary that also writes a SQLite database, to "output" */
 };
 
 struct tracefix_report;

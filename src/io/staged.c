@@ -90,18 +90,23 @@ static mode_t without_group(mode_t mode)
     return (mode & ~(mode_t)S_IRWXG) | (mode & (mode & S_IRWXO) << 3);
 }
 
+void origin_narrow(struct stat *origin, const struct stat *input)
+{
+    if (!S_ISREG(input->st_mode))
+        return;
+    if (!S_ISREG(origin->st_mode))
+        *origin = *input;
+    else if (origin->st_gid == input->st_gid)
+        origin->st_mode &= input->st_mode;
+    else
+        origin->st_mode = without_group(origin->st_mode & input->st_mode);
+}
+
 void origin_include(struct stat *origin, const char *path)
 {
     struct stat status;
-    int fd = strcmp(path, "-") == 0 ? STDIN_FILENO : -1;
-    if ((fd >= 0 ? fstat(fd, &status) : stat(path, &status)) != 0 || !S_ISREG(status.st_mode))
-        return;
-    if (!S_ISREG(origin->st_mode))
-        *origin = status;
-    else if (origin->st_gid == status.st_gid)
-        origin->st_mode &= status.st_mode;
-    else
-        origin->st_mode = without_group(origin->st_mode & status.st_mode);
+    if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0)
+        origin_narrow(origin, &status);
 }
 
 /* Whether an errno says that the file system lacks an operation, rather than that it failed. */

@@ -25,7 +25,8 @@ struct staged_file {
     size_t unsynced;
 };
 
-/* Narrows an origin, which starts zeroed, to those who may also read the file at a path. */
+/* Each narrows an origin, which starts zeroed, to those who may also read another regular file. */
+void origin_narrow(struct stat *origin, const struct stat *input);
 void origin_include(struct stat *origin, const char *path);
 
 /*

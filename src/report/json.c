@@ -167,6 +167,11 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     add_strings(root, "failures", &report->failures);
     if (report->runs.count > 0 || report->command == TRACEFIX_SUMMARY)
         add_runs(root, report);
+    if (report->exported.path) {
+        struct node exported = tree_add_object(root, "exported");
+        tree_add_string(exported, "output", report->exported.path);
+        add_count(exported, "spans", report->exported.spans);
+    }
     if (report->combined.path) {
         struct node combined = tree_add_object(root, "combined");
         tree_add_string(combined, "output", report->combined.path);

@@ -49,6 +49,7 @@ void tracefix_report_free(struct tracefix_report *report)
     string_list_free(&report->removed);
     string_list_free(&report->directories);
     free(report->env);
+    free(report->exported.path);
     free(report->demands);
     free(report);
 }

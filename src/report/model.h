@@ -73,6 +73,8 @@ struct tracefix_report {
     string_list directories;       /* that were given */
     char *env;                     /* the environment that was checked, or NULL */
 
+    struct stat origin; /* who may read all of the inputs, for staged_open() */
+
     /* With more than one shard, rules across files wait for the merge, which needs these. */
     unsigned shard, shards;
     size_t files_in_all_shards;
@@ -85,6 +87,13 @@ struct tracefix_report {
         uint64_t size;    /* of the JSON */
         struct table members;
     } combined;
+
+    /* In all else, the report of an export is that of a summary. */
+    bool is_export;
+    struct exported {
+        char *path; /* NULL if nothing was written */
+        uint64_t files, spans;
+    } exported;
 
     bool has_baseline;
     double baseline[METRIC_COUNT], against_baseline[METRIC_COUNT]; /* average steps */

@@ -283,11 +283,29 @@ static void put_combination(struct terminal *terminal)
     buffer_putc(terminal->out, '\n');
 }
 
+static void put_export(struct terminal *terminal)
+{
+    const struct exported *exported = &terminal->report->exported;
+    put_groups(terminal, true);
+    if (terminal->quiet)
+        return;
+    if (!exported->path) {
+        put_line(terminal, PLAIN, "Nothing was written.");
+        return;
+    }
+    put_line(terminal, PLAIN, "Wrote %s of %s to %s", format_count(exported->spans, "span").text,
+             format_count(exported->files, "file").text, exported->path);
+}
+
 void render_text(const struct tracefix_report *report, unsigned style, struct buffer *out)
 {
     struct terminal terminal = {report, out, style & TRACEFIX_COLOR, style & TRACEFIX_QUIET};
     struct page page = text_page(&terminal);
     bool is_summary = report->command == TRACEFIX_SUMMARY;
+    if (report->is_export) {
+        put_export(&terminal);
+        return;
+    }
     if (report->command == TRACEFIX_COMBINE) {
         /* Where it refused, what it would have mended is beside the point. */
         if (report->failures.count == 0)

@@ -5,6 +5,7 @@
 #include "import/file_names.h"
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
+#include "run/export.h"
 #include "logdir/run_ranks.h"
 
 const char *tracefix_version(void)
@@ -20,10 +21,20 @@ const char *tracefix_codec(void)
 struct queue {
     struct job *job;
     struct tracefix_report *report;
+    struct export *export; /* or NULL */
     VECTOR(const struct entry *) entries; /* beside the report's files */
     unsigned threads;
     uint64_t bytes;
 };
+
+static bool work_on(const struct queue *queue, struct input_file *input)
+{
+    if (queue->export)
+        return input_export(queue->export, input);
+    if (queue->job->command == TRACEFIX_REPAIR)
+        return input_repair(input);
+    return queue->job->command == TRACEFIX_COMBINE ? input_consider(input) : input_examine(input);
+}
 
 /* False only if memory does not even suffice to say why the file failed. */
 static bool process(void *context, size_t number)
@@ -34,12 +45,9 @@ static bool process(void *context, size_t number)
     /* A file gets its share of the threads, so that one large trace among small ones uses all. */
     double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
     struct input_file input = input_of(queue->job, entry, file);
-    enum tracefix_command command = queue->job->command;
-    input.threads = (unsigned)(share * (queue->threads - 1) + 1.5);
+    input.threads = queue->export ? queue->threads : (unsigned)(share * (queue->threads - 1) + 1.5);
     bool ok = meter_advance(&queue->job->meter, 0, &input.error) &&
-              (command == TRACEFIX_REPAIR    ? input_repair
-               : command == TRACEFIX_COMBINE ? input_consider
-                                             : input_examine)(&input);
+              work_on(queue, &input);
     input_close(&input);
     findings_finish(&file->findings);
     if (!ok || file->findings.failed) {
@@ -101,29 +109,48 @@ static void collect(struct tracefix_report *report)
 }
 
 static bool process_all(struct job *job, const struct inventory *inventory,
-                        struct tracefix_report *report)
+                        struct export *export, struct tracefix_report *report)
 {
     const struct tracefix_options *options = job->options;
-    struct queue queue = {job, report, .threads = job_threads(job)};
+    struct queue queue = {job, report, export, .threads = job_threads(job)};
     bool ok = enqueue(&queue, inventory);
     bool repairs = job->command == TRACEFIX_REPAIR;
     uint64_t passes = 1U + (repairs && !options->dry_run) + (repairs && options_select(options));
     if (job->command == TRACEFIX_COMBINE)
         passes = 3U + options_select(options);
+    if (export)
+        passes = 2;
     job->meter.total = queue.bytes * passes;
     if (ok) {
+        /* A database takes one file at a time, and their order settles its ids. */
         report->findings.failed |=
-            !team_run_each(queue.threads, queue.entries.count, process, &queue);
+            !team_run_each(export ? 1 : queue.threads, queue.entries.count, process, &queue);
         collect(report);
     }
     free(queue.entries.items);
     return ok;
 }
 
+/* False if memory ran out. */
+static bool note_who_may_read(const struct inventory *inventory, struct stat *origin)
+{
+    VECTOR_EACH (const struct entry, entry, &inventory->entries) {
+        if (entry->role == ROLE_COMPANION)
+            continue;
+        char *file = strdup(entry->path);
+        if (!file)
+            return false;
+        path_cut_to_file(file);
+        origin_include(origin, file);
+        free(file);
+    }
+    return true;
+}
+
 static bool take_inventory(const char *const *paths, size_t count, struct inventory *inventory,
                            struct tracefix_report *report)
 {
-    bool ok = inventory_take(inventory, paths, count, report);
+    bool ok = inventory_take(inventory, paths, count, report) && note_who_may_read(inventory, &report->origin);
     report->by_run = report->command == TRACEFIX_SCAN || report->command == TRACEFIX_COMBINE ||
                      report->directories.count > 0 || report->shards > 1;
     ok = ok && !report->findings.failed && (!report->by_run || inventory_group(inventory));
@@ -168,6 +195,7 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
 {
     struct inventory inventory = {.cancelled = job->meter.cancelled,
                                   .joined = joined->paths.ends.count > 0 ? &joined->paths : NULL};
+    struct export export = {0};
     bool repairs = job->command == TRACEFIX_REPAIR;
     job->inventory = &inventory;
     bool ok = take_inventory(paths, count, &inventory, report) &&
@@ -177,7 +205,9 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
         (!repairs || (repair_may_start(&inventory, report) && repair_open_copies(job, report)));
     if (proceeds && repairs && job->options->align_clocks)
         ok = find_clock_shifts(job, paths, count);
-    ok = ok && (!proceeds || process_all(job, &inventory, report));
+    if (proceeds && report->is_export)
+        proceeds = export_begin(&export, job, report);
+    ok = ok && (!proceeds || process_all(job, &inventory, report->is_export ? &export : NULL, report));
     ok = ok && find_joined_files(job, report, joined);
     proceeds = proceeds && !joined->are_news;
     if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)
@@ -188,6 +218,9 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
         check_cross_file_rules(report);
     if (ok && proceeds && repairs)
         repair_finish(job, &inventory, report);
+    if (ok && proceeds && report->is_export)
+        export_finish(&export, job, report);
+    export_close(&export);
     repair_close_copies(job);
     free(job->clock_shifts);
     job->inventory = NULL;
@@ -257,6 +290,8 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
         report_add_failure(report, NULL, contradiction_in(job));
         return !report->findings.failed;
     }
+    for (size_t i = 0; i < count; i++)
+        origin_include(&report->origin, paths[i]);
     bool checks = report->command == TRACEFIX_CHECK || report->command == TRACEFIX_SCAN;
     if (job->command == TRACEFIX_MERGE ? !merge_shards(paths, count, options, report)
                                        : !run_on_files(job, paths, count, joined, report))
@@ -288,6 +323,12 @@ static struct tracefix_report *run_once(const atomic_bool *cancelled, enum trace
     /* A shallow copy, which the command and a merge's shards adjust. */
     struct tracefix_options own = {0};
     memcpy(&own, options, offsetof(struct tracefix_options, cancelled));
+    report->is_export = command == TRACEFIX_EXPORT;
+    report->top = own.top;
+    if (report->is_export) {
+        command = TRACEFIX_SUMMARY;
+        own.top = own.top > 0 ? own.top : EXPORTED_ROWS;
+    }
     own.summary |= command == TRACEFIX_SUMMARY;
     if (own.target == TARGET_UNSET && (own.lean || command == TRACEFIX_COMBINE))
         own.target = TARGET_PERFETTO;
@@ -301,7 +342,6 @@ static struct tracefix_report *run_once(const atomic_bool *cancelled, enum trace
     report->command = command != TRACEFIX_MERGE ? command
                       : own.summary             ? TRACEFIX_SUMMARY
                                                 : TRACEFIX_SCAN;
-    report->top = own.top;
     report->strict = own.strict;
     report->findings = (struct findings){.options = &own, .target = own.target};
     report->shard = own.shard;

@@ -1,0 +1,31 @@
+/*
+ * The tables `spans` and `tracks` of docs/export.md. A trace does not keep its events' arguments,
+ * so the file is read again, and each event is written as it passes.
+ */
+#ifndef EXPORT_SPANS_H
+#define EXPORT_SPANS_H
+
+#include "derive/structure.h"
+#include "export/database.h"
+#include "proto/stream.h"
+#include "json/reader.h"
+
+/* One trace on its way into a database. */
+struct span_export {
+    struct database *database;
+    const struct trace *trace;
+    const struct structure *structure; /* NULL if the trace has nothing to measure */
+    int64_t file, rank;
+    int64_t first_span, first_track; /* ids, so that those of several files are distinct */
+    struct error *error;
+
+    uint64_t rows; /* that have been written to `spans` */
+};
+
+/* Each of these takes the source that the trace was imported from, which must be rewindable. */
+bool export_json_spans(struct span_export *export, struct source *source,
+                       const struct reader_options *options);
+bool export_capture_spans(struct span_export *export, struct proto_stream *stream,
+                          bool is_tf1);
+
+#endif
