@@ -113,8 +113,10 @@ static enum name_class class_of(struct activity_sweep *sweep, const struct span 
 
 static enum activity activity_on_device(const struct activity_sweep *sweep, const struct span *span)
 {
+    if (communicates(sweep->measurement, span))
+        return ACTIVITY_COMMUNICATION;
     if (span_is(span, KERNEL_KINDS))
-        return communicates(sweep->measurement, span) ? ACTIVITY_COMMUNICATION : ACTIVITY_KERNEL;
+        return ACTIVITY_KERNEL;
     return span->kind == KIND_MEMCPY   ? ACTIVITY_MEMCPY
            : span->kind == KIND_MEMSET ? ACTIVITY_MEMSET
                                        : ACTIVITY_NONE;
@@ -326,7 +328,7 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
         return false;
     int64_t end = sweep->heap.count > 0 ? sweep->heap.items[0].time : INT64_MAX;
     *stretch = (struct stretch){{sweep->now, end}, sweep->active, sweep->open_framework > 0};
-    if (sweep->trace->is_xla && loop_is_waiting(sweep))
+    if (loop_is_waiting(sweep))
         stretch->active &= ~BIT(ACTIVITY_PYTHON);
     sweep->now = end;
     return true;

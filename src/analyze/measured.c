@@ -43,7 +43,8 @@ struct range time_in_window(const struct measurement *measurement, const struct 
 
 bool communicates(const struct measurement *measurement, const struct span *work)
 {
-    if (work->kind != KIND_KERNEL)
+    /* NCCL's copy engines run no kernel, so a copy counts too. */
+    if (work->kind != KIND_KERNEL && work->kind != KIND_MEMCPY)
         return span_is(work, COMMUNICATION_KERNEL_KINDS);
     const struct span *launch = launch_of(measurement->trace, work);
     const struct tree_node *node = launch ? node_of(measurement->structure, launch) : NULL;
@@ -93,7 +94,7 @@ static const char *doubt_about(const struct measurement *measurement, kind_set k
     if (metric == METRIC_STEP)
         return NULL;
     if (!is_understood(trace))
-        return "the trace is not PyTorch's, TensorFlow's or JAX's";
+        return "the trace is of no framework that tracefix knows";
     if (loss)
         return loss;
     if ((metric <= PART_MEMSET || metric == METRIC_GPU) && !(kinds & DEVICE_KINDS))

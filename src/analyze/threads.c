@@ -28,11 +28,13 @@ bool measure_threads(struct measurement *measurement)
     struct buffer name = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && !is_understood(trace) && i < threads->all.count; i++)
-        ok = VECTOR_PUSH(&busiest, (struct ranked){(double)threads->all.items[i].count, i});
+        ok = VECTOR_PUSH(
+            &busiest,
+            (struct ranked){thread_busy_time(trace, &threads->all.items[i], ALL_KINDS), i});
     table->is_cut = ranking_keep_top(&busiest, measurement->options.rows);
     VECTOR_EACH (const struct ranked, row, &busiest) {
         const struct thread *thread = &threads->all.items[row->item];
-        double busy = thread_busy_time(trace, thread, ALL_KINDS);
+        double busy = row->weight;
         name.size = 0;
         buffer_add(&name, name_or_id(trace, process_name(&trace->tracks, thread->track),
                                      thread->track->pid_text));

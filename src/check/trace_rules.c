@@ -28,9 +28,8 @@ static void check_compilation(const struct trace *trace, const struct timeline *
     findings_add(findings, RULE_RECOMPILE, inside, "compilation",
                  "%s compiled for %s, which is %.0f%% of the window and counts as step time; warm "
                  "up for longer, or see %s",
-                 trace->is_xla ? "XLA" : "torch.compile", format_time((double)inside.amount).text,
-                 100 * (double)inside.amount / MAX(window, 1),
-                 trace->is_xla ? "JAX_LOG_COMPILES=1" : "TORCH_LOGS=recompiles");
+                 trace->framework->compiler, format_time((double)inside.amount).text,
+                 100 * (double)inside.amount / MAX(window, 1), trace->framework->recompile_log);
 }
 
 static void check_clocks(const struct trace *trace, struct findings *findings)
@@ -60,14 +59,13 @@ static void check_clocks(const struct trace *trace, struct findings *findings)
 void check_trace(const struct trace *trace, const struct timeline *timeline,
                  struct findings *findings)
 {
+    if (!trace->framework)
+        return;
     if (steps_cover_little(timeline))
         findings_add(
             findings, RULE_STEPS_COVER_LITTLE, ONCE, NULL,
             "only %.1f%% of the recorded work ran during the steps, so their times say little; %s",
-            100 * timeline->covered,
-            trace->is_xla ? "dispatch is asynchronous, so end each step with block_until_ready(), "
-                            "and mark all steps"
-                          : "mark every iteration, and let each marker enclose its work");
+            100 * timeline->covered, trace->framework->how_to_mark_steps);
     check_compilation(trace, timeline, findings);
     check_clocks(trace, findings);
 }

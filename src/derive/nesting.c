@@ -204,7 +204,7 @@ static bool find_root(struct nesting *nesting, const struct thread *thread, cons
     *root = (struct open_span){NONE, NONE, INT64_MAX, NO_OWNERS, OUTSIDE_OPTIMIZER};
     if (thread == structure->threads.loop)
         return true;
-    if (loop && trace_is_pytorch(nesting->trace) && span_has_trait(nesting, span, TRAIT_BACKWARD)) {
+    if (loop && span_has_trait(nesting, span, TRAIT_AUTOGRAD)) {
         /* If the loop is at work, it does not wait: another thread has called backward(). */
         const struct span *waiting = span_at(structure, loop, span->start);
         if (!waiting)

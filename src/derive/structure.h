@@ -102,7 +102,7 @@ void structure_free(struct structure *structure);
 
 static inline bool is_operator(const struct trace *trace, const struct span *span)
 {
-    kind_set kinds = KIND_BIT(KIND_OPERATOR) | (trace->is_xla ? 0 : KIND_BIT(KIND_COMPILATION));
+    kind_set kinds = KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION);
     return span_is(span, kinds) && !(span->flags & SPAN_ANNOTATION) && is_understood(trace);
 }
 
@@ -112,7 +112,7 @@ static inline bool is_region(const struct trace *trace, const struct span *span)
     if (!is_understood(trace))
         return !span_is(span, MARKER_KINDS | KIND_BIT(KIND_RECORDING));
     kind_set kinds = (OPERATOR_KINDS & ~MARKER_KINDS) | LIGHTNING_KINDS | DATASET_KINDS |
-                     (trace->is_xla ? KIND_BIT(KIND_OTHER) : 0);
+                     (span->flags & SPAN_ANNOTATION ? KIND_BIT(KIND_OTHER) : 0);
     return span_is(span, kinds) && !is_operator(trace, span);
 }
 

@@ -52,24 +52,22 @@ double thread_busy_time(const struct trace *trace, const struct thread *thread, 
     return busy;
 }
 
+static bool is_called(const struct trace *trace, const struct thread *thread, const char *pattern)
+{
+    return pattern && name_matches(thread_name(&trace->tracks, thread->track), pattern);
+}
+
 static const struct thread *find_loop(const struct trace *trace, const struct threads *threads)
 {
-    /*
-     * Helper threads have Python frames too, and spend them waiting. In another tool's trace a wait
-     * cannot be told from work, so there the busiest thread is the one with most spans.
-     */
+    const char *by_name = trace->framework ? trace->framework->loop_threads : NULL;
+    /* Helper threads have Python frames too, and spend them waiting. */
     kind_set kinds =
-        trace_is_pytorch(trace) ? OPERATOR_KINDS | CALL_KINDS : ~KIND_BIT(KIND_RECORDING);
+        trace->framework && !by_name ? OPERATOR_KINDS | CALL_KINDS : ~KIND_BIT(KIND_RECORDING);
     const struct thread *busiest = NULL;
     double most = -1;
     VECTOR_EACH (const struct thread, thread, &threads->all) {
-        struct slice name = thread_name(&trace->tracks, thread->track);
-        bool runs_python =
-            trace->is_xla && (slice_starts(name, "python") || slice_starts(name, "main"));
-        double busy = !is_understood(trace)
-                          ? (double)thread->count
-                          : thread_busy_time(trace, thread, kinds) +
-                                (runs_python ? (double)range_length(trace->extent) : 0);
+        double busy = thread_busy_time(trace, thread, kinds) +
+                      (is_called(trace, thread, by_name) ? (double)range_length(trace->extent) : 0);
         if (busy > most) {
             busiest = thread;
             most = busy;
@@ -130,6 +128,6 @@ bool thread_does_the_work(const struct trace *trace, const struct thread *thread
     kind_set work = KIND_BIT(KIND_OPERATOR) | KIND_BIT(KIND_COMPILATION) |
                     KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_GARBAGE_COLLECTION) |
                     COLLECTIVE_KINDS | LAUNCH_KINDS;
-    bool prefetches = slice_starts(thread_name(&trace->tracks, thread->track), "tf_data_");
-    return is_understood(trace) && (thread->kinds & work) && !prefetches;
+    return is_understood(trace) && (thread->kinds & work) &&
+           !is_called(trace, thread, trace->framework->prefetch_threads);
 }

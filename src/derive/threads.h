@@ -42,10 +42,10 @@ double thread_busy_time(const struct trace *trace, const struct thread *thread, 
 /* False for a thread that only polls the device, pins memory or feeds a queue. */
 bool thread_does_the_work(const struct trace *trace, const struct thread *thread);
 
-/* Of another tool's trace, tracefix knows only that it has spans with names. */
+/* Of a trace without a framework, tracefix knows only that it has spans with names. */
 static inline bool is_understood(const struct trace *trace)
 {
-    return trace_is_pytorch(trace) || trace->is_xla;
+    return trace->framework;
 }
 
 #endif

@@ -49,16 +49,16 @@ const struct scope *scope_of_device(const struct timeline *timeline, uint32_t de
 /* Adds a marker's step. A marker inside another, or one of the same number across it, joins it. */
 static bool add_marker(const struct trace *trace, const struct marker *marker, step_list *steps)
 {
-    struct range time = host_time(trace, marker_span(trace, marker));
+    const struct span *span = marker_span(trace, marker);
+    struct range time = span->kind == KIND_DEVICE_STEP ? host_time(trace, span) : marker->time;
     struct step *last = steps->count > 0 ? VECTOR_AT(steps, steps->count - 1) : NULL;
     if (last && time.start < last->bounds.end &&
         (time.end <= last->bounds.end || (marker->number >= 0 && marker->number == last->number))) {
         last->bounds.end = MAX(last->bounds.end, time.end);
         return true;
     }
-    int64_t number = marker->number >= 0 || marker_span(trace, marker)->kind == KIND_STEP
-                         ? marker->number
-                         : (int64_t)steps->count;
+    int64_t number =
+        marker->number >= 0 || span->kind == KIND_STEP ? marker->number : (int64_t)steps->count;
     return VECTOR_PUSH(steps, (struct step){time, 0, number, marker->label, time.start});
 }
 

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "base/text.h"
 #include "base/threads.h"
+#include "import/masking.h"
 
 /* Kinds of step and pools of memory. Any more share the first label. */
 #define MAX_LABELS 256
@@ -56,7 +57,7 @@ static bool add_marker(struct trace *trace, const struct new_span *span)
                         : span->kind == KIND_ITERATION ? &trace->iterations
                                                        : &trace->device_steps;
     struct marker marker = {(uint32_t)trace->spans.count, add_label(trace, span->step_label),
-                            span->step_number, NO_RANGE};
+                            span->step_number, span->time, .device = NO_RANGE};
     return marker.label != NONE && VECTOR_PUSH(list, marker);
 }
 
@@ -143,13 +144,18 @@ enum collective_type collective_type_of(struct slice name)
         const char *word;
         enum collective_type type;
     } types[] = {
-        {"allreduce", COLLECTIVE_ALL_REDUCE}, {"crossdevicereduce", COLLECTIVE_ALL_REDUCE},
-        {"allgather", COLLECTIVE_ALL_GATHER}, {"reducescatter", COLLECTIVE_REDUCE_SCATTER},
-        {"alltoall", COLLECTIVE_ALL_TO_ALL},  {"sendrecv", COLLECTIVE_OTHER},
-        {"broadcast", COLLECTIVE_BROADCAST},  {"send", COLLECTIVE_POINT_TO_POINT},
+        {"allreduce", COLLECTIVE_ALL_REDUCE},
+        {"crossdevicereduce", COLLECTIVE_ALL_REDUCE},
+        {"allgather", COLLECTIVE_ALL_GATHER},
+        {"reducescatter", COLLECTIVE_REDUCE_SCATTER},
+        {"alltoall", COLLECTIVE_ALL_TO_ALL},
+        {"sendrecv", COLLECTIVE_OTHER},
+        {"broadcast", COLLECTIVE_BROADCAST},
+        {"send", COLLECTIVE_POINT_TO_POINT},
         {"recv", COLLECTIVE_POINT_TO_POINT},
         /* batch_isend_irecv, as a kernel's args name it, and as its region does. */
-        {"batchop", COLLECTIVE_POINT_TO_POINT}, {"cclcoalesced", COLLECTIVE_POINT_TO_POINT},
+        {"batchop", COLLECTIVE_POINT_TO_POINT},
+        {"cclcoalesced", COLLECTIVE_POINT_TO_POINT},
     };
     char letters[128];
     struct slice plain = {letters, 0};
@@ -332,6 +338,7 @@ bool builder_finish(struct builder *builder)
         !sort_markers(trace, &trace->device_steps))
         return fail_memory(builder->error);
     stretch_broken_steps(trace);
+    time_markers(trace);
     unsigned threads = threads_worth_using(trace, builder->options.threads);
     if (!set_aside_zero_length_steps(trace) ||
         !team_run_both(threads, sort_spans, join_launches, builder))
@@ -343,7 +350,7 @@ bool builder_finish(struct builder *builder)
             return fail_memory(builder->error);
     }
     find_work_of_steps(trace);
-    return team_run_both(threads, place_launches, set_clocks, builder) ||
+    return (team_run_both(threads, place_launches, set_clocks, builder) && mask_names(trace)) ||
            fail_memory(builder->error);
 }
 

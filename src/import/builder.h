@@ -72,6 +72,7 @@ enum collective_type collective_type_of(struct slice name);
 struct range extent_without_operators(const struct trace *trace);
 
 /* The stages of builder_finish() that have files of their own. */
+void time_markers(struct trace *trace);    /* rounds.c; it needs the markers sorted */
 bool infer_steps(struct builder *builder); /* infer_steps.c; it needs the spans sorted */
 /*
  * These run beside another stage, so they take the builder as a task's context, and are false if

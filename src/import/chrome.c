@@ -114,7 +114,7 @@ static bool read_particulars(struct importer *importer, const struct event *even
             trace->backend = backend_of_device_category(event_text(event, FIELD_CAT));
         return builder_set_device(builder, span->track, read_device(event), EMPTY_SLICE);
     } else if (span->kind == KIND_OTHER && trace->has_names) {
-        return read_converted_xla_event(builder, event, span);
+        return read_event_of_other_framework(builder, event, span);
     }
     return true;
 }
@@ -278,7 +278,8 @@ static bool add_flow(struct importer *importer, const struct event *event,
                               flow_binds_to_next(event)};
     if (info_has(info, FLAG_OLD_BACKWARD_FLOW) && !VECTOR_PUSH(&notes->backward_flows, flow))
         return false;
-    return !importer->keeps_flows || (notes->flows.count < NONE && VECTOR_PUSH(&notes->flows, flow));
+    return !importer->keeps_flows ||
+           (notes->flows.count < NONE && VECTOR_PUSH(&notes->flows, flow));
 }
 
 static bool note_instant(struct json_notes *notes, uint32_t track, int64_t time)
@@ -309,7 +310,7 @@ static bool add_event(struct importer *importer, const struct event *event,
         return false;
     if (is_flow_phase(info->phase))
         return !(importer->keeps_flows || info_has(info, FLAG_OLD_BACKWARD_FLOW)) ||
- add_flow(importer, event, entry, track);
+               add_flow(importer, event, entry, track);
     if (is_one_of(info->phase, "iIR") && importer->keeps_flows && is_kept(entry) &&
         !note_instant(notes, track, info->start))
         return false;
@@ -355,6 +356,8 @@ static bool finish(struct importer *importer)
         trace->producer = PRODUCER_LEGACY;
     else if (notes->flags[FLAG_KINETO].count > 0 || notes->flags[FLAG_WINDOW].count > 0)
         trace->producer = PRODUCER_KINETO;
+    if (trace_is_pytorch(trace))
+        trace->framework = &frameworks[FRAMEWORK_PYTORCH];
     if (!settle_times(trace, notes, &importer->days, &importer->edges))
         return fail_memory(builder->error);
     return describe_devices(builder, notes->header.devices) && builder_finish(builder);

@@ -61,10 +61,16 @@ static int64_t element_size(struct slice type)
     static const struct {
         const char *name;
         int64_t size;
-    } types[] = {{"Float", 4},       {"BFloat16", 2}, {"Half", 2},     {"Double", 8},
-                 {"Long", 8},        {"Int", 4},      {"Short", 2},    {"Char", 1},
-                 {"Byte", 1},        {"Bool", 1},     {"long int", 8}, {"unsigned char", 1},
-                 {"ComplexFloat", 8}};
+    } types[] = {{"Float", 4},        {"BFloat16", 2},
+                 {"Half", 2},         {"Double", 8},
+                 {"Long", 8},         {"Int", 4},
+                 {"Short", 2},        {"Char", 1},
+                 {"Byte", 1},         {"Bool", 1},
+                 {"long int", 8},     {"unsigned char", 1},
+                 {"ComplexFloat", 8}, {"ComplexDouble", 16},
+                 {"ComplexHalf", 4},  {"BComplex32", 4},
+                 {"UInt16", 2},       {"UInt32", 4},
+                 {"UInt64", 8},       {"Float4_e2m1fn_x2", 1}};
     if (slice_starts(type, "c10::"))
         type = slice_from(type, strlen("c10::"));
     for (size_t i = 0; i < COUNT_OF(types); i++)
@@ -76,8 +82,10 @@ static int64_t element_size(struct slice type)
 /* Kineto gives a kernel the sizes of its message. A region has at most the shapes of its inputs. */
 static int64_t message_size(const struct event *event, enum collective_type type)
 {
-    const char *key = type == COLLECTIVE_ALL_GATHER ? "Out msg nelems" : "In msg nelems";
-    double elements = (double)json_whole(arg(event, key), -1);
+    double elements = (double)json_whole(arg(event, "In msg nelems"), -1);
+    /* It is what is gathered that counts, and an all-gather into a list has that as its input. */
+    if (type == COLLECTIVE_ALL_GATHER)
+        elements = MAX(elements, (double)json_whole(arg(event, "Out msg nelems"), -1));
     struct slice element = arg(event, "dtype");
     struct slice shape = json_element(arg(event, "Input Dims"), 0);
     if (elements < 0 && shape.size > strlen("[]") && type != COLLECTIVE_ALL_GATHER) {
@@ -196,8 +204,24 @@ bool add_memory_event(struct builder *builder, const struct event *event, uint32
     return builder_add_memory(builder, sample, slice_of(pool.text));
 }
 
-bool read_converted_xla_event(struct builder *builder, const struct event *event,
-                              struct new_span *span)
+static void apply_meaning(struct trace *trace, const struct event *event, struct new_span *span)
+{
+    const struct event_meaning *row = meaning_of_event(event_text(event, FIELD_CAT), span->name);
+    if (!row)
+        return;
+    trace->framework = &frameworks[row->framework];
+    span->kind = row->kind;
+    span->flags |= SPAN_FOREIGN | (row->kind == KIND_OTHER ? SPAN_ANNOTATION : 0U);
+    if (kind_in(row->kind, MARKER_KINDS)) {
+        span->step_label = slice_of(row->argument);
+        span->step_number = -1;
+    } else if (row->argument && json_is_string(arg(event, row->argument))) {
+        span->name = without_quotes(arg(event, row->argument));
+    }
+}
+
+bool read_event_of_other_framework(struct builder *builder, const struct event *event,
+                                   struct new_span *span)
 {
     const struct tracks *tracks = &builder->trace->tracks;
     const struct track *track = builder_track(builder, span->track);
@@ -206,8 +230,10 @@ bool read_converted_xla_event(struct builder *builder, const struct event *event
         xla_line_of(process_name(tracks, track),
                     thread_name(tracks, home == NONE ? track : &tracks->all.items[home]),
                     (uint64_t)track->home.tid);
-    if (line.role == XLA_UNKNOWN)
+    if (line.role == XLA_UNKNOWN) {
+        apply_meaning(builder->trace, event, span);
         return true;
+    }
     struct xla_event read = XLA_EVENT(span->name);
     for (struct json_items item = json_items_of(event_value(event, FIELD_ARGS));
          json_next(&item);) {

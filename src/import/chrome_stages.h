@@ -39,8 +39,8 @@ bool note_causality(struct json_notes *notes, const struct trace *trace, const s
 bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,
                       int64_t time);
 /* Gives a span its kind, if its process is named as a plane of TensorFlow's or JAX's. */
-bool read_converted_xla_event(struct builder *builder, const struct event *event,
-                              struct new_span *span);
+bool read_event_of_other_framework(struct builder *builder, const struct event *event,
+                                   struct new_span *span);
 /* Gives each device the name and the hardware that deviceProperties has for it. */
 bool describe_devices(struct builder *builder, struct slice properties);
 

@@ -19,6 +19,19 @@ static bool list_ranges(const struct trace *trace, const struct track *track, en
     return true;
 }
 
+/* The outermost of a track's iterations, each with its parts. */
+static bool list_iterations(const struct trace *trace, const struct track *track,
+                            range_list *ranges)
+{
+    VECTOR_EACH (const struct marker, marker, &trace->iterations) {
+        bool nested = ranges->count > 0 && marker->time.start < VECTOR_LAST(ranges).end;
+        if (trace_track(trace, marker_span(trace, marker)->track) == track && !nested &&
+            !VECTOR_PUSH(ranges, marker->time))
+            return false;
+    }
+    return true;
+}
+
 /* How likely a track is to be the thread that runs the loop. */
 static size_t merit_of(const struct track *track)
 {
@@ -182,9 +195,8 @@ struct range extent_without_operators(const struct trace *trace)
 {
     VECTOR_EACH (const struct span, span, &trace->spans) {
         /* Of annotations, a repair makes only these operators. */
-        kind_set operators = span->flags & SPAN_ANNOTATION
-                                 ? RANGE_KINDS | KIND_BIT(KIND_COLLECTIVE)
-                                 : OPERATOR_KINDS;
+        kind_set operators = span->flags & SPAN_ANNOTATION ? RANGE_KINDS | KIND_BIT(KIND_COLLECTIVE)
+                                                           : OPERATOR_KINDS;
         if (span_is(span, operators) && !(span->flags & (SPAN_VOID | SPAN_FOREIGN)))
             return NO_RANGE;
     }
@@ -198,7 +210,7 @@ static bool choose_ranges(struct builder *builder, const struct track *track, ra
     if ((track->kinds & KIND_BIT(KIND_ITERATION)) &&
         (options->infer_steps || options->makes_iterations_steps)) {
         trace->inferred_from = "the server's iteration markers";
-        return list_ranges(trace, track, KIND_ITERATION, ranges);
+        return list_iterations(trace, track, ranges);
     }
     if (options->infer_steps && !guess_ranges(trace, track, ranges))
         return false;

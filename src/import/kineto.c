@@ -29,7 +29,7 @@ static const struct category categories[] = {
 /* Categories of Kineto's ActivityType.h, and of a repair, that hold no work of the job. */
 static const char *const bookkeeping[] = {
     "overhead",     "external_correlation", "cuda_profiler_range", "cuda_event", "collective_comm",
-    "mtia_insight", "xpu_scope_profiler",   IGNORED_STEP,          NULL};
+    "mtia_insight", "xpu_scope_profiler",   "graph_event_node",    IGNORED_STEP, NULL};
 
 /* Every accelerator after CUDA has named its categories in the same way. */
 static const struct category *category_by_pattern(struct slice name)
@@ -99,57 +99,14 @@ const char *collective_of(struct slice name)
     return found < 0 ? NULL : known[found];
 }
 
-/* Whether a range is torch.compile at work, rather than the code that it compiled. */
-static bool is_compilation_name(struct slice name)
-{
-    return slice_is(name, "entire_frame_compile") || slice_starts(name, "_compile.compile_inner") ||
-           slice_starts(name, "_compile.<locals>.compile_inner") ||
-           slice_is(name, "_compile (dynamo_timed)");
-}
-
-/* vLLM writes execute_context_1(888)_generation_0(0), and SGLang step[DECODE bs=32]. */
-static bool is_iteration_name(struct slice name)
-{
-    if (slice_starts(name, "execute_"))
-        return slice_find(name, "context_") && slice_find(name, "_generation_");
-    return slice_starts(name, "step[") && slice_ends(name, "]") &&
-           name.at[strlen("step[")] >= 'A' && name.at[strlen("step[")] <= 'Z';
-}
-
-const char *iteration_label(struct slice name)
-{
-    if (slice_starts(name, "execute_"))
-        return slice_find(name, "context_0") ? "decode" : "prefill";
-    if (slice_starts(name, "step[EXTEND") || slice_starts(name, "step[MIXED") ||
-        slice_find(name, "PREFILL"))
-        return "prefill";
-    return slice_starts(name, "step[IDLE") ? "idle" : "decode";
-}
-
 enum kind kind_of_range(struct slice name)
 {
-    if (slice_starts(name, "aten::"))
+    /* Nearly all are these, and they need not go through the table. */
+    if (slice_starts(name, "aten::") || slice_starts(name, "autograd::"))
         return KIND_OPERATOR;
-    if (slice_starts(name, STEP_PREFIX))
-        return KIND_STEP;
-    if ((slice_starts(name, "enumerate(DataLoader)#") && slice_ends(name, ".__next__")) ||
-        slice_starts(name, "enumerate(DataPipe)#"))
-        return KIND_DATALOADER;
-    if (slice_starts(name, "Optimizer."))
-        return slice_starts(name, "Optimizer.step") ? KIND_OPTIMIZER_STEP : KIND_FRAMEWORK;
-    if (slice_is(name, "DataParallel.forward") || slice_is(name, "DistributedDataParallel.forward"))
-        return KIND_FRAMEWORK;
-    if (slice_starts(name, "[pl][profile]"))
-        return KIND_LIGHTNING_PROFILE;
-    if (slice_starts(name, "[pl][module]"))
-        return KIND_LIGHTNING_MODULE;
     if (slice_starts(name, "nccl:") || slice_starts(name, "gloo:"))
         return collective_of(name) ? KIND_COLLECTIVE : KIND_OTHER_COLLECTIVE;
-    if (is_collective_name(name))
-        return KIND_OTHER_COLLECTIVE;
-    if (is_iteration_name(name))
-        return KIND_ITERATION;
-    return is_compilation_name(name) ? KIND_COMPILATION : KIND_OPERATOR;
+    return is_collective_name(name) ? KIND_OTHER_COLLECTIVE : kind_of_pytorch_range(name);
 }
 
 bool step_number_of(struct slice name, int64_t *number)

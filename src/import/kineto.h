@@ -3,6 +3,7 @@
 #define IMPORT_KINETO_H
 
 #include "model/backends.h"
+#include "model/frameworks.h"
 
 #define STEP_PREFIX "ProfilerStep#"
 /* The instant that stands for an allocation which failed. It has the args of "[memory]". */
@@ -26,9 +27,6 @@ const struct category *category_find(struct slice name);
 
 /* The kind of an operator or annotation. */
 enum kind kind_of_range(struct slice name);
-
-/* "prefill" or "decode", for the name of a span of KIND_ITERATION. */
-const char *iteration_label(struct slice name);
 
 /* For "nccl:..." or "gloo:...", the plugin's name for it, such as "all_gather"; or NULL. */
 const char *collective_of(struct slice name);

@@ -10,12 +10,7 @@ bool xla_is_runner(struct slice name)
 
 bool xla_is_internal(struct slice name)
 {
-    static const char *const stages[] = {"Prefetch",    "ParallelInterleave", "ParallelMap",
-                                         "MapAndBatch", "ParseExample",       NULL};
-    if (slice_ends(name, "Produce") || slice_ends(name, "Consume"))
-        return slice_index((struct slice){name.at, name.size - strlen("Produce")}, stages) >= 0;
-    return slice_is(name, "MemoryAllocation") || slice_is(name, "MemoryDeallocation") ||
-           slice_is(name, "ParallelInterleaveInitializeInput");
+    return kind_of_xla_host_event(name) == KIND_BOOKKEEPING;
 }
 
 bool xla_is_named_as_step(struct slice name)
@@ -37,11 +32,17 @@ static int64_t leading_number(struct slice text)
 
 static bool is_derived_line(struct slice name, uint64_t id)
 {
-    static const char *const derived[] = {"TensorFlow Name Scope", "Framework Name Scope",
-                                          "TensorFlow Ops",        "Framework Ops",
-                                          "XLA Modules",           "XLA Ops",
-                                          "XLA TraceMe",           "Source code",
-                                          "Launch Stats",          NULL};
+    static const char *const derived[] = {"TensorFlow Name Scope",
+                                          "Framework Name Scope",
+                                          "TensorFlow Ops",
+                                          "Framework Ops",
+                                          "XLA Modules",
+                                          "XLA Ops",
+                                          "XLA TraceMe",
+                                          "Source code",
+                                          "Launch Stats",
+                                          "_counters_",
+                                          NULL};
     /* xprof numbers derived lines from 0xdeadbeef up, as signed numbers or not. */
     return (uint32_t)id >> 8 == 0xdeadbeef >> 8 || slice_index(name, derived) >= 0;
 }
@@ -110,13 +111,6 @@ static bool marks_step(const struct xla_event *event)
            (event->group >= 0 && (event->has_step_name || xla_is_named_as_step(name)));
 }
 
-static bool is_compilation(struct slice name)
-{
-    return slice_starts(name, "backend_compile") || slice_ends(name, " backend_compile") ||
-           slice_ends(name, " backend_compile_and_load") || slice_find(name, "Client::Compile") ||
-           slice_starts(name, "PJRT_Client_Compile") || slice_starts(name, "XlaCompiler::Compile");
-}
-
 /* TensorFlow names an operation "scope/name:Type". */
 static bool is_operation(struct slice name)
 {
@@ -130,43 +124,18 @@ static enum kind kind_on_host(const struct xla_event *event)
     struct slice name = full_name(event);
     if (marks_step(event))
         return KIND_ITERATION;
-    if (xla_is_internal(name))
-        return KIND_BOOKKEEPING;
+    enum kind by_name = kind_of_xla_host_event(name);
+    if (by_name == KIND_BOOKKEEPING)
+        return by_name;
     if (event->correlation >= 0)
         return slice_find(name, "Synchronize") ? KIND_RUNTIME : KIND_LAUNCH;
     if (event->is_input_stage)
         return KIND_DATALOADER;
-    if (slice_starts(name, "IteratorGetNext"))
-        return KIND_DATASET_WAIT;
-    if (slice_starts(name, "Iterator::"))
-        return KIND_DATASET_STAGE;
-    if (is_compilation(name))
-        return KIND_COMPILATION;
-    if (slice_starts(name, "$"))
-        return KIND_PYTHON;
+    if (by_name != KIND_OTHER)
+        return by_name;
     if (event->is_hlo_operation && is_communication_kernel_name(event->name))
         return KIND_OTHER_COLLECTIVE;
     return event->is_hlo_operation || is_operation(name) ? KIND_OPERATOR : KIND_OTHER;
-}
-
-static enum kind kind_on_device(struct slice name)
-{
-    /* On a TPU these span the operations that they run, which are in the trace too. */
-    static const char *const containers[] = {"while", "conditional", "call", NULL};
-    struct slice rest = name;
-    struct slice opcode = name;
-    slice_split(&rest, '.', &opcode);
-    if (slice_index(opcode, containers) >= 0)
-        return KIND_BOOKKEEPING;
-    if (slice_starts(name, "Memcpy") || slice_starts(name, "MEMCPY") ||
-        slice_starts(name, "__amd_rocclr_copy"))
-        return KIND_MEMCPY;
-    if (slice_starts(name, "Memset") || slice_starts(name, "MEMSET") ||
-        slice_starts(name, "__amd_rocclr_fill"))
-        return KIND_MEMSET;
-    bool sends = slice_is(opcode, "send") || slice_is(opcode, "recv") ||
-                 slice_is(opcode, "send-done") || slice_is(opcode, "recv-done");
-    return sends || is_communication_kernel_name(name) ? KIND_COMMUNICATION_KERNEL : KIND_KERNEL;
 }
 
 /* "train 12" is step 12 of the kind "train", and a bare "12" is of no kind in particular. */
@@ -189,6 +158,7 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
 {
     struct trace *trace = builder->trace;
     trace->is_xla = true;
+    trace->framework = &frameworks[FRAMEWORK_XLA];
     span->name = event->name;
     span->flags |= SPAN_FOREIGN;
     span->detail = (struct kernel_detail){-1, -1, -1};
@@ -196,9 +166,12 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
     span->correlation =
         event->correlation < 0 ? 0 : (uint32_t)(event->correlation % (FIRST_WIDE_ID - 1)) + 1;
     span->kind = line->role == XLA_HOST    ? kind_on_host(event)
-                 : line->role == XLA_WORK  ? kind_on_device(event->name)
+                 : line->role == XLA_WORK  ? kind_of_xla_work(event->name)
                  : line->role == XLA_STEPS ? KIND_DEVICE_STEP
                                            : KIND_BOOKKEEPING;
+    /* What is no operation on the host is a TraceMe, which the framework or the program named. */
+    if (span->kind == KIND_OTHER || span->kind == KIND_COMPILATION)
+        span->flags |= SPAN_ANNOTATION;
     if (kind_in(span->kind, MARKER_KINDS))
         describe_step(event, span);
     if (line->role == XLA_HOST && slice_starts(span->name, "$"))

@@ -44,7 +44,5 @@ bool is_collective_name(struct slice name);
 bool is_host_collective_name(struct slice name);
 /* Whether a kernel is of NCCL or of one of its ports. */
 bool is_nccl_kernel_name(struct slice name);
-/* Whether a kernel or HLO operation of any library moves data between devices. */
-bool is_communication_kernel_name(struct slice name);
 
 #endif

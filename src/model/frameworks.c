@@ -1,8 +1,16 @@
 #include "model/frameworks.h"
 
+const struct framework frameworks[FRAMEWORK_COUNT] = {
+#define FRAMEWORK(id, ...) {__VA_ARGS__},
+#include "model/frameworks.def"
+};
+
 /* Each part between two stars is taken where it first fits, which never rules out a match. */
 static bool matches_alternative(struct slice name, struct slice pattern)
 {
+    /* Every event may be tried against every row, and nearly all fail here. */
+    if (pattern.at[0] != '*' && (name.size == 0 || name.at[0] != pattern.at[0]))
+        return false;
     const char *star = memchr(pattern.at, '*', pattern.size);
     if (!star)
         return slice_equal(name, pattern);
@@ -32,6 +40,112 @@ bool name_matches(struct slice name, const char *pattern)
     return false;
 }
 
+struct kind_row {
+    const char *pattern;
+    enum kind kind;
+};
+
+static enum kind find_kind(struct slice name, const struct kind_row *rows, size_t count,
+                           enum kind otherwise)
+{
+    for (size_t i = 0; i < count; i++)
+        if (name_matches(name, rows[i].pattern))
+            return rows[i].kind;
+    return otherwise;
+}
+
+enum kind kind_of_pytorch_range(struct slice name)
+{
+    static const struct kind_row rows[] = {
+#define RANGE(pattern, kind) {pattern, kind},
+#define ITERATION(pattern, what) {pattern, KIND_ITERATION},
+#include "model/frameworks.def"
+    };
+    return find_kind(name, rows, COUNT_OF(rows), KIND_OPERATOR);
+}
+
+enum kind kind_of_xla_host_event(struct slice name)
+{
+    static const struct kind_row rows[] = {
+#define XLA_HOST(pattern, kind) {pattern, kind},
+#include "model/frameworks.def"
+    };
+    return find_kind(name, rows, COUNT_OF(rows), KIND_OTHER);
+}
+
+enum kind kind_of_xla_work(struct slice name)
+{
+    static const struct kind_row rows[] = {
+#define XLA_WORK(pattern, kind) {pattern, kind},
+#include "model/frameworks.def"
+    };
+    enum kind kind = find_kind(name, rows, COUNT_OF(rows), KIND_KERNEL);
+    return kind == KIND_KERNEL && is_communication_kernel_name(name) ? KIND_COMMUNICATION_KERNEL
+                                                                     : kind;
+}
+
+const char *iteration_label(struct slice name)
+{
+    static const struct {
+        const char *pattern, *label;
+    } rows[] = {
+#define ITERATION(pattern, what) {pattern, what},
+#include "model/frameworks.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (name_matches(name, rows[i].pattern))
+            return rows[i].label;
+    return NULL;
+}
+
+const struct event_meaning *meaning_of_event(struct slice category, struct slice name)
+{
+    static const struct event_meaning rows[] = {
+#define EVENT(id, ...) {FRAMEWORK_##id, __VA_ARGS__},
+#include "model/frameworks.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (slice_is(category, rows[i].category) && name_matches(name, rows[i].pattern))
+            return &rows[i];
+    return NULL;
+}
+
+/* Whether text starts with a word, in any case and with any underscores or dashes in it. */
+static bool starts_with_word(struct slice text, const char *word)
+{
+    for (size_t i = 0; *word && i < text.size; i++) {
+        if ((text.at[i] | 0x20) == *word)
+            word++;
+        else if (text.at[i] != '_' && text.at[i] != '-')
+            return false;
+    }
+    return !*word;
+}
+
+bool is_communication_kernel_name(struct slice name)
+{
+    static const char *const words[] = {
+#define COMMUNICATES(word) word,
+#include "model/frameworks.def"
+    };
+    /* Inductor names a kernel after the operations around it, collectives included. */
+    if (slice_starts(name, "triton_"))
+        return false;
+    for (size_t i = 0; i < name.size; i++) {
+        char letter = name.at[i];
+        /* Template arguments and parameters name types, and say nothing of what a kernel does. */
+        if (letter == '<' || (letter == '(' && i > 0 && !is_one_of(name.at[i - 1], " :")))
+            return false;
+        bool starts_word =
+            i == 0 || !is_letter(name.at[i - 1]) || (letter < 'a' && name.at[i - 1] >= 'a');
+        for (size_t word = 0; starts_word && word < COUNT_OF(words); word++)
+            if ((letter | 0x20) == words[word][0] &&
+                starts_with_word(slice_from(name, i), words[word]))
+                return true;
+    }
+    return false;
+}
+
 uint32_t traits_of_name(struct slice name)
 {
     static const struct {
@@ -40,7 +154,6 @@ uint32_t traits_of_name(struct slice name)
     } rows[] = {
 #define TRAIT(trait, pattern) {trait, pattern},
 #include "model/frameworks.def"
-#undef TRAIT
     };
     uint32_t traits = 0;
     for (size_t i = 0; i < COUNT_OF(rows); i++)

@@ -5,12 +5,59 @@
 #include "base/slice.h"
 #include "model/kind.h"
 
+enum framework_id {
+#define FRAMEWORK(id, ...) FRAMEWORK_##id,
+#include "model/frameworks.def"
+    FRAMEWORK_COUNT
+};
+
+struct framework {
+    /* Patterns for the names of threads, or NULL. */
+    const char *loop_threads;     /* that run the job's loop, where no marker shows it */
+    const char *prefetch_threads; /* whose work keeps nothing waiting */
+
+    /* For advice. */
+    const char *compiler;
+    const char *recompile_log; /* what says why it compiled again */
+    const char *how_to_mark_steps;
+};
+
+extern const struct framework frameworks[FRAMEWORK_COUNT];
+
+/* Kinds of step for a marker that is only part of one, as in a round of speculative decoding. */
+#define LEADING_PART "draft loop" /* of the next whole step */
+#define ANY_PART "draft"          /* of the whole step just before, or else of the next */
+
+/* What a row says of a name. Without one, it is KIND_OPERATOR, KIND_OTHER and KIND_KERNEL in turn.
+ */
+enum kind kind_of_pytorch_range(struct slice name);
+enum kind kind_of_xla_host_event(struct slice name);
+enum kind kind_of_xla_work(struct slice name);
+
+/* The kind of step, such as "decode", for a range of KIND_ITERATION; NULL for any other. */
+const char *iteration_label(struct slice name);
+
+/* A row for an event of a framework that has no importer of its own. */
+struct event_meaning {
+    enum framework_id framework;
+    const char *category, *pattern;
+    enum kind kind;
+    const char *argument;
+};
+
+/* NULL if no row fits. */
+const struct event_meaning *meaning_of_event(struct slice category, struct slice name);
+
+/* Whether a kernel or HLO operation of any library moves data between devices, or waits for one. */
+bool is_communication_kernel_name(struct slice name);
+
 /* What a name says about its span, beyond the kind. */
 enum trait {
-    TRAIT_BACKWARD,         /* all inside it is the backward pass */
-    TRAIT_OPTIMIZER,        /* all inside it updates or resets parameters */
-    TRAIT_SOURCE_LINE,      /* a Python frame that names a file and a line */
-    TRAIT_LIBRARY,          /* a frame that is not of the user's own code */
+    TRAIT_AUTOGRAD,    /* it may run on a thread of its own, while the loop waits in backward() */
+    TRAIT_BACKWARD,    /* all inside it is the backward pass */
+    TRAIT_OPTIMIZER,   /* all inside it updates or resets parameters */
+    TRAIT_SOURCE_LINE, /* a Python frame that names a file and a line */
+    TRAIT_LIBRARY,     /* a frame that is not of the user's own code */
     TRAIT_WAITS_FOR_RESULT, /* a frame that only waits for the runtime's threads */
     TRAIT_ALLOCATOR,        /* an operator that only allocates, so that its caller says more */
 

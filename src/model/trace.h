@@ -8,6 +8,7 @@
 #include "base/ranges.h"
 #include "model/arguments.h"
 #include "model/backends.h"
+#include "model/frameworks.h"
 #include "model/ids.h"
 #include "model/tracks.h"
 
@@ -76,8 +77,9 @@ struct kernel_detail {
 /* A span that marks a step. */
 struct marker {
     uint32_t span;
-    uint32_t label; /* in `labels`: the kind of step, such as "train" or "decode" */
-    int64_t number; /* negative if it has none */
+    uint32_t label;    /* in `labels`: the kind of step, such as "train" or "decode" */
+    int64_t number;    /* negative if it has none */
+    struct range time; /* of its span, and of those of any markers that are parts of its step */
 
     /* These are set only in the trace's `steps`. */
     struct range device; /* of the work that it launched, by correlation id */
@@ -141,7 +143,9 @@ struct memory_sample {
 
 struct trace {
     enum producer producer;
-    bool is_xla;                   /* TensorFlow or JAX recorded it, even if it came as JSON */
+    bool is_xla; /* TensorFlow or JAX recorded it, even if it came as JSON */
+    /* The one whose names are understood. Without it, a trace shows only spans with names. */
+    const struct framework *framework;
     const struct backend *backend; /* NULL if nothing shows an accelerator */
     int64_t base;                  /* the time from which all others count, if the file gives it */
     struct range extent;           /* from the start of the first event to the end of the last */

@@ -2,6 +2,7 @@
 #include "analyze/kernel_names.h"
 #include "import/file_names.h"
 #include "import/kineto.h"
+#include "model/frameworks.h"
 #include "unit.h"
 
 TEST(only_true_synonyms_of_a_collective_are_known)
