@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "import/file_names.h"
+#include "logdir/arrangement.h"
 #include "logdir/run_ranks.h"
 
 #define MOST_RANGES_LISTED 8
@@ -12,6 +13,7 @@
 struct recording {
     const struct file_report *file;
     struct slice worker, span;
+    struct slice part; /* of a server's work, if that is to get a directory of its own */
     size_t cycle;
 };
 
@@ -21,6 +23,7 @@ struct comparison {
     struct findings *findings;
     struct slice path;
     bool has_one_file_a_rank; /* as HTA needs it */
+    bool is_repair;           /* which has given ranks to all the traces that it can */
 };
 
 static int by_worker(const void *first, const void *second)
@@ -39,6 +42,8 @@ static int by_cycle_and_rank(const void *first, const void *second)
 {
     const struct recording *a = first;
     const struct recording *b = second;
+    if (!slice_equal(a->part, b->part))
+        return slice_compare(a->part, b->part);
     if (a->cycle != b->cycle)
         return COMPARE(a->cycle, b->cycle);
     int order = COMPARE(a->file->shown.rank, b->file->shown.rank);
@@ -68,7 +73,10 @@ static bool list_recordings(struct comparison *comparison, const struct run *run
         ok = earlier != NONE ||
              (map_put(&seen, file->fingerprint, i) &&
               VECTOR_PUSH(recordings,
-                          (struct recording){file, {stem.at, stem.size - span.size}, span, 0}));
+                          (struct recording){.file = file,
+                                             .worker = {stem.at, stem.size - span.size},
+                                             .span = span,
+                                             .part = server_part_of(path_name(file->path))}));
     }
     map_free(&seen);
     if (copy)
@@ -137,9 +145,39 @@ static bool check_missing_ranks(struct comparison *comparison, const struct reco
     return finding;
 }
 
+void processes_add(struct processes *processes, const struct file_report *file)
+{
+    struct range time = file_time(file);
+    struct range *common = &processes->common_time;
+    *common = (struct range){MAX(common->start, time.start), MIN(common->end, time.end)};
+    if (processes->count++ == 0)
+        processes->first_fingerprint = file->fingerprint;
+    else
+        processes->are_unrelated |= file->fingerprint == processes->first_fingerprint;
+    processes->are_unrelated |= file_rank(file) >= 0 || common->start >= common->end;
+}
+
+bool report_unranked_processes(const struct processes *processes, struct slice directory,
+                               struct findings *findings)
+{
+    return processes->count > 1 && !processes->are_unrelated &&
+           findings_add_at(
+               findings, RULE_UNRANKED_PROCESSES, directory, processes->count,
+               "%zu processes were traced at the same time, but none has a rank, so HTA "
+               "loads only one",
+               processes->count);
+}
+
 static bool check_duplicate_ranks(struct comparison *comparison, const struct recording *recordings,
                                   size_t count)
 {
+    struct processes processes = NO_PROCESSES;
+    for (size_t i = 0; i < count; i++)
+        processes_add(&processes, recordings[i].file);
+    if (!comparison->is_repair &&
+        report_unranked_processes(&processes, comparison->path, comparison->findings))
+        return true;
+
     const struct recording *first = NULL;
     uint64_t duplicates = 0;
     for (size_t i = 1; i < count; i++) {
@@ -233,14 +271,34 @@ static bool check_same_collectives(struct comparison *comparison,
                outliers.usual->shown.rank, format_number(outliers.usual->collectives).text);
 }
 
+/* The plugin compares every worker of a run, whether or not it has a rank. */
+static bool check_bystanders(struct comparison *comparison, const struct recording *recordings,
+                             size_t count)
+{
+    const struct file_report *first = recordings[0].file;
+    const struct file_report *last = recordings[count - 1].file;
+    if (count < 3 || first->shown.rank >= 0 || first->collectives > 0 ||
+        recordings[count - 2].file->shown.rank < 0 || last->collectives == 0)
+        return false;
+    struct finding *finding =
+        findings_add_at(comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, 1,
+                        "%s has no rank and no collectives, so beside the ranks it makes "
+                        "TensorBoard drop the Distributed view; move it out",
+                        path_name(first->path));
+    finding_set_fixable(finding, false);
+    return finding;
+}
+
 static void check_ranks(struct comparison *comparison, const recording_list *recordings)
 {
     static bool (*const checks[])(struct comparison *, const struct recording *, size_t) = {
-        check_missing_ranks, check_duplicate_ranks, check_same_steps, check_same_collectives};
+        check_missing_ranks, check_duplicate_ranks, check_same_steps, check_same_collectives,
+        check_bystanders};
     for (size_t check = 0; check < COUNT_OF(checks); check++) {
         bool found = false;
         for (size_t first = 0, end = 0; !found && first < recordings->count; first = end) {
             while (end < recordings->count &&
+                   slice_equal(recordings->items[end].part, recordings->items[first].part) &&
                    recordings->items[end].cycle == recordings->items[first].cycle)
                 end++;
             found = checks[check](comparison, &recordings->items[first], end - first);
@@ -310,7 +368,8 @@ void check_cross_file_rules(struct tracefix_report *report)
     for (struct run run = {0}; report_next_run(report, &run);) {
         struct comparison comparison = {&report->findings, run.path,
                                         viewer_of(report->findings.target)->opens ==
-                                            OPENS_DIRECTORY_OF_RANKS};
+                                            OPENS_DIRECTORY_OF_RANKS,
+                                        report->command == TRACEFIX_REPAIR};
         recording_list recordings = {0};
         report->findings.failed |= !list_recordings(&comparison, &run, &recordings);
         number_cycles(&comparison, &recordings);

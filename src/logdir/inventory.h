@@ -25,12 +25,15 @@ struct entry {
     enum role role;
     uint64_t size;
     bool in_directory;
-    bool misplaced;    /* a capture that is not in a session */
-    char *xplane;      /* for a capture's JSON: the xplane of the same host, or NULL */
-    uint32_t logdir;   /* in the inventory, or NONE for a file that was given by name */
-    uint32_t relative; /* its path, in that logdir's `inputs` */
-    char *directory;   /* that its outputs go to */
-    char *clash;       /* why it cannot be repaired beside another entry, or NULL */
+    bool misplaced;      /* a capture that is not in a session */
+    char *xplane;        /* for a capture's JSON: the xplane of the same host, or NULL */
+    uint32_t logdir;     /* in the inventory, or NONE for a file that was given by name */
+    uint32_t relative;   /* its path, in that logdir's `inputs` */
+    char *directory;     /* that its outputs go to */
+    bool is_redirected;  /* that is not the directory's own counterpart in the copy */
+    bool has_given_rank; /* it has none of its own, and a repair gives it the one below */
+    int64_t given_rank;
+    char *clash; /* why it cannot be repaired beside another entry, or NULL */
     /* Where its bytes are, and its xplane's, if they were in an archive. Else NULL. */
     const struct packed_file *packed, *packed_xplane;
 };

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "logdir/archives.h"
+#include "logdir/arrangement.h"
 #include "logdir/copy.h"
 #include "logdir/layout.h"
 #include "logdir/roots.h"
@@ -212,5 +213,5 @@ bool inventory_take(struct inventory *inventory, const char *const *paths, size_
     for (size_t i = 0; roots && i < count; i++)
         free(roots[i].below);
     free(roots);
-    return ok;
+    return ok && inventory_arrange(inventory, report);
 }

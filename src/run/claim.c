@@ -40,9 +40,13 @@ bool claims_open(struct job *job)
         char *family = family_of(slice_of(entry->directory), path_name(entry->path));
         ok = ok && family && names_add(&job->families, slice_of(family)) != NONE;
         free(family);
-        char *real = realpath(entry->path, NULL);
+        char *file = strdup(entry->path);
+        if (file)
+            path_cut_to_file(file);
+        char *real = file ? realpath(file, NULL) : NULL;
         ok = ok && (real ? names_add(&job->real_inputs, slice_of(real)) != NONE : errno != ENOMEM);
         free(real);
+        free(file);
     }
     return ok;
 }
@@ -142,8 +146,8 @@ static bool is_an_input(const struct job *job, const char *path, const struct st
     VECTOR_EACH (const struct entry, entry, &job->inventory->entries) {
         struct stat input;
         bool is_stdin = strcmp(entry->path, "-") == 0;
-        if ((is_stdin ? fstat(STDIN_FILENO, &input) : stat(entry->path, &input)) == 0 &&
-            file_same(&input, status))
+        bool is_found = is_stdin ? fstat(STDIN_FILENO, &input) == 0 : entry_status(entry, &input);
+        if (is_found && file_same(&input, status))
             return true;
     }
     return false;

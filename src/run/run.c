@@ -5,8 +5,9 @@
 #include "import/file_names.h"
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
-#include "run/export.h"
 #include "logdir/run_ranks.h"
+#include "run/export.h"
+#include "run/process_ranks.h"
 
 const char *tracefix_version(void)
 {
@@ -21,7 +22,7 @@ const char *tracefix_codec(void)
 struct queue {
     struct job *job;
     struct tracefix_report *report;
-    struct export *export; /* or NULL */
+    struct export *export;                /* or NULL */
     VECTOR(const struct entry *) entries; /* beside the report's files */
     unsigned threads;
     uint64_t bytes;
@@ -46,8 +47,7 @@ static bool process(void *context, size_t number)
     double share = queue->bytes > 0 ? (double)entry->size / (double)queue->bytes : 1;
     struct input_file input = input_of(queue->job, entry, file);
     input.threads = queue->export ? queue->threads : (unsigned)(share * (queue->threads - 1) + 1.5);
-    bool ok = meter_advance(&queue->job->meter, 0, &input.error) &&
-              work_on(queue, &input);
+    bool ok = meter_advance(&queue->job->meter, 0, &input.error) && work_on(queue, &input);
     input_close(&input);
     findings_finish(&file->findings);
     if (!ok || file->findings.failed) {
@@ -108,8 +108,8 @@ static void collect(struct tracefix_report *report)
     report->files.count = kept;
 }
 
-static bool process_all(struct job *job, const struct inventory *inventory,
-                        struct export *export, struct tracefix_report *report)
+static bool process_all(struct job *job, const struct inventory *inventory, struct export *export,
+                        struct tracefix_report *report)
 {
     const struct tracefix_options *options = job->options;
     struct queue queue = {job, report, export, .threads = job_threads(job)};
@@ -150,7 +150,8 @@ static bool note_who_may_read(const struct inventory *inventory, struct stat *or
 static bool take_inventory(const char *const *paths, size_t count, struct inventory *inventory,
                            struct tracefix_report *report)
 {
-    bool ok = inventory_take(inventory, paths, count, report) && note_who_may_read(inventory, &report->origin);
+    bool ok = inventory_take(inventory, paths, count, report) &&
+              note_who_may_read(inventory, &report->origin);
     report->by_run = report->command == TRACEFIX_SCAN || report->command == TRACEFIX_COMBINE ||
                      report->directories.count > 0 || report->shards > 1;
     ok = ok && !report->findings.failed && (!report->by_run || inventory_group(inventory));
@@ -207,7 +208,10 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
         ok = find_clock_shifts(job, paths, count);
     if (proceeds && report->is_export)
         proceeds = export_begin(&export, job, report);
-    ok = ok && (!proceeds || process_all(job, &inventory, report->is_export ? &export : NULL, report));
+    if (ok && proceeds && repairs)
+        ok = find_process_ranks(job, &inventory, &report->findings);
+    ok = ok &&
+         (!proceeds || process_all(job, &inventory, report->is_export ? &export : NULL, report));
     ok = ok && find_joined_files(job, report, joined);
     proceeds = proceeds && !joined->are_news;
     if (ok && proceeds && job->command == TRACEFIX_SUMMARY && !report->by_run)

@@ -6,6 +6,7 @@
 #include "run/claim.h"
 #include "run/in_place.h"
 #include "run/output_names.h"
+#include "run/process_ranks.h"
 #include "run/publish.h"
 #include "run/receipts.h"
 #include "write/record.h"
@@ -313,6 +314,7 @@ static bool write_outputs(struct input_file *input)
         return pass_on(input, path_join(slice_of(entry->directory), path_name(entry->path)));
     if (!input_examine(input))
         return false;
+    input_take_given_rank(input);
     /* A plan that lacks a finding for want of memory would give a wrong output. */
     if (file->findings.failed)
         return fail_memory(&input->error);

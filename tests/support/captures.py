@@ -53,6 +53,14 @@ def host(name="/host:CPU", **marks):
     return plane(name, events)
 
 
+def timed_host(start):
+    """One that says it was recorded for five seconds, from so many after a fixed day."""
+    keys = {"profile_start_time": 1, "profile_stop_time": 2}
+    times = [(1_790_000_000 + start + seconds) * 10**9 for seconds in (0, 5)]
+    stats = b"".join(field(6, field(1, i + 1) + field(3, time)) for i, time in enumerate(times))
+    return host() + field(1, field(2, "Task Environment") + names(5, keys) + stats)
+
+
 def gpu(kernels=2):
     events = [("gemm", 1000 * i + 400, 500, {"kernel_details": "regs:32"}) for i in range(kernels)]
     return plane("/device:GPU:0", events)

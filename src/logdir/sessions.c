@@ -1,0 +1,187 @@
+/*
+ * Finding the sessions that are one capture. Each host of a JAX job names its session after the
+ * second in which it stopped, so hosts that recorded together may lie apart.
+ */
+#include "base/text.h"
+#include "import/file_names.h"
+#include "logdir/arrangement.h"
+#include "logdir/layout.h"
+#include "proto/xspace.h"
+
+/* A time before this counts from the start of its capture, not from 1970. */
+#define EARLIEST_CALENDAR_TIME (3650 * DAY)
+
+struct session {
+    struct entry *entries;
+    size_t count;
+    const struct entry *xplane; /* the first that is not empty */
+    bool is_read;
+    struct range time; /* by the calendar; empty if the capture does not say */
+};
+
+struct capture_time {
+    struct range declared, lines;
+};
+
+static bool note_plane(void *context, const struct xplane *plane)
+{
+    struct capture_time *time = context;
+    struct slice message = buffer_slice(&plane->own_stats);
+    for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);) {
+        int64_t instant = (int64_t)MIN(stat.number, INT64_MAX / 2);
+        if (slice_is(stat.key, "profile_start_time") || slice_is(stat.key, "profile_stop_time"))
+            range_include(&time->declared, instant, instant);
+    }
+    return true;
+}
+
+static bool pass_line(void *context, const struct xplane *plane, const struct xline *line)
+{
+    (void)context, (void)plane, (void)line;
+    return true;
+}
+
+static bool note_event(void *context, const struct xplane *plane, const struct xline *line,
+                       const struct xevent *event)
+{
+    (void)plane;
+    struct capture_time *time = context;
+    int64_t start = (int64_t)(MIN(line->timestamp_ns, INT64_MAX / 4) + event->offset_ps / 1000);
+    range_include(&time->lines, start, start + (int64_t)(event->duration_ps / 1000));
+    return true;
+}
+
+/* A capture that cannot be read has no time, and says why when its turn comes. */
+static struct range time_of(struct session *session, struct findings *findings)
+{
+    if (session->is_read)
+        return session->time;
+    struct error error = {0};
+    struct source source;
+    struct proto_stream stream = {.source = &source, .error = &error};
+    struct capture_time time = {NO_RANGE, NO_RANGE};
+    struct xvisitor visitor = {
+        .context = &time, .plane = note_plane, .line = pass_line, .event = note_event};
+    if (entry_open(session->xplane, &source, false, NULL, &error) &&
+        source_flatten(&source, &error))
+        xspace_walk(&stream, &visitor);
+    findings->failed |= error.kind == ERROR_MEMORY;
+    buffer_free(&stream.page);
+    source_close(&source);
+
+    bool has_events = time.lines.start <= time.lines.end;
+    int64_t origin = time.declared.start;
+    if (has_events && time.lines.start >= EARLIEST_CALENDAR_TIME)
+        range_include(&time.declared, time.lines.start, time.lines.end);
+    else if (has_events && origin <= time.declared.end)
+        range_include(&time.declared, origin, origin + MIN(time.lines.end, EARLIEST_CALENDAR_TIME));
+    session->is_read = true;
+    session->time = time.declared.start >= EARLIEST_CALENDAR_TIME ? time.declared : NO_RANGE;
+    return session->time;
+}
+
+static bool ran_together(struct session *one, struct session *other, struct findings *findings)
+{
+    struct range a = time_of(one, findings);
+    struct range b = time_of(other, findings);
+    return MAX(a.start, b.start) < MIN(a.end, b.end);
+}
+
+static bool has_one_of(const struct session *session, const struct names *hosts)
+{
+    for (size_t i = 0; i < session->count; i++)
+        if (session->entries[i].role == ROLE_CAPTURE &&
+            names_find(hosts, name_stem(path_name(session->entries[i].path))) != NONE)
+            return true;
+    return false;
+}
+
+static bool add_hosts(const struct session *session, struct names *hosts)
+{
+    for (size_t i = 0; i < session->count; i++)
+        if (session->entries[i].role == ROLE_CAPTURE &&
+            names_add(hosts, name_stem(path_name(session->entries[i].path))) == NONE)
+            return false;
+    return true;
+}
+
+static struct slice path_of(const struct session *session)
+{
+    return path_parent(slice_of(session->entries->path));
+}
+
+/* Whether a file is named after a host, as in HOST.trace.json.gz. A host's name may have dots. */
+static bool is_of_one(const char *name, const struct names *hosts)
+{
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+        if (names_find(hosts, (struct slice){name, (size_t)(dot - name)}) != NONE)
+            return true;
+    return false;
+}
+
+/* Every host writes a perfetto_trace.json.gz, so such files go one level down, out of the way. */
+static bool move_into(struct session *session, const struct session *first,
+                      const struct names *hosts)
+{
+    struct slice path = path_of(session);
+    struct slice name = slice_from(path, path_parent(path).size + 1);
+    for (struct entry *entry = session->entries; entry < session->entries + session->count; entry++)
+        if (!entry_redirect(entry, first->xplane->directory,
+                            is_of_one(path_name(entry->path), hosts) ? EMPTY_SLICE : name))
+            return false;
+    return true;
+}
+
+/* False at the end of the inventory. */
+static bool next_session(struct inventory *inventory, size_t *position, struct session *session)
+{
+    while (*position < inventory->entries.count) {
+        size_t first = *position;
+        *position = inventory_end_of_directory(inventory, first);
+        *session = (struct session){.entries = &inventory->entries.items[first],
+                                    .count = *position - first};
+        for (size_t i = 0; i < session->count; i++) {
+            const struct entry *entry = &session->entries[i];
+            if (entry->role == ROLE_CAPTURE && !entry->misplaced && entry->size > 0 &&
+                name_is_xplane(path_name(entry->path), true)) {
+                session->xplane = entry;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Sessions are named by their time, so those of one capture follow each other. */
+bool inventory_join_sessions(struct inventory *inventory, struct tracefix_report *report)
+{
+    struct findings *findings = &report->findings;
+    bool can_move = !findings->options->in_place;
+    struct session next;
+    size_t position = 0;
+    bool ok = true;
+    bool has_next =
+        findings_want(findings, RULE_HOSTS_APART) && next_session(inventory, &position, &next);
+    while (ok && has_next) {
+        struct session first = next;
+        struct names hosts = {0};
+        uint64_t apart = 0;
+        ok = add_hosts(&first, &hosts);
+        /* No capture is read for this unless the names of its hosts suggest it. */
+        while (ok && (has_next = next_session(inventory, &position, &next)) &&
+               next.xplane->logdir == first.xplane->logdir &&
+               slice_equal(path_parent(path_of(&first)), path_parent(path_of(&next))) &&
+               !has_one_of(&next, &hosts) && ran_together(&first, &next, findings)) {
+            ok = add_hosts(&next, &hosts) && (!can_move || move_into(&next, &first, &hosts));
+            apart++;
+        }
+        finding_set_fixable(
+            findings_add_at(findings, RULE_HOSTS_APART, path_of(&first), apart,
+                            "other hosts recorded at the same time, but lie in %s; TensorBoard "
+                            "shows hosts together only if they are in one",
+                            format_count(apart, "other session").text),
+            can_move);
+        names_free(&hosts);
+    }
+    return ok;
+}

@@ -1,0 +1,106 @@
+#include "run/process_ranks.h"
+
+#include <inttypes.h>
+
+#include "import/file_names.h"
+#include "logdir/arrangement.h"
+#include "logdir/cross_file_rules.h"
+
+static bool is_candidate(const struct entry *entry)
+{
+    struct stat status;
+    return entry->role == ROLE_TRACE && !entry->is_redirected && entry_status(entry, &status) &&
+           S_ISREG(status.st_mode);
+}
+
+/* Nearly every job has ranks, and then only the head of one file is read. */
+static bool shows_a_rank(const struct entry *entry, struct findings *findings)
+{
+    struct error error = {0};
+    struct source source;
+    bool shows = name_rank(path_name(entry->path)) >= 0;
+    if (shows)
+        return true;
+    shows = entry_open(entry, &source, false, NULL, &error) &&
+            slice_find(buffer_slice(&source.head), "\"distributedInfo\"");
+    findings->failed |= error.kind == ERROR_MEMORY;
+    source_close(&source);
+    return shows;
+}
+
+/* Examines an entry, and adds it to the processes if it is PyTorch's. */
+static bool add_process(struct job *job, const struct entry *entry, struct processes *processes,
+                        struct findings *findings)
+{
+    struct file_report file = {.shown.rank = -1,
+                               .path = strdup(entry->path),
+                               .role = entry->role,
+                               .findings = {.options = job->options, .target = findings->target}};
+    struct input_file input = input_of(job, entry, &file);
+    input.threads = job_threads(job);
+    bool is_process = file.path && input_examine(&input) && file.usable && file_is_pytorch(&file);
+    findings->failed |= !file.path || input.error.kind == ERROR_MEMORY || file.findings.failed;
+    if (is_process)
+        processes_add(processes, &file);
+    input_close(&input);
+    file_report_free(&file);
+    return is_process;
+}
+
+static void number_directory(struct job *job, struct entry *first, struct entry *end,
+                             struct findings *findings)
+{
+    size_t candidates = 0;
+    for (const struct entry *entry = first; entry < end; entry++) {
+        if (!is_candidate(entry))
+            continue;
+        if (shows_a_rank(entry, findings))
+            return;
+        candidates++;
+    }
+    struct processes processes = NO_PROCESSES;
+    for (struct entry *entry = first; candidates > 1 && !processes.are_unrelated && entry < end;
+         entry++) {
+        entry->given_rank = (int64_t)processes.count;
+        entry->has_given_rank =
+            is_candidate(entry) && add_process(job, entry, &processes, findings);
+    }
+    if (!report_unranked_processes(&processes, path_parent(slice_of(first->path)), findings))
+        for (struct entry *entry = first; entry < end; entry++)
+            entry->has_given_rank = false;
+}
+
+bool find_process_ranks(struct job *job, struct inventory *inventory, struct findings *findings)
+{
+    /* In place, other shards would be changing the files that decide. */
+    if (!findings_want(findings, RULE_UNRANKED_PROCESSES) ||
+        !findings_want(findings, RULE_RANK_SET) ||
+        (job->options->in_place && job->options->shards > 1))
+        return true;
+    for (size_t first = 0, end; first < inventory->entries.count; first = end) {
+        end = inventory_end_of_directory(inventory, first);
+        number_directory(job, inventory->entries.items + first, inventory->entries.items + end,
+                         findings);
+    }
+    return !findings->failed;
+}
+
+static bool is_about_no_rank(const struct finding *finding)
+{
+    return finding->rule == RULE_NO_RANK;
+}
+
+void input_take_given_rank(struct input_file *input)
+{
+    int64_t rank = input->entry->given_rank;
+    struct findings *findings = &input->file->findings;
+    if (!input->entry->has_given_rank ||
+        !findings_add(findings, RULE_RANK_SET, ONCE, NULL,
+                      "it had no rank, and is number %" PRId64
+                      " by name of the processes that were traced together",
+                      rank))
+        return;
+    findings_remove_if(findings, is_about_no_rank);
+    input->check.plan.rank = input->file->shown.rank = rank;
+    input->check.plan.fixing[RULE_RANK_SET] = true;
+}
