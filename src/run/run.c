@@ -248,10 +248,23 @@ static void order_ranks(struct tracefix_report *report)
               by_rank);
 }
 
+static bool writes_trace_under_wrong_name(const struct job *job)
+{
+    if (!job->options->output ||
+        (job->command != TRACEFIX_REPAIR && job->command != TRACEFIX_COMBINE))
+        return false;
+    struct slice name = slice_of(job->options->output);
+    slice_strip(&name, ".gz");
+    return name_is_of_other_format(name);
+}
+
 /* Says why the options cannot all be honoured, or returns NULL. */
 static const char *contradiction_in(const struct job *job)
 {
     const struct tracefix_options *options = job->options;
+    if (writes_trace_under_wrong_name(job))
+        return "-o names a format that a trace is not written in; end the name in .json or "
+               ".json.gz";
     if (options->has_tolerance && !options->baseline)
         return "--tolerance needs a --baseline to compare with";
     if (options->statistic != STATISTIC_MEAN && options->budgets.count == 0)
