@@ -10,6 +10,7 @@ _tracefix_options() {
     check) echo "$checks --rank $traces" ;;
     scan) echo "$checks --merge $traces" ;;
     combine) echo "$writes --ranks $traces" ;;
+    export) echo "--output --force --infer-steps --top $traces" ;;
     explain) echo '--format --color --help' ;;
     summary)
       echo '--output --infer-steps --steps --top --in --shapes --baseline --tolerance --shard --merge'
@@ -31,7 +32,7 @@ _tracefix() {
   local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices='' head=''
   [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
   case $COMP_CWORD:$command:$previous:$word in
-    1:*) choices='check repair scan summary combine explain --help --version' ;;
+    1:*) choices='check repair scan summary combine export explain --help --version' ;;
     *:--for:*) choices='tensorboard perfetto hta' ;;
     *:--color:*) choices='auto always never' ;;
     *:explain:--format:*) choices='text markdown' ;;

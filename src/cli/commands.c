@@ -24,6 +24,9 @@ const struct command_info commands[COMMAND_COUNT] = {
     {"combine", "PATH...", "Write the ranks of a job as one timeline, for Perfetto",
      "  tracefix combine logs -o all.json.gz\n"
      "  tracefix combine --ranks 0-3,17 --steps 5-7 --align-clocks --lean logs -o all.json.gz\n"},
+    {"export", "PATH...", "Write every span and the summary's tables to a SQLite database",
+     "  tracefix export logs -o run.sqlite\n"
+     "  sqlite3 run.sqlite 'SELECT name, SUM(duration) FROM spans GROUP BY name'\n"},
     {"explain", "[RULE...]", "Explain a rule, or list them all",
      "  tracefix explain dataloader-hidden\n"},
 };

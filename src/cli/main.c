@@ -29,14 +29,14 @@ static struct tracefix_report *run(const struct arguments *arguments)
     static const enum tracefix_command by_command[] = {
         [COMMAND_CHECK] = TRACEFIX_CHECK,     [COMMAND_REPAIR] = TRACEFIX_REPAIR,
         [COMMAND_SCAN] = TRACEFIX_SCAN,       [COMMAND_SUMMARY] = TRACEFIX_SUMMARY,
-        [COMMAND_COMBINE] = TRACEFIX_COMBINE,
+        [COMMAND_COMBINE] = TRACEFIX_COMBINE, [COMMAND_EXPORT] = TRACEFIX_EXPORT,
     };
     if (arguments->command == COMMAND_SCAN || arguments->command == COMMAND_SUMMARY)
         keep_heap_between_traces();
     struct progress progress = {0};
     if (!arguments->quiet && is_capable_terminal(stderr))
         progress_start(&progress, arguments->options);
-    bool writes = arguments->command == COMMAND_REPAIR || arguments->command == COMMAND_COMBINE;
+    bool writes = arguments->command == COMMAND_REPAIR || arguments->command == COMMAND_COMBINE || arguments->command == COMMAND_EXPORT;
     bool draws_charts = arguments->format == TRACEFIX_HTML && !writes && !arguments->merge;
     if (draws_charts || arguments->command == COMMAND_SUMMARY)
         tracefix_options_set(arguments->options, "summary", NULL);

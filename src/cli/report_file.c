@@ -4,7 +4,7 @@
 #include "import/sniff.h"
 #include "io/files.h"
 #include "io/source.h"
-#include "io/staged.h"
+#include "report/file.h"
 
 /*
  * A report may replace an older one. A slip such as `-o *.json` must not cost anyone a recording.
@@ -80,11 +80,5 @@ bool report_file_write(const char *path, const struct tracefix_report *report,
                        enum tracefix_format format, unsigned style)
 {
     struct error error = {0};
-    char *text = tracefix_report_render(report, format, style);
-    char *target = text ? path_follow_links(path) : NULL;
-    bool ok = target ? staged_write_whole(target, slice_of(text), &error)
-                     : fail_errno(&error, "cannot write %s", path);
-    free(text);
-    free(target);
-    return ok || complain("%s", error.message);
+    return report_write(report, format, style, path, &error) || complain("%s", error.message);
 }

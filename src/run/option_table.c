@@ -7,7 +7,8 @@
 #define SCAN BIT(COMMAND_SCAN)
 #define SUMMARY BIT(COMMAND_SUMMARY)
 #define COMBINE BIT(COMMAND_COMBINE)
-#define ON_TRACES (CHECK | REPAIR | SCAN | SUMMARY | COMBINE)
+#define EXPORT BIT(COMMAND_EXPORT)
+#define ON_TRACES (CHECK | REPAIR | SCAN | SUMMARY | COMBINE | EXPORT)
 #define ALL (ON_TRACES | BIT(COMMAND_EXPLAIN))
 
 #define FLAG(member) .flag = (1 + offsetof(struct tracefix_options, member))
@@ -32,17 +33,17 @@ const struct option_info option_table[] = {
      "the step that a budget holds: mean (default), median, p95 or max", .parse = set_statistic},
     {"env", 0, "DIR", CHECK | SCAN,
      "check the viewer in this Python environment (default: the active one)", PATH(env)},
-    {"output", 'o', "FILE", REPAIR | SUMMARY | COMBINE,
+    {"output", 'o', "FILE", REPAIR | SUMMARY | COMBINE | EXPORT,
      "write to FILE, in the form that its suffix names; - is standard output", PATH(output)},
     {"out-dir", 0, "DIR", REPAIR, "write under DIR instead of ./repaired", PATH(out_dir)},
     {"in-place", 0, NULL, REPAIR, "write beside the input, and keep that as NAME.orig",
      FLAG(in_place)},
     {"dry-run", 0, NULL, REPAIR, "say what would be done, and write nothing", FLAG(dry_run)},
-    {"force", 0, NULL, REPAIR | COMBINE,
+    {"force", 0, NULL, REPAIR | COMBINE | EXPORT,
      "let -o replace a file that tracefix did not write; never the input", FLAG(force)},
     {"redact", 0, NULL, REPAIR, "remove credentials, environment dumps, and host and user names",
      FLAG(redact)},
-    {"infer-steps", 0, NULL, REPAIR | SUMMARY, "add steps to a trace that has none",
+    {"infer-steps", 0, NULL, REPAIR | SUMMARY | EXPORT, "add steps to a trace that has none",
      FLAG(infer_steps)},
     {"align-clocks", 0, NULL, REPAIR | COMBINE,
      "move the times of a device or a host whose clock is off", FLAG(align_clocks)},
@@ -56,7 +57,7 @@ const struct option_info option_table[] = {
      FLAG(lean)},
     {"split", 0, "SIZE", REPAIR, "write parts of whole steps, each at most SIZE of JSON: 400MB",
      .parse = set_split},
-    {"top", 0, "N", SUMMARY, "show N rows of each table", .parse = set_top},
+    {"top", 0, "N", SUMMARY | EXPORT, "show N rows of each table", .parse = set_top},
     {"in", 0, "NAME", SUMMARY,
      "look only inside a region, function, module, operator, phase or kind of step", PATH(inside)},
     {"shapes", 0, NULL, SUMMARY, "tell operators apart by the shapes of their inputs",
@@ -64,7 +65,7 @@ const struct option_info option_table[] = {
     {"baseline", 0, "OLD", SUMMARY, "compare with a trace or a saved JSON summary", PATH(baseline)},
     {"tolerance", 0, "PERCENT", SUMMARY,
      "fail past this share of the baseline's step (default: 5%)", .parse = set_tolerance},
-    {"shard", 0, "K/N", ON_TRACES & ~COMBINE, "do only the K-th of N shares of the files",
+    {"shard", 0, "K/N", ON_TRACES & ~(COMBINE | EXPORT), "do only the K-th of N shares of the files",
      .parse = set_shard},
     {"merge", 0, NULL, SCAN | SUMMARY, "the paths are the JSON reports of all shards"},
     {"jobs", 'j', "N", ON_TRACES, "use N threads (default: the CPUs that it may use)",
