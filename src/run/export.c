@@ -126,6 +126,7 @@ bool input_export(struct export *export, struct input_file *input)
     struct file_report *file = input->file;
     if (export->error.kind || file->role == ROLE_COMPANION)
         return true;
+    input->will_be_exported = true;
     bool ok = input_examine(input);
     /* A capture's JSON repeats its xplane. */
     if (ok && file->usable && file->role != ROLE_CAPTURE_JSON)

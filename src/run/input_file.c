@@ -297,7 +297,8 @@ bool input_examine(struct input_file *input)
 {
     struct file_report *file = input->file;
     input->is_open = true;
-    if (!source_open(&input->source, input->entry->path, input->will_be_written, &input->job->meter,
+    bool rereads = input->will_be_written || input->will_be_exported;
+    if (!source_open(&input->source, input->entry->path, rereads, &input->job->meter,
                      &input->error))
         return false;
     if (file->role == ROLE_CAPTURE_JSON)

@@ -32,6 +32,7 @@ struct input_file {
     struct file_report *file;
     unsigned threads;
     bool will_be_written; /* so it is read twice, and a plan is kept for that */
+    bool will_be_exported; /* so it is read twice too */
     struct stat status; /* of the path; zeroed for standard input */
 
     struct error error;
