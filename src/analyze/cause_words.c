@@ -75,7 +75,7 @@ void name_cause(const struct evidence *evidence, const struct cause *cause, stru
     struct slice name = shown_name(trace, cause->name);
     struct slice region = shown_name(trace, cause->context.region);
     if (cause->kind <= CAUSE_COMMUNICATION && !is_collective_name(name))
-        buffer_puts(out, short_kernel_name(name_text(trace, cause->name)).text);
+        buffer_puts(out, kernel_label(evidence->measurement, cause->name).text);
     else if (cause->kind == CAUSE_UNEXPLAINED)
         buffer_puts(out, *evidence->silence.text ? evidence->silence.text : "unrecorded");
     else if (cause->kind == CAUSE_COMPILE && trace->is_xla)

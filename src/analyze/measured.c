@@ -144,7 +144,8 @@ bool measure(const struct structure *structure, struct measure_options options,
                                       .losses = find_losses(trace)};
     measured_start(measured);
     measured->has_markers = structure->timeline->has_markers;
-    bool ok = list_steps(&measurement) && tree_sums_make(structure, &measurement.tree);
+    bool ok = list_steps(&measurement) && tree_sums_make(structure, &measurement.tree) &&
+              kernel_names_make(trace, &measurement.kernel_names) && classify_kernels(&measurement);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         measured->doubts[metric] = doubt_about(&measurement, structure->kinds, metric);
 
@@ -155,6 +156,8 @@ bool measure(const struct structure *structure, struct measure_options options,
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         ok = ok && !measured->tables[id].failed;
     ledger_free(measurement.ledger);
+    kernel_names_free(&measurement.kernel_names);
+    free(measurement.classes);
     tree_sums_free(&measurement.tree);
     free(measurement.steps.items);
     map_free(&measurement.steps_by_number);

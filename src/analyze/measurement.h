@@ -2,6 +2,8 @@
 #ifndef ANALYZE_MEASUREMENT_H
 #define ANALYZE_MEASUREMENT_H
 
+#include "analyze/kernel_classes.h"
+#include "analyze/kernel_names.h"
 #include "analyze/losses.h"
 #include "analyze/measured.h"
 #include "analyze/tree.h"
@@ -24,6 +26,8 @@ struct measurement {
 
     struct tree_sums tree;
     struct losses losses;
+    struct kernel_names kernel_names;
+    uint8_t *classes; /* beside the device's work; see work_class() */
     VECTOR(struct step_sums) steps;
     struct map steps_by_number; /* only where there are several scopes */
     struct ledger *ledger;      /* what charge_causes() leaves for measure_causes() */
@@ -67,6 +71,31 @@ static inline double time_measured(const struct measurement *measurement, struct
 /* The part of a piece of device work that lies in its device's window. It may be empty, and is
  * so for work that --in leaves out. */
 struct range time_in_window(const struct measurement *measurement, const struct span *work);
+
+/* Whether any of it lies there, which is so of work that takes no time too, and for how long. */
+static inline bool runs_in_window(const struct measurement *measurement, const struct span *work,
+                                  double *time)
+{
+    struct range inside = work->flags & SPAN_VOID ? NO_RANGE : time_in_window(measurement, work);
+    *time = (double)range_length(inside);
+    return inside.start < inside.end || (inside.start == inside.end && work->start == work->end);
+}
+
+/* Fills in the measurement's `classes`, before any analysis runs. False if memory ran out. */
+bool classify_kernels(struct measurement *measurement);
+
+static inline enum kernel_class work_class(const struct measurement *measurement,
+                                         const struct span *work)
+{
+    return measurement->classes[work->device_op];
+}
+
+/* What every table calls the kernel with this symbol, which is one of the trace's names. */
+static inline struct short_string kernel_label(const struct measurement *measurement,
+                                               uint32_t symbol)
+{
+    return distinct_kernel_name(&measurement->kernel_names, measurement->trace, symbol);
+}
 
 /* Whether device work is a kernel that communicates, by its name or by what launched it. */
 bool communicates(const struct measurement *measurement, const struct span *work);
