@@ -90,7 +90,11 @@ static bool judge_in_copy(const struct input_file *input, const char *path, cons
     struct circumstances circumstances = copy->circumstances;
     circumstances.input = input->entry->path;
     *standing = STANDING_ABSENT;
-    if (options_of(input)->dry_run && names_find(&copy->removed, slice_of(path)) != NONE)
+    /* A dry run has left in place what the copy would be rid of by now. */
+    pthread_mutex_lock(&input->job->setup_lock);
+    bool is_gone = options_of(input)->dry_run && names_find(&copy->removed, slice_of(path)) != NONE;
+    pthread_mutex_unlock(&input->job->setup_lock);
+    if (is_gone)
         return true;
 
     bool is_listed = false;

@@ -323,7 +323,8 @@ bool input_examine(struct input_file *input)
 
 void input_close(struct input_file *input)
 {
-    string_list_free(&input->earlier_outputs);
+    provenance_list_free(&input->earlier);
+    provenance_list_free(&input->written);
     json_check_free(&input->check);
     identities_free(&input->repair.identities);
     parse_cache_free(&input->cache);

@@ -53,7 +53,6 @@ struct input_file {
     provenance_list written;     /* those that this run has published */
     unsigned number;             /* that their names have gained, or 1 */
     bool is_made_from_xplane;    /* it is a capture's JSON, which is written anew */
-    string_list earlier_outputs; /* that the journal of its copy lists */
     bool is_linked;              /* its output is a hard link to it */
     bool is_unmodified;          /* it has the size and time that the journal gives */
 };

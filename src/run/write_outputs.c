@@ -374,10 +374,7 @@ static bool set_viewer_path(struct input_file *input)
 bool input_repair(struct input_file *input)
 {
     struct file_report *file = input->file;
-    bool is_done = bring_up_to_date(input);
-    provenance_list_free(&input->earlier);
-    provenance_list_free(&input->written);
-    if (!is_done) {
+    if (!bring_up_to_date(input)) {
         string_list_free(&file->outputs);
         file->outcome = OUTCOME_NONE;
         if (!options_of(input)->in_place || !in_place_was_overtaken(input))

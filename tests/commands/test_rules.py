@@ -28,6 +28,7 @@ from support.traces import (
 
 NAME = "logs/w.pt.trace.json"
 XPLANE = f"logs/{SESSION}/node7.xplane.pb"
+FRONT_END = "logs/node_41.async_llm.7.pt.trace.json"
 HTA = ("--for", "hta")
 PERFETTO = ("--for", "perfetto")
 GOOD = text(trace())
@@ -87,9 +88,23 @@ def environment(files, **versions):
     return Scene({**files, **installed}, ("--env", "env"))
 
 
-def earlier_copy(source):
-    heading = f'{{"tracefix":2,"source":"{source}","settings":""}}\n'
-    return Scene({NAME: GOOD, "repaired/logs/.tracefix": heading}, command="repair")
+def earlier_copy(source, name=None, content="an output"):
+    journal = f'{{"tracefix":2,"source":"{source}","settings":""}}\n'
+    journal += f'{{"input":"{name}","outputs":[{{"path":"{name}"}}]}}\n' if name else ""
+    outputs = {f"repaired/logs/{name}": content} if name else {}
+    return Scene({NAME: GOOD, "repaired/logs/.tracefix": journal, **outputs}, command="repair")
+
+
+def stages(*names):
+    return Scene({f"logs/7-TP-{name}.trace.json": trace(rank=i) for i, name in enumerate(names)})
+
+
+def processes(*starts):
+    return Scene({f"logs/p{at}.json": shifted(trace(rank=None), at) for at in starts}, HTA)
+
+
+def hosts(*starts):
+    return Scene({f"logs/{SESSION}{at}/h{at}.xplane.pb": captures.timed_host(at) for at in starts})
 
 
 def without_key(key):
@@ -570,7 +585,15 @@ CASES = {
         Scene({**TORCH, "logs/a/notes": "", "logs/b": Path("a")}),
     ),
     "leftover-tmp": (Scene({NAME + ".tmp": GOOD[:-99]}), Scene({**TORCH, "logs/notes.tmp": "a"})),
-    "copy-replaced": (earlier_copy("../../other/logs"), earlier_copy("../../logs")),
+    "copy-replaced": (
+        earlier_copy("../../other/logs", "gone.json", ""),
+        earlier_copy("../../logs", "gone.json"),
+    ),
+    "output-kept": (earlier_copy("../../logs", "gone.json"), earlier_copy("../../logs")),
+    "name-taken": (
+        Scene({**TORCH, f"repaired/{NAME}.gz": "precious"}, command="repair"),
+        Scene({**TORCH, f"repaired/{NAME}.gz": ""}, command="repair"),
+    ),
     "stray-trace": (
         Scene({**TORCH, "repaired/logs/x.pt.trace.json": GOOD}, command="repair"),
         Scene({**TORCH, "repaired/logs/notes.txt": "a"}, command="repair"),
@@ -580,6 +603,13 @@ CASES = {
         ranks(trace(), trace(steps=[4, 5])),
         Scene({"logs/w.1.pt.trace.json": trace(), "logs/w.2.pt.trace.json": trace(steps=[4, 5])}),
     ),
+    "server-front-end": (
+        Scene({**TORCH, FRONT_END: trace(rank=None)}),
+        Scene({FRONT_END: trace(rank=None)}),
+    ),
+    "server-stages": (stages("0-EXTEND", "0-DECODE"), stages("0-DECODE", "1-DECODE")),
+    "unranked-processes": (processes(0, 10), processes(0, 10**6)),
+    "hosts-apart": (hosts(0, 2), hosts(0, 6)),
     "missing-ranks": (
         ranks(trace(world=3), trace(rank=2, world=3)),
         ranks(trace(world=2), trace(rank=1, world=2)),
