@@ -1,6 +1,6 @@
 /*
  * Finding credentials inside a text, by their form or by a key before them. All text is the inside
- * of a JSON string, with its escapes. docs/usage.md says what this cannot find.
+ * of a JSON string, with its escapes. docs/privacy.md says what this cannot find.
  */
 #ifndef PRIVACY_SECRETS_H
 #define PRIVACY_SECRETS_H

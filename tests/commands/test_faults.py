@@ -4,7 +4,7 @@ import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from support import Case, faulty, load, needs_faults
+from support import Case, faulty, load, needs_faults, needs_sqlite
 from support.captures import SESSION, SOUND
 from support.traces import LOADER, annotation, text, trace
 
@@ -64,6 +64,10 @@ class EachCallFails(Case):
     def test_repairing_a_logdir(self):
         for line in ("repair logs", "repair --in-place logs"):
             self.assert_exit_2_or_the_same(line, "alloc", "write", "sync", "rename")
+
+    @needs_sqlite
+    def test_exporting(self):
+        self.assert_exit_2_or_the_same(f"export -o run.sqlite {TRACE}", "sync", "rename")
 
     def test_combining(self):
         self.assert_exit_2_or_the_same(

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from support import ROOT, TRACEFIX, Case, load
+from support import ROOT, TRACEFIX, Case, load, needs_sqlite
 from support.traces import LOADER, annotation, kernel, rank_of_job, text, trace
 
 # An installed package comes first, so that these tests can try a wheel too.
@@ -85,6 +85,15 @@ class Commands(Package):
         self.assertEqual(
             tracefix.combine("logs", output="all.json", ranks=range(2)).outputs, ["all.json"]
         )
+
+    @needs_sqlite
+    def test_exporting(self):
+        report = tracefix.export(self.write("t", trace()), output=self / "run.sqlite")
+        self.assertEqual(report.outputs, [str(self / "run.sqlite")])
+        self.assertEqual(report.data["exported"]["spans"], 15)
+        self.assertTrue((self / "run.sqlite").read_bytes().startswith(b"SQLite format 3"))
+        with self.assertRaisesRegex(tracefix.TracefixError, "Nothing was written"):
+            tracefix.export(self.write("empty", ""), output="other.sqlite")
 
     def test_a_notebook_gets_the_page_in_a_frame(self):
         report = tracefix.summary(self.write("t", trace(kernel(3850, 5, 0, 0, '"><b>'))))

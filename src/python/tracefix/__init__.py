@@ -4,9 +4,9 @@ Each function takes paths or a `torch.profiler.profile` that has stopped. Keywor
 program's options: `infer_steps=True`, `steps="5-7"`, `max={"step": "250ms"}`. `--for` is `target`.
 """
 
-from ._commands import check, combine, repair, summary
+from ._commands import check, combine, export, repair, summary
 from ._handler import trace_handler
 from ._program import TracefixError
 from ._report import Report
 
-__all__ = ["Report", "TracefixError", "check", "combine", "repair", "summary", "trace_handler"]
+__all__ = ["Report", "TracefixError", "check", "combine", "export", "repair", "summary", "trace_handler"]

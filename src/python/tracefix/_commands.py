@@ -49,3 +49,9 @@ def combine(*sources: Source, **options: object) -> Report:
     """Writes the ranks of a job as one timeline for Perfetto."""
     report = run_on("combine", sources, options)
     return requiring(bool(report.outputs), report)
+
+
+def export(*sources: Source, output: str | os.PathLike[str], **options: object) -> Report:
+    """Writes every span, and the tables of a summary, to the SQLite database `output`."""
+    report = run_on("export", sources, {"output": output, **options})
+    return requiring(bool(report.outputs), report)

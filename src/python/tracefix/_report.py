@@ -49,7 +49,9 @@ class Report:
 
     @property
     def outputs(self) -> list[str]:
-        """The traces that were written."""
+        """The traces, or the database, that were written."""
+        if "exported" in self.data:
+            return [self.data["exported"]["output"]]
         return list(dict.fromkeys(path for file in self.files for path in file.get("outputs", [])))
 
     def __bool__(self) -> bool:
