@@ -159,6 +159,19 @@ static void judge_capture_json(struct input_file *input)
     free(cause);
 }
 
+/* Whether another trace follows the first. The run then splits the file, if it can (run.c). */
+static bool report_joined(struct input_file *input)
+{
+    struct tally next = input->notes.reading.flaws[FLAW_JOINED];
+    struct finding *finding = findings_add(
+        &input->file->findings, RULE_JOINED_TRACES, next, NULL,
+        "another trace starts at line %s, byte %s; tracefix splits joined traces if it is given "
+        "them as a plain file, without --in-place or --shard",
+        format_number(next.first.line).text, format_number(next.first.offset).text);
+    finding_set_fixable(finding, false);
+    return finding;
+}
+
 static bool examine_json(struct input_file *input)
 {
     const struct tracefix_options *options = options_of(input);
@@ -187,14 +200,19 @@ static bool examine_json(struct input_file *input)
     input->repair = (struct repair){options,       &input->trace,   &input->notes, &check->plan,
                                     check->name,   &file->findings, &input->error, &input->source,
                                     &input->cache, input->threads};
-    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error) ||
-        !input_check_and_measure(input) || !enter_trace(input))
+    if (!import_chrome(&input->source, &importing, &input->trace, &input->notes, &input->error))
+        return false;
+    if (report_joined(input))
+        return true;
+    if (!input_check_and_measure(input) || !enter_trace(input))
         return false;
     if (!check->usable || file->role == ROLE_CAPTURE_JSON)
         return true;
     if (!input->will_be_written && input->job->command != TRACEFIX_COMBINE)
         check_size(check, input->notes.reading.end.offset);
-    if (check->name && !options->output && !input->source.zstd)
+    /* Any other compression has a finding of its own, whatever the name. */
+    bool is_readable = input->source.gzip || !source_is_compressed(&input->source);
+    if (check->name && !options->output && is_readable)
         check_file_name(input, check->name, input->source.gzip);
     return input_report_steps(input);
 }
@@ -298,8 +316,7 @@ bool input_examine(struct input_file *input)
     struct file_report *file = input->file;
     input->is_open = true;
     bool rereads = input->will_be_written || input->will_be_exported;
-    if (!source_open(&input->source, input->entry->path, rereads, &input->job->meter,
-                     &input->error))
+    if (!entry_open(input->entry, &input->source, rereads, &input->job->meter, &input->error))
         return false;
     if (file->role == ROLE_CAPTURE_JSON)
         file->findings.target = TARGET_PERFETTO;
