@@ -83,25 +83,26 @@ fetch_sources() {
 prepare_static_build() {
   local sources=$root/build-static/sources package
   need_build_tools
-  need nasm
-  if [ ! -d "$sources/licenses" ]; then
+  need nasm libbz2-dev liblz4-dev liblzma-dev nettle-dev
+  if [ ! -f "$sources/libisal.a" ]; then
     say "building cJSON and ISA-L in $sources"
     fetch_sources "$sources" cjson libisal
     gcc -O2 -c "$sources"/cjson-*/cJSON.c -o "$sources/cJSON.o"
     ar rcs "$sources/libcjson.a" "$sources/cJSON.o"
     quietly make -C "$sources"/libisal-*/ -f Makefile.unx -j "$(nproc)" lib
     cp "$sources"/libisal-*/bin/isa-l.a "$sources/libisal.a"
-
-    mkdir "$sources/licenses"
-    cp "$sources"/cjson-*/LICENSE "$sources/licenses/cJSON"
-    cp "$sources"/libisal-*/LICENSE "$sources/licenses/ISA-L"
-    for package in zlib1g-dev:zlib libzstd-dev:zstd libc6-dev:glibc; do
-      cp "/usr/share/doc/${package%:*}/copyright" "$sources/licenses/${package#*:}"
-    done
-    cp "/usr/share/doc/gcc-$(gcc -dumpversion)-base/copyright" "$sources/licenses/libgcc"
-    cp /usr/share/common-licenses/{LGPL-2.1,GPL-3} "$sources/licenses"
   fi
+
+  mkdir -p "$sources/licenses"
+  cp "$sources"/cjson-*/LICENSE "$sources/licenses/cJSON"
+  cp "$sources"/libisal-*/LICENSE "$sources/licenses/ISA-L"
+  for package in zlib1g-dev:zlib libzstd-dev:zstd libc6-dev:glibc libarchive-dev:libarchive \
+    libbz2-dev:bzip2 liblz4-dev:lz4 liblzma-dev:xz nettle-dev:nettle libsqlite3-dev:SQLite \
+    libevent-dev:libevent "gcc-$(gcc -dumpversion)-base:libgcc"; do
+    cp "/usr/share/doc/${package%:*}/copyright" "$sources/licenses/${package#*:}"
+  done
+  cp /usr/share/common-licenses/{Apache-2.0,LGPL-2.1,LGPL-3,GPL-2,GPL-3} "$sources/licenses"
   # shellcheck disable=SC2034 # The caller uses it.
-  static_options=(-DTRACEFIX_STATIC=ON -DTRACEFIX_LICENSES="$sources/licenses"
+  static_options=(-DTRACEFIX_STATIC=ON -DTRACEFIX_COMPLETE=ON -DTRACEFIX_LICENSES="$sources/licenses"
     -DCJSON_LIBRARY="$sources/libcjson.a" -DISAL_LIBRARY="$sources/libisal.a")
 }

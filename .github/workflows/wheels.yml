@@ -29,7 +29,8 @@ jobs:
           python3 -m venv "$RUNNER_TEMP/fresh"
           "$RUNNER_TEMP/fresh/bin/pip" install ../build-wheel/*.whl
           TRACEFIX="$RUNNER_TEMP/fresh/bin/tracefix" "$RUNNER_TEMP/fresh/bin/python" -m unittest \
-            commands/test_measured.py commands/test_ranks.py commands/test_python.py
+            commands/test_measured.py commands/test_ranks.py commands/test_python.py \
+            commands/test_archives.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}

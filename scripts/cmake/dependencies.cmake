@@ -43,6 +43,10 @@ function(optional_library name)
     endforeach()
   endif()
   if(NOT TRACEFIX_${name} OR NOT ${name}_INCLUDE_DIR OR paths MATCHES -NOTFOUND)
+    if(TRACEFIX_${name} AND TRACEFIX_COMPLETE)
+      message(FATAL_ERROR "TRACEFIX_COMPLETE is on, but this would be without ${arg_WITHOUT}. "
+                          "Found: ${${name}_INCLUDE_DIR};${paths}")
+    endif()
     message(STATUS "tracefix: without ${arg_WITHOUT}")
     return()
   endif()
@@ -55,7 +59,13 @@ endfunction()
 
 optional_library(ZSTD HEADER zstd.h LIBRARIES zstd MODULE libzstd
                  WITHOUT "libzstd, so .zst traces are named but not read")
-optional_library(ARCHIVE HEADER archive.h LIBRARIES archive MODULE libarchive
+# A static libarchive brings along none of what its zip reader and its filters call.
+if(TRACEFIX_STATIC AND APPLE)
+  set(TRACEFIX_ARCHIVE_NEEDS lz4 lzma bz2 iconv CACHE STRING "What a static libarchive links")
+elseif(TRACEFIX_STATIC)
+  set(TRACEFIX_ARCHIVE_NEEDS lz4 lzma bz2 nettle CACHE STRING "What a static libarchive links")
+endif()
+optional_library(ARCHIVE HEADER archive.h LIBRARIES archive ${TRACEFIX_ARCHIVE_NEEDS} MODULE libarchive
                  WITHOUT "libarchive, so zip, tar, xz and bzip2 are named but not read")
 optional_library(SQLITE HEADER sqlite3.h LIBRARIES sqlite3 MODULE sqlite3
                  WITHOUT "SQLite, so `export` writes no database")

@@ -52,7 +52,8 @@ set(CPACK_PACKAGE_FILE_NAME tracefix-${PROJECT_VERSION}-${CMAKE_SYSTEM_PROCESSOR
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcjson-dev, libisal-dev, libzstd-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libarchive-dev, libcjson-dev, libevent-dev, libisal-dev, libsqlite3-dev, libzstd-dev, zlib1g-dev")
 set(CPACK_STRIP_FILES ON)
 if(TRACEFIX_STATIC)
   set(CPACK_GENERATOR TGZ)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "../unit/support.h"
+#include "io/archive.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

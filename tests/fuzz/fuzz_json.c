@@ -37,6 +37,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const choices[] = {"for=tensorboard", "for=perfetto", "for=hta rank=3",
                                           "for=tensorboard infer-steps", "steps=3-4 drop=ac2g"};
     struct slice input = {(const char *)data, size};
+    if (starts_archive(input))
+        return 0;
     enum promise promise = (enum promise)(size % PROMISES);
     /* Blocks of the usual size would spend most of the time in the sanitizer's allocator. */
     struct settings settings = {choices[size % COUNT_OF(choices)], 4 * KIB};

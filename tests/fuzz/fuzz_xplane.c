@@ -4,6 +4,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct slice input = {(const char *)data, size};
+    if (starts_archive(input))
+        return 0;
     struct settings settings = {"infer-steps", 0, "host.xplane.pb"};
     struct result salvaged = run_on(TRACEFIX_REPAIR, input, settings);
     if (salvaged.file->form == FORM_XPLANE && salvaged.output.size > 0) {

@@ -50,6 +50,8 @@ static struct tracefix_options *options_from(struct settings settings, const cha
     require(options, "options");
     options->block_size = settings.block_size;
     options->jobs = 1;
+    /* A result is that of one file, so of joined traces only the first is read. */
+    options->ignored[RULE_JOINED_TRACES] = true;
     for (struct slice rest = slice_of(settings.options ? settings.options : ""), value,
                       name = EMPTY_SLICE;
          slice_split(&rest, ' ', &value);) {
@@ -62,19 +64,27 @@ static struct tracefix_options *options_from(struct settings settings, const cha
     return options;
 }
 
-struct result run_on(enum tracefix_command command, struct slice input, struct settings settings)
+struct tracefix_report *report_on(enum tracefix_command command, struct slice input,
+                                  struct settings settings, const char *output)
 {
     struct short_string path = scratch_path(settings.name ? settings.name : "in.pt.trace.json");
-    struct short_string output = scratch_path("out.pt.trace.json");
     int fd = open(path.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     require(fd >= 0 && file_write(fd, input) && close(fd) == 0, path.text);
 
-    struct tracefix_options *options =
-        options_from(settings, command == TRACEFIX_REPAIR ? output.text : NULL);
+    struct tracefix_options *options = options_from(settings, output);
     const char *paths[] = {path.text};
-    struct result result = {.report = tracefix_run(command, paths, 1, options)};
+    struct tracefix_report *report = tracefix_run(command, paths, 1, options);
     tracefix_options_free(options);
-    require(result.report && result.report->files.count == 1 && unlink(path.text) == 0, "run");
+    require(report && unlink(path.text) == 0, "run");
+    return report;
+}
+
+struct result run_on(enum tracefix_command command, struct slice input, struct settings settings)
+{
+    struct short_string output = scratch_path("out.pt.trace.json");
+    struct result result = {.report = report_on(command, input, settings,
+                                                command == TRACEFIX_REPAIR ? output.text : NULL)};
+    require(result.report->files.count == 1, "run");
     result.file = result.report->files.items;
     take_file(output.text, &result.output);
     return result;

@@ -18,6 +18,9 @@ struct result {
 };
 
 struct result run_on(enum tracefix_command command, struct slice input, struct settings settings);
+/* For input that may give any number of files. `output` is that of -o, or NULL. */
+struct tracefix_report *report_on(enum tracefix_command command, struct slice input,
+                                  struct settings settings, const char *output);
 void result_free(struct result *result);
 
 /* How often a rule was found in the file. */
