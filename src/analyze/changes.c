@@ -56,11 +56,14 @@ static bool add_column(struct comparison *comparison, const struct measured *mea
     double smallest = INFINITY;
     for (size_t row = 0; row < table_rows(table); row++) {
         const char *name = table_text(table, row, "name");
-        uint64_t key = hash_pair(which, hash_bytes(slice_of(name)));
+        /* A kernel's short name depends on which others the trace has. */
+        bool is_kernel = compared[which].table == TABLE_KERNELS;
+        uint64_t key = hash_pair(which, hash_bytes(slice_of(is_kernel ? table_text(table, row, "symbol") : name)));
         struct change *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
                                             (struct change){which, table->type->key, name});
         if (!change)
             return false;
+        change->name = name;
         change->time[side] += weight * fmax(table_number(table, row, compared[which].column), 0);
         double all = 0;
         for (size_t i = 0; i < COUNT_OF(compared); i++)

@@ -52,7 +52,7 @@ static bool list_ranks(struct ranks_job *job)
     bool ok = job->rank_of;
     for (size_t i = 0; ok && i < job->count; i++) {
         struct rank_figures fresh = {.first = &job->inputs[i],
-                                     .wait = NAN, .transfer = NAN, .cost = NAN, .work = NAN,
+                                     .wait = NAN, .transfer = NAN, .work = NAN,
                                      .exposed = NAN, .offset = NAN, .residual = NAN};
         uint64_t rank = (uint64_t)job->inputs[i].rank;
         if (map_get(&positions, rank) == NONE)
@@ -69,7 +69,7 @@ static bool list_ranks(struct ranks_job *job)
 
 /* Over the ranks whose waits are known. */
 struct totals {
-    double ranks, steps, window, wait, cost, exposed;
+    double ranks, steps, window, wait, exposed;
 };
 
 static struct totals add_up(const struct ranks_job *job)
@@ -82,7 +82,6 @@ static struct totals add_up(const struct ranks_job *job)
         totals.steps += rank->steps;
         totals.window += rank->window;
         totals.wait += rank->wait;
-        totals.cost += rank->cost;
         totals.exposed += rank->exposed;
     }
     return totals;
@@ -115,13 +114,32 @@ static const char *advice_on_balance(const struct rank_comparison *result)
                : "give the ranks equal work in each step, as by batching samples of like length";
 }
 
+/*
+ * What waiting costs the mean rank in each step. Ranks start their profilers at different moments,
+ * and make up for that in the first step; so where no rank is steadily slow, that step is left out.
+ */
+static double cost_of_waits(const struct ranks_job *job, const struct totals *totals)
+{
+    double cost = 0;
+    double steps = totals->steps;
+    VECTOR_EACH (const struct step_wait, wait, &job->waits) {
+        bool is_start = job->result->straggler < 0 && wait->step == 0 &&
+                        job->inputs[wait->input].digest->steps.count > 1;
+        cost += is_start ? 0 : wait->cost;
+        steps -= is_start;
+    }
+    return steps > 0 ? cost / steps : 0;
+}
+
 /* With the work shared out evenly, each rank would lose the waits that none of its work hides. */
-static void predict_balance(const struct ranks_job *job, const struct totals *totals)
+static void predict_balance(struct ranks_job *job, const struct totals *totals)
 {
     struct rank_comparison *result = job->result;
-    double saving = totals->cost / totals->steps;
-    bool has_cause = result->straggler >= 0 || (isnan(result->bubble) && result->imbalance >= REAL_SHARE);
-    if (has_cause && saving >= SMALLEST_SAVING * result->step)
+    double saving = cost_of_waits(job, totals);
+    job->waiting_costs = result->straggler >= 0 ? saving >= SMALLEST_SAVING * result->step
+                                                : isnan(result->bubble) && saving >= REAL_SHARE * result->step;
+    job->waiting_costs &= saving > 0;
+    if (job->waiting_costs)
         TABLE_ADD(&result->what_if, TEXT(slice_of("balance")), NUMBER(result->step - saving),
                   NUMBER(saving), TEXT(slice_of(advice_on_balance(result))));
 }

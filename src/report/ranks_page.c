@@ -62,6 +62,14 @@ static void describe_stragglers(const struct rank_comparison *ranks, struct buff
                       is_alone ? "it" : "the first", lead.text);
 }
 
+static bool predicts_balance(const struct rank_comparison *ranks)
+{
+    for (size_t row = 0; row < table_rows(&ranks->what_if); row++)
+        if (strcmp(table_text(&ranks->what_if, row, "name"), "balance") == 0)
+            return true;
+    return false;
+}
+
 static void add_verdict(struct page *page, const struct rank_comparison *ranks)
 {
     struct buffer text = {0};
@@ -69,8 +77,10 @@ static void add_verdict(struct page *page, const struct rank_comparison *ranks)
         describe_stragglers(ranks, &text);
     else if (!isnan(ranks->bubble))
         buffer_puts(&text, "No stage of the pipeline holds the others up in most steps.");
-    else if (ranks->imbalance >= NOTABLE)
+    else if (predicts_balance(ranks))
         buffer_puts(&text, "The ranks wait for each other, but none is steadily the slow one.");
+    else if (ranks->imbalance >= NOTABLE)
+        buffer_puts(&text, "No rank is a straggler. Waiting costs little: most of it is in the first step, or hidden by other work.");
     else if (ranks->paired > 0)
         buffer_puts(&text, "No rank is a straggler: none keeps the others waiting for much of a step.");
     else

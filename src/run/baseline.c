@@ -26,7 +26,8 @@ static struct tracefix_report *summary_of(const struct job *job, struct error *e
     /* A pipe is copied to a file, since its start has to be seen before it is read. */
     struct source source;
     struct tracefix_report *report = NULL;
-    if (source_open(&source, given, true, NULL, error)) {
+    struct meter meter = {.cancelled = job->meter.cancelled};
+    if (source_open(&source, given, true, &meter, error)) {
         struct stat status;
         struct short_string copy = format_short("/dev/fd/%d", source.fd);
         const char *path = stat(given, &status) == 0 && S_ISREG(status.st_mode)

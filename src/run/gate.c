@@ -24,6 +24,7 @@ struct comparison {
     struct tracefix_report *report;
     struct slice path;
     enum step_detail detail;
+    bool is_same_trace; /* it seems; and a later release may find other steps in it */
     struct step_times before, now;
     size_t kinds; /* that both have */
     struct table changes;
@@ -90,8 +91,10 @@ static bool explain(struct comparison *comparison, const struct job_launch *befo
 static const struct sample *counterpart_of(const struct comparison *comparison, uint32_t kind)
 {
     const struct step_times *before = &comparison->before;
-    /* Markers may have been renamed. */
-    if (before->series.count == 1 && comparison->now.series.count == 1)
+    /* The profiler's own steps are of no kind in particular, so they compare with any one kind. */
+    bool is_plain = names_find(&before->kinds, slice_of("step")) != NONE ||
+                    names_find(&comparison->now.kinds, slice_of("step")) != NONE;
+    if (before->series.count == 1 && comparison->now.series.count == 1 && (is_plain || comparison->is_same_trace))
         return &before->series.items[0].sample;
     uint32_t found = names_find(&before->kinds, names_get(&comparison->now.kinds, kind));
     return found < before->series.count ? &before->series.items[found].sample : NULL;
@@ -142,8 +145,7 @@ static void judge_kind(struct comparison *comparison, uint32_t kind)
                   NUMBER(now->mean), NUMBER(now->count), TEXT(EMPTY_SLICE), TEXT(slice_of("new")));
         return;
     }
-    bool is_whole =
-        comparison->detail == DETAIL_RECORDING || comparison->detail == DETAIL_PLUGIN_RECORDING;
+    bool is_whole = is_of_recordings(comparison->detail);
     struct short_string subject =
         comparison->now.series.count > 1
             ? format_short("the mean %.*s step", SLICE_ARGS(utf8_prefix(name, 60)))
@@ -173,16 +175,6 @@ static void keep_if_worst(struct comparison *comparison)
     comparison->changes = (struct table){0};
 }
 
-/* Whether one side's program marks its steps, and the other is one recording of unknown steps. */
-static bool only_one_has_steps(const struct job_launch *before, const struct job_launch *now)
-{
-    const struct file_report *old = before->files->file;
-    const struct file_report *new = now->files->file;
-    /* A later release may find steps in the very trace in which an earlier one found none. */
-    return (old->shown.steps > 0) != (new->shown.steps > 0) &&
-           old->shown.events != new->shown.events;
-}
-
 static bool compare(struct comparison *comparison, const struct job_launch *before,
                     const struct job_launch *now)
 {
@@ -192,9 +184,10 @@ static bool compare(struct comparison *comparison, const struct job_launch *befo
         return false;
     for (uint32_t kind = 0; kind < comparison->now.series.count; kind++)
         comparison->kinds += counterpart_of(comparison, kind) != NULL;
-    bool is_whole =
-        comparison->detail == DETAIL_RECORDING || comparison->detail == DETAIL_PLUGIN_RECORDING;
-    if (comparison->kinds == 0 || (is_whole && only_one_has_steps(before, now))) {
+    /* Steps that a program marks cannot be held against a recording of an unknown number. */
+    bool is_lopsided = is_of_recordings(comparison->detail) && !comparison->is_same_trace &&
+                       (before->files->file->shown.steps > 0) != (now->files->file->shown.steps > 0);
+    if (comparison->kinds == 0 || is_lopsided) {
         report_add_failure(comparison->report, now->files->file->path,
                            "it has no kind of step in common with the baseline, so the two cannot "
                            "be compared; record the baseline again");
@@ -215,6 +208,7 @@ bool judge_launch(struct tracefix_report *report, const struct job_launch *befor
         .report = report,
         .path = launch_path(now),
         .detail = MAX(detail_of_launch(before), detail_of_launch(now)),
+        .is_same_trace = before->files->file->shown.events == now->files->file->shown.events && before->files->file->shown.kernels == now->files->file->shown.kernels,
     };
     bool ok = compare(&comparison, before, now);
     step_times_free(&comparison.before);

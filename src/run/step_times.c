@@ -87,11 +87,6 @@ static struct mean_step mean_step_of(const struct file_report *file, enum step_d
     return detail == DETAIL_PLUGIN_RECORDING && is_shorter ? own : shown;
 }
 
-static bool is_of_recordings(enum step_detail detail)
-{
-    return detail == DETAIL_RECORDING || detail == DETAIL_PLUGIN_RECORDING;
-}
-
 static bool add_file(struct step_times *times, size_t process, const struct file_report *file,
                      enum step_detail detail)
 {

@@ -14,6 +14,11 @@ enum step_detail {
     DETAIL_PLUGIN_RECORDING,
 };
 
+static inline bool is_of_recordings(enum step_detail detail)
+{
+    return detail == DETAIL_RECORDING || detail == DETAIL_PLUGIN_RECORDING;
+}
+
 enum step_detail detail_of_launch(const struct job_launch *launch);
 
 /* The ranks of a job take each step together, so a step's time is the mean over them. */

@@ -106,7 +106,9 @@ class Changes(Gate):
     def test_modules_are_compared_only_if_both_sides_have_them(self):
         def job(length):
             content = lasting([1000])
-            content["traceEvents"].append(span("nn.Module: Linear_0", 100, length, "python_function"))
+            ids = {"Python id": 1, "Python parent id": None, "Python module id": 0}
+            frame = span("nn.Module: Linear_0", 100, length, "python_function", ids)
+            content["traceEvents"].append(frame)
             return content
 
         for old, expected in ((job(200), [["Linear", "host", 200, 300]]), (lasting([1000]), [])):

@@ -249,7 +249,11 @@ static bool fill_digest(struct process process, const struct map *exchanges, siz
 static int64_t owner_of(const struct trace *trace, const struct track *track)
 {
     struct slice name = process_name(&trace->tracks, track);
-    int64_t rank = name_rank(format_short("%.*s", SLICE_ARGS(name)).text);
+    struct short_string text = format_short("%.*s", SLICE_ARGS(name));
+    /* A file's name has no space after the word. */
+    for (char *space = text.text; (space = strchr(space, ' '));)
+        *space = '-';
+    int64_t rank = name_rank(text.text);
     return rank >= 0 ? -1 - rank : track->home.pid >= 0 ? track->home.pid : NO_OWNER;
 }
 

@@ -187,7 +187,7 @@ static bool add_rows(const reason_list *reasons, double smallest, struct table *
     ranking_keep_top(&largest, MOST_ROWS);
     VECTOR_EACH (const struct ranked, row, &largest) {
         const struct reason *reason = VECTOR_AT(reasons, row->item);
-        struct short_string many = format_short("many causes of the kind %s, each a little", reason->kind);
+        struct short_string many = format_short("spread over many causes of the kind %s", reason->kind);
         TABLE_ADD(table, NUMBER(reason->time), NUMBER(reason->typical),
                   TEXT(slice_of(reason->name ? reason->description : many.text)),
                   TEXT(slice_of(reason->kind)), TEXT(slice_of(reason->name ? reason->name : "")));
@@ -210,7 +210,7 @@ bool explain_lead(struct ranks_job *job)
         ok = compare_causes(&explainer);
         choose_level(&explainer.reasons, smallest);
         ok = ok && add_late_start(&explainer);
-    } else if (ok && result->imbalance >= REAL_SHARE) {
+    } else if (ok && job->waiting_costs) {
         smallest = SMALLEST_SHARE * result->imbalance * result->step;
         ok = list_stalls(&explainer, result->steps);
     }

@@ -24,6 +24,15 @@ static bool starts_collective(const struct trace *trace, const struct track *tra
            track_span(trace, track, *next_collective)->start < track_span(trace, track, position)->end;
 }
 
+/* Among PyTorch's operators, only ATen's compute. The others may be where a collective is awaited. */
+static bool computes(const struct trace *trace, const struct span *span)
+{
+    if (span->kind != KIND_OPERATOR || !trace->has_names || trace->is_xla)
+        return !(span->flags & SPAN_ANNOTATION);
+    uint32_t name = span_name(trace, span);
+    return name != NONE && slice_starts(names_get(&trace->names, name), "aten::");
+}
+
 static bool add_work(const struct process *process, const struct track *track, range_list *work)
 {
     const struct trace *trace = process->trace;
@@ -32,7 +41,7 @@ static bool add_work(const struct process *process, const struct track *track, r
     size_t next_collective = 0;
     for (size_t i = 0; (track->kinds & kinds) && i < track->count; i++) {
         const struct span *span = track_span(trace, track, i);
-        if (span_is(span, kinds) && !(span->flags & SPAN_ANNOTATION) &&
+        if (span_is(span, kinds) && computes(trace, span) &&
             !starts_collective(trace, track, i, &next_collective) &&
             !ranges_add(work, process_time(process, span)))
             return false;

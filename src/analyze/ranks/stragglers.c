@@ -5,7 +5,7 @@
 #include "analyze/ranks/job.h"
 #include "analyze/significance.h"
 
-#define ALLOWED_CHANCE 0.02
+#define ALLOWED_CHANCE 0.025
 /* No noise makes a rank lead by this much of the step, if it has this much of all ranks' leads. */
 #define PLAIN_LEAD 0.2
 #define NEARLY_ALL 0.85
@@ -62,13 +62,18 @@ static void judge_step(struct tally_of_kind *tally, struct step_wait *waits, siz
     }
 }
 
-/* An upper bound on the chance of being late so often, if every rank is late equally often. */
+/* The chance of being late at least so often, if every rank is late in this share of the steps. */
 static double chance_by_count(const struct record *record, double share)
 {
-    double logarithm = 0;
-    for (uint32_t i = 0; i < record->late; i++)
-        logarithm += log(share * (record->steps - i) / (i + 1));
-    return exp(logarithm);
+    double chance = 0;
+    double log_ways = 0; /* to choose so many of the steps */
+    for (uint32_t late = 1; late <= record->steps; late++) {
+        uint32_t others = record->steps - late;
+        log_ways += log((others + 1.0) / late);
+        if (late >= record->late)
+            chance += exp(log_ways + late * log(share) + others * log1p(-share));
+    }
+    return chance;
 }
 
 /* How the ranks' waits vary from step to step, whatever each rank's own mean. */

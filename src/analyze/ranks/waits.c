@@ -58,6 +58,7 @@ static bool add_wait(struct ranks_job *job, struct step_wait wait)
         return VECTOR_PUSH(&job->waits, wait);
     last->length += wait.length;
     last->wait += wait.wait;
+    last->cost += wait.cost;
     return true;
 }
 
@@ -93,9 +94,9 @@ static bool add_collective_waits(struct ranks_job *job, uint32_t input, const st
             continue;
         struct step_wait wait = wait_in(job, input, i, sums[i].common);
         wait.wait = (double)sums[i].wait;
+        wait.cost = step->exposed < 0 ? wait.wait : MIN(wait.wait, (double)step->exposed);
         add_to(&rank->wait, wait.wait);
         add_to(&rank->transfer, (double)sums[i].transfer);
-        add_to(&rank->cost, step->exposed < 0 ? wait.wait : MIN(wait.wait, (double)step->exposed));
         if (!add_wait(job, wait))
             return false;
     }
@@ -143,7 +144,7 @@ static void compare_stages(struct ranks_job *job)
             if (most >= BOTTLENECK_SHARE * busiest->length)
                 wait->wait = most - work_in(job, wait);
             add_to(&rank_of_input(job, wait->input)->wait, wait->wait);
-            add_to(&rank_of_input(job, wait->input)->cost, wait->wait);
+            wait->cost = wait->wait;
         }
     }
 }
