@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "import/masking.h"
+#include "privacy/mask.h"
 
 /* Kinds of step and pools of memory. Any more share the first label. */
 #define MAX_LABELS 256
@@ -21,11 +22,19 @@ bool builder_start(struct builder *builder)
 
 static uint32_t add_label(struct trace *trace, struct slice label)
 {
-    label = utf8_prefix(label, LONGEST_LABEL);
-    if (trace->labels.ends.count < MAX_LABELS)
-        return names_add(&trace->labels, label);
     uint32_t number = names_find(&trace->labels, label);
-    return number == NONE ? 0 : number;
+    if (number != NONE)
+        return number;
+    struct buffer masked = {0};
+    mask_text(&masked, label);
+    label = utf8_prefix(buffer_slice(&masked), LONGEST_LABEL);
+    bool is_full = trace->labels.ends.count >= MAX_LABELS;
+    number = is_full ? names_find(&trace->labels, label) : names_add(&trace->labels, label);
+    bool failed = masked.failed;
+    buffer_free(&masked);
+    if (failed)
+        return NONE;
+    return is_full && number == NONE ? 0 : number;
 }
 
 static bool add_name(struct builder *builder, struct slice name, uint32_t likeness)

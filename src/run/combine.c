@@ -152,9 +152,6 @@ static bool begin(struct combiner *combiner)
     struct error *error = &combiner->error;
     struct slice name = slice_of(options->output ? options->output : DEFAULT_OUTPUT);
     struct buffer record = {0};
-    const struct entry *first =
-        &combiner->job->inventory->entries.items[combiner->members.items[0].file->order];
-    struct stat origin;
     choose_origin(combiner);
     write_record(combiner, &record);
     combiner->all.error = error;
@@ -162,7 +159,7 @@ static bool begin(struct combiner *combiner)
               (path_descriptor(combiner->path) >= 0 ||
                directory_create(path_parent(slice_of(combiner->path)), error)) &&
               sink_open(&combiner->all.sink, combiner->path, slice_strip(&name, ".gz"),
-                        entry_status(first, &origin) ? &origin : NULL, error) &&
+                        &combiner->report->origin, error) &&
               combination_begin(&combiner->all, buffer_slice(&record), combiner->origin);
     buffer_free(&record);
     return ok;
