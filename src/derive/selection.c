@@ -1,6 +1,7 @@
 #include "derive/selection.h"
 
 #include "base/text.h"
+#include "privacy/mask.h"
 
 #define NEAREST_NAMES 3
 
@@ -94,9 +95,11 @@ bool add_times_of_nodes(const struct structure *structure, const bool *chosen, r
 static bool select_nodes(struct structure *structure, struct slice name, bool *found)
 {
     structure->selected = calloc(structure->nodes.count + 1, sizeof *structure->selected);
-    if (!structure->selected)
+    char *masked = structure->selected ? mask_to_string(name) : NULL;
+    if (!masked)
         return false;
-    *found = choose_nodes(structure, name, structure->selected);
+    *found = choose_nodes(structure, slice_of(masked), structure->selected);
+    free(masked);
     if (!*found)
         return true;
     range_list host = {0};

@@ -56,6 +56,13 @@ class Reports(Case):
         [file] = self.report("summary", self.write("w.json", trace(*events)))["files"]
         self.assertLessEqual(set(expected.values()), {row["name"] for row in file["measured"]["regions"]})
 
+    def test_a_name_is_found_as_the_trace_has_it_and_as_a_report_shows_it(self):
+        path = self.write("w.json", trace(span("/home/alice/f", 3700, 90, "user_annotation")))
+        for name in ("/home/alice/f", "~/f"):
+            self.tracefix("summary", path, "--in", name)
+            self.tracefix("check", path, "--max", f"region:{name}=31us")
+            self.tracefix("check", path, "--max", f"region:{name}=29us", status=1)
+
     def test_paths_that_the_user_gave_stay(self):
         path = self / self.leaky("home/bob/api_key=abcd1234/w.json")
         self.assertEqual(self.report("check", path)["files"][0]["path"], str(path))
