@@ -13,7 +13,7 @@ _tracefix_options() {
     export) echo "--output --force --infer-steps --top $traces" ;;
     explain) echo '--format --color --help' ;;
     summary)
-      echo '--output --infer-steps --steps --top --in --shapes --baseline --tolerance --shard --merge'
+      echo '--output --infer-steps --steps --top --tables --in --shapes --baseline --tolerance --shard --merge'
       echo "--strict $budgets $traces"
       ;;
     repair)

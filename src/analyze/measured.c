@@ -3,13 +3,18 @@
 #include "analyze/measurement.h"
 #include "base/threads.h"
 
-void measured_start(struct measured *measured)
-{
+const struct table_type *const table_types[] = {
 #define ANALYSIS(function, round)
-#define TABLE(id, table_type) measured->tables[TABLE_##id].type = &(table_type);
+#define TABLE(id, table_type) &(table_type),
 #include "analyze/analyses.def"
 #undef TABLE
 #undef ANALYSIS
+};
+
+void measured_start(struct measured *measured)
+{
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        measured->tables[id].type = table_types[id];
 }
 
 void measured_free(struct measured *measured)
@@ -162,33 +167,4 @@ bool measure(const struct structure *structure, struct measure_options options,
     free(measurement.steps.items);
     map_free(&measurement.steps_by_number);
     return ok;
-}
-
-void describe_bound(const struct measured *measured, bool is_xla, struct buffer *out)
-{
-    static const char *const parts[PART_COUNT] = {
-        [PART_KERNEL] = "kernels on the device",
-        [PART_MEMCPY] = "memory copies",
-        [PART_MEMSET] = "memsets on the device",
-        [PART_COMMUNICATION] = "communication that no kernel hides",
-        [PART_RUNTIME] = "runtime calls while the device is idle",
-        [PART_DATALOADER] = "waiting for input",
-        [PART_CPU] = "operators on the CPU",
-        [PART_OTHER] = "time outside any operator",
-    };
-    const double *average = measured->average;
-    enum metric largest = 0;
-    for (enum metric part = 1; part < PART_COUNT; part++)
-        largest = average[part] > average[largest] ? part : largest;
-    if (average[METRIC_STEP] <= 0)
-        buffer_puts(out, "The step has no length");
-    else if (measured->doubts[PART_OTHER])
-        buffer_printf(out, "What bounds the step is not known, since %s",
-                      measured->doubts[PART_OTHER]);
-    else
-        buffer_printf(out, "%.0f%% of the step is %s",
-                      100 * average[largest] / average[METRIC_STEP],
-                      is_xla && largest == PART_OTHER
-                          ? "on the host, with no device busy and no wait for input"
-                          : parts[largest]);
 }

@@ -18,6 +18,10 @@ enum table_id {
     TABLE_COUNT
 };
 
+_Static_assert(TABLE_COUNT <= 32, "a set of tables has 32 bits");
+
+extern const struct table_type *const table_types[TABLE_COUNT];
+
 /* A stretch of the window that has one cause. It lasts until the next starts, or the window ends.
  */
 struct cause_interval {
@@ -38,6 +42,12 @@ struct measured {
     /* Why a metric is missing from this trace or cannot be trusted, or NULL. */
     const char *doubts[METRIC_COUNT];
     struct table tables[TABLE_COUNT];
+    /* The peak of the fullest device, or of the host if no device has one. No report saves it. */
+    struct memory_peak {
+        double bytes;
+        uint32_t pool; /* in the trace's `labels` */
+        bool is_known, is_on_device;
+    } memory;
     /* In order of time, for the first scope. Only `with_intervals`, and no report saves them. */
     cause_interval_list intervals;
 };
@@ -61,9 +71,6 @@ static inline double step_metric(const struct measured *measured, size_t step, e
 {
     return table_number(&measured->tables[TABLE_EACH_STEP], step, metric_keys[metric]);
 }
-
-/* One sentence on the largest part of the step, without advice. */
-void describe_bound(const struct measured *measured, bool is_xla, struct buffer *out);
 
 /*
  * For each step of the timeline's first scope, the time in which something of this name was

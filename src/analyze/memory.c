@@ -185,6 +185,14 @@ static bool add_pool(const struct measurement *measurement, sample_list *samples
     if (growth > 0 && !find_leak(structure, samples, steps, &leak))
         return false;
     const struct placed_sample *peak = find_peak(samples);
+    struct memory_peak *fullest = &measurement->measured->memory;
+    bool is_on_device = !slice_is_any_case(names_get(&trace->labels, peak->sample->pool), "CPU");
+    /* The largest pool comes first. */
+    if (!fullest->is_known || (is_on_device && !fullest->is_on_device))
+        *fullest = (struct memory_peak){.bytes = (double)peak->sample->bytes,
+                                        .pool = peak->sample->pool,
+                                        .is_known = true,
+                                        .is_on_device = is_on_device};
     const struct placed_sample *refused = NULL;
     VECTOR_EACH (const struct placed_sample, placed, samples)
         refused = !refused && placed->sample->has_failed ? placed : refused;

@@ -17,7 +17,8 @@ void table_add_row(struct table *table, const struct value *values, size_t count
     }
     for (size_t i = 0; i < count; i++) {
         struct slice text = values[i].text;
-        struct cell cell = {values[i].number, text.size > 0 ? text_of_cell(&table->type->columns[i], text) : NULL};
+        struct cell cell = {values[i].number,
+                            text.size > 0 ? text_of_cell(&table->type->columns[i], text) : NULL};
         table->failed |= text.size > 0 && !cell.text;
         table->cells.items[table->cells.count++] = cell;
     }
@@ -35,11 +36,13 @@ void table_copy_row(struct table *table, const struct table *from, size_t row)
 
 static const struct cell *find_cell(const struct table *table, size_t row, const char *key)
 {
-    size_t column = 0;
-    while (column + 1 < table->type->width && strcmp(table->type->columns[column].key, key) != 0)
-        column++;
-    assert(strcmp(table->type->columns[column].key, key) == 0 && row < table_rows(table));
-    return table_row(table, row) + column;
+    static const struct cell missing = {NAN, NULL};
+    assert(row < table_rows(table));
+    for (size_t column = 0; column < table->type->width; column++)
+        if (strcmp(table->type->columns[column].key, key) == 0)
+            return table_row(table, row) + column;
+    assert(false);
+    return &missing;
 }
 
 double table_number(const struct table *table, size_t row, const char *key)

@@ -12,7 +12,7 @@ static const struct column columns[] = {
     {"calls", "Calls", UNIT_COUNT}, {"self", "Self", UNIT_TIME},
     {"total", "Total", UNIT_TIME},  {"device", "On device", UNIT_TIME},
 };
-const struct table_type tree_table = {"tree", NULL, COLUMNS(columns)};
+const struct table_type tree_table = {"tree", "Call tree", COLUMNS(columns), .brief = 8};
 
 struct slice node_label(const struct structure *structure, const struct tree_node *node,
                         struct buffer *room)

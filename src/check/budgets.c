@@ -95,20 +95,18 @@ static const char *fill_series(const struct structure *structure, const struct m
     return measured->doubts[METRIC_STEP];
 }
 
-/* The peak of the fullest device, or of the host if no device has one. */
-static void hold_memory(const struct budget *budget, const struct table *memory,
-                        struct findings *findings)
+static void hold_memory(const struct trace *trace, const struct budget *budget,
+                        struct memory_peak peak, struct findings *findings)
 {
-    if (table_rows(memory) == 0) {
+    if (!peak.is_known) {
         report_unmeasured(budget, "it has no memory events; record with profile_memory=True",
                           findings);
         return;
     }
-    size_t row = table_rows(memory) > 1 && strcasecmp(table_text(memory, 0, "device"), "CPU") == 0;
-    if (is_broken(budget, table_number(memory, row, "peak")))
-        report_breach(budget, RULE_OVER_BUDGET, table_number(memory, row, "peak"),
-                      format_short("at its peak on %s", table_text(memory, row, "device")).text,
-                      findings);
+    struct short_string where =
+        format_short("at its peak on %s", names_get(&trace->labels, peak.pool).at);
+    if (is_broken(budget, peak.bytes))
+        report_breach(budget, RULE_OVER_BUDGET, peak.bytes, where.text, findings);
 }
 
 void check_budgets(const struct structure *structure, const struct measured *measured,
@@ -120,7 +118,7 @@ void check_budgets(const struct structure *structure, const struct measured *mea
             continue;
         }
         if (budget->subject == BUDGET_MEMORY) {
-            hold_memory(budget, &measured->tables[TABLE_MEMORY], findings);
+            hold_memory(structure->trace, budget, measured->memory, findings);
             continue;
         }
         double *room = calloc(2 * measured->steps, sizeof *room);

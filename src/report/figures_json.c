@@ -30,10 +30,10 @@ static bool is_time(enum unit unit)
     return unit == UNIT_TIME || unit == UNIT_DURATION;
 }
 
-void add_table(struct node parent, const struct table *table)
+static void add_rows(struct node parent, const struct table *table, size_t rows)
 {
     struct node array = tree_add_array(parent, table->type->key);
-    for (size_t row = 0; row < table_rows(table); row++) {
+    for (size_t row = 0; row < rows; row++) {
         struct node object = tree_add_object(array, NULL);
         for (size_t i = 0; i < table->type->width; i++) {
             const struct column *column = &table->type->columns[i];
@@ -46,6 +46,11 @@ void add_table(struct node parent, const struct table *table)
                 tree_add_real(object, column->key, cell->number);
         }
     }
+}
+
+void add_table(struct node parent, const struct table *table)
+{
+    add_rows(parent, table, table_rows(table));
 }
 
 bool load_table(const cJSON *parent, struct table *table)
@@ -67,11 +72,7 @@ bool load_table(const cJSON *parent, struct table *table)
 static void add_overview(struct node parent, const struct overview *overview)
 {
     add_breakdown(parent, "breakdown", overview->average);
-    if (overview->has_true_average)
-        add_breakdown(parent, "true_breakdown", overview->true_average);
     add_time(parent, "device_busy", overview->average[METRIC_GPU]);
-    if (overview->input_wait >= 0)
-        add_time(parent, "input_wait", overview->input_wait);
     struct node steps = tree_add_array(parent, "step_breakdowns");
     for (size_t i = 0; i < overview->steps.count; i++) {
         struct node object = tree_add_object(steps, NULL);
@@ -80,17 +81,13 @@ static void add_overview(struct node parent, const struct overview *overview)
         add_breakdown(object, "breakdown", overview->steps.items[i].metrics);
     }
     add_table(parent, &overview->devices);
-    add_table(parent, &overview->kernels);
 }
 
 static bool load_overview(const cJSON *parent, struct overview *overview)
 {
     overview_start(overview);
     load_breakdown(parent, "breakdown", overview->average);
-    load_breakdown(parent, "true_breakdown", overview->true_average);
-    overview->has_true_average = tree_member(parent, "true_breakdown");
     overview->average[METRIC_GPU] = load_time(parent, "device_busy", 0);
-    overview->input_wait = load_time(parent, "input_wait", -1);
     const cJSON *steps = tree_member(parent, "step_breakdowns");
     EACH_ITEM (object, steps) {
         struct overview_step step = {tree_whole(object, "step", 0)};
@@ -100,10 +97,25 @@ static bool load_overview(const cJSON *parent, struct overview *overview)
             return false;
     }
     overview->kept = MAX(overview->kept, 1);
-    return load_table(parent, &overview->devices) && load_table(parent, &overview->kernels);
+    return load_table(parent, &overview->devices);
 }
 
-static void add_measured(struct node parent, const struct measured *measured)
+/* A shard keeps all, for the merge to choose from. A baseline needs every step. */
+static size_t rows_to_save(const struct tracefix_report *report, const struct table *table)
+{
+    bool is_whole = report->top == 0 || report->shards > 1 ||
+                    table->type == table_types[TABLE_EACH_STEP] ||
+                    table->type == table_types[TABLE_STEPS];
+    return is_whole ? table_rows(table) : MIN(table_rows(table), report->top);
+}
+
+static bool saves_all_tables(const struct tracefix_report *report)
+{
+    return report->tables == 0 || report->shards > 1;
+}
+
+static void add_measured(struct node parent, const struct tracefix_report *report,
+                         const struct measured *measured)
 {
     struct node object = tree_add_object(parent, "measured");
     add_time(object, "window", measured->window);
@@ -115,9 +127,13 @@ static void add_measured(struct node parent, const struct measured *measured)
     add_time(object, "device_busy", measured->average[METRIC_GPU]);
     struct node cut = tree_add_array(object, "cut");
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        add_table(object, &measured->tables[id]);
-        if (measured->tables[id].is_cut)
-            tree_add_string(cut, NULL, measured->tables[id].type->key);
+        const struct table *table = &measured->tables[id];
+        bool is_wanted = saves_all_tables(report) || (report->tables & BIT(id));
+        size_t rows = is_wanted ? rows_to_save(report, table) : 0;
+        if (is_wanted)
+            add_rows(object, table, rows);
+        if (table->is_cut || rows < table_rows(table))
+            tree_add_string(cut, NULL, table->type->key);
     }
 }
 
@@ -141,22 +157,18 @@ static bool load_measured(const cJSON *object, struct measured *measured)
     return true;
 }
 
-void add_figures(struct node parent, const struct file_report *file)
+void add_figures(struct node parent, const struct tracefix_report *report,
+                 const struct file_report *file)
 {
-    if (file->bound)
-        tree_add_string(parent, "bound", file->bound);
     if (file->measured.steps > 0)
-        add_measured(parent, &file->measured);
-    if (file->overview.kept > 0)
+        add_measured(parent, report, &file->measured);
+    if (file->overview.kept > 0 && saves_all_tables(report))
         add_overview(parent, &file->overview);
 }
 
 bool load_figures(const cJSON *parent, struct file_report *file)
 {
     const cJSON *measured = tree_member(parent, "measured");
-    if (!tree_member(parent, "breakdown"))
-        return true;
-    file->bound = strdup(tree_string(parent, "bound", ""));
-    return file->bound && load_overview(parent, &file->overview) &&
+    return (!tree_member(parent, "breakdown") || load_overview(parent, &file->overview)) &&
            (!measured || load_measured(measured, &file->measured));
 }

@@ -14,7 +14,8 @@ void add_breakdown(struct node parent, const char *key, const double *metrics);
 void add_table(struct node parent, const struct table *table);
 
 /* `measured` and the fields of the overview, for a file that has them. */
-void add_figures(struct node parent, const struct file_report *file);
+void add_figures(struct node parent, const struct tracefix_report *report,
+                 const struct file_report *file);
 
 /* Each takes the object that the function above was given. False if memory ran out. */
 bool load_figures(const cJSON *parent, struct file_report *file);

@@ -113,7 +113,7 @@ static void add_file(struct node files, const struct tracefix_report *report,
     }
     if (file->measured.steps > 0 || report->shards > 1)
         add_recording(object, file);
-    add_figures(object, file);
+    add_figures(object, report, file);
     if (report->shards > 1)
         add_digests(add_shard_facts(object, file), file);
     tree_add_printed(files, NULL, object);

@@ -22,7 +22,6 @@ void file_report_free(struct file_report *file)
     findings_free(&file->findings);
     measured_free(&file->measured);
     overview_free(&file->overview);
-    free(file->bound);
     rank_digest_free(&file->digest);
     VECTOR_EACH (struct rank_digest, digest, &file->merged_ranks)
         rank_digest_free(digest);
@@ -48,6 +47,7 @@ void tracefix_report_free(struct tracefix_report *report)
     string_list_free(&report->replaced);
     string_list_free(&report->removed);
     string_list_free(&report->directories);
+    free(report->inside);
     free(report->env);
     free(report->exported.path);
     free(report->demands);
@@ -75,7 +75,7 @@ bool finding_fails(const struct tracefix_report *report, const struct file_repor
     /* A summary asks nothing of any viewer, and fails only for want of figures, or on them. */
     if (report->command == TRACEFIX_SUMMARY && finding->rule != RULE_OVER_BUDGET &&
         finding->rule != RULE_REGRESSION && finding->rule != RULE_INCONCLUSIVE &&
-        finding->rule != RULE_NO_SUCH_STEPS &&
+        finding->rule != RULE_NO_SUCH_STEPS && finding->rule != RULE_NO_SUCH_NAME &&
         (file ? file->usable || file->role == ROLE_CAPTURE_JSON : finding->rule != RULE_NO_PROFILE))
         return false;
     return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);

@@ -40,7 +40,6 @@ struct file_report {
     struct findings findings;
     struct measured measured;
     struct overview overview;
-    char *bound;   /* see describe_bound(); NULL if nothing was measured */
     char *failure; /* why it could not be read or written, or NULL */
 
     /* What the rules across files go by. */
@@ -50,7 +49,7 @@ struct file_report {
     uint64_t fingerprint; /* of the recording: the same before and after a repair */
     struct rank_digest digest;
     digest_list merged_ranks; /* in place of that, if it holds several */
-    int64_t base; /* by the host's calendar, and `extent` from there */
+    int64_t base;             /* by the host's calendar, and `extent` from there */
     struct range extent;
 
     enum outcome outcome;
@@ -64,6 +63,7 @@ struct tracefix_report {
     bool strict;
     bool by_run;     /* files are compared, and shown by directory */
     bool is_one_run; /* its files are ranks of one job, wherever they lie */
+    uint32_t tables; /* BIT(id) for each that --tables names; 0 for the default */
     size_t top;      /* rows of a table that text shows; 0 for the default */
     VECTOR(struct file_report) files;
     VECTOR(struct rank_comparison) runs; /* for each run in turn, once the files are compared */
@@ -71,6 +71,7 @@ struct tracefix_report {
     string_list failures;
     string_list replaced, removed; /* what a dry run would replace, and remove */
     string_list directories;       /* that were given */
+    char *inside;                  /* the name that --in gave, or NULL */
     char *env;                     /* the environment that was checked, or NULL */
 
     struct stat origin; /* who may read all of the inputs, for staged_open() */

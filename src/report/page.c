@@ -2,6 +2,14 @@
 
 #include "report/digest.h"
 
+void page_add_text(struct page *page, enum tone tone, struct buffer *text)
+{
+    if (text->size > 0)
+        page->paragraph(page, tone, buffer_text(text));
+    page->out->failed |= text->failed;
+    buffer_free(text);
+}
+
 bool column_is_shown(const struct table *table, size_t column, size_t rows)
 {
     const struct column *type = &table->type->columns[column];

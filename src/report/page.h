@@ -23,12 +23,19 @@ struct page {
     /* These are NULL in a format that cannot draw. One that can also lists every row. */
     void (*draw_file)(struct page *page, const struct file_report *file);
     void (*draw_run)(struct page *page, const struct run *run);
+    size_t lines; /* that the tables of one file may take by default; 0 for any number */
 };
 
 /* What reports say (summary.c). A file's figures come without its name. */
 void page_add_figures(struct page *page, const struct file_report *file);
 void page_add_run(struct page *page, const struct run *run);
 void page_add_baseline(struct page *page);
+
+/* Adds a paragraph unless the text is empty, and frees the text (page.c). */
+void page_add_text(struct page *page, enum tone tone, struct buffer *text);
+
+/* About so many of the call tree's largest nodes (tree_page.c). */
+void page_add_tree(struct page *page, const struct measured *measured, size_t rows);
 
 /* The verdict on a run's ranks, and its tables (ranks_page.c). */
 void page_add_ranks(struct page *page, const struct rank_comparison *ranks);

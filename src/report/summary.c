@@ -4,18 +4,12 @@
 
 /* A format that lists every row stops at this many, so that a page stays small. */
 #define MOST_ROWS 400
+/* A table that was asked for by name gets this many. */
+#define CHOSEN_ROWS 25
 /* A run of more files than this, that are not ranks, gets a table of them instead. */
 #define MOST_DETAILED_FILES 3
 /* Differences below this share of a step are not worth a reader's time. */
 #define NOTABLE 0.02
-
-static void add_paragraph(struct page *page, enum tone tone, struct buffer *text)
-{
-    if (text->size > 0)
-        page->paragraph(page, tone, buffer_text(text));
-    page->out->failed |= text->failed;
-    buffer_free(text);
-}
 
 static size_t rows_to_show(const struct page *page, const struct table *table)
 {
@@ -23,8 +17,9 @@ static size_t rows_to_show(const struct page *page, const struct table *table)
         return 0;
     if (page->draw_file)
         return MIN(table_rows(table), MOST_ROWS);
-    size_t brief = table->type->brief;
-    return MIN(table_rows(table), brief > 0 && page->report->top > 0 ? page->report->top : brief);
+    const struct tracefix_report *report = page->report;
+    size_t rows = report->tables ? CHOSEN_ROWS : table->type->brief;
+    return MIN(table_rows(table), rows > 0 && report->top > 0 ? report->top : rows);
 }
 
 static void add_table(struct page *page, const struct table *table, double steps)
@@ -40,6 +35,8 @@ static void add_introduction(struct page *page, const struct measured *measured)
     const struct table *kinds = &measured->tables[TABLE_STEPS];
     double step = measured->average[METRIC_STEP];
     struct buffer text = {0};
+    if (page->report->inside)
+        buffer_printf(&text, "Only what lies in %s is measured. ", page->report->inside);
     if (!measured->has_markers)
         buffer_printf(&text, "No steps are marked, so times are for the whole recording of %s.",
                       format_time(step).text);
@@ -56,7 +53,7 @@ static void add_introduction(struct page *page, const struct measured *measured)
         buffer_printf(&text, ", with %s between their markers", format_time(step - marked).text);
     if (measured->steps > 1)
         buffer_puts(&text, ". Times and calls below are for each step.");
-    add_paragraph(page, TONE_STRONG, &text);
+    page_add_text(page, TONE_STRONG, &text);
 }
 
 static void add_breakdown(struct page *page, const struct file_report *file)
@@ -68,7 +65,7 @@ static void add_breakdown(struct page *page, const struct file_report *file)
             buffer_printf(&text, "%s%s %s (%.0f%%)",
                           text.size > 0 ? ", " : "In all: ", metric_labels[part],
                           format_time(average[part]).text, 100 * share_of(average, part));
-    add_paragraph(page, TONE_PLAIN, &text);
+    page_add_text(page, TONE_PLAIN, &text);
 }
 
 /* One line, on the parts that differ most. */
@@ -78,7 +75,7 @@ static void add_viewer_difference(struct page *page, const struct file_report *f
     const double *average = file->measured.average;
     struct buffer text = {0};
     uint32_t named = 0;
-    for (int count = 0; count < 3 && file_is_pytorch(file) && file->overview.kept > 0; count++) {
+    for (int count = 0; count < 3 && file->overview.kept > 0; count++) {
         enum metric worst = METRIC_COUNT;
         double most = NOTABLE * average[METRIC_STEP];
         for (enum metric metric = 0; metric <= METRIC_STEP; metric++) {
@@ -96,7 +93,7 @@ static void add_viewer_difference(struct page *page, const struct file_report *f
         named |= BIT(worst);
     }
     buffer_puts(&text, named ? " instead." : "");
-    add_paragraph(page, TONE_SOFT, &text);
+    page_add_text(page, TONE_SOFT, &text);
 }
 
 static bool is_worth_listing(const struct measured *measured, enum table_id id)
@@ -111,23 +108,151 @@ static bool is_worth_listing(const struct measured *measured, enum table_id id)
            table_rows(&measured->tables[TABLE_DEVICES]) == 0;
 }
 
+/* A line for each side on which there is more than one phase. */
+static void add_phases(struct page *page, const struct measured *measured)
+{
+    const struct table *phases = &measured->tables[TABLE_PHASES];
+    static const char *const sides[] = {"host", "device"};
+    for (size_t side = 0; side < COUNT_OF(sides); side++) {
+        double all = 0;
+        for (size_t row = 0; row < table_rows(phases); row++)
+            all += table_number(phases, row, sides[side]);
+        struct buffer text = {0};
+        size_t named = 0;
+        for (size_t row = 0; row < table_rows(phases); row++) {
+            double time = table_number(phases, row, sides[side]);
+            if (time <= 0.005 * all)
+                continue;
+            if (named++ == 0)
+                buffer_printf(&text, "Phases on the %s: ", sides[side]);
+            buffer_printf(&text, "%s%s %s (%.0f%%)", named > 1 ? ", " : "",
+                          table_text(phases, row, "name"),
+                          format_time(time / (double)measured->steps).text, 100 * time / all);
+        }
+        text.size = named > 1 ? text.size : 0;
+        page_add_text(page, TONE_SOFT, &text);
+    }
+}
+
+static void add_place(struct buffer *text, const char *words, const char *place)
+{
+    if (*place)
+        buffer_printf(text, "%s%s", words, place);
+    buffer_putc(text, '.');
+}
+
+/* Memory that ran out, or that will. A single rise between two steps is no trend. */
+static void add_memory_warnings(struct page *page, const struct measured *measured)
+{
+    const struct table *memory = &measured->tables[TABLE_MEMORY];
+    for (size_t row = 0; row < MIN(table_rows(memory), memory->type->brief); row++) {
+        const char *pool = table_text(memory, row, "device");
+        double refused = table_number(memory, row, "refused");
+        double growth = table_number(memory, row, "growth");
+        struct buffer text = {0};
+        if (!isnan(refused)) {
+            buffer_printf(&text, "%s ran out of memory: an allocation of %s failed", pool,
+                          format_size((uint64_t)MIN(MAX(refused, 0), 1e18)).text);
+            add_place(&text, " in ", table_text(memory, row, "refused_in"));
+        }
+        if (measured->steps > 2 &&
+            growth > MIN((double)MIB, NOTABLE * table_number(memory, row, "peak"))) {
+            buffer_printf(&text, "%sThe memory of %s grows by %s in each step",
+                          text.size > 0 ? " " : "", pool,
+                          format_size((uint64_t)MIN(MAX(growth, 0), 1e18)).text);
+            add_place(&text, ", allocated in ", table_text(memory, row, "grows_in"));
+        }
+        page_add_text(page, TONE_STRONG, &text);
+    }
+}
+
+static size_t lines_of_table(const struct table *table, size_t rows)
+{
+    size_t lines = rows + 2;
+    for (size_t column = 0; column < table->type->width; column++)
+        for (size_t row = 0; table->type->columns[column].unit == UNIT_NOTE && row < rows; row++)
+            lines += table_row(table, row)[column].text != NULL;
+    return lines;
+}
+
+/* Tables stand in order of importance, so where room is short the first that fit are taken. */
+static uint32_t choose_tables(const struct page *page, const struct measured *measured)
+{
+    if (page->report->tables)
+        return page->report->tables;
+    size_t room = page->lines > 0 && page->report->top == 0 ? page->lines : SIZE_MAX;
+    uint32_t chosen = 0;
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        const struct table *table = &measured->tables[id];
+        size_t rows = rows_to_show(page, table);
+        if (rows == 0 || !is_worth_listing(measured, id) || lines_of_table(table, rows) > room ||
+            (id == TABLE_PHASES && !page->draw_file))
+            continue;
+        room -= lines_of_table(table, rows);
+        chosen |= BIT(id);
+    }
+    return chosen;
+}
+
+static void add_what_else(struct page *page, const struct measured *measured, uint32_t shown)
+{
+    struct buffer text = {0};
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        if (!(shown & BIT(id)) && table_rows(&measured->tables[id]) > 0)
+            buffer_printf(&text, "%s%s", text.size > 0 ? "," : "--tables ", table_types[id]->key);
+    buffer_printf(&text, "%s--in NAME looks inside any name above.",
+                  text.size > 0 ? " shows more, and " : "");
+    page_add_text(page, TONE_PLAIN, &text);
+}
+
+/* What is said of the step as a whole, between its causes and the other tables. */
+static void add_sentences(struct page *page, const struct file_report *file)
+{
+    if (table_rows(&file->measured.tables[TABLE_THREADS]) == 0)
+        add_breakdown(page, file);
+    if (!page->draw_file)
+        add_phases(page, &file->measured);
+    add_viewer_difference(page, file);
+    add_memory_warnings(page, &file->measured);
+}
+
+static void add_chosen_table(struct page *page, const struct measured *measured, enum table_id id)
+{
+    const struct table *table = &measured->tables[id];
+    if (table_rows(table) == 0) {
+        struct buffer text = {0};
+        buffer_printf(&text, "This trace has nothing for the table %s.", table->type->key);
+        page_add_text(page, TONE_SOFT, &text);
+    } else if (id == TABLE_TREE) {
+        page_add_tree(page, measured, rows_to_show(page, table));
+    } else {
+        add_table(page, table, (double)measured->steps);
+    }
+}
+
 void page_add_figures(struct page *page, const struct file_report *file)
 {
     const struct measured *measured = &file->measured;
+    uint32_t chosen = choose_tables(page, measured);
+    bool is_default = page->report->tables == 0;
+    bool wants_all = chosen == (uint32_t)((UINT64_C(1) << TABLE_COUNT) - 1);
     add_introduction(page, measured);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        if (is_worth_listing(measured, id))
-            add_table(page, &measured->tables[id], (double)measured->steps);
+        if ((chosen & BIT(id)) && (!wants_all || table_rows(&measured->tables[id]) > 0))
+            add_chosen_table(page, measured, id);
         if (id != TABLE_SLOW_STEPS)
             continue;
-        if (table_rows(&measured->tables[TABLE_THREADS]) == 0)
-            add_breakdown(page, file);
-        add_viewer_difference(page, file);
+        if (is_default || wants_all)
+            add_sentences(page, file);
+        else if (chosen & BIT(TABLE_MEMORY))
+            add_memory_warnings(page, measured);
         if (page->draw_file)
             page->draw_file(page, file);
     }
-    if (file_is_pytorch(file))
+    if (is_default && page->draw_file)
         add_table(page, &file->overview.devices, 1);
+    if (is_default && page->lines > 0)
+        add_what_else(page, measured, chosen | BIT(TABLE_PHASES));
 }
 
 static void add_file(struct page *page, const struct file_report *file, const char *role)
@@ -171,10 +296,9 @@ void page_add_run(struct page *page, const struct run *run)
         if (file->measured.steps == 0)
             continue;
         count++;
-        bool is_better =
-            !chosen ||
-            (ranks ? is_file_of_straggler(ranks, file)
-                   : file->measured.average[METRIC_STEP] > chosen->measured.average[METRIC_STEP]);
+        bool is_better = !chosen || (ranks ? is_file_of_straggler(ranks, file)
+                                           : file->measured.average[METRIC_STEP] >
+                                                 chosen->measured.average[METRIC_STEP]);
         chosen = is_better ? file : chosen;
     }
     if (!chosen)
@@ -200,6 +324,8 @@ void page_add_run(struct page *page, const struct run *run)
     page_add_ranks(page, ranks);
     if (page->draw_run)
         page->draw_run(page, run);
-    add_file(page, chosen, is_file_of_straggler(ranks, chosen) ? "The straggler, "
-             : chosen->merged_ranks.count > 0 ? "All together, " : "One of them, ");
+    add_file(page, chosen,
+             is_file_of_straggler(ranks, chosen) ? "The straggler, "
+             : chosen->merged_ranks.count > 0    ? "All together, "
+                                                 : "One of them, ");
 }

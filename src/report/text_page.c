@@ -2,6 +2,8 @@
 #include "report/terminal.h"
 
 #define INDENT 2
+/* With the sentences around the tables, this fills a screen of 40 lines. */
+#define TABLE_LINES 28
 /* A name that other columns follow has to leave them room on the line. */
 #define LONGEST_INNER_TEXT 56
 #define LONGEST_LAST_TEXT 200
@@ -67,6 +69,7 @@ static void put_table(struct page *page, const struct table *table, size_t rows,
 
 struct page text_page(struct terminal *terminal)
 {
-    return (struct page){terminal->report, terminal->out, terminal,
-                         put_heading,      put_paragraph, put_table};
+    return (struct page){terminal->report,    terminal->out, terminal,
+                         put_heading,         put_paragraph, put_table,
+                         .lines = TABLE_LINES};
 }

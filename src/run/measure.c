@@ -55,7 +55,8 @@ static bool apply_rules(void *context)
 {
     struct input_file *input = context;
     return json_check_run(&input->check) &&
-           (!input->check.usable || !needs_figures(input) || add_plugin_overview(input));
+           (!input->check.usable || !needs_figures(input) || options_of(input)->inside ||
+            !trace_is_pytorch(&input->trace) || add_plugin_overview(input));
 }
 
 /* The trace's names have been masked, so one that the user gave must be too. */
@@ -111,22 +112,7 @@ bool input_check_and_measure(struct input_file *input)
 
 bool input_measure_capture(struct input_file *input)
 {
-    struct file_report *file = input->file;
-    if (!work_out_figures(input))
-        return fail_memory(&input->error);
-    if (file->measured.steps == 0)
-        return true;
-    overview_start(&file->overview);
-    return overview_of_capture(&input->trace, &file->measured, &file->overview) ||
-           fail_memory(&input->error);
-}
-
-static bool add_bound(struct input_file *input)
-{
-    struct buffer bound = {0};
-    describe_bound(&input->file->measured, input->trace.is_xla, &bound);
-    input->file->bound = buffer_take(&bound);
-    return input->file->bound;
+    return work_out_figures(input) || fail_memory(&input->error);
 }
 
 static bool add_digests(struct input_file *input)
@@ -178,6 +164,6 @@ bool input_report_steps(struct input_file *input)
     /* Another tool's trace has no steps or devices that a check could speak of. */
     if (file->producer != PRODUCER_OTHER)
         check_trace(&input->trace, &input->timeline, &file->findings);
-    bool ok = add_digests(input) && (!needs_figures(input) || add_bound(input));
+    bool ok = add_digests(input);
     return ok || fail_memory(&input->error);
 }

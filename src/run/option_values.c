@@ -1,5 +1,6 @@
 #include "run/option_values.h"
 
+#include "analyze/measured.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "json/number.h"
@@ -52,19 +53,19 @@ static bool read_between(struct slice text, int64_t least, int64_t most, int64_t
     return number_read_whole(trimmed(text), number) && *number >= least && *number <= most;
 }
 
-struct unit {
+struct unit_suffix {
     const char *suffix;
     double size;
 };
 
-static const struct unit sizes[] = {{"kB", 1e3},     {"k", 1e3},      {"KiB", 0x1p10}, {"MB", 1e6},
-                                    {"M", 1e6},      {"MiB", 0x1p20}, {"GB", 1e9},     {"G", 1e9},
-                                    {"GiB", 0x1p30}, {"B", 1},        {"", 1},         {0}};
+static const struct unit_suffix sizes[] = {
+    {"kB", 1e3}, {"k", 1e3}, {"KiB", 0x1p10}, {"MB", 1e6}, {"M", 1e6}, {"MiB", 0x1p20},
+    {"GB", 1e9}, {"G", 1e9}, {"GiB", 0x1p30}, {"B", 1},    {"", 1},    {0}};
 
 /* A number that is not negative, with one of the units; they end with a NULL suffix. */
-static bool read_quantity(struct slice text, const struct unit *units, double *quantity)
+static bool read_quantity(struct slice text, const struct unit_suffix *units, double *quantity)
 {
-    for (const struct unit *unit = units; unit->suffix; unit++) {
+    for (const struct unit_suffix *unit = units; unit->suffix; unit++) {
         struct slice number = trimmed(text);
         int64_t millionths;
         if (slice_strip(&number, unit->suffix) &&
@@ -154,9 +155,9 @@ static bool read_subject(struct tracefix_options *options, struct slice name, st
 
 static bool read_limit(struct slice text, struct budget *budget)
 {
-    static const struct unit shares[] = {{"%", 0.01}, {0}};
+    static const struct unit_suffix shares[] = {{"%", 0.01}, {0}};
     /* Keyboards give the micro sign, and documents the Greek letter. */
-    static const struct unit times[] = {
+    static const struct unit_suffix times[] = {
         {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {0}};
     if (budget->subject == BUDGET_MEMORY)
         return read_quantity(text, sizes, &budget->limit);
@@ -198,7 +199,7 @@ bool set_minimum(struct tracefix_options *options, struct slice value)
 
 bool set_tolerance(struct tracefix_options *options, struct slice value)
 {
-    static const struct unit percent[] = {{"%", 0.01}, {"", 0.01}, {0}};
+    static const struct unit_suffix percent[] = {{"%", 0.01}, {"", 0.01}, {0}};
     options->has_tolerance = true;
     return read_quantity(value, percent, &options->tolerance) ||
            expected(options, "a percentage such as 5%", value);
@@ -313,6 +314,31 @@ bool set_statistic(struct tracefix_options *options, struct slice value)
     if (statistic >= 0)
         options->statistic = (enum statistic)statistic;
     return statistic >= 0;
+}
+
+static bool refuse_table(struct tracefix_options *options, struct slice name)
+{
+    struct buffer keys = {0};
+    for (enum table_id id = 0; id < TABLE_COUNT; id++)
+        buffer_printf(&keys, "%s, ", table_types[id]->key);
+    fail(&options->complaint, "there is no table %.*s; choose from %sor all",
+         SLICE_ARGS(utf8_prefix(name, 32)), buffer_text(&keys));
+    buffer_free(&keys);
+    return false;
+}
+
+bool set_tables(struct tracefix_options *options, struct slice value)
+{
+    for (struct slice name; slice_split(&value, ',', &name);) {
+        uint32_t found = 0;
+        for (enum table_id id = 0; id < TABLE_COUNT; id++)
+            if (slice_is_any_case(name, table_types[id]->key) || slice_is_any_case(name, "all"))
+                found |= BIT(id);
+        if (!found)
+            return refuse_table(options, name);
+        options->tables |= found;
+    }
+    return true;
 }
 
 bool set_top(struct tracefix_options *options, struct slice value)

@@ -24,6 +24,7 @@ bool set_split(struct tracefix_options *options, struct slice value);
 bool set_jobs(struct tracefix_options *options, struct slice value);
 bool set_shard(struct tracefix_options *options, struct slice value);
 bool set_statistic(struct tracefix_options *options, struct slice value);
+bool set_tables(struct tracefix_options *options, struct slice value);
 bool set_top(struct tracefix_options *options, struct slice value);
 
 #endif

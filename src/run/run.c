@@ -6,6 +6,7 @@
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
 #include "logdir/run_ranks.h"
+#include "privacy/mask.h"
 #include "run/export.h"
 #include "run/process_ranks.h"
 
@@ -301,7 +302,8 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
     struct buffer demands = {0};
     options_describe_demands(options, &demands);
     report->demands = buffer_take(&demands);
-    if (!report->demands)
+    if (!report->demands ||
+        (options->inside && !(report->inside = mask_to_string(slice_of(options->inside)))))
         return false;
     if (contradiction_in(job)) {
         report_add_failure(report, NULL, contradiction_in(job));
@@ -342,6 +344,7 @@ static struct tracefix_report *run_once(const atomic_bool *cancelled, enum trace
     memcpy(&own, options, offsetof(struct tracefix_options, cancelled));
     report->is_export = command == TRACEFIX_EXPORT;
     report->top = own.top;
+    report->tables = own.tables;
     if (report->is_export) {
         command = TRACEFIX_SUMMARY;
         own.top = own.top > 0 ? own.top : EXPORTED_ROWS;

@@ -9,6 +9,13 @@ RELEASE = "release-1.0"
 INTERFACE = json.loads((FIXTURES / RELEASE / "interface.json").read_text())
 
 
+def removed_from(old):
+    """The fields that the changelog says are gone."""
+    removed = {"bound", "true_breakdown", "top_kernels", "typical_step", "memory_over_time"}
+    overview = {"breakdown", "step_breakdowns", "device_busy", "input_wait", "devices"}
+    return removed | overview if old.get("producer") == "tensorflow" else removed
+
+
 class Earlier(Case):
     release = RELEASE
 
@@ -20,7 +27,7 @@ class Earlier(Case):
     def assert_holds(self, new, old, where):
         """Every field of an old report is in the new one, with its value. Words may change."""
         if isinstance(old, dict):
-            for key in old.keys() - {"message", "bound"}:
+            for key in old.keys() - {"message"} - removed_from(old):
                 self.assert_holds(new[key], old[key], f"{where}.{key}")
         elif isinstance(old, list):
             if where.endswith("findings"):
@@ -133,9 +140,7 @@ class Release11(Earlier):
         whole = self.saved("summary.json")
         self.assertEqual(findings_of(merged), findings_of(whole))
         for new, old in zip(merged["files"], whole["files"], strict=True):
-            for key, value in old["measured"].items():
-                with self.subTest(file=old["path"], figure=key):
-                    self.assert_holds(new["measured"][key], value, key)
+            self.assert_holds(new["measured"], old["measured"], old["path"])
         self.assertEqual(
             [[row["rank"], row["wait"]] for row in merged["runs"][0]["ranks"]], [[0, 1800], [1, 0]]
         )

@@ -45,7 +45,7 @@ class Formats(Case):
         report = self.report("summary", NAME)
         self.assertEqual([report["version"], report["findings"]], [1, []])
         self.assertEqual(report["files"][0]["path"], NAME.replace("\udcff", "\ufffd"))
-        self.assertEqual(report["files"][0]["top_kernels"][1]["name"], HOSTILE)
+        self.assertEqual(report["files"][0]["measured"]["kernels"][1]["symbol"], HOSTILE)
 
     def test_github(self):
         for options, level, status in (((), "warning", 0), (("--strict",), "error", 1)):

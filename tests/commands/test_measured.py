@@ -207,8 +207,8 @@ class Tables(Measuring):
             annotation("forward", 2250, 400),
         )
         self.assertEqual(
-            self.measured(trace(*more))["memory"],
-            [{"device": "GPU 0", "peak": 9000, "inside": "forward > aten::mm"}],
+            columns(self.measured(trace(*more))["memory"], "device", "peak", "inside"),
+            [["GPU 0", 9000, "forward > aten::mm"]],
         )
 
     def test_names_past_the_limit_share_a_row(self):

@@ -540,6 +540,9 @@ CASES = {
         one(trace(), "--steps", "4-9", command="repair"),
         one(trace(), "--steps", "3-9", command="repair"),
     ),
+    "no-such-name": tuple(
+        one(trace(), "--in", name, command="summary") for name in ("aten::m", "aten::mm")
+    ),
     "over-budget": (
         one(trace(), "--max", "dataloader=19%"),
         one(trace(), "--max", "dataloader=21%"),

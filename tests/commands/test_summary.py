@@ -36,8 +36,6 @@ class Figures(Case):
         expected = breakdown(Kernel=400, Runtime=10, DataLoader=200, CpuOp=90, Other=300)
         self.assertEqual(file["breakdown"], expected)
         self.assertEqual([s["breakdown"] for s in file["step_breakdowns"]], [expected] * 3)
-        self.assertNotIn("true_breakdown", file)
-        self.assertIn("40% of the step is kernels", file["bound"])
 
     def test_the_gpu(self):
         file = self.summary(trace())
@@ -45,7 +43,6 @@ class Figures(Case):
         self.assertEqual(
             file["devices"], [{"device": "GPU 0", "name": "Test GPU", "memory": 2**34, **figures}]
         )
-        self.assertEqual(file["top_kernels"], [{"name": "gemm", "calls": 3, "time": 1200}])
 
     def test_a_step_ends_with_its_gpu_work(self):
         totals = [s["breakdown"]["Total"] for s in self.summary(slower())["step_breakdowns"]]
@@ -64,14 +61,14 @@ class Figures(Case):
         file = self.summary(trace(*send, steps=[1]))
         self.assertEqual([file["breakdown"][k] for k in ("Kernel", "Communication")], [500, 0])
         self.assertEqual(
-            [file["true_breakdown"][k] for k in ("Kernel", "Communication")], [400, 100]
+            [file["measured"]["breakdown"][k] for k in ("Kernel", "Communication")], [400, 100]
         )
         self.assertIn("TensorBoard will show Kernel 500 us", self.tracefix("summary", "t").out)
 
     def test_a_step_that_the_plugin_drops(self):
         file = self.summary(trace(*step(4)[:3]))
         self.assertEqual([s["dropped"] for s in file["step_breakdowns"]], [False] * 3 + [True])
-        self.assertEqual([file[k]["Kernel"] for k in ("breakdown", "true_breakdown")], [400, 300])
+        self.assertEqual([each["breakdown"]["Kernel"] for each in (file, file["measured"])], [400, 300])
 
     def test_a_damaged_trace_needs_no_repair_first(self):
         damaged = text(trace()).replace(b"aten::mm", b'aten::"mm"')[:-3]
@@ -84,13 +81,13 @@ class Figures(Case):
 
     def test_an_xplane(self):
         file = self.summary(SOUND)
-        self.assertEqual([file[k] for k in ("steps", "device_busy", "input_wait")], [2, 500, 250])
-        self.assertEqual(file["breakdown"], breakdown(Kernel=500, DataLoader=250, Other=250))
+        self.assertEqual([file["steps"], file["measured"]["device_busy"]], [2, 500])
+        expected = breakdown(Kernel=500, DataLoader=250, Other=250)
+        self.assertEqual(file["measured"]["breakdown"], expected)
 
     def test_steps_that_only_lack_their_root_mark_are_measured(self):
         file = self.summary(host(iter_num=0))
-        self.assertEqual(file["breakdown"], breakdown(DataLoader=250, Other=750))
-        self.assertIn("75% of the step is on the host", file["bound"])
+        self.assertEqual(file["measured"]["breakdown"], breakdown(DataLoader=250, Other=750))
 
 
 class Gates(Case):

@@ -13,22 +13,15 @@ static const struct column device_columns[] = {
 static const struct table_type devices_type = {"devices", "TensorBoard's GPU Summary",
                                                COLUMNS(device_columns)};
 
-static const struct column kernel_columns[] = {
-    {"name", NULL, UNIT_TEXT}, {"calls", NULL, UNIT_COUNT}, {"time", NULL, UNIT_TIME}};
-static const struct table_type kernels_type = {"top_kernels", NULL, COLUMNS(kernel_columns)};
-
 void overview_start(struct overview *overview)
 {
-    overview->input_wait = -1;
     overview->devices.type = &devices_type;
-    overview->kernels.type = &kernels_type;
 }
 
 void overview_free(struct overview *overview)
 {
     free(overview->steps.items);
     table_free(&overview->devices);
-    table_free(&overview->kernels);
 }
 
 bool overview_add_step(struct overview *overview, range_list *times, int64_t number,

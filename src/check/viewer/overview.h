@@ -1,6 +1,7 @@
 /*
- * What a viewer's Overview shows for a trace once it is repaired, where that is not what happened.
- * The JSON report has it as `breakdown` and the fields beside that. Times are nanoseconds.
+ * What the PyTorch plugin's Overview shows for a trace once it is repaired, where that is not what
+ * happened. The JSON report has it as `breakdown` and the fields beside that. Times are
+ * nanoseconds.
  */
 #ifndef CHECK_VIEWER_OVERVIEW_H
 #define CHECK_VIEWER_OVERVIEW_H
@@ -17,12 +18,7 @@ struct overview {
     VECTOR(struct overview_step) steps; /* none if there is no overview */
     size_t kept;                        /* the first so many are those that the viewer shows */
     double average[METRIC_COUNT];       /* of those */
-    /* Of all steps, with every collective that PyTorch names counted as communication. */
-    double true_average[METRIC_COUNT];
-    bool has_true_average; /* it differs */
-    /* For a capture, the average wait for tf.data even while a device is busy; else negative. */
-    double input_wait;
-    struct table devices, kernels;
+    struct table devices;
 };
 
 /* Readies a zeroed one. */
@@ -30,15 +26,13 @@ void overview_start(struct overview *overview);
 void overview_free(struct overview *overview);
 
 /*
- * Each fills an overview that has been started, and is false if memory ran out. The plan must be
+ * Fills an overview that has been started, and is false if memory ran out. The plan must be
  * one for TensorBoard with no rule ignored, and `properties` is the header's deviceProperties.
  */
 bool overview_of_plugin(const struct repair_plan *plan, bool is_lightning, struct slice properties,
                         struct overview *overview);
-bool overview_of_capture(const struct trace *trace, const struct measured *measured,
-                         struct overview *overview);
 
-/* For those two */
+/* For the files that work it out */
 
 /* Adds a step, and keeps its time in `times`. */
 bool overview_add_step(struct overview *overview, range_list *times, int64_t number,
@@ -57,8 +51,8 @@ bool overview_add_cover(struct overview_step *steps, const range_list *times,
 
 void overview_average(const struct overview_step *steps, size_t count, double *average);
 
-/* The plugin's GPU Summary and its table of kernels (tensorboard_gpus.c). */
-bool overview_add_gpus(const struct repair_plan *plan, struct slice properties, const range_list *times,
-                       struct overview *overview);
+/* The plugin's GPU Summary (tensorboard_gpus.c). */
+bool overview_add_gpus(const struct repair_plan *plan, struct slice properties,
+                       const range_list *times, struct overview *overview);
 
 #endif

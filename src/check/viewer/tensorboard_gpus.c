@@ -5,8 +5,6 @@
 #include "import/event_info.h"
 #include "json/value.h"
 
-#define TOP_KERNELS 10
-
 typedef VECTOR(uint32_t) position_list;
 
 static const struct kernel_detail *detail_of(const struct trace *trace, const struct span *kernel)
@@ -114,40 +112,16 @@ static bool add_gpu(struct gpus *gpus, int number)
     return ok;
 }
 
-struct kernel_total {
-    uint64_t calls;
-    double time;
-};
-
-static bool add_top_kernels(const struct trace *trace, const struct kernel_total *totals,
-                            struct overview *overview)
-{
-    ranking longest = {0};
-    bool ok = true;
-    for (uint32_t name = 0; ok && name < trace->names.ends.count; name++)
-        ok = totals[name].calls == 0 ||
-             VECTOR_PUSH(&longest, (struct ranked){totals[name].time, name});
-    ranking_keep_top(&longest, TOP_KERNELS);
-    VECTOR_EACH (const struct ranked, row, &longest)
-        TABLE_ADD(&overview->kernels, TEXT(names_get(&trace->names, row->item)),
-                  NUMBER(totals[row->item].calls), NUMBER(row->weight));
-    free(longest.items);
-    return ok;
-}
-
-bool overview_add_gpus(const struct repair_plan *plan, struct slice properties, const range_list *times,
-                       struct overview *overview)
+bool overview_add_gpus(const struct repair_plan *plan, struct slice properties,
+                       const range_list *times, struct overview *overview)
 {
     const struct trace *trace = plan->trace;
     struct gpus gpus = {plan, properties, times, overview};
-    struct kernel_total *totals = calloc(trace->names.ends.count, sizeof *totals);
-    bool ok = totals;
+    bool ok = true;
     for (uint32_t i = 0; ok && trace->kernel_count > 0 && i < trace->device_ops.count; i++) {
         const struct span *kernel = work_span(trace, &trace->device_ops.items[i]);
         if (!span_is(kernel, KERNEL_KINDS) || (kernel->flags & (SPAN_VOID | SPAN_FOREIGN)))
             continue;
-        totals[span_name(trace, kernel)].calls++;
-        totals[span_name(trace, kernel)].time += (double)(kernel->end - kernel->start);
         int32_t device = detail_of(trace, kernel)->device;
         gpus.count += device >= 0 && gpus.kernels[device].count == 0;
         ok = device < 0 || VECTOR_PUSH(&gpus.kernels[device], span_position(trace, kernel));
@@ -156,7 +130,5 @@ bool overview_add_gpus(const struct repair_plan *plan, struct slice properties, 
         ok = ok && (gpus.kernels[device].count == 0 || add_gpu(&gpus, device));
         free(gpus.kernels[device].items);
     }
-    ok = ok && add_top_kernels(trace, totals, overview);
-    free(totals);
-    return ok && !overview->devices.failed && !overview->kernels.failed;
+    return ok && !overview->devices.failed;
 }

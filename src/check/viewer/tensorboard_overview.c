@@ -5,31 +5,24 @@
 #include "check/viewer/overview.h"
 #include "check/viewer/tensorboard.h"
 
-/* The parts before PART_OTHER, and then what the plugin files wrongly. */
-enum {
-    CLAIM_NCCL_AS_KERNEL = PART_OTHER,
-    CLAIM_UNKNOWN_COLLECTIVE,
-    CLAIM_COUNT,
-    NO_CLAIM = CLAIM_COUNT
-};
+#define NO_CLAIM PART_OTHER
 
 struct breakdown {
     const struct repair_plan *plan;
     bool is_lightning;
     struct map collective_ids;
-    range_list claims[CLAIM_COUNT];
-    range_list times;  /* of the steps */
+    range_list claims[PART_OTHER];
+    range_list times; /* of the steps */
 };
 
 static unsigned claim_of(const struct breakdown *breakdown, const struct span *span)
 {
     const struct repair_plan *plan = breakdown->plan;
     enum kind kind = plan_kind(plan, span);
-    if (kind_in(kind, KERNEL_KINDS)) {
-        if (map_get(&breakdown->collective_ids, plan_external_id(plan, span)) != NONE)
-            return PART_COMMUNICATION;
-        return kind == KIND_NCCL_KERNEL ? CLAIM_NCCL_AS_KERNEL : PART_KERNEL;
-    }
+    if (kind_in(kind, KERNEL_KINDS))
+        return map_get(&breakdown->collective_ids, plan_external_id(plan, span)) != NONE
+                   ? PART_COMMUNICATION
+                   : PART_KERNEL;
     if (kind_in(kind, DEVICE_KINDS))
         return kind == KIND_MEMCPY ? PART_MEMCPY : PART_MEMSET;
     if (kind_in(kind, CALL_KINDS))
@@ -38,9 +31,7 @@ static unsigned claim_of(const struct breakdown *breakdown, const struct span *s
         return NO_CLAIM;
     if (kind == KIND_DATALOADER || kind == KIND_COLLECTIVE)
         return kind == KIND_DATALOADER ? PART_DATALOADER : PART_COMMUNICATION;
-    kind_set operators = !trace_is_pytorch(plan->trace)
-                             ? ALL_KINDS
-                             : OPERATOR_KINDS | (breakdown->is_lightning ? 0 : LIGHTNING_KINDS);
+    kind_set operators = OPERATOR_KINDS | (breakdown->is_lightning ? 0 : LIGHTNING_KINDS);
     return kind_in(kind, operators) ? PART_CPU : NO_CLAIM;
 }
 
@@ -52,9 +43,6 @@ static bool claim_track(struct breakdown *breakdown, const struct track *track)
         struct range time = plan_time(plan, span);
         unsigned claim = claim_of(breakdown, span);
         if (claim != NO_CLAIM && !ranges_add(&breakdown->claims[claim], time))
-            return false;
-        if (plan_kind(plan, span) == KIND_OTHER_COLLECTIVE &&
-            !ranges_add(&breakdown->claims[CLAIM_UNKNOWN_COLLECTIVE], time))
             return false;
     }
     return true;
@@ -71,7 +59,7 @@ static bool collect_claims(struct breakdown *breakdown)
     }
     VECTOR_EACH (const struct track, track, &trace->tracks.all)
         ok = ok && claim_track(breakdown, track);
-    for (size_t claim = 0; claim < CLAIM_COUNT; claim++)
+    for (size_t claim = 0; claim < PART_OTHER; claim++)
         ok = ok && ranges_normalize(&breakdown->claims[claim]);
     return ok;
 }
@@ -90,42 +78,24 @@ static bool add_steps(struct breakdown *breakdown, struct overview *overview)
     return ok;
 }
 
-/* Apportions the steps with one list added to the claim of one part. */
-static bool apportion_with(struct breakdown *breakdown, struct overview_step *steps,
-                           enum metric part, range_list *added)
+static bool apportion(const struct breakdown *breakdown, struct overview *overview)
 {
     const range_list *claims[PART_OTHER];
-    for (enum metric i = 0; i < PART_OTHER; i++)
-        claims[i] = i == part && added->count > 0 ? added : &breakdown->claims[i];
-    return (added->count == 0 || ranges_unite(added, &breakdown->claims[part])) &&
-           overview_apportion(steps, &breakdown->times, claims);
-}
-
-static bool apportion(struct breakdown *breakdown, struct overview *overview)
-{
-    range_list *nccl = &breakdown->claims[CLAIM_NCCL_AS_KERNEL];
-    range_list *unknown = &breakdown->claims[CLAIM_UNKNOWN_COLLECTIVE];
-    struct overview_step *steps = overview->steps.items;
-    bool misfiles = nccl->count + unknown->count > 0;
-    overview->has_true_average = misfiles || overview->kept < overview->steps.count;
-    if (!ranges_unite(unknown, nccl) ||
-        !apportion_with(breakdown, steps, PART_COMMUNICATION, unknown))
-        return false;
-    overview_average(steps, overview->steps.count, overview->true_average);
-    return !misfiles || apportion_with(breakdown, steps, PART_KERNEL, nccl);
+    for (enum metric part = 0; part < PART_OTHER; part++)
+        claims[part] = &breakdown->claims[part];
+    return overview_apportion(overview->steps.items, &breakdown->times, claims);
 }
 
 bool overview_of_plugin(const struct repair_plan *plan, bool is_lightning, struct slice properties,
                         struct overview *overview)
 {
     struct breakdown breakdown = {plan, is_lightning};
-    bool ok = collect_claims(&breakdown) &&
-              add_steps(&breakdown, overview) &&
+    bool ok = collect_claims(&breakdown) && add_steps(&breakdown, overview) &&
               apportion(&breakdown, overview) &&
               overview_add_gpus(plan, properties, &breakdown.times, overview);
     if (ok)
         overview_average(overview->steps.items, overview->kept, overview->average);
-    for (size_t claim = 0; claim < CLAIM_COUNT; claim++)
+    for (size_t claim = 0; claim < PART_OTHER; claim++)
         free(breakdown.claims[claim].items);
     free(breakdown.times.items);
     map_free(&breakdown.collective_ids);
