@@ -24,6 +24,7 @@ static const struct compared {
     {TABLE_OPERATORS, "device", "device"},
     {TABLE_KERNELS, "time", "device"},
     {TABLE_REGIONS, "self", "self"},
+    {TABLE_CLASSES, "time", "device", .sums_up = true},
     {TABLE_PHASES, "host", "host", .sums_up = true},
     {TABLE_PHASES, "device", "device", .sums_up = true},
     {TABLE_MODULES, "host", "host", .sums_up = true},

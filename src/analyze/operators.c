@@ -11,14 +11,13 @@ static const struct column operator_columns[] = {
     {"device", "On device", UNIT_TIME}, {"device_total", NULL, UNIT_TIME},
 };
 const struct table_type operators_table = {"operators", "Operators", COLUMNS(operator_columns),
-                                           .brief = 3, .own = {"self", "device"}};
+                                           .brief = 3};
 
 static const struct column region_columns[] = {
     {"name", "Region", UNIT_TEXT}, {"calls", "Calls", UNIT_COUNT},     {"self", "Self", UNIT_TIME},
     {"total", "Total", UNIT_TIME}, {"device", "On device", UNIT_TIME},
 };
-const struct table_type regions_table = {"regions", "Regions", COLUMNS(region_columns), .brief = 3,
-                                         .own = {"self"}};
+const struct table_type regions_table = {"regions", "Regions", COLUMNS(region_columns), .brief = 3};
 
 struct name_sums {
     uint64_t calls;

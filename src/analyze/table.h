@@ -33,8 +33,7 @@ struct table_type {
     const char *title; /* NULL for a table that is drawn, or put into words, and not listed */
     const struct column *columns;
     size_t width;
-    size_t brief;       /* how many rows text shows by default; 0 leaves it to the HTML page */
-    const char *own[2]; /* the columns whose sum --baseline compares, for the row's "name" */
+    size_t brief; /* how many rows text shows by default; 0 leaves it to the HTML page */
 };
 
 #define MAX_COLUMNS 16

@@ -296,7 +296,9 @@ void page_add_run(struct page *page, const struct run *run)
         if (file->measured.steps == 0)
             continue;
         count++;
-        bool is_better = !chosen || (ranks ? is_file_of_straggler(ranks, file)
+        bool is_better = !chosen || (ranks ? is_file_of_straggler(ranks, file) &&
+                                                 (!is_file_of_straggler(ranks, chosen) ||
+                                                  file->measured.steps >= chosen->measured.steps)
                                            : file->measured.average[METRIC_STEP] >
                                                  chosen->measured.average[METRIC_STEP]);
         chosen = is_better ? file : chosen;

@@ -125,6 +125,7 @@ class Changes(Gate):
         rows = {(r["table"], r["name"], r["time"]): r["after"] - r["before"] for r in report["changes"]}
         self.assertEqual(rows["operators", "aten::mm", "device"], 200)
         self.assertEqual(rows["kernels", "gemm_b", "device"], 600)
+        self.assertEqual(rows["classes", "matmul", "device"], 200)
         self.assertNotIn(("operators", "aten::mm", "self"), rows)
         self.assertIn("aten::mm grew most", report["findings"][0]["message"])
 

@@ -552,8 +552,8 @@ CASES = {
         for budget in ("step=12ms", "step=13.1ms")
     ),
     "inconclusive": tuple(
-        against(trace(*of_length(old), steps=[]), trace(*of_length([1900, 300, 1400]), steps=[]))
-        for old in ([400, 1600, 1000], [990, 1000, 1010])
+        against(trace(*of_length(old), steps=[]), trace(*of_length([9000, 100, 9900]), steps=[]))
+        for old in ([9000, 100, 100], [9000, 100, 9900])
     ),
     "several-launches": tuple(
         Scene(
