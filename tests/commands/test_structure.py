@@ -307,7 +307,7 @@ class Memory(Measuring):
 class Frameworks(Measuring):
     def test_a_round_of_speculative_decoding_is_one_step(self):
         stages = ["EXTEND", "DRAFT", *["DRAFT_LOOP", "VERIFY", "DRAFT"] * 2, "DRAFT", "VERIFY"]
-        events = [operator("aten::mm", 1000, 10, 1)]
+        events = [operator("aten::mm", 1005 + 100 * i, 10, i) for i in range(len(stages))]
         events += [annotation(f"step[{s} bs=1]", 1000 + 100 * i, 100) for i, s in enumerate(stages)]
         content = trace(*events, steps=[])
         steps = [[row["kind"], row["Total"]] for row in self.measured(content)["each_step"]]
