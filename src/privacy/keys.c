@@ -88,6 +88,9 @@ enum secrecy secrecy_of_key(struct slice key)
     if (!has_telling_letters(slice_from(key, key.size - MIN(key.size, sizeof(struct key_words)))) ||
         is_descriptive_key(key))
         return SECRECY_NONE;
+    /* Such a key had its credential in itself. Masking that must not make the value another. */
+    if (slice_find(key, REDACTED))
+        return SECRECY_NONE;
     struct key_words words = key_words_of(key);
     if (key_has(&words, "password|passwd|passphrase|pgpassword|db pass|mysql pwd|db pwd|smtp "
                         "pass|redis pass|user pass"))

@@ -256,12 +256,13 @@ static void visit_array(struct redactor *redactor, struct slice key, struct slic
 {
     struct slice before = EMPTY_SLICE;
     size_t position = 0;
+    bool holds_secrets = secrecy_of_key(key) != SECRECY_NONE;
     for (struct json_items item = json_items_of(array); json_next(&item); position++) {
         struct slice text = json_is_string(item.value) ? without_quotes(item.value) : EMPTY_SLICE;
         bool is_argument =
             slice_starts(before, "-") && !slice_find(before, "=") && !slice_starts(text, "--");
         bool is_value = is_argument || (position == 1 && is_pair(array, before, text));
-        visit(redactor, is_value ? before : key, item.value);
+        visit(redactor, is_value && !holds_secrets ? before : key, item.value);
         before = text;
     }
 }
