@@ -1,4 +1,4 @@
-"""Real PyTorch jobs, for the Python that has it: `torch_job.py ranks RANK` or `operators`."""
+"""Real PyTorch jobs, for the Python that has it: `torch_job.py ranks RANK`, `operators` or `cycles`."""
 
 import json
 import sys
@@ -59,6 +59,25 @@ def operators():
     print(json.dumps([ours, theirs]))
 
 
+def cycles():
+    """Prints the matrix products that each cycle of one accumulating profiler is found to have."""
+    calls = []
+
+    def count(profiler):
+        rows = tracefix.summary(profiler).tables["operators"]
+        calls.append(next(row["calls"] for row in rows if row["name"] == "aten::mm"))
+
+    steps = schedule(wait=0, warmup=1, active=1, repeat=2)
+    with profile(schedule=steps, acc_events=True, on_trace_ready=count) as profiler:
+        for step in range(4):
+            for _ in range(step):
+                torch.ones(8, 8).mm(torch.ones(8, 8))
+            profiler.step()
+    with profile(on_trace_ready=tracefix.trace_handler("logs", "w", use_python_export=True)):
+        torch.ones(8, 8).mm(torch.ones(8, 8))
+    print(json.dumps(calls))
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    {"ranks": ranks, "operators": operators}[sys.argv[1]](*sys.argv[2:])
+    {"ranks": ranks, "operators": operators, "cycles": cycles}[sys.argv[1]](*sys.argv[2:])

@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from support import FIXTURES, ROOT, TRACEFIX, Case
+from support import FIXTURES, ROOT, TRACEFIX, Case, load
 from support.viewers import OFFLINE, TensorBoard, eventually, program
 
 JOB = ROOT / "tests/support/torch_job.py"
@@ -76,6 +76,12 @@ class Torch(Case):
         self.assertGreater(len(theirs), 15)
         for name, time in theirs.items():
             self.assertAlmostEqual(ours[name], time, delta=max(time / 50, 0.1), msg=name)
+
+    def test_cycles_under_acc_events_and_the_python_exporter(self):
+        calls = json.loads(self.output_of(self.python(JOB, "cycles")).splitlines()[-1])
+        self.assertEqual(calls, [1, 3])
+        [name] = self.files("logs")
+        self.assertIn("tracefix", load(self / "logs" / name))
 
     def test_a_jupyter_kernel_shows_a_summary_and_its_tables(self):
         path = FIXTURES / "pytorch/dataloader.pt.trace.json"
