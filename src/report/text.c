@@ -16,6 +16,9 @@ static const char *color_of(const struct finding *finding)
 static bool is_shown(const struct terminal *terminal, const struct file_report *file,
                      const struct finding *finding)
 {
+    /* Whoever is not told of another name will open the wrong profile. */
+    if (finding->rule == RULE_NAME_TAKEN)
+        return true;
     return (terminal->quiet ? finding_fails : finding_is_relevant)(terminal->report, file, finding);
 }
 

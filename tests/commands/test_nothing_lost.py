@@ -31,7 +31,7 @@ class Logdirs(Keeping):
             self.record(f"exp{run}/logs/w.json", run)
         self.tracefix("repair", "exp1/logs")
         self.remove("exp1")
-        self.assertRegex(self.tracefix("repair", "exp2/logs").out, "(?s)name-taken.*repaired/logs-2")
+        self.assertRegex(self.tracefix("repair", "-q", "exp2/logs").out, "(?s)name-taken.*repaired/logs-2")
         [file] = self.report("repair", "exp2/logs")["files"]
         self.assertEqual(file["outcome"], "up-to-date")
         self.assertEqual(
