@@ -99,6 +99,7 @@ void unpacked_free(struct unpacked *unpacked)
 #define UTF8_LOCALE "C.UTF-8"
 #endif
 
+#define TAR_RECORD_SIZE 512
 /* What passing over a file costs at least, counted as bytes, so that small ones try patience too.
  */
 #define COST_OF_A_FILE (16 * KIB)
@@ -113,6 +114,7 @@ struct reader {
     struct buffer block; /* the bytes of the archive that libarchive is working on */
     uint64_t position;   /* in the archive, of the next block */
     uint64_t limit;      /* on that position, and on the bytes that are unpacked */
+    uint64_t last_zeros; /* how many NULs precede that position */
     uint64_t unpacked_size, unwanted_size;
 
     struct buffer content; /* of the file in hand, not yet written */
@@ -148,6 +150,10 @@ static la_ssize_t next_block(struct archive *archive, void *context, const void 
     struct reader *reader = context;
     if (!read_block(reader))
         return ARCHIVE_FATAL;
+    size_t end = reader->block.size;
+    while (end > 0 && reader->block.data[end - 1] == '\0')
+        end--;
+    reader->last_zeros = reader->block.size - end + (end == 0 ? reader->last_zeros : 0);
     *bytes = reader->block.data;
     return (la_ssize_t)reader->block.size;
 }
@@ -158,6 +164,7 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
     struct reader *reader = context;
     int64_t size = reader->source->status.st_size;
     int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_END ? size : (int64_t)reader->position;
+    reader->last_zeros = 0;
     reader->position = (uint64_t)(base + MAX(-base, MIN(offset, size - base)));
     return (la_int64_t)reader->position;
 }
@@ -377,6 +384,18 @@ static int open_archive(struct reader *reader)
     return result == ARCHIVE_OK ? archive_read_open1(archive) : result;
 }
 
+/* A tar ends in records of NULs. libarchive also takes one that is cut between two files as whole.
+ */
+static bool check_ending(struct reader *reader)
+{
+    struct unpacked *unpacked = reader->unpacked;
+    if (unpacked->damage || reader->last_zeros >= TAR_RECORD_SIZE ||
+        starts_zip(buffer_slice(&reader->source->head)))
+        return true;
+    unpacked->damage = strdup("it lacks the end of a tar");
+    return unpacked->damage || fail_memory(reader->error);
+}
+
 static bool read_entries(struct reader *reader)
 {
     struct unpacked *unpacked = reader->unpacked;
@@ -387,7 +406,7 @@ static bool read_entries(struct reader *reader)
         struct archive_entry *entry;
         int result = archive_read_next_header(reader->archive, &entry);
         if (result == ARCHIVE_EOF)
-            return !reader->error->kind;
+            return !reader->error->kind && check_ending(reader);
         if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
             if (!note_damage(reader, &unpacked->damage))
                 return false;

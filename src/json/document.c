@@ -305,7 +305,8 @@ static enum stop resync_in_header(struct document *document, struct cursor *curs
     for (const char *p = cursor->at;; p++) {
         view->starved = false;
         bool at_events = peek(view, p) == '{' && at_event(view, p);
-        bool found = at_events || at_header_key(view, p);
+        bool at_next_trace = document->has_events && peek(view, p) == '{' && at_trace(view, p);
+        bool found = at_events || at_next_trace || at_header_key(view, p);
         bool wait = needs_more(view) && (size_t)(view->end - p) <= MAX_EVENT_SIZE;
         if (!wait && !found && p < view->end)
             continue;
@@ -336,6 +337,10 @@ static enum stop read_header(struct document *document, struct cursor *cursor,
     int first = cursor_next(cursor);
     if (first == VIEW_END)
         return view->last ? STOP_END : STOP_MORE;
+    if (first == '{' && document->has_events && at_trace(view, cursor->at)) {
+        cursor_note(cursor, BIT(FLAW_JOINED), cursor->at);
+        return STOP_END;
+    }
     if (first != '}')
         return read_member(document, cursor, scratch);
 

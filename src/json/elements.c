@@ -59,6 +59,15 @@ struct parsed {
     bool gave_out; /* at the fault, the file ends or a hole starts */
 };
 
+/* Recovery would take the start of an appended trace for the rest of an event that was cut. */
+static bool runs_into_trace(struct view *view, const char *event, const char *fault)
+{
+    for (const char *p = event + 1; p <= fault; p++)
+        if (*p == '{' && at_trace(view, p))
+            return true;
+    return false;
+}
+
 /* After the strict parser has failed. */
 static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
                                struct event_list *list, struct event *event, struct parsed *parsed)
@@ -69,7 +78,8 @@ static enum stop parse_damaged(struct cursor *cursor, struct strict *parser,
     parsed->fault = parser->stuck;
     /* Text that was sound for as long as it lasted needs no recovering, and must get none. */
     parsed->gave_out = view->starved || at_hole(view, parser->stuck);
-    if (!parsed->gave_out && !parser->too_deep) {
+    if (!parsed->gave_out && !parser->too_deep &&
+        !runs_into_trace(view, cursor->at, parser->stuck)) {
         list->scratch.size = 0;
         parsed->end = recover_event(view, cursor->at, &list->scratch, &parsed->flaws);
     }

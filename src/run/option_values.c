@@ -16,7 +16,7 @@ static struct slice trimmed(struct slice text)
     while (text.size > 0 && is_space(text.at[0]))
         text = slice_from(text, 1);
     while (slice_strip(&text, " ") || slice_strip(&text, "\t") || slice_strip(&text, "\r") ||
-           slice_strip(&text, "\u00a0") || slice_strip(&text, "\u202f"))
+           slice_strip(&text, "\xc2\xa0") || slice_strip(&text, "\xe2\x80\xaf"))
         continue;
     return text;
 }
@@ -158,7 +158,8 @@ static bool read_limit(struct slice text, struct budget *budget)
     static const struct unit_suffix shares[] = {{"%", 0.01}, {0}};
     /* Keyboards give the micro sign, and documents the Greek letter. */
     static const struct unit_suffix times[] = {
-        {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {0}};
+        {"ns", 1},  {"us", 1e3}, {"\xc2\xb5s", 1e3}, {"\xce\xbcs", 1e3}, {"ms", 1e6},
+        {"s", 1e9}, {0}};
     if (budget->subject == BUDGET_MEMORY)
         return read_quantity(text, sizes, &budget->limit);
     bool is_step = budget->subject == BUDGET_METRIC && budget->metric == METRIC_STEP;

@@ -6,7 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import FIXTURES, READS_ZSTD, Case, captures, findings_of, rules_of, zstd
+from support import FIXTURES, LIBRARIES, Case, captures, findings_of, rules_of, zstd
+from support.archives import zip_of
 from support.captures import MARKER, SESSION, SOUND, gpu, host, plane
 from support.traces import (
     LOADER,
@@ -198,8 +199,11 @@ LEGACY = (FIXTURES / "pytorch/no-kineto.pt.trace.json").read_bytes()
 OLD_TRACE = next((FIXTURES / "tensorflow/tf114-keras-fit").rglob("*.trace")).read_bytes()
 NO_STEPS = trace(without="ProfilerStep")
 RUN = f"logs/run/{SESSION}/node7.xplane.pb"
+ZIPPED = zip_of({NAME: GOOD})
 TORCH = {NAME: GOOD}
 TENSORFLOW = {XPLANE: SOUND}
+
+NEEDS = {"zstd": "ZSTD", "archive": "ARCHIVE", "archive-damaged": "ARCHIVE"}
 
 # For each rule: what fires it, and what nearly does.
 CASES = {
@@ -264,6 +268,9 @@ CASES = {
     "gzip-damaged": (one(PACKED[:-20]), one(gzip.compress(GOOD[:99]) + gzip.compress(GOOD[99:]))),
     "gzip-checksum": (one(PACKED[:-8] + bytes(4) + PACKED[-4:]), one(PACKED + bytes(512))),
     "zstd": (one(zstd(GOOD)), one(PACKED)),
+    "compression": (one(gzip.compress(PACKED)), one(PACKED + gzip.compress(b" "))),
+    "archive-damaged": (one(ZIPPED[: ZIPPED.index(b"PK\1\2") - 40]), one(ZIPPED)),
+    "joined-traces": (one(GOOD + text(trace(rank=1))), one(GOOD + b'{"loss": 0.1}')),
     "damaged-head": (one(b"[rank0]: saving\n" + GOOD), one(b"\r\n \t" + GOOD)),
     "truncated": (one(GOOD[:-1]), one(GOOD + b"\r\n")),
     "torn-event": (
@@ -290,6 +297,7 @@ CASES = {
         one(with_raw(b'"\\u00e9\\\\ud83d"', "name"), *PERFETTO),
     ),
     "bare-array": (one(trace()["traceEvents"]), one(trace()["traceEvents"], *PERFETTO)),
+    "json-lines": (one(b"\n".join(map(text, step(1)))), one(step(1))),
     "empty-event": (one(trace({})), one(with_raw(b"{}"))),
     "not-an-event": (one(trace(7)), one(trace({"ph": "?", "name": "odd"}))),
     "missing-name": (one(trace(without_key("name"))), one(trace(span("", 3700, 10)))),
@@ -557,7 +565,11 @@ CASES = {
     ),
     "several-launches": tuple(
         Scene(
-            {"old": trace(), "logs/a.json": trace(), "logs/b.json": shifted(trace(steps=steps), 9000)},
+            {
+                "old": trace(),
+                "logs/a.json": trace(),
+                "logs/b.json": shifted(trace(steps=steps), 9000),
+            },
             ("--baseline", "old"),
             "summary",
         )
@@ -582,6 +594,14 @@ CASES = {
     "unreadable-entry": (
         Scene({**TORCH, "logs/latest": Path("gone")}),
         Scene({**TORCH, "logs/notes": "", "logs/latest": Path("notes")}),
+    ),
+    "unread-file": (
+        Scene({**TORCH, "logs/w1.7z": b"7z\xbc\xaf\x27\x1c"}),
+        Scene({**TORCH, "logs/notes.gz": gzip.compress(b"a")}),
+    ),
+    "archive": (
+        Scene({"logs/old.zip": ZIPPED}),
+        Scene({**TORCH, "logs/code.zip": zip_of({"train.py": b""})}),
     ),
     "symlink-loop": (
         Scene({**TORCH, "logs/a/up": Path("..")}),
@@ -738,7 +758,7 @@ class Rules(Case):
 
     def test_each_fires_and_what_is_called_fixable_is_cured(self):
         for rule, (scene, _) in CASES.items():
-            if rule == "zstd" and not READS_ZSTD:
+            if NEEDS.get(rule, "") not in ("", *LIBRARIES):
                 continue
             with self.subTest(rule):
                 report = self.play(scene)
@@ -749,5 +769,7 @@ class Rules(Case):
 
     def test_no_near_miss_fires(self):
         for rule, (_, scene) in CASES.items():
+            if NEEDS.get(rule, "") not in ("", *LIBRARIES):
+                continue
             with self.subTest(rule):
                 self.assertNotIn(rule, rules_of(self.play(scene)))
