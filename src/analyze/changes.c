@@ -59,7 +59,8 @@ static bool add_column(struct comparison *comparison, const struct measured *mea
         const char *name = table_text(table, row, "name");
         /* A kernel's short name depends on which others the trace has. */
         bool is_kernel = compared[which].table == TABLE_KERNELS;
-        uint64_t key = hash_pair(which, hash_bytes(slice_of(is_kernel ? table_text(table, row, "symbol") : name)));
+        uint64_t key = hash_pair(
+            which, hash_bytes(slice_of(is_kernel ? table_text(table, row, "symbol") : name)));
         struct change *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
                                             (struct change){which, table->type->key, name});
         if (!change)

@@ -8,11 +8,15 @@
 #define SMALLEST_SAVING 0.02
 
 static const struct column rank_columns[] = {
-    {"rank", "Rank", UNIT_NUMBER},           {"name", "Process", UNIT_TEXT},
-    {"window", "Step", UNIT_TIME},           {"work", "Works", UNIT_TIME},
-    {"wait", "Waits for others", UNIT_TIME}, {"transfer", "Transfers", UNIT_TIME},
+    {"rank", "Rank", UNIT_NUMBER},
+    {"name", "Process", UNIT_TEXT},
+    {"window", "Step", UNIT_TIME},
+    {"work", "Works", UNIT_TIME},
+    {"wait", "Waits for others", UNIT_TIME},
+    {"transfer", "Transfers", UNIT_TIME},
     {"late_steps", "Steps late", UNIT_NUMBER},
-    {"clock_offset", NULL, UNIT_DURATION},   {"clock_residual", NULL, UNIT_DURATION},
+    {"clock_offset", NULL, UNIT_DURATION},
+    {"clock_residual", NULL, UNIT_DURATION},
 };
 static const struct table_type ranks_table = {"ranks", "Ranks", COLUMNS(rank_columns), .brief = 8};
 
@@ -36,7 +40,8 @@ static const struct column what_if_columns[] = {
     {"saving", "Saving", UNIT_DURATION},
     {"advice", "Advice", UNIT_NOTE},
 };
-static const struct table_type run_what_if_table = {"what_if", "What if", COLUMNS(what_if_columns), .brief = 5};
+static const struct table_type run_what_if_table = {"what_if", "What if", COLUMNS(what_if_columns),
+                                                    .brief = 5};
 
 static int by_rank(const void *first, const void *second)
 {
@@ -52,8 +57,12 @@ static bool list_ranks(struct ranks_job *job)
     bool ok = job->rank_of;
     for (size_t i = 0; ok && i < job->count; i++) {
         struct rank_figures fresh = {.first = &job->inputs[i],
-                                     .wait = NAN, .transfer = NAN, .work = NAN,
-                                     .exposed = NAN, .offset = NAN, .residual = NAN};
+                                     .wait = NAN,
+                                     .transfer = NAN,
+                                     .work = NAN,
+                                     .exposed = NAN,
+                                     .offset = NAN,
+                                     .residual = NAN};
         uint64_t rank = (uint64_t)job->inputs[i].rank;
         if (map_get(&positions, rank) == NONE)
             ok = map_put(&positions, rank, 0) && VECTOR_PUSH(&job->ranks, fresh);
@@ -136,8 +145,9 @@ static void predict_balance(struct ranks_job *job, const struct totals *totals)
 {
     struct rank_comparison *result = job->result;
     double saving = cost_of_waits(job, totals);
-    job->waiting_costs = result->straggler >= 0 ? saving >= SMALLEST_SAVING * result->step
-                                                : isnan(result->bubble) && saving >= REAL_SHARE * result->step;
+    job->waiting_costs = result->straggler >= 0
+                             ? saving >= SMALLEST_SAVING * result->step
+                             : isnan(result->bubble) && saving >= REAL_SHARE * result->step;
     job->waiting_costs &= saving > 0;
     if (job->waiting_costs)
         TABLE_ADD(&result->what_if, TEXT(slice_of("balance")), NUMBER(result->step - saving),
@@ -149,9 +159,10 @@ static void fill_tables(const struct ranks_job *job)
     struct rank_comparison *result = job->result;
     VECTOR_EACH (const struct rank_figures, rank, &job->ranks)
         TABLE_ADD(&result->ranks, NUMBER(rank->first->rank), TEXT(rank->first->name),
-                  NUMBER(rank->window), NUMBER(rank->work), NUMBER(rank->wait), NUMBER(rank->transfer),
-                  NUMBER(isnan(rank->wait) ? (double)NAN : rank->late_steps),
-                  NUMBER(rank->offset), NUMBER(rank->residual));
+                  NUMBER(rank->window), NUMBER(rank->work), NUMBER(rank->wait),
+                  NUMBER(rank->transfer),
+                  NUMBER(isnan(rank->wait) ? (double)NAN : rank->late_steps), NUMBER(rank->offset),
+                  NUMBER(rank->residual));
     const struct step_wait *waits = job->waits.items;
     size_t count = MIN(job->waits.count, MOST_WAITS);
     while (count > 0 && count < job->waits.count && is_same_step(&waits[count - 1], &waits[count]))

@@ -22,8 +22,8 @@ struct rank_input {
 
 struct rank_comparison {
     struct table ranks, meanwhile, waits, what_if;
-    double steps; /* that the tables' totals are over */
-    double step;  /* the mean rank's mean */
+    double steps;      /* that the tables' totals are over */
+    double step;       /* the mean rank's mean */
     uint64_t paired;   /* collectives that could be matched among ranks */
     uint64_t unpaired; /* groups that could not */
 

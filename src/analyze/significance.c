@@ -71,8 +71,8 @@ double chance_of_growth(const struct sample *before, const struct sample *after)
         return 0;
     double growth = after->mean - before->mean;
     double weight = 1 / (double)before->count + 1 / (double)after->count;
-    double usual =
-        chance_of(growth, pooled_variance(before, after) * weight, before->count + after->count - 2);
+    double usual = chance_of(growth, pooled_variance(before, after) * weight,
+                             before->count + after->count - 2);
     double by_baseline = chance_of(growth, before->variance * weight, before->count - 1);
     return fmin(3 * fmin(fmin(usual, by_baseline), chance_in_pairs(before, after)), 1);
 }

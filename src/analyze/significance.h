@@ -19,7 +19,8 @@ struct sample sample_of(const double *values, size_t count);
  */
 double chance_of_growth(const struct sample *before, const struct sample *after);
 
-/* About how many values each side needs for a difference of this size to fall below a chance of 1%. */
+/* About how many values each side needs for a difference of this size to fall below a chance of 1%.
+ */
 size_t count_that_would_tell(const struct sample *before, const struct sample *after);
 
 /* The probability that Student's t with these degrees of freedom exceeds a value. */

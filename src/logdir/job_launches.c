@@ -121,7 +121,8 @@ static bool list_launches(struct job_launches *launches)
     VECTOR_EACH (const struct launch_file, listed, &launches->files) {
         bool is_new = listed == launches->files.items || by_place(listed - 1, listed) != 0 ||
                       listed[-1].age != listed->age;
-        struct job_launch fresh = {.directory = listed->directory, .files = listed, .time = NO_RANGE};
+        struct job_launch fresh = {
+            .directory = listed->directory, .files = listed, .time = NO_RANGE};
         if (is_new && !VECTOR_PUSH(&launches->all, fresh))
             return false;
         struct job_launch *launch = &VECTOR_LAST(&launches->all);

@@ -44,16 +44,20 @@ static bool add_merged_ranks(struct chooser *chooser, const digest_list *digests
 
 static int by_name(const void *a, const void *b)
 {
-    return slice_compare(((const struct rank_input *)a)->name, ((const struct rank_input *)b)->name);
+    return slice_compare(((const struct rank_input *)a)->name,
+                         ((const struct rank_input *)b)->name);
 }
 
-/* On-demand traces and the hosts of a capture have no ranks, so they are numbered by their names. */
+/* On-demand traces and the hosts of a capture have no ranks, so they are numbered by their names.
+ */
 static bool add_unranked(struct chooser *chooser, const struct job_launch *launch)
 {
-    for (const struct launch_file *each = launch->files; each < launch->files + launch->count; each++) {
+    for (const struct launch_file *each = launch->files; each < launch->files + launch->count;
+         each++) {
         struct rank_input input = input_of_file(each->file, 0);
         input.name = name_stem(path_name(each->file->path));
-        if (each->starts_process && file_communicates(each->file) && !VECTOR_PUSH(&chooser->inputs, input))
+        if (each->starts_process && file_communicates(each->file) &&
+            !VECTOR_PUSH(&chooser->inputs, input))
             return false;
     }
     VECTOR_SORT(&chooser->inputs, by_name);
@@ -87,8 +91,8 @@ static double distance(const struct launch_file *a, const struct launch_file *b)
 static bool add_cycles(struct chooser *chooser, struct cycles own, struct cycles all)
 {
     for (size_t i = 0, cycle = 0; i < own.count; i++, cycle++) {
-        while (all.count - cycle > own.count - i &&
-               distance(&own.files[i], &all.files[cycle + 1]) < distance(&own.files[i], &all.files[cycle]))
+        while (all.count - cycle > own.count - i && distance(&own.files[i], &all.files[cycle + 1]) <
+                                                        distance(&own.files[i], &all.files[cycle]))
             cycle++;
         struct rank_input input = input_of_file(own.files[i].file, own.files->rank);
         input.cycle = cycle;
@@ -127,7 +131,8 @@ static bool list_files(const struct run *run, bool needs_ranks, file_list *files
     bool ok = true;
     for (const struct file_report *file = run->files; ok && file < end; file++) {
         bool is_copy = file_is_pytorch(file) && map_get(&seen, file->fingerprint) != NONE;
-        if (file->usable && file->digest.steps.count > 0 && !is_copy && (file_rank(file) >= 0 || !needs_ranks))
+        if (file->usable && file->digest.steps.count > 0 && !is_copy &&
+            (file_rank(file) >= 0 || !needs_ranks))
             ok = map_put(&seen, file->fingerprint, 0) && VECTOR_PUSH(files, file);
     }
     map_free(&seen);

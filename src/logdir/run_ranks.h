@@ -4,7 +4,8 @@
 
 #include "report/model.h"
 
-/* Adds the run's comparison to the report, with a finding on its clocks. False if memory ran out. */
+/* Adds the run's comparison to the report, with a finding on its clocks. False if memory ran out.
+ */
 bool compare_run(struct tracefix_report *report, const struct run *run);
 
 /*

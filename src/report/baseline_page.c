@@ -45,8 +45,9 @@ static size_t count_larger(const struct table *changes, size_t row)
     size_t count = 0;
     for (size_t other = 0; other < table_rows(changes); other++) {
         int order = COMPARE(size_of_change(changes, other), size_of_change(changes, row));
-        count += (order > 0 || (order == 0 && other < row)) &&
-                 strcmp(table_text(changes, other, "table"), table_text(changes, row, "table")) == 0;
+        count +=
+            (order > 0 || (order == 0 && other < row)) &&
+            strcmp(table_text(changes, other, "table"), table_text(changes, row, "table")) == 0;
     }
     return count;
 }

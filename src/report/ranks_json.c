@@ -6,8 +6,27 @@
 #include "report/figures_json.h"
 
 /* A rank may have thousands of collectives and steps, so each is a bare array of these. */
-enum { RECORD_GROUP, RECORD_SYNCHRONIZES, RECORD_SEQUENCE, RECORD_START, RECORD_END, RECORD_STEP, RECORD_FIELDS };
-enum { STEP_NUMBER, STEP_KIND, STEP_START, STEP_END, STEP_EXPOSED, STEP_WORK, STEP_STALL, STEP_STALL_TIME, STEP_STALL_LEAST, STEP_FIELDS };
+enum {
+    RECORD_GROUP,
+    RECORD_SYNCHRONIZES,
+    RECORD_SEQUENCE,
+    RECORD_START,
+    RECORD_END,
+    RECORD_STEP,
+    RECORD_FIELDS
+};
+enum {
+    STEP_NUMBER,
+    STEP_KIND,
+    STEP_START,
+    STEP_END,
+    STEP_EXPOSED,
+    STEP_WORK,
+    STEP_STALL,
+    STEP_STALL_TIME,
+    STEP_STALL_LEAST,
+    STEP_FIELDS
+};
 
 /* Thousands of these can be added up without overflow. */
 #define LARGEST_TIME (INT64_C(1) << 49)
@@ -25,7 +44,8 @@ static void load_fields(const cJSON *array, int64_t *fields, size_t count)
     size_t loaded = 0;
     EACH_ITEM (field, array)
         if (loaded < count)
-            fields[loaded++] = fabs(field->valuedouble) < LARGEST_TIME ? (int64_t)field->valuedouble : 0;
+            fields[loaded++] =
+                fabs(field->valuedouble) < LARGEST_TIME ? (int64_t)field->valuedouble : 0;
 }
 
 static void add_digest(struct node object, const struct rank_digest *digest)
@@ -42,20 +62,24 @@ static void add_digest(struct node object, const struct rank_digest *digest)
         tree_add_string(names, NULL, names_get(&digest->names, i).at);
     struct node steps = tree_add_array(object, "steps");
     VECTOR_EACH (const struct step_record, step, &digest->steps) {
-        const int64_t fields[STEP_FIELDS] = {
-            [STEP_NUMBER] = step->number, [STEP_KIND] = step->kind,
-            [STEP_START] = step->time.start, [STEP_END] = step->time.end,
-            [STEP_EXPOSED] = step->exposed, [STEP_WORK] = step->work,
-            [STEP_STALL] = step->stall == NONE ? -1 : (int64_t)step->stall,
-            [STEP_STALL_TIME] = step->stall_time, [STEP_STALL_LEAST] = step->stall_least};
+        const int64_t fields[STEP_FIELDS] = {[STEP_NUMBER] = step->number,
+                                             [STEP_KIND] = step->kind,
+                                             [STEP_START] = step->time.start,
+                                             [STEP_END] = step->time.end,
+                                             [STEP_EXPOSED] = step->exposed,
+                                             [STEP_WORK] = step->work,
+                                             [STEP_STALL] =
+                                                 step->stall == NONE ? -1 : (int64_t)step->stall,
+                                             [STEP_STALL_TIME] = step->stall_time,
+                                             [STEP_STALL_LEAST] = step->stall_least};
         add_fields(steps, fields, STEP_FIELDS);
     }
     struct node records = tree_add_array(object, "collectives");
     VECTOR_EACH (const struct collective_record, record, &digest->collectives) {
         const int64_t fields[RECORD_FIELDS] = {
-            [RECORD_GROUP] = record->group, [RECORD_SYNCHRONIZES] = record->synchronizes,
+            [RECORD_GROUP] = record->group,       [RECORD_SYNCHRONIZES] = record->synchronizes,
             [RECORD_SEQUENCE] = record->sequence, [RECORD_START] = record->time.start,
-            [RECORD_END] = record->time.end, [RECORD_STEP] = record->step};
+            [RECORD_END] = record->time.end,      [RECORD_STEP] = record->step};
         add_fields(records, fields, RECORD_FIELDS);
     }
 }
@@ -87,7 +111,9 @@ static bool load_steps(const cJSON *object, struct rank_digest *digest)
             .exposed = fields[STEP_EXPOSED],
             .work = fields[STEP_WORK],
             .kind = (uint32_t)fields[STEP_KIND],
-            .stall = (uint64_t)fields[STEP_STALL] < digest->names.ends.count ? (uint32_t)fields[STEP_STALL] : NONE,
+            .stall = (uint64_t)fields[STEP_STALL] < digest->names.ends.count
+                         ? (uint32_t)fields[STEP_STALL]
+                         : NONE,
             .stall_time = fields[STEP_STALL_TIME],
             .stall_least = fields[STEP_STALL_LEAST],
         };
@@ -112,7 +138,8 @@ static bool load_collectives(const cJSON *object, struct rank_digest *digest)
             .step = (uint16_t)MIN((uint64_t)fields[RECORD_STEP], digest->steps.count - 1),
             .synchronizes = fields[RECORD_SYNCHRONIZES] != 0,
         };
-        if (digest->collectives.count < MAX_DIGEST_COLLECTIVES && !VECTOR_PUSH(&digest->collectives, record))
+        if (digest->collectives.count < MAX_DIGEST_COLLECTIVES &&
+            !VECTOR_PUSH(&digest->collectives, record))
             return false;
     }
     return true;
@@ -140,9 +167,12 @@ static bool load_digest_of_1_1(const cJSON *object, struct rank_digest *digest)
     double count = MIN(ceil(steps), MOST_STEPS);
     digest->share_of_step = steps / count;
     for (int64_t i = 0; i < (int64_t)count; i++) {
-        struct step_record step = {
-            .time = {llround(window * (double)i / count), llround(window * (double)(i + 1) / count)},
-            .number = i, .exposed = -1, .work = -1, .stall = NONE};
+        struct step_record step = {.time = {llround(window * (double)i / count),
+                                            llround(window * (double)(i + 1) / count)},
+                                   .number = i,
+                                   .exposed = -1,
+                                   .work = -1,
+                                   .stall = NONE};
         if (!VECTOR_PUSH(&digest->steps, step))
             return false;
     }
@@ -206,7 +236,8 @@ bool load_rank_comparison(const cJSON *parent, struct rank_comparison *ranks)
     if (ranks->straggler >= 0 && !VECTOR_PUSH(&ranks->stragglers, ranks->straggler))
         return false;
     EACH_ITEM (rank, stragglers)
-        if (rank != stragglers->child && rank->valueint >= 0 && !VECTOR_PUSH(&ranks->stragglers, rank->valueint))
+        if (rank != stragglers->child && rank->valueint >= 0 &&
+            !VECTOR_PUSH(&ranks->stragglers, rank->valueint))
             return false;
     return load_table(parent, &ranks->ranks) && load_table(parent, &ranks->meanwhile) &&
            load_table(parent, &ranks->what_if) && load_table(parent, &ranks->waits);

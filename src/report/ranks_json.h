@@ -1,9 +1,10 @@
-/* The comparison of ranks in a JSON report, and the digests in a shard's: written, and read back. */
+/* The comparison of ranks in a JSON report, and the digests in a shard's: written, and read back.
+ */
 #ifndef REPORT_RANKS_JSON_H
 #define REPORT_RANKS_JSON_H
 
-#include "json/tree.h"
 #include "report/model.h"
+#include "json/tree.h"
 
 void add_digests(struct node parent, const struct file_report *file);
 void add_rank_comparison(struct node parent, const struct rank_comparison *ranks);

@@ -80,17 +80,22 @@ static void add_verdict(struct page *page, const struct rank_comparison *ranks)
     else if (predicts_balance(ranks))
         buffer_puts(&text, "The ranks wait for each other, but none is steadily the slow one.");
     else if (ranks->imbalance >= NOTABLE)
-        buffer_puts(&text, "No rank is a straggler. Waiting costs little: most of it is in the first step, or hidden by other work.");
+        buffer_puts(&text, "No rank is a straggler. Waiting costs little: most of it is in the "
+                           "first step, or hidden by other work.");
     else if (ranks->paired > 0)
-        buffer_puts(&text, "No rank is a straggler: none keeps the others waiting for much of a step.");
+        buffer_puts(&text,
+                    "No rank is a straggler: none keeps the others waiting for much of a step.");
     else
         buffer_puts(&text, "Whether a rank is a straggler is not known: the ranks have no "
                            "collectives that can be paired.");
     if (!isnan(ranks->bubble))
-        buffer_printf(&text, " The bubble, in which the mean stage only communicates or waits, is %s of the step.",
-                      format_share(ranks->bubble).text);
+        buffer_printf(
+            &text,
+            " The bubble, in which the mean stage only communicates or waits, is %s of the step.",
+            format_share(ranks->bubble).text);
     else if (ranks->imbalance >= NOTABLE || (ranks->straggler >= 0 && ranks->imbalance > 0))
-        buffer_printf(&text, " The mean rank waits for %s of the step.", format_share(ranks->imbalance).text);
+        buffer_printf(&text, " The mean rank waits for %s of the step.",
+                      format_share(ranks->imbalance).text);
     if (ranks->paired > 0 && ranks->unpaired > 0)
         buffer_printf(&text, " The collectives of %s could not all be paired, and are left out.",
                       format_count(ranks->unpaired, "group").text);
@@ -119,7 +124,8 @@ static void add_ranks(struct page *page, const struct rank_comparison *ranks)
     size_t others = 0;
     struct table shown = {ranks->ranks.type};
     for (size_t row = 0; row < all; row++)
-        if (is_among_worst(ranks, worst, table_number(&ranks->ranks, row, "rank")) || others++ < room - worst)
+        if (is_among_worst(ranks, worst, table_number(&ranks->ranks, row, "rank")) ||
+            others++ < room - worst)
             table_copy_row(&shown, &ranks->ranks, row);
     page->out->failed |= shown.failed;
     if (table_rows(&shown) > 0)

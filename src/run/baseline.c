@@ -30,9 +30,7 @@ static struct tracefix_report *summary_of(const struct job *job, struct error *e
     if (source_open(&source, given, true, &meter, error)) {
         struct stat status;
         struct short_string copy = format_short("/dev/fd/%d", source.fd);
-        const char *path = stat(given, &status) == 0 && S_ISREG(status.st_mode)
-                               ? given
-                               : copy.text;
+        const char *path = stat(given, &status) == 0 && S_ISREG(status.st_mode) ? given : copy.text;
         if (!is_saved_report(buffer_slice(&source.head)))
             report = summarize_path(job, path);
         else if ((report = calloc(1, sizeof *report)))
@@ -60,7 +58,8 @@ static size_t count_common_names(struct slice a, struct slice b)
 {
     size_t count = 0;
     for (; a.size > 0 && b.size > 0 && a.at[a.size - 1] == b.at[b.size - 1]; a.size--, b.size--)
-        count += (a.size == 1 || a.at[a.size - 2] == '/') && (b.size == 1 || b.at[b.size - 2] == '/');
+        count +=
+            (a.size == 1 || a.at[a.size - 2] == '/') && (b.size == 1 || b.at[b.size - 2] == '/');
     return count;
 }
 

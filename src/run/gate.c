@@ -50,7 +50,7 @@ static void check_devices(struct findings *findings, const struct job_launch *be
 {
     const char *old = device_of(before->files->file);
     const char *new = device_of(now->files->file);
-    if (*old && *new && strcmp(old, new) != 0)
+    if (*old && *new &&strcmp(old, new) != 0)
         findings_add_at(findings, RULE_DEVICES_DIFFER, launch_path(now), 1,
                         "this ran on %s, but the baseline on %s", new, old);
 }
@@ -94,7 +94,8 @@ static const struct sample *counterpart_of(const struct comparison *comparison, 
     /* The profiler's own steps are of no kind in particular, so they compare with any one kind. */
     bool is_plain = names_find(&before->kinds, slice_of("step")) != NONE ||
                     names_find(&comparison->now.kinds, slice_of("step")) != NONE;
-    if (before->series.count == 1 && comparison->now.series.count == 1 && (is_plain || comparison->is_same_trace))
+    if (before->series.count == 1 && comparison->now.series.count == 1 &&
+        (is_plain || comparison->is_same_trace))
         return &before->series.items[0].sample;
     uint32_t found = names_find(&before->kinds, names_get(&comparison->now.kinds, kind));
     return found < before->series.count ? &before->series.items[found].sample : NULL;
@@ -185,8 +186,9 @@ static bool compare(struct comparison *comparison, const struct job_launch *befo
     for (uint32_t kind = 0; kind < comparison->now.series.count; kind++)
         comparison->kinds += counterpart_of(comparison, kind) != NULL;
     /* Steps that a program marks cannot be held against a recording of an unknown number. */
-    bool is_lopsided = is_of_recordings(comparison->detail) && !comparison->is_same_trace &&
-                       (before->files->file->shown.steps > 0) != (now->files->file->shown.steps > 0);
+    bool is_lopsided =
+        is_of_recordings(comparison->detail) && !comparison->is_same_trace &&
+        (before->files->file->shown.steps > 0) != (now->files->file->shown.steps > 0);
     if (comparison->kinds == 0 || is_lopsided) {
         report_add_failure(comparison->report, now->files->file->path,
                            "it has no kind of step in common with the baseline, so the two cannot "
@@ -208,7 +210,8 @@ bool judge_launch(struct tracefix_report *report, const struct job_launch *befor
         .report = report,
         .path = launch_path(now),
         .detail = MAX(detail_of_launch(before), detail_of_launch(now)),
-        .is_same_trace = before->files->file->shown.events == now->files->file->shown.events && before->files->file->shown.kernels == now->files->file->shown.kernels,
+        .is_same_trace = before->files->file->shown.events == now->files->file->shown.events &&
+                         before->files->file->shown.kernels == now->files->file->shown.kernels,
     };
     bool ok = compare(&comparison, before, now);
     step_times_free(&comparison.before);

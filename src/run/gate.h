@@ -1,4 +1,5 @@
-/* The verdict of --baseline on one launch. The mean step of each kind decides; the rest explains. */
+/* The verdict of --baseline on one launch. The mean step of each kind decides; the rest explains.
+ */
 #ifndef RUN_GATE_H
 #define RUN_GATE_H
 

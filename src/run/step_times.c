@@ -82,8 +82,8 @@ static struct mean_step mean_step_of(const struct file_report *file, enum step_d
     if (detail < DETAIL_PLUGIN || shown.count == 0)
         return own;
     /* Without steps, 1.0 took the operators' extent, or else the work's, but not the profiler's. */
-    bool is_shorter = own.count > 0 &&
-                      own.metrics[METRIC_STEP] * own.count < shown.metrics[METRIC_STEP] * shown.count;
+    bool is_shorter = own.count > 0 && own.metrics[METRIC_STEP] * own.count <
+                                           shown.metrics[METRIC_STEP] * shown.count;
     return detail == DETAIL_PLUGIN_RECORDING && is_shorter ? own : shown;
 }
 

@@ -91,14 +91,20 @@ class Changes(Gate):
     def test_a_regression_names_what_grew(self):
         def job(name, length):
             content = lasting([length + 900] * 3)
-            content["traceEvents"] += [span(name, (length + 900) * i + 99, length) for i in range(3)]
+            content["traceEvents"] += [
+                span(name, (length + 900) * i + 99, length) for i in range(3)
+            ]
             return content
 
         report = self.compare(job("gone", 20), job("sort", 140), status=1)
         rows = [[row[k] for k in ("table", "name", "before", "after")] for row in report["changes"]]
         self.assertEqual(
             rows,
-            [["operators", "sort", 0, 140], ["operators", "gone", 20, 0], ["phases", "forward", 70, 190]],
+            [
+                ["operators", "sort", 0, 140],
+                ["operators", "gone", 20, 0],
+                ["phases", "forward", 70, 190],
+            ],
         )
         self.assertEqual(report["findings"][0]["path"], "new")
         self.assertIn("sort grew most", report["findings"][0]["message"])
@@ -112,8 +118,14 @@ class Changes(Gate):
             return content
 
         for old, expected in ((job(200), [["Linear", "host", 200, 300]]), (lasting([1000]), [])):
-            rows = [r for r in self.compare(old, job(300), status=0)["changes"] if r["table"] == "modules"]
-            self.assertEqual([[r[k] for k in ("name", "time", "before", "after")] for r in rows], expected)
+            rows = [
+                r
+                for r in self.compare(old, job(300), status=0)["changes"]
+                if r["table"] == "modules"
+            ]
+            self.assertEqual(
+                [[r[k] for k in ("name", "time", "before", "after")] for r in rows], expected
+            )
 
     def test_each_row_shows_one_time_and_a_renamed_kernel_is_not_blamed(self):
         def job(name, length):
@@ -122,7 +134,9 @@ class Changes(Gate):
             return trace(*events, kernel(100, length, 1, 1, name), steps=[])
 
         report = self.compare(job("gemm_a", 400), job("gemm_b", 600), status=1)
-        rows = {(r["table"], r["name"], r["time"]): r["after"] - r["before"] for r in report["changes"]}
+        rows = {
+            (r["table"], r["name"], r["time"]): r["after"] - r["before"] for r in report["changes"]
+        }
         self.assertEqual(rows["operators", "aten::mm", "device"], 200)
         self.assertEqual(rows["kernels", "gemm_b", "device"], 600)
         self.assertEqual(rows["classes", "matmul", "device"], 200)
@@ -162,7 +176,9 @@ class Launches(Gate):
         self.write("old", lasting([1000] * 3))
         slow, fast = self.write("a", lasting([1200] * 3)), self.write("b", lasting([500] * 3, 9000))
         report = self.report("summary", "--baseline", "old", slow, fast, status=1)
-        self.assertEqual([f["path"] for f in findings_of(report) if f["rule"] == "regression"], ["a"])
+        self.assertEqual(
+            [f["path"] for f in findings_of(report) if f["rule"] == "regression"], ["a"]
+        )
 
     def test_runs_are_matched_by_their_directories(self):
         for top, lengths in {"old": (1000, 9000), "logs": (1200, 5000)}.items():
@@ -193,11 +209,17 @@ class Power(Gate):
         self.assertLessEqual(self.share_that_fails(lambda i: 1, noise=0.25), 0.02)
 
     def test_slowdowns_of_a_tenth(self):
-        for slowdown in (lambda i: 1.1, lambda i: 1.4 if i % 4 == 3 else 1, lambda i: 1 + 2 * (i == 7)):
+        for slowdown in (
+            lambda i: 1.1,
+            lambda i: 1.4 if i % 4 == 3 else 1,
+            lambda i: 1 + 2 * (i == 7),
+        ):
             self.assertGreaterEqual(self.share_that_fails(slowdown, runs=100), 0.95)
 
     def test_a_slowdown_of_a_tenth_among_stalls(self):
-        share = self.share_that_fails(lambda i: 1.1, runs=100, shared=lambda i: 1 + 9 * (i % 4 == 3))
+        share = self.share_that_fails(
+            lambda i: 1.1, runs=100, shared=lambda i: 1 + 9 * (i % 4 == 3)
+        )
         self.assertGreaterEqual(share, 0.95)
 
 

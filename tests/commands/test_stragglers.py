@@ -1,8 +1,9 @@
 """Pairing collectives, and comparing ranks step by step."""
 
+import itertools
 import random
 
-from support import Case, events_named, rules_of
+from support import Case, events_named, faulty, needs_faults, rules_of
 from support.captures import SESSION, host, plane
 from support.ranks import TRANSFER, data_parallel, pipeline, without_collective
 from support.traces import annotation, kernel, launch, shifted, span, trace
@@ -46,7 +47,9 @@ class Pairing(Job):
             self.assertEqual(column(run, "wait"), [0, 11 * 200])
             self.assertEqual(column(run, "clock_offset"), [0, 0])
         self.tracefix("repair", "--align-clocks", "--for", "perfetto", "logs")
-        self.assertEqual(events_named(self / "repaired/logs/w1.pt.trace.json.gz", "gemm")[0]["ts"], 1020)
+        self.assertEqual(
+            events_named(self / "repaired/logs/w1.pt.trace.json.gz", "gemm")[0]["ts"], 1020
+        )
 
     def test_true_skew_is_found_in_spite_of_a_lost_kernel(self):
         ranks = data_parallel(self.WORK, buckets=3)
@@ -99,9 +102,16 @@ class Pairing(Job):
         self.assertEqual(column(run, "wait"), [600] * 3)
 
     def test_bus_bandwidth_has_the_factor_of_its_collective(self):
-        sizes = {"In msg nelems": 25_000, "Out msg nelems": 25_000, "dtype": "Float", "Group size": 4}
+        sizes = {
+            "In msg nelems": 25_000,
+            "Out msg nelems": 25_000,
+            "dtype": "Float",
+            "Group size": 4,
+        }
         for name, factor in {"allreduce": 1.5, "allgather": 0.75, "broadcast": 1}.items():
-            work = kernel(1850, 100, 103, 7000, "ncclDevKernel", **{"Collective name": name}, **sizes)
+            work = kernel(
+                1850, 100, 103, 7000, "ncclDevKernel", **{"Collective name": name}, **sizes
+            )
             report = self.report("summary", self.write("t", trace(launch(1330, 103, 7000), work)))
             [row] = report["files"][0]["measured"]["collectives"]
             self.assertAlmostEqual(row["bus_bandwidth"], factor * 10**9, delta=1)
@@ -118,11 +128,15 @@ class Stragglers(Job):
 
     def test_a_slow_rank_that_changes_is_none_but_is_explained(self):
         run = self.compare(
-            data_parallel([[900 if step % 2 == rank else 200 for rank in (0, 1)] for step in range(5)])
+            data_parallel(
+                [[900 if step % 2 == rank else 200 for rank in (0, 1)] for step in range(5)]
+            )
         )
         self.assertEqual([run["straggler"], run["stragglers"]], [None, []])
         self.assertAlmostEqual(run["imbalance"], 350 / 1020)
-        self.assertEqual([run["meanwhile"][0][k] for k in ("name", "time", "median")], ["gemm", 900, 200])
+        self.assertEqual(
+            [run["meanwhile"][0][k] for k in ("name", "time", "median")], ["gemm", 900, 200]
+        )
         self.assertEqual([row["wait"] for row in run["waits"][:4]], [0, 700, 700, 0])
         self.assertIn("none is steadily the slow one", self.text())
 
@@ -142,7 +156,9 @@ class Stragglers(Job):
         self.assertNotIn("balance", [row["name"] for row in run["what_if"]])
 
     def test_one_wild_step_does_not_hide_a_straggler(self):
-        self.assertEqual(self.compare(data_parallel([(200, 900)] + [(400, 200)] * 9))["straggler"], 0)
+        self.assertEqual(
+            self.compare(data_parallel([(200, 900)] + [(400, 200)] * 9))["straggler"], 0
+        )
 
     def test_equal_ranks_have_none_and_a_planted_one_is_found(self):
         dice = random.Random(19)
@@ -215,11 +231,16 @@ class Layouts(Job):
         def device(number, length):
             details = {"kernel_details": "regs:32"}
             events = [("gemm", 1000 * i + 10, length, details) for i in (0, 1)]
-            events += [("ncclDevKernel_AllReduce", 1000 * i + 10 + length, 900 - length, details) for i in (0, 1)]
+            events += [
+                ("ncclDevKernel_AllReduce", 1000 * i + 10 + length, 900 - length, details)
+                for i in (0, 1)
+            ]
             return plane(f"/device:GPU:{number}", sorted(events, key=lambda event: event[1]))
 
         for name, second in {"a": 200, "b": 700}.items():
-            self.write(f"logs/{SESSION}/{name}.xplane.pb", host() + device(0, 200) + device(1, second))
+            self.write(
+                f"logs/{SESSION}/{name}.xplane.pb", host() + device(0, 200) + device(1, second)
+            )
         run = self.summarize()
         self.assertEqual([run["straggler"], column(run, "name")], [1, ["a", "b"]])
         self.assertEqual(column(run, "wait"), [1000, 0])
@@ -245,3 +266,19 @@ class Layouts(Job):
         [run] = self.report("summary", "--merge", "old/shard-1.json", "old/shard-2.json")["runs"]
         self.assertEqual([run["straggler"], run["paired"], run["step_count"]], [1, 3, 3])
         self.assertEqual(column(run, "wait"), [2100, 0, 2100])
+
+
+@needs_faults
+class OutOfMemory(Job):
+    def test_it_is_never_an_answer(self):
+        line = ("summary", "-j1", "--format", "json", "--baseline", "old", "logs")
+        self.write_job(data_parallel([(900, 200), (200, 900)]))
+        self.write("old", data_parallel([(200,)] * 2)[0])
+        expected = self.tracefix(*line, status=1).data
+        for number in itertools.count(1, 3):
+            with self.start(*line, env=faulty(f"alloc:{number}")) as process:
+                out, errors = process.communicate()
+            self.assertTrue(process.returncode == 2 or out == expected, number)
+            if b"FAULT" not in errors:
+                break
+        self.assertGreater(number, 100)

@@ -89,8 +89,10 @@ static void note_times(const struct clocks *clocks, size_t input)
         struct bounds *bounds = bounds_of(clocks, input, i);
         struct range time = digest->collectives.items[i].time;
         for (size_t by = 0; bounds && by < COUNT_OF(origins); by++) {
-            bounds->latest_start[by] = fmax(bounds->latest_start[by], origins[by] + (double)time.start);
-            bounds->earliest_end[by] = fmin(bounds->earliest_end[by], origins[by] + (double)time.end);
+            bounds->latest_start[by] =
+                fmax(bounds->latest_start[by], origins[by] + (double)time.start);
+            bounds->earliest_end[by] =
+                fmin(bounds->earliest_end[by], origins[by] + (double)time.end);
         }
     }
 }

@@ -60,7 +60,8 @@ static uint32_t step_of_collective(const struct process *process, const struct s
     /* Merged ranks share their ids, and XLA's steps are the device's. */
     bool goes_by_launch = span_is(span, DEVICE_KINDS) && trace->calls.count > 0 &&
                           !process->owners && trace->device_steps.count == 0;
-    /* A kernel that was launched before the recording has no counterpart in a rank that was ahead. */
+    /* A kernel that was launched before the recording has no counterpart in a rank that was ahead.
+     */
     const struct span *cause = goes_by_launch ? launch_of(trace, span) : span;
     if (!cause || !ranges_contain(&process->timeline->host, host_time(trace, cause).start))
         return NONE;
@@ -97,7 +98,8 @@ static bool list_collectives(const struct process *process, const struct map *ex
         struct collective_record record = {
             .time = process_time(process, span),
             .sequence = collective->sequence,
-            .group = (uint32_t)hash_pair(collective->group, 2U * type + span_is(span, DEVICE_KINDS)),
+            .group =
+                (uint32_t)hash_pair(collective->group, 2U * type + span_is(span, DEVICE_KINDS)),
             .step = (uint16_t)step,
             .synchronizes = type == COLLECTIVE_ALL_REDUCE || type == COLLECTIVE_ALL_GATHER ||
                             type == COLLECTIVE_REDUCE_SCATTER,
@@ -172,7 +174,8 @@ static void keep_first(struct rank_digest *digest, candidate_list *candidates, s
     digest->share_of_step = (double)range_length(*time) / length;
 }
 
-static bool add_collectives(const struct process *process, const struct map *exchanges, size_t limit)
+static bool add_collectives(const struct process *process, const struct map *exchanges,
+                            size_t limit)
 {
     struct rank_digest *digest = process->digest;
     candidate_list candidates = {0};
@@ -302,7 +305,8 @@ bool merged_digests_make(const struct trace *trace, const struct timeline *timel
         if (count == 0 || ranks[i] != ranks[count - 1])
             ranks[count++] = ranks[i];
 
-    struct process process = {.trace = trace, .timeline = timeline, .scope = timeline->scopes.items, .owners = owners};
+    struct process process = {
+        .trace = trace, .timeline = timeline, .scope = timeline->scopes.items, .owners = owners};
     struct map exchanges = {0};
     bool ok = VECTOR_RESERVE(digests, count) && list_exchanges(trace, &exchanges);
     for (size_t i = 0; ok && count > 1 && count <= MAX_MERGED_RANKS && i < count; i++) {
@@ -320,7 +324,8 @@ bool rank_digest_make(const struct trace *trace, const struct timeline *timeline
 {
     if (trace->is_merged || holds_several_ranks(trace))
         return true;
-    struct process process = {.trace = trace, .timeline = timeline, .scope = timeline->scopes.items, .digest = digest};
+    struct process process = {
+        .trace = trace, .timeline = timeline, .scope = timeline->scopes.items, .digest = digest};
     struct map exchanges = {0};
     bool ok = list_exchanges(trace, &exchanges) && fill_digest(process, &exchanges, limit);
     map_free(&exchanges);

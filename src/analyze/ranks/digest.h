@@ -33,12 +33,13 @@ struct step_record {
 
 struct rank_digest {
     int64_t origin; /* when the window starts, by the host's own calendar */
-    /* In a file that holds several ranks: the one that a process's name gives, or -1; and its pid. */
+    /* In a file that holds several ranks: the one that a process's name gives, or -1; and its pid.
+     */
     int64_t rank, pid;
     bool has_numbers;       /* the program numbered the steps, so they mean the same on all ranks */
     double share_of_step;   /* below 1 if not even the first step's collectives fit */
     int64_t point_to_point; /* the time in send and recv */
-    VECTOR(struct step_record) steps; /* none if there is no digest */
+    VECTOR(struct step_record) steps;             /* none if there is no digest */
     VECTOR(struct collective_record) collectives; /* in order of time, without send and recv */
     struct names names;
 };

@@ -12,7 +12,7 @@ struct rank_figures {
     const struct rank_input *first; /* of its inputs */
     double window, steps;
     double wait, transfer;
-    double work, exposed; /* of a pipeline's stage */
+    double work, exposed;    /* of a pipeline's stage */
     double offset, residual; /* of its clock */
     double lead;             /* how much longer the typical other rank waits */
     uint32_t late_steps;     /* in which it keeps the others waiting */
@@ -27,7 +27,7 @@ struct step_wait {
 
     uint32_t input, step; /* its place in the input's digest */
     double length, wait;
-    double cost; /* the part of the wait that no work hides */
+    double cost;  /* the part of the wait that no work hides */
     bool is_last; /* it kept the others waiting here, and longer than any other rank did */
 };
 
@@ -38,7 +38,7 @@ struct ranks_job {
     VECTOR(struct rank_figures) ranks;
     struct pairing pairing;
     VECTOR(struct step_wait) waits; /* by kind, cycle and number, once they are measured */
-    bool waiting_costs; /* enough of the step to be worth a prediction */
+    bool waiting_costs;             /* enough of the step to be worth a prediction */
     struct rank_comparison *result;
 };
 

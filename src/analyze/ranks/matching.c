@@ -51,11 +51,12 @@ static void match_by_time(struct stretch a, struct stretch b, double offset, uin
 {
     while (a.at < a.end && b.at < b.end) {
         double distance = b.at->end - offset - a.at->end;
+        double longer = MAX(a.at->end - a.at->start, b.at->end - b.at->start);
         if (a.at + 1 < a.end && fabs(b.at->end - offset - a.at[1].end) < fabs(distance)) {
             a.at++;
         } else if (b.at + 1 < b.end && fabs(b.at[1].end - offset - a.at->end) < fabs(distance)) {
             b.at++;
-        } else if (overlap(a.at, b.at, offset)) {
+        } else if (overlap(a.at, b.at, offset) && fabs(distance) <= CLOCK_TOLERANCE + longer / 4) {
             matches[b.at++->place] = a.at++->place;
         } else {
             a.at += distance > 0;

@@ -18,13 +18,14 @@ struct occurrences {
     size_t count;
 };
 
-/* Fills a zeroed one, and takes over the array, which is in order of time. False if memory ran out. */
+/* Fills a zeroed one, and takes over the array, which is in order of time. False if memory ran out.
+ */
 bool occurrences_start(struct occurrences *list, struct occurrence *by_time, size_t count);
 void occurrences_free(struct occurrences *list);
 
 /*
- * For each of `own` in order of time, sets `matches` to the place of its counterpart in `reference`,
- * or to NONE. False if memory ran out.
+ * For each of `own` in order of time, sets `matches` to the place of its counterpart in
+ * `reference`, or to NONE. False if memory ran out.
  */
 bool match_occurrences(const struct occurrences *reference, const struct occurrences *own,
                        uint32_t *matches);

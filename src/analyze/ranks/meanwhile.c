@@ -54,7 +54,8 @@ static bool list_causes(struct explainer *explainer, const struct measured *meas
             continue;
         if (explainer->reasons.count >= MOST_CANDIDATES)
             break;
-        if (!add_candidate(explainer, (struct reason){named.kind}) || !add_candidate(explainer, named))
+        if (!add_candidate(explainer, (struct reason){named.kind}) ||
+            !add_candidate(explainer, named))
             return false;
     }
     return true;
@@ -101,13 +102,15 @@ static bool compare_causes(struct explainer *explainer)
             else if (!job->ranks.items[rank].is_straggler && times[count] > 0)
                 explainer->room[others++] = times[i] / times[count];
         }
-        reason->typical = others > 0 ? statistic_of(STATISTIC_MEDIAN, explainer->room, others) : reason->time;
+        reason->typical =
+            others > 0 ? statistic_of(STATISTIC_MEDIAN, explainer->room, others) : reason->time;
     }
     free(all);
     return true;
 }
 
-/* Names say more, unless the extra time is spread over many, as on a GPU that is slow throughout. */
+/* Names say more, unless the extra time is spread over many, as on a GPU that is slow throughout.
+ */
 static void choose_level(reason_list *reasons, double smallest)
 {
     VECTOR_EACH (struct reason, whole, reasons) {
@@ -131,7 +134,8 @@ static bool add_late_start(struct explainer *explainer)
     const struct step_wait *first = NULL;
     VECTOR_EACH (const struct step_wait, wait, &job->waits)
         if (rank_of_input(job, wait->input) == explainer->straggler &&
-            (!first || wait->input < first->input || (wait->input == first->input && wait->step < first->step)))
+            (!first || wait->input < first->input ||
+             (wait->input == first->input && wait->step < first->step)))
             first = wait;
     double own = 0;
     size_t others = 0;
@@ -139,7 +143,8 @@ static bool add_late_start(struct explainer *explainer)
         const struct rank_input *input = &job->inputs[wait->input];
         const struct rank_figures *rank = rank_of_input(job, wait->input);
         /* Only steps that the program marked start at the same place in it. */
-        if (!first || !is_same_step(wait, first) || !input->digest->has_numbers || isnan(rank->offset))
+        if (!first || !is_same_step(wait, first) || !input->digest->has_numbers ||
+            isnan(rank->offset))
             continue;
         double start = origin_from(job->inputs, input) - rank->offset +
                        (double)input->digest->steps.items[wait->step].time.start;
@@ -148,13 +153,15 @@ static bool add_late_start(struct explainer *explainer)
         else if (others < job->ranks.count)
             explainer->room[others++] = start;
     }
-    if (others == 0 || isnan(explainer->straggler->offset) || !job->inputs[first->input].digest->has_numbers)
+    if (others == 0 || isnan(explainer->straggler->offset) ||
+        !job->inputs[first->input].digest->has_numbers)
         return true;
     double delay = own - statistic_of(STATISTIC_MEDIAN, explainer->room, others);
-    return VECTOR_PUSH(&explainer->reasons,
-                       (struct reason){"late-start", "late start",
-                                       "it enters its first step late, after work before the recording",
-                                       delay / explainer->straggler->steps});
+    return VECTOR_PUSH(
+        &explainer->reasons,
+        (struct reason){"late-start", "late start",
+                        "it enters its first step late, after work before the recording",
+                        delay / explainer->straggler->steps});
 }
 
 /* Where the slow rank changes, each is held against its own best step. */
@@ -167,7 +174,8 @@ static bool list_stalls(struct explainer *explainer, double steps)
         if (!wait->is_last || step->stall == NONE)
             continue;
         struct slice name = names_get(&digest->names, step->stall);
-        struct reason *reason = add_candidate(explainer, (struct reason){"stall", name.at, name.at});
+        struct reason *reason =
+            add_candidate(explainer, (struct reason){"stall", name.at, name.at});
         if (!reason)
             return false;
         reason->time += (double)step->stall_time / steps;
@@ -187,7 +195,8 @@ static bool add_rows(const reason_list *reasons, double smallest, struct table *
     ranking_keep_top(&largest, MOST_ROWS);
     VECTOR_EACH (const struct ranked, row, &largest) {
         const struct reason *reason = VECTOR_AT(reasons, row->item);
-        struct short_string many = format_short("spread over many causes of the kind %s", reason->kind);
+        struct short_string many =
+            format_short("spread over many causes of the kind %s", reason->kind);
         TABLE_ADD(table, NUMBER(reason->time), NUMBER(reason->typical),
                   TEXT(slice_of(reason->name ? reason->description : many.text)),
                   TEXT(slice_of(reason->kind)), TEXT(slice_of(reason->name ? reason->name : "")));

@@ -5,8 +5,8 @@
 
 /* One process group and kind of collective, in one cycle. */
 struct group {
-    size_t counted, count;          /* 1 more than the input being counted, and its collectives */
-    size_t reference, most;         /* the input with most of them, and how many that is */
+    size_t counted, count;  /* 1 more than the input being counted, and its collectives */
+    size_t reference, most; /* the input with most of them, and how many that is */
     bool lacks_sequence, lacks_numbers; /* on some rank */
     bool repeats_sequence;              /* in a later step, as the replays of a graph do */
 
@@ -121,7 +121,8 @@ static bool add_reference(struct pairer *pairer, const struct member *member)
     group->common = (struct range){0, (int64_t)member->count};
     group->members = 1;
     for (uint32_t i = 0; i < member->count; i++) {
-        const struct collective_record *record = &digest->collectives.items[(uint32_t)member->records[i]];
+        const struct collective_record *record =
+            &digest->collectives.items[(uint32_t)member->records[i]];
         struct paired_collective fresh = {.transfer = INT64_MAX,
                                           .step = &digest->steps.items[record->step],
                                           .synchronizes = record->synchronizes};
@@ -169,7 +170,8 @@ static bool visit_members(struct pairer *pairer, size_t inputs,
         size_t count = digest->collectives.count;
         pairer->order.count = 0;
         for (size_t i = 0; i < count; i++)
-            if (!VECTOR_PUSH(&pairer->order, (uint64_t)digest->collectives.items[i].group << 32 | i))
+            if (!VECTOR_PUSH(&pairer->order,
+                             (uint64_t)digest->collectives.items[i].group << 32 | i))
                 return false;
         VECTOR_SORT(&pairer->order, by_number);
         const uint64_t *order = pairer->order.items;
@@ -192,7 +194,8 @@ static void keep_common(struct pairer *pairer, size_t inputs)
     VECTOR_EACH (const struct group, group, &pairer->groups) {
         bool has_any = false;
         for (int64_t place = 0; place < (int64_t)group->most; place++) {
-            struct paired_collective *paired = VECTOR_AT(&pairing->collectives, group->first + (size_t)place);
+            struct paired_collective *paired =
+                VECTOR_AT(&pairing->collectives, group->first + (size_t)place);
             bool is_common = paired->ranks > 1 && 10 * paired->ranks >= 9 * group->members &&
                              place >= group->common.start && place < group->common.end;
             paired->ranks = is_common ? paired->ranks : 0;
@@ -230,7 +233,8 @@ bool pair_collectives(const struct rank_input *inputs, size_t count, struct pair
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = add_input(&pairer, i);
-    ok = ok && visit_members(&pairer, count, add_reference) && visit_members(&pairer, count, add_other);
+    ok = ok && visit_members(&pairer, count, add_reference) &&
+         visit_members(&pairer, count, add_other);
     if (ok)
         keep_common(&pairer, count);
     VECTOR_EACH (struct group, group, &pairer.groups)

@@ -20,11 +20,12 @@ static bool starts_collective(const struct trace *trace, const struct track *tra
     while (*next_collective < track->count &&
            !span_is(track_span(trace, track, *next_collective), COLLECTIVE_KINDS))
         ++*next_collective;
-    return *next_collective < track->count &&
-           track_span(trace, track, *next_collective)->start < track_span(trace, track, position)->end;
+    return *next_collective < track->count && track_span(trace, track, *next_collective)->start <
+                                                  track_span(trace, track, position)->end;
 }
 
-/* Among PyTorch's operators, only ATen's compute. The others may be where a collective is awaited. */
+/* Among PyTorch's operators, only ATen's compute. The others may be where a collective is awaited.
+ */
 static bool computes(const struct trace *trace, const struct span *span)
 {
     if (span->kind != KIND_OPERATOR || !trace->has_names || trace->is_xla)
@@ -69,10 +70,12 @@ static bool list_edges(const struct process *process, time_list *edges)
     for (uint32_t number = 0; number < trace->tracks.all.count; number++) {
         const struct track *track = trace_track(trace, number);
         kind_set kinds = KIND_BIT(KIND_STEP) | KIND_BIT(KIND_OPERATOR);
-        for (size_t i = 0; process_has(process, number) && (track->kinds & kinds) && i < track->count; i++) {
+        for (size_t i = 0;
+             process_has(process, number) && (track->kinds & kinds) && i < track->count; i++) {
             const struct span *span = track_span(trace, track, i);
             struct range time = process_time(process, span);
-            if (!span_is(span, COLLECTIVE_KINDS) && !(VECTOR_PUSH(edges, time.start) && VECTOR_PUSH(edges, time.end)))
+            if (!span_is(span, COLLECTIVE_KINDS) &&
+                !(VECTOR_PUSH(edges, time.start) && VECTOR_PUSH(edges, time.end)))
                 return false;
         }
     }
@@ -94,20 +97,25 @@ static struct range blocking_part(struct range time, const time_list *edges)
         else
             end = middle;
     }
-    return (struct range){before > 0 ? MAX(time.start, edges->items[before - 1]) : time.start, time.end};
+    return (struct range){before > 0 ? MAX(time.start, edges->items[before - 1]) : time.start,
+                          time.end};
 }
 
 static bool add_communication(const struct process *process, range_list *busy)
 {
     const struct trace *trace = process->trace;
     time_list edges = {0};
-    bool ok = trace->kernel_count > 0 || process->digest->point_to_point == 0 || list_edges(process, &edges);
+    bool ok = trace->kernel_count > 0 || process->digest->point_to_point == 0 ||
+              list_edges(process, &edges);
     for (size_t i = 0; ok && i < trace->collectives.count; i++) {
         const struct collective *collective = &trace->collectives.items[i];
         const struct span *span = &trace->spans.items[collective->span];
         struct range time = process_time(process, span);
-        if (!(span->flags & SPAN_VOID) && collective_transfers(trace, collective) && is_measured(process, span->track))
-            ok = ranges_add(busy, collective->type == COLLECTIVE_POINT_TO_POINT ? blocking_part(time, &edges) : time);
+        if (!(span->flags & SPAN_VOID) && collective_transfers(trace, collective) &&
+            is_measured(process, span->track))
+            ok = ranges_add(busy, collective->type == COLLECTIVE_POINT_TO_POINT
+                                      ? blocking_part(time, &edges)
+                                      : time);
     }
     free(edges.items);
     return ok;
@@ -119,7 +127,8 @@ static bool collect_times(const struct process *process, struct activity_times *
     if (!add_communication(process, &times->busy))
         return false;
     for (uint32_t track = 0; track < trace->tracks.all.count; track++)
-        if (is_measured(process, track) && !add_work(process, trace_track(trace, track), &times->work))
+        if (is_measured(process, track) &&
+            !add_work(process, trace_track(trace, track), &times->work))
             return false;
     return ranges_normalize(&times->busy) && ranges_normalize(&times->work) &&
            ranges_unite(&times->busy, &times->work);
@@ -138,7 +147,8 @@ bool measure_work(const struct process *process)
         struct range active = step->time;
         if (process->trace->kernel_count > 0)
             active.end = started > 0 ? MIN(active.end, times.busy.items[started - 1].end) : 0;
-        step->exposed = ranges_cover(&times.busy, step->time) - ranges_cover(&times.work, step->time);
+        step->exposed =
+            ranges_cover(&times.busy, step->time) - ranges_cover(&times.work, step->time);
         step->work = MAX(range_length(active) - step->exposed, 0);
     }
     free(times.busy.items);
@@ -206,7 +216,8 @@ static int64_t least_of(const struct stalls *stalls, const struct name_time *sum
     return name->steps < steps ? 0 : name->least;
 }
 
-/* Of the names that hold most of a step's stall, the innermost that the program or framework gave. */
+/* Of the names that hold most of a step's stall, the innermost that the program or framework gave.
+ */
 static bool choose_stalls(const struct process *process, const struct stalls *stalls)
 {
     struct rank_digest *digest = process->digest;
@@ -222,10 +233,12 @@ static bool choose_stalls(const struct process *process, const struct stalls *st
             MAX(choices[sum->step].largest, sum->time - least_of(stalls, sum, steps));
     VECTOR_EACH (const struct name_time, sum, &stalls->times) {
         struct choice *choice = &choices[sum->step];
-        if (choice->largest == 0 || sum->time - least_of(stalls, sum, steps) < choice->largest / 4 * 3)
+        if (choice->largest == 0 ||
+            sum->time - least_of(stalls, sum, steps) < choice->largest / 4 * 3)
             continue;
-        if (!choice->best || (sum->is_frame != choice->best->is_frame ? choice->best->is_frame
-                                                                      : sum->time < choice->best->time))
+        if (!choice->best ||
+            (sum->is_frame != choice->best->is_frame ? choice->best->is_frame
+                                                     : sum->time < choice->best->time))
             choice->best = sum;
     }
     bool ok = true;
@@ -235,7 +248,8 @@ static bool choose_stalls(const struct process *process, const struct stalls *st
         /* Small ones are noise, and would use up the names. */
         if (!best || choices[i].largest < range_length(step->time) / 20)
             continue;
-        struct slice name = utf8_prefix(names_get(&process->trace->names, best->name), LONGEST_STALL_NAME);
+        struct slice name =
+            utf8_prefix(names_get(&process->trace->names, best->name), LONGEST_STALL_NAME);
         bool has_room = digest->names.ends.count < MOST_STALL_NAMES;
         step->stall = has_room ? names_add(&digest->names, name) : names_find(&digest->names, name);
         step->stall_time = best->time;

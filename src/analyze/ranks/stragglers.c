@@ -7,7 +7,7 @@
 
 #define ALLOWED_CHANCE 0.025
 /* No noise makes a rank lead by this much of the step, if it has this much of all ranks' leads. */
-#define PLAIN_LEAD 0.2
+#define PLAIN_LEAD 0.15
 #define NEARLY_ALL 0.85
 /* Beyond this, Student's distribution hardly changes, and takes long to add up. */
 #define MOST_FREEDOM 1000
@@ -22,8 +22,8 @@ struct record {
 
 struct tally_of_kind {
     struct ranks_job *job;
-    struct record *records;     /* beside the job's ranks */
-    VECTOR(uint32_t) present;   /* the ranks that have such steps */
+    struct record *records;   /* beside the job's ranks */
+    VECTOR(uint32_t) present; /* the ranks that have such steps */
     VECTOR(double) room;
 };
 
@@ -41,14 +41,16 @@ static void judge_step(struct tally_of_kind *tally, struct step_wait *waits, siz
         mean += waits[i].wait / (double)count;
     }
     qsort(sorted, count, sizeof *sorted, by_value);
-    /* The median of all but the last to arrive; the higher of two, so that two of three can be slow. */
+    /* The median of all but the last to arrive; the higher of two, so that two of three can be
+     * slow. */
     double typical = sorted[(count + 1) / 2];
     bool has_last = false;
     for (struct step_wait *wait = waits; wait < waits + count; wait++) {
         uint32_t rank = tally->job->rank_of[wait->input];
         struct record *record = &tally->records[rank];
         double lead = typical - wait->wait;
-        bool is_late = lead > 0 && lead >= REAL_SHARE * wait->length && 2 * lead >= typical - sorted[0];
+        bool is_late =
+            lead > 0 && lead >= REAL_SHARE * wait->length && 2 * lead >= typical - sorted[0];
         wait->is_last = is_late && !has_last && wait->wait == sorted[0];
         has_last |= wait->is_last;
         if (record->steps++ == 0)
@@ -100,19 +102,24 @@ static struct noise noise_of(const struct tally_of_kind *tally)
     }
     double freedom = (steps - ranks) * (ranks - 1) / MAX(ranks, 1);
     return (struct noise){.variance = MAX(squares, 0) / MAX(steps - ranks, 1),
-                          .freedom = (size_t)MIN(MAX(freedom, 1), MOST_FREEDOM), .share_late = late / MAX(steps, 1), .lead_as_last = lead_as_last};
+                          .freedom = (size_t)MIN(MAX(freedom, 1), MOST_FREEDOM),
+                          .share_late = late / MAX(steps, 1),
+                          .lead_as_last = lead_as_last};
 }
 
 static bool is_straggler(const struct record *record, const struct noise *noise, size_t ranks)
 {
     if (2 * record->late <= record->steps || record->lead < REAL_SHARE * record->length)
         return false;
-    if (record->lead >= PLAIN_LEAD * record->length && record->lead_as_last >= NEARLY_ALL * noise->lead_as_last)
+    if (record->lead >= PLAIN_LEAD * record->length &&
+        record->lead_as_last >= NEARLY_ALL * noise->lead_as_last)
         return true;
-    /* Steady amounts show it in a few steps. The count shows it in many, even with a few wild ones. */
+    /* Steady amounts show it in a few steps. The count shows it in many, even with a few wild ones.
+     */
     double error = sqrt(noise->variance * record->steps);
     double by_amount = error > 0 ? student_tail(record->sum / error, noise->freedom) : 0;
-    return fmin(by_amount, chance_by_count(record, noise->share_late)) * (double)ranks < ALLOWED_CHANCE;
+    return fmin(by_amount, chance_by_count(record, noise->share_late)) * (double)ranks <
+           ALLOWED_CHANCE;
 }
 
 static void judge_kind(struct tally_of_kind *tally, struct step_wait *waits, size_t count)
@@ -160,7 +167,8 @@ bool find_stragglers(struct ranks_job *job)
             ok = VECTOR_PUSH(&worst, (struct ranked){job->ranks.items[i].lead, i});
     ranking_keep_top(&worst, SIZE_MAX);
     for (size_t i = 0; ok && i < worst.count; i++)
-        ok = VECTOR_PUSH(&job->result->stragglers, job->ranks.items[worst.items[i].item].first->rank);
+        ok = VECTOR_PUSH(&job->result->stragglers,
+                         job->ranks.items[worst.items[i].item].first->rank);
     free(worst.items);
     return ok;
 }

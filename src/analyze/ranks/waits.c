@@ -24,7 +24,8 @@ static int by_step(const void *first, const void *second)
 
 /* What one step of a digest holds of the collectives. */
 struct step_sums {
-    const struct step_record *common; /* the step as the others know it; NULL if nothing is paired */
+    const struct step_record
+        *common; /* the step as the others know it; NULL if nothing is paired */
     bool has_collectives;
     int64_t wait, transfer;
 };
@@ -42,7 +43,8 @@ static void sum_collectives(const struct ranks_job *job, size_t input, struct st
         if (match == NONE)
             continue;
         const struct paired_collective *paired = VECTOR_AT(&job->pairing.collectives, match);
-        struct range wait = {MAX(record->time.start, waited_until), record->time.end - paired->transfer};
+        struct range wait = {MAX(record->time.start, waited_until),
+                             record->time.end - paired->transfer};
         waited_until = MAX(waited_until, wait.end);
         step->common = step->common ? step->common : paired->step;
         step->wait += range_length(wait);
@@ -74,12 +76,14 @@ static struct step_wait wait_in(const struct ranks_job *job, uint32_t input, uin
                               .length = (double)range_length(own->digest->steps.items[step].time)};
 }
 
-static bool add_collective_waits(struct ranks_job *job, uint32_t input, const struct step_sums *sums)
+static bool add_collective_waits(struct ranks_job *job, uint32_t input,
+                                 const struct step_sums *sums)
 {
     const struct rank_digest *digest = job->inputs[input].digest;
     struct rank_figures *rank = rank_of_input(job, input);
     bool is_known = !job->pairing.inputs.items[input].has_unpaired_group;
-    /* A step without collectives, as under gradient accumulation, goes with the next that has some. */
+    /* A step without collectives, as under gradient accumulation, goes with the next that has some.
+     */
     bool is_compared = true;
     for (size_t i = 0; i < digest->steps.count; i++)
         is_compared = sums[i].has_collectives ? sums[i].common != NULL : is_compared;
@@ -169,11 +173,13 @@ static bool is_pipeline(const struct ranks_job *job)
     return exchanging > 0 && exchanging >= REAL_SHARE * window;
 }
 
-/* The first and the last number that all inputs of a cycle have, given the first of those inputs. */
+/* The first and the last number that all inputs of a cycle have, given the first of those inputs.
+ */
 static struct range common_numbers(const struct ranks_job *job, size_t first)
 {
     struct range numbers = ALL_STEPS;
-    for (size_t i = first; i < job->count && job->inputs[i].cycle == job->inputs[first].cycle; i++) {
+    for (size_t i = first; i < job->count && job->inputs[i].cycle == job->inputs[first].cycle;
+         i++) {
         const struct rank_digest *digest = job->inputs[i].digest;
         numbers.start = MAX(numbers.start, digest->steps.items[0].number);
         numbers.end = MIN(numbers.end, VECTOR_LAST(&digest->steps).number);
