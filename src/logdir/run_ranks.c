@@ -90,6 +90,7 @@ static double distance(const struct launch_file *a, const struct launch_file *b)
 /* A rank that lacks some cycles has those that are nearest in time. */
 static bool add_cycles(struct chooser *chooser, struct cycles own, struct cycles all)
 {
+    assert(all.files && all.count >= own.count);
     for (size_t i = 0, cycle = 0; i < own.count; i++, cycle++) {
         while (all.count - cycle > own.count - i && distance(&own.files[i], &all.files[cycle + 1]) <
                                                         distance(&own.files[i], &all.files[cycle]))

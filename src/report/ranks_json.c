@@ -164,7 +164,7 @@ static bool load_digest_of_1_1(const cJSON *object, struct rank_digest *digest)
     double window = tree_number(object, "window", 0) * MICROSECOND;
     if (!(steps > 0 && window > 0 && window < LARGEST_TIME))
         return true;
-    double count = MIN(ceil(steps), MOST_STEPS);
+    double count = fmin(ceil(steps), MAX_DIGEST_COLLECTIVES / 4.0);
     digest->share_of_step = steps / count;
     for (int64_t i = 0; i < (int64_t)count; i++) {
         struct step_record step = {.time = {llround(window * (double)i / count),

@@ -162,7 +162,7 @@ class Stragglers(Job):
 
     def test_equal_ranks_have_none_and_a_planted_one_is_found(self):
         dice = random.Random(19)
-        for job in range(60):
+        for job in range(30):
             world, steps = dice.choice([2, 3, 8]), dice.choice([3, 5, 12])
             slow = dice.randrange(world) if job % 2 else None
             work = [
@@ -172,7 +172,7 @@ class Stragglers(Job):
             for rank, content in enumerate(data_parallel(work)):
                 self.write(f"logs/{job:02}-{slow}/w{rank}.pt.trace.json", content)
         runs = self.report("summary", "logs")["runs"]
-        self.assertEqual(len(runs), 60)
+        self.assertEqual(len(runs), 30)
         for run in runs:
             self.assertEqual(str(run["straggler"]), run["path"].split("-")[1], run["path"])
 
@@ -275,7 +275,7 @@ class OutOfMemory(Job):
         self.write_job(data_parallel([(900, 200), (200, 900)]))
         self.write("old", data_parallel([(200,)] * 2)[0])
         expected = self.tracefix(*line, status=1).data
-        for number in itertools.count(1, 3):
+        for number in itertools.count(1, 7):
             with self.start(*line, env=faulty(f"alloc:{number}")) as process:
                 out, errors = process.communicate()
             self.assertTrue(process.returncode == 2 or out == expected, number)

@@ -128,7 +128,7 @@ static void find_skew(const struct clocks *clocks)
 bool measure_clocks(struct ranks_job *job)
 {
     size_t count = job->pairing.collectives.count;
-    struct clocks clocks = {job, malloc((count + 1) * sizeof *clocks.bounds)};
+    struct clocks clocks = {job, calloc(count + 1, sizeof *clocks.bounds)};
     if (!clocks.bounds)
         return false;
     for (size_t i = 0; i < count; i++)

@@ -21,8 +21,8 @@ static int by_place(const void *first, const void *second)
 
 bool occurrences_start(struct occurrences *list, struct occurrence *by_time, size_t count)
 {
-    *list = (struct occurrences){by_time, by_time ? malloc(count * sizeof *by_time) : NULL, count};
-    if (!list->by_place)
+    *list = (struct occurrences){by_time, malloc(count * sizeof *by_time), count};
+    if (!by_time || !list->by_place)
         return false;
     memcpy(list->by_place, by_time, count * sizeof *by_time);
     qsort(list->by_place, count, sizeof *by_time, by_place);

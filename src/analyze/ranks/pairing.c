@@ -84,6 +84,7 @@ static bool list_occurrences(const struct pairer *pairer, const struct member *m
     const struct group *group = member->group;
     bool goes_by_step = !group->lacks_numbers && (group->lacks_sequence || group->repeats_sequence);
     double origin = origin_from(&pairer->inputs[group->reference], input);
+    assert(member->count > 0);
     struct occurrence *all = malloc(member->count * sizeof *all);
     for (uint32_t i = 0; all && i < member->count; i++) {
         uint32_t position = (uint32_t)member->records[i];

@@ -55,7 +55,8 @@ static void sum_collectives(const struct ranks_job *job, size_t input, struct st
 static bool add_wait(struct ranks_job *job, struct step_wait wait)
 {
     /* One rank's marks may divide what another has as one step. */
-    struct step_wait *last = job->waits.count > 0 ? &VECTOR_LAST(&job->waits) : NULL;
+    struct step_wait *last =
+        job->waits.count > 0 ? VECTOR_AT(&job->waits, job->waits.count - 1) : NULL;
     if (!last || last->input != wait.input || !is_same_step(last, &wait))
         return VECTOR_PUSH(&job->waits, wait);
     last->length += wait.length;
