@@ -32,8 +32,10 @@ static bool list_files(const file_list *files, struct job_launches *launches)
     bool ok = true;
     for (size_t i = 0; ok && i < files->count; i++) {
         const struct file_report *file = files->items[i];
-        struct launch_file listed = {
-            .file = file, .directory = path_parent(slice_of(file->path)), .rank = file_rank(file)};
+        struct launch_file listed = {.file = file,
+                                     .directory = path_parent(slice_of(file->path)),
+                                     .session = EMPTY_SLICE,
+                                     .rank = file_rank(file)};
         const char *session = slice_find(listed.directory, "plugins/profile/");
         if (session) {
             listed.session = listed.directory;
