@@ -35,14 +35,14 @@ static const struct compared {
 
 enum { BEFORE, AFTER };
 
-struct change {
+struct difference {
     size_t compared;
     const char *table, *name;
     double time[2];
 };
 
 struct comparison {
-    VECTOR(struct change) changes;
+    VECTOR(struct difference) changes;
     struct map positions;
     /* A row that a table left out may have had up to this much time. */
     double unknown_below[COUNT_OF(compared)][2];
@@ -61,8 +61,8 @@ static bool add_column(struct comparison *comparison, const struct measured *mea
         bool is_kernel = compared[which].table == TABLE_KERNELS;
         uint64_t key = hash_pair(
             which, hash_bytes(slice_of(is_kernel ? table_text(table, row, "symbol") : name)));
-        struct change *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
-                                            (struct change){which, table->type->key, name});
+        struct difference *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
+                                            (struct difference){which, table->type->key, name});
         if (!change)
             return false;
         change->name = name;
@@ -91,7 +91,7 @@ static bool add_side(struct comparison *comparison, const measured_list *all, bo
     return true;
 }
 
-static bool is_real(const struct comparison *comparison, const struct change *change)
+static bool is_real(const struct comparison *comparison, const struct difference *change)
 {
     const double *unknown_below = comparison->unknown_below[change->compared];
     const bool *has_rows = comparison->has_rows[change->compared];
@@ -110,7 +110,7 @@ static void name_largest_growth(const struct comparison *comparison, const ranki
                                 struct buffer *explanation)
 {
     VECTOR_EACH (const struct ranked, each, growth) {
-        const struct change *change = VECTOR_AT(&comparison->changes, each->item);
+        const struct difference *change = VECTOR_AT(&comparison->changes, each->item);
         if (each->weight <= 0 || each->weight < growth->items[0].weight / 10)
             return;
         if (compared[change->compared].table == TABLE_KERNELS && change->time[BEFORE] == 0)
@@ -129,7 +129,7 @@ static bool add_rows(const struct comparison *comparison, bool sums_up, struct t
     if (!VECTOR_RESERVE(&growth, comparison->changes.count))
         return false;
     for (uint32_t i = 0; i < comparison->changes.count; i++) {
-        const struct change *change = &comparison->changes.items[i];
+        const struct difference *change = &comparison->changes.items[i];
         if (compared[change->compared].sums_up == sums_up && is_real(comparison, change))
             growth.items[growth.count++] =
                 (struct ranked){change->time[AFTER] - change->time[BEFORE], i};
@@ -139,7 +139,7 @@ static bool add_rows(const struct comparison *comparison, bool sums_up, struct t
     for (size_t i = 0; i < growth.count; i++) {
         if (i >= MOST_ROWS && i + MOST_ROWS < growth.count)
             continue;
-        const struct change *change = VECTOR_AT(&comparison->changes, growth.items[i].item);
+        const struct difference *change = VECTOR_AT(&comparison->changes, growth.items[i].item);
         const char *verb = change->time[BEFORE] == 0    ? "came"
                            : change->time[AFTER] == 0   ? "went"
                            : growth.items[i].weight > 0 ? "grew"

@@ -21,6 +21,7 @@ void measured_free(struct measured *measured)
 {
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         table_free(&measured->tables[id]);
+    what_if_free(&measured->what_if);
     free(measured->intervals.items);
 }
 
@@ -163,6 +164,7 @@ bool measure(const struct structure *structure, struct measure_options options,
     ledger_free(measurement.ledger);
     kernel_names_free(&measurement.kernel_names);
     free(measurement.classes);
+    replay_close(measurement.replay);
     tree_sums_free(&measurement.tree);
     free(measurement.steps.items);
     map_free(&measurement.steps_by_number);

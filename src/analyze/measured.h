@@ -7,6 +7,7 @@
 
 #include "analyze/metric.h"
 #include "analyze/table.h"
+#include "analyze/what_if.h"
 #include "derive/structure.h"
 
 enum table_id {
@@ -42,6 +43,7 @@ struct measured {
     /* Why a metric is missing from this trace or cannot be trusted, or NULL. */
     const char *doubts[METRIC_COUNT];
     struct table tables[TABLE_COUNT];
+    struct what_if what_if; /* a report saves only its table, and why it was refused */
     /* The peak of the fullest device, or of the host if no device has one. No report saves it. */
     struct memory_peak {
         double bytes;
@@ -60,6 +62,9 @@ struct measure_options {
     size_t rows; /* of a table that ranks names */
     unsigned threads;
     bool with_intervals; /* for a timeline */
+    const question_list *questions; /* may be NULL */
+    int64_t world_size;             /* as the file gives it, or less than 1 */
+    size_t most_nodes_kept;         /* of a replay, for replaying the ranks together */
 };
 
 /* Fills a zeroed one. False if memory ran out. */

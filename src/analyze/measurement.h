@@ -26,6 +26,7 @@ struct measurement {
 
     struct tree_sums tree;
     struct losses losses;
+    struct replay *replay; /* after the first round; NULL if the trace cannot be replayed */
     struct kernel_names kernel_names;
     uint8_t *classes; /* beside the device's work; see work_class() */
     VECTOR(struct step_sums) steps;

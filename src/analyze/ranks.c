@@ -34,15 +34,6 @@ static const struct column wait_columns[] = {
     {"rank", NULL, UNIT_NUMBER}, {"step", NULL, UNIT_NUMBER}, {"wait", NULL, UNIT_DURATION}};
 static const struct table_type waits_table = {"waits", NULL, COLUMNS(wait_columns)};
 
-static const struct column what_if_columns[] = {
-    {"name", "Change", UNIT_TEXT},
-    {"step", "Step, at best", UNIT_DURATION},
-    {"saving", "Saving", UNIT_DURATION},
-    {"advice", "Advice", UNIT_NOTE},
-};
-static const struct table_type run_what_if_table = {"what_if", "What if", COLUMNS(what_if_columns),
-                                                    .brief = 5};
-
 static int by_rank(const void *first, const void *second)
 {
     const struct rank_figures *a = first;
@@ -141,7 +132,8 @@ static double cost_of_waits(const struct ranks_job *job, const struct totals *to
 }
 
 /* With the work shared out evenly, each rank would lose the waits that none of its work hides. */
-static void predict_balance(struct ranks_job *job, const struct totals *totals)
+static bool predict_balance(struct ranks_job *job, const struct totals *totals,
+                            struct what_if *what_if)
 {
     struct rank_comparison *result = job->result;
     double saving = cost_of_waits(job, totals);
@@ -149,9 +141,23 @@ static void predict_balance(struct ranks_job *job, const struct totals *totals)
                              ? saving >= SMALLEST_SAVING * result->step
                              : isnan(result->bubble) && saving >= REAL_SHARE * result->step;
     job->waiting_costs &= saving > 0;
-    if (job->waiting_costs)
-        TABLE_ADD(&result->what_if, TEXT(slice_of("balance")), NUMBER(result->step - saving),
-                  NUMBER(saving), TEXT(slice_of(advice_on_balance(result))));
+    if (!job->waiting_costs)
+        return true;
+    what_if->step = what_if->step > 0 ? what_if->step : result->step;
+    struct prediction *balance = what_if_add(what_if, CHANGE_BALANCE, slice_of("balance"),
+                                             MAX(what_if->step - saving, 0));
+    return balance && (balance->advice = strdup(advice_on_balance(result)));
+}
+
+static bool predict(struct ranks_job *job, const struct totals *totals)
+{
+    struct what_if what_if = {0};
+    bool ok = replay_together(job, &what_if) && predict_balance(job, totals, &what_if) &&
+              what_if_fill_table(&what_if, &job->result->what_if);
+    job->result->what_if_refused = what_if.refused;
+    what_if.refused = NULL;
+    what_if_free(&what_if);
+    return ok;
 }
 
 static void fill_tables(const struct ranks_job *job)
@@ -183,7 +189,8 @@ static bool run_stages(struct ranks_job *job)
         return false;
     struct totals totals = add_up(job);
     summarize(job, &totals);
-    predict_balance(job, &totals);
+    if (!predict(job, &totals))
+        return false;
     fill_tables(job);
     return explain_lead(job);
 }
@@ -193,7 +200,7 @@ struct rank_comparison rank_comparison_empty(void)
     return (struct rank_comparison){.ranks.type = &ranks_table,
                                     .meanwhile.type = &meanwhile_table,
                                     .waits.type = &waits_table,
-                                    .what_if.type = &run_what_if_table,
+                                    .what_if.type = &what_if_table,
                                     .straggler = -1,
                                     .imbalance = NAN,
                                     .bubble = NAN,
@@ -220,5 +227,6 @@ void rank_comparison_free(struct rank_comparison *comparison)
     table_free(&comparison->meanwhile);
     table_free(&comparison->waits);
     table_free(&comparison->what_if);
+    free(comparison->what_if_refused);
     free(comparison->stragglers.items);
 }

@@ -22,6 +22,7 @@ struct rank_input {
 
 struct rank_comparison {
     struct table ranks, meanwhile, waits, what_if;
+    char *what_if_refused; /* why the ranks were not replayed together, or NULL */
     double steps;      /* that the tables' totals are over */
     double step;       /* the mean rank's mean */
     uint64_t paired;   /* collectives that could be matched among ranks */

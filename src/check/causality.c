@@ -55,9 +55,9 @@ static uint32_t largest_id(const struct trace *trace)
  */
 #define NOT_FOUND (NONE - 1)
 
-static bool list_referred_ids(const struct json_notes *notes, struct map *calls, uint32_t *largest)
+static bool list_referred_ids(const struct trace *trace, struct map *calls, uint32_t *largest)
 {
-    VECTOR_EACH (const struct sync_event, sync, &notes->sync_events) {
+    VECTOR_EACH (const struct sync_event, sync, &trace->sync_events) {
         *largest = MAX(*largest, sync->correlation);
         if ((sync->correlation != 0 && !map_put(calls, sync->correlation, NOT_FOUND)) ||
             (sync->record > 0 && !map_put(calls, (uint64_t)sync->record, NOT_FOUND)))
@@ -120,7 +120,7 @@ static void check_waits(struct json_check *check, const struct map *referred)
     struct span_tally absent = {0};
     struct span_tally later = {0};
     struct span_tally busy = {0};
-    VECTOR_EACH (const struct sync_event, sync, &check->notes->sync_events) {
+    VECTOR_EACH (const struct sync_event, sync, &trace->sync_events) {
         const struct span *span = &trace->spans.items[sync->span];
         uint32_t record = sync->record > 0 ? map_get(referred, (uint64_t)sync->record) : NONE;
         if ((span->flags & SPAN_VOID) || sync->kind == SYNC_OTHER)
@@ -205,7 +205,7 @@ bool check_causality(struct json_check *check)
     struct map referred = {0};
     uint32_t largest = 0;
     check_launches(check);
-    bool ok = list_referred_ids(check->notes, &referred, &largest) &&
+    bool ok = list_referred_ids(check->trace, &referred, &largest) &&
               renumber_calls(check, &referred, largest) && check_sequence_numbers(check) &&
               plan_clock_shifts(check);
     if (ok)

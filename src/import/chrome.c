@@ -400,7 +400,6 @@ uint64_t line_of_span(const struct json_notes *notes, size_t position)
 void json_notes_free(struct json_notes *notes)
 {
     reading_free(&notes->reading);
-    free(notes->sync_events.items);
     free(notes->backward_roots.items);
     free(notes->backward_flows.items);
     free(notes->flows.items);

@@ -34,13 +34,6 @@ struct instant {
     uint32_t track;
 };
 
-/* Kineto's record of a wait, on a device's track. */
-struct sync_event {
-    uint32_t span, correlation;
-    enum { SYNC_OTHER, SYNC_STREAM, SYNC_EVENT, SYNC_STREAM_WAITS } kind;
-    int64_t record; /* the correlation id of the call that recorded what it waits on; or -1 */
-};
-
 /* An operator with which autograd starts on a node of the backward graph. */
 struct backward_root {
     uint32_t span, name; /* the name is a hash */
@@ -65,7 +58,6 @@ struct json_notes {
     int64_t window_end;  /* the time of Kineto's last event, or INT64_MIN */
     bool starts_with_call, starts_with_metadata;
 
-    VECTOR(struct sync_event) sync_events;
     VECTOR(struct backward_root) backward_roots;
     flow_list backward_flows; /* of the old category, forward_backward */
     struct tally bare_collectives; /* record_param_comms without the name, type or sizes */

@@ -123,18 +123,19 @@ bool add_collective(struct builder *builder, const struct event *event)
     return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
 }
 
-static bool note_sync_event(struct json_notes *notes, uint32_t span, const struct event *event)
+static bool add_sync_event(struct trace *trace, uint32_t span, const struct event *event)
 {
     struct slice kind = without_quotes(arg(event, "cuda_sync_kind"));
     int64_t correlation = json_whole(event_value(event, ARG_CORRELATION), 0);
     struct sync_event sync = {
         span, correlation > 0 && correlation < FIRST_WIDE_ID ? (uint32_t)correlation : 0,
-        .record = json_whole(arg(event, "wait_on_cuda_event_record_corr_id"), -1)};
+        .record = json_whole(arg(event, "wait_on_cuda_event_record_corr_id"), -1),
+        .stream = json_whole(arg(event, "wait_on_stream"), -1)};
     sync.kind = slice_is(kind, "Stream Sync")         ? SYNC_STREAM
                 : slice_is(kind, "Event Sync")        ? SYNC_EVENT
                 : slice_is(kind, "Stream Wait Event") ? SYNC_STREAM_WAITS
                                                       : SYNC_OTHER;
-    return VECTOR_PUSH(&notes->sync_events, sync);
+    return VECTOR_PUSH(&trace->sync_events, sync);
 }
 
 static bool describes_its_collective(const struct event *event)
@@ -155,12 +156,12 @@ bool bears_on_causality(struct slice name)
     return slice_is(name, COLLECTIVE_RECORD) || slice_starts(name, BACKWARD_ROOT);
 }
 
-bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event)
+bool note_causality(struct json_notes *notes, struct trace *trace, const struct event *event)
 {
     uint32_t span = (uint32_t)trace->spans.count - 1;
     struct slice name = event_text(event, FIELD_NAME);
     if (trace->spans.items[span].kind == KIND_SYNC_EVENT)
-        return note_sync_event(notes, span, event);
+        return add_sync_event(trace, span, event);
     if (slice_is(name, COLLECTIVE_RECORD) && !describes_its_collective(event))
         tally_add(&notes->bare_collectives, (struct tally){1, 0, {event->line}});
     if (!slice_starts(name, BACKWARD_ROOT))

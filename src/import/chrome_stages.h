@@ -35,7 +35,7 @@ bool add_collective(struct builder *builder, const struct event *event);
 /* Whether note_causality() has any use for an operator of this name. */
 bool bears_on_causality(struct slice name);
 /* Notes what rules of causality need of the span that was added last, if it is such an event. */
-bool note_causality(struct json_notes *notes, const struct trace *trace, const struct event *event);
+bool note_causality(struct json_notes *notes, struct trace *trace, const struct event *event);
 bool add_memory_event(struct builder *builder, const struct event *event, uint32_t track,
                       int64_t time);
 /* Gives a span its kind, if its process is named as a plane of TensorFlow's or JAX's. */

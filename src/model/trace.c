@@ -46,6 +46,7 @@ void trace_free(struct trace *trace)
         free(device->name);
     free(trace->devices.items);
     free(trace->collectives.items);
+    free(trace->sync_events.items);
     ids_free(&trace->ids);
     free(trace->steps.items);
     free(trace->zero_length_steps.items);

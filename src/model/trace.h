@@ -131,6 +131,14 @@ struct collective {
     bool only_enqueues; /* it is a region such as nccl:all_reduce, whose work a kernel does */
 };
 
+/* Kineto's record of a wait, on a device's track. */
+struct sync_event {
+    uint32_t span, correlation;
+    enum { SYNC_OTHER, SYNC_STREAM, SYNC_EVENT, SYNC_STREAM_WAITS } kind;
+    int64_t record; /* the correlation id of the call that recorded what it waits on; or -1 */
+    int64_t stream; /* on which that was recorded; or -1 */
+};
+
 /* How much memory was allocated just after an allocation or a release. */
 struct memory_sample {
     int64_t time, bytes;
@@ -163,6 +171,7 @@ struct trace {
     uint64_t kernel_count;
     VECTOR(struct device) devices;
     VECTOR(struct collective) collectives;
+    VECTOR(struct sync_event) sync_events;
     struct id_table ids;
     bool is_merged; /* several processes use the same ids */
     bool lacks_ids; /* they were left out on purpose, so no device work has its launch */

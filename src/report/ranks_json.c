@@ -219,6 +219,7 @@ void add_rank_comparison(struct node parent, const struct rank_comparison *ranks
     add_table(parent, &ranks->ranks);
     add_table(parent, &ranks->meanwhile);
     add_table(parent, &ranks->what_if);
+    tree_add_string(parent, "what_if_refused", ranks->what_if_refused);
     add_table(parent, &ranks->waits);
 }
 
@@ -239,6 +240,9 @@ bool load_rank_comparison(const cJSON *parent, struct rank_comparison *ranks)
         if (rank != stragglers->child && rank->valueint >= 0 &&
             !VECTOR_PUSH(&ranks->stragglers, rank->valueint))
             return false;
+    const char *refused = tree_string(parent, "what_if_refused", NULL);
+    if (refused && !(ranks->what_if_refused = strdup(refused)))
+        return false;
     return load_table(parent, &ranks->ranks) && load_table(parent, &ranks->meanwhile) &&
            load_table(parent, &ranks->what_if) && load_table(parent, &ranks->waits);
 }

@@ -57,5 +57,7 @@ bool measure_clocks(struct ranks_job *job);
 bool find_stragglers(struct ranks_job *job);
 /* What the slow rank did while the others waited. */
 bool explain_lead(struct ranks_job *job);
+/* Fills a zeroed one with what changes would save when all ranks are replayed together. */
+bool replay_together(const struct ranks_job *job, struct what_if *run);
 
 #endif

@@ -1,0 +1,16 @@
+/* A change that the user asks about. */
+#ifndef ANALYZE_QUESTION_H
+#define ANALYZE_QUESTION_H
+
+#include "base/vector.h"
+
+/* As --what-if takes it: "class:attention=2x". */
+struct question {
+    char *text;
+    size_t subject_size; /* of "class:attention" */
+    double factor;
+};
+
+typedef VECTOR(struct question) question_list;
+
+#endif

@@ -1,0 +1,130 @@
+/* The gate: a replay predicts only where it can give the recorded step from what it understands. */
+#include "analyze/replay.h"
+
+#include "analyze/measurement.h"
+#include "derive/edges.h"
+
+/* Each is a share: of the step, of the window, of the devices' time, and of the launches. */
+#define MOST_ERROR 0.05
+#define MOST_UNEXPLAINED 0.2
+#define MOST_UNLAUNCHED 0.2
+#define MOST_CONCURRENT 0.2
+
+double replay_step(const struct replay *replay)
+{
+    return replay->step;
+}
+
+static bool run_pass(const struct replay *replay, const struct timing *timing, float longest_lag,
+                     double *step)
+{
+    struct pass pass;
+    bool ok = pass_start(&pass, &replay->graph, timing);
+    if (ok) {
+        pass.longest_lag = longest_lag;
+        pass_advance(&pass, replay->graph.nodes.count);
+        ok = pass_mean_step(&pass, step);
+    }
+    free(pass.ends);
+    return ok;
+}
+
+bool replay_with_timing(const struct replay *replay, const struct timing *timing, double *step)
+{
+    return run_pass(replay, timing, INFINITY, step);
+}
+
+bool replay_predict(const struct replay *replay, const struct change *change, double *step)
+{
+    struct timing timing = {0};
+    bool ok =
+        timing_of_change(replay, change, &timing) && replay_with_timing(replay, &timing, step);
+    timing_free(&timing);
+    return ok;
+}
+
+static bool find_recorded_step(const struct replay *replay, double *step)
+{
+    struct pass pass;
+    bool ok = pass_start(&pass, &replay->graph, NULL);
+    if (ok) {
+        pass_take_recorded(&pass);
+        ok = pass_mean_step(&pass, step);
+    }
+    free(pass.ends);
+    return ok;
+}
+
+/* Why there is no use in building a graph, or NULL. */
+static const char *obstacle_to_replay(const struct measurement *measurement)
+{
+    const struct trace *trace = measurement->trace;
+    if (measurement->measured->doubts[PART_OTHER])
+        return measurement->measured->doubts[PART_OTHER];
+    if (measurement->timeline->is_narrowed)
+        return "a prediction is of whole steps, and --in leaves only parts of the job";
+    if (trace->is_merged)
+        return "the trace holds several processes";
+    if (trace->device_ops.count > 0 && trace->calls.count == 0)
+        return "the trace does not show when the host launched the device's work";
+    if (!measurement->structure->threads.loop)
+        return "the trace has nothing of the host";
+    return NULL;
+}
+
+/* Appends why the graph cannot be trusted, if that is so. False if memory ran out. */
+static bool judge(struct replay *replay, struct buffer *why)
+{
+    const struct replay_graph *graph = &replay->graph;
+    double recorded;
+    double explained;
+    if (!find_recorded_step(replay, &recorded) || !replay_with_timing(replay, NULL, &replay->step) ||
+        !run_pass(replay, NULL, (float)LONGEST_LAG, &explained))
+        return false;
+    double window = (double)range_length(scope_window(replay->structure->timeline->scopes.items));
+    double error = MAX(fabs(explained - recorded), fabs(replay->step - recorded));
+    if (recorded <= 0)
+        buffer_puts(why, "the step has no length");
+    else if (replay->concurrent_share > MOST_CONCURRENT && !replay->structure->trace->is_xla)
+        buffer_puts(why, "several threads launch work independently of each other");
+    else if (replay->unlaunched_time > MOST_UNLAUNCHED * replay->device_time)
+        buffer_printf(why, "%.0f%% of the device's work has no launch in the trace",
+                      100 * replay->unlaunched_time / replay->device_time);
+    else if (replay->unexplained > MOST_UNEXPLAINED * window)
+        buffer_printf(why,
+                      "work on the device waits %s in each step for something that the trace "
+                      "does not show",
+                      format_time(replay->unexplained / (double)graph->step_ends.count).text);
+    else if (error > MOST_ERROR * recorded)
+        buffer_printf(why, "the launches and waits in the trace account for a step of %s, not %s",
+                      format_time(fabs(explained - recorded) < error ? replay->step : explained).text,
+                      format_time(recorded).text);
+    return !why->failed;
+}
+
+bool replay_open(const struct measurement *measurement, struct replay **opened, char **refused)
+{
+    const char *obstacle = obstacle_to_replay(measurement);
+    if (obstacle)
+        return (*refused = strdup(obstacle));
+    struct buffer why = {0};
+    struct replay *replay = calloc(1, sizeof *replay);
+    bool ok = replay && replay_build(measurement, replay) && judge(replay, &why);
+    if (ok && why.size == 0) {
+        *opened = replay;
+        return true;
+    }
+    replay_close(replay);
+    *refused = buffer_take(&why);
+    return ok && *refused;
+}
+
+void replay_close(struct replay *replay)
+{
+    if (!replay)
+        return;
+    replay_graph_free(&replay->graph);
+    free(replay->node_of_span);
+    free(replay->demands.items);
+    free(replay);
+}

@@ -1,0 +1,525 @@
+/* From a trace and its edges to the graph of a replay. */
+#include "analyze/replay_graph.h"
+
+#include "analyze/measurement.h"
+#include "base/sort.h"
+#include "derive/edges.h"
+
+/* The usual lag of each sort is the median of a sample of at most this size. */
+#define LAG_SAMPLES 1024
+
+/* What becomes a node. Those of one time come in this order. */
+struct entry {
+    int64_t time;
+    uint32_t item; /* a place among the waits or the steps; otherwise a span */
+    enum { ENTRY_START, ENTRY_WAIT, ENTRY_LAUNCH, ENTRY_STEP_END, ENTRY_WORK } type;
+};
+
+struct build {
+    const struct measurement *measurement;
+    const struct trace *trace;
+    struct replay *replay;
+    struct edges edges;
+    range_list steps;   /* as the host marks them */
+    range_list blocked; /* when the host waits */
+    struct range host;  /* from the start of the first step to the end of the last */
+    VECTOR(struct entry) entries;
+    uint32_t *last_on_track; /* beside the trace's tracks: a node */
+    uint32_t last_point, last_batch;
+    bool has_launched; /* some work so far has its launch among the points */
+};
+
+static int64_t end_of_last_call(const struct trace *trace, int64_t start)
+{
+    VECTOR_EACH (const struct runtime_call, call, &trace->calls)
+        if (!(call_span(trace, call)->flags & SPAN_VOID))
+            start = MAX(start, call_span(trace, call)->end);
+    return start;
+}
+
+/* A step of the timeline lasts until its device work has ended, but the host leaves it sooner. */
+static bool list_host_steps(struct build *build)
+{
+    const struct trace *trace = build->trace;
+    const step_list *steps = &build->measurement->timeline->scopes.items[0].steps;
+    const marker_list *markers = trace->steps.count > 0 ? &trace->steps : &trace->iterations;
+    size_t next = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        const struct step *step = &steps->items[i];
+        int64_t limit = i + 1 < steps->count ? step[1].marked : step->bounds.end;
+        struct range time = {step->marked, step->marked};
+        for (; next < markers->count; next++) {
+            const struct span *marker = marker_span(trace, &markers->items[next]);
+            if (marker->start > time.start && marker->start >= MIN(time.end, limit))
+                break;
+            if (marker->start >= time.start)
+                time.end = MAX(time.end, marker->end);
+        }
+        if (!build->measurement->timeline->has_markers)
+            time.end = trace->device_ops.count > 0 ? end_of_last_call(trace, time.start) : limit;
+        time.end = MAX(MIN(time.end, limit), time.start);
+        if (!VECTOR_PUSH(&build->steps, time))
+            return false;
+    }
+    build->host = (struct range){steps->items[0].marked, VECTOR_LAST(&build->steps).end};
+    return true;
+}
+
+static bool is_within(struct range range, int64_t time)
+{
+    return time >= range.start && time <= range.end;
+}
+
+static bool add_entry(struct build *build, int type, uint32_t item, int64_t time)
+{
+    return VECTOR_PUSH(&build->entries, (struct entry){time, item, type});
+}
+
+/*
+ * Work may start before its call returns, and is then launched as it starts. Until the nodes are
+ * made, `node_of_span` has the entry of a launch, which the kernels of a graph share.
+ */
+static bool add_device_work(struct build *build, const struct span *work)
+{
+    const struct span *launch = launch_of(build->trace, work);
+    struct range time = host_time(build->trace, work);
+    if (launch && launch->start >= build->host.end)
+        return true;
+    if (!launch || launch->start < build->host.start) {
+        bool matters = time.end > build->host.start && (launch || time.start <= build->host.end);
+        return !matters || add_entry(build, ENTRY_WORK, span_position(build->trace, work),
+                                     MAX(time.start, build->host.start));
+    }
+    time.start = MAX(time.start, build->host.start);
+    uint32_t *entry = &build->replay->node_of_span[span_position(build->trace, launch)];
+    if (*entry == NONE) {
+        *entry = (uint32_t)build->entries.count;
+        if (!add_entry(build, ENTRY_LAUNCH, span_position(build->trace, launch),
+                       MIN(launch->end, build->host.end)))
+            return false;
+    }
+    build->entries.items[*entry].time = MIN(build->entries.items[*entry].time, time.start);
+    return add_entry(build, ENTRY_WORK, span_position(build->trace, work), time.start);
+}
+
+static int by_start_of_wait(const void *first, const void *second)
+{
+    const struct host_wait *a = first;
+    const struct host_wait *b = second;
+    return a->blocked.start != b->blocked.start ? COMPARE(a->blocked.start, b->blocked.start)
+                                                : COMPARE(a->first, b->first);
+}
+
+/* Workers begin on the next batch when they have delivered one, and not when it is asked for. */
+static bool add_waits(struct build *build)
+{
+    int64_t delivered = INT64_MAX;
+    VECTOR_SORT(&build->edges.host_waits, by_start_of_wait);
+    for (uint32_t i = 0; i < build->edges.host_waits.count; i++) {
+        const struct host_wait *wait = &build->edges.host_waits.items[i];
+        if (!is_within(build->host, wait->blocked.start) ||
+            !is_within(build->host, wait->blocked.end))
+            continue;
+        if (wait->kind == WAIT_INPUT) {
+            if (!add_entry(build, ENTRY_WORK, wait->span, MIN(delivered, wait->blocked.start)))
+                return false;
+            delivered = wait->blocked.end;
+        }
+        if (!add_entry(build, ENTRY_WAIT, i, wait->blocked.end) ||
+            !ranges_add(&build->blocked, wait->blocked))
+            return false;
+    }
+    return ranges_normalize(&build->blocked);
+}
+
+static bool list_entries(struct build *build)
+{
+    const struct trace *trace = build->trace;
+    if (!add_entry(build, ENTRY_START, 0, build->host.start) || !add_waits(build))
+        return false;
+    for (uint32_t i = 0; i < build->steps.count; i++)
+        if (!add_entry(build, ENTRY_STEP_END, i, build->steps.items[i].end))
+            return false;
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops)
+        if (!(work_span(trace, work)->flags & SPAN_VOID) &&
+            !add_device_work(build, work_span(trace, work)))
+            return false;
+    VECTOR_EACH (const struct collective, collective, &trace->collectives) {
+        int64_t start = trace->spans.items[collective->span].start;
+        if (is_host_collective(trace, collective) && is_within(build->host, start) &&
+            !add_entry(build, ENTRY_WORK, collective->span, start))
+            return false;
+    }
+    return true;
+}
+
+static ALWAYS_INLINE bool comes_before(const void *entries, uint32_t first, uint32_t second)
+{
+    const struct entry *a = (const struct entry *)entries + first;
+    const struct entry *b = (const struct entry *)entries + second;
+    return a->time != b->time ? a->time < b->time : a->type < b->type;
+}
+
+static int64_t recorded_end(const struct replay_graph *graph, uint32_t at)
+{
+    const struct replay_node *node = &graph->nodes.items[at];
+    return graph->times[at] + (is_point(node) ? 0 : (int64_t)node->duration);
+}
+
+/* The graph has room for it. */
+static uint32_t add_node(struct build *build, struct replay_node node, int64_t time)
+{
+    struct replay_graph *graph = &build->replay->graph;
+    graph->tasks |= BIT(node.task);
+    graph->times[graph->nodes.count] = time - build->host.start;
+    graph->nodes.items[graph->nodes.count] = node;
+    return (uint32_t)graph->nodes.count++;
+}
+
+static uint32_t add_point(struct build *build, enum task task, int64_t time)
+{
+    const struct replay_graph *graph = &build->replay->graph;
+    struct replay_node node = {.previous = build->last_point, .launch = NONE, .task = task};
+    node.step = graph->step_ends.count < build->steps.count ? (uint32_t)graph->step_ends.count + 1
+                                                            : NONE;
+    if (node.previous != NONE) {
+        struct range gap = {build->host.start + graph->times[node.previous], time};
+        node.duration = (float)(range_length(gap) - ranges_cover(&build->blocked, gap));
+    }
+    return build->last_point = add_node(build, node, time);
+}
+
+static enum task task_of(const struct build *build, const struct span *span)
+{
+    if (span_is(span, INPUT_WAIT_KINDS))
+        return TASK_BATCH;
+    if (span_is(span, COLLECTIVE_KINDS) || communicates(build->measurement, span))
+        return TASK_COMMUNICATION;
+    return span_is(span, KERNEL_KINDS) ? TASK_KERNEL : TASK_COPY;
+}
+
+/*
+ * Work without a launch follows the work before it if it started straight after that, as a backlog
+ * does. Otherwise it is taken to be launched as it starts.
+ */
+static void add_work(struct build *build, const struct entry *entry)
+{
+    struct replay *replay = build->replay;
+    const struct replay_graph *graph = &replay->graph;
+    const struct span *span = &build->trace->spans.items[entry->item];
+    bool is_on_device = span_is(span, DEVICE_KINDS);
+    const struct span *call = is_on_device ? launch_of(build->trace, span) : NULL;
+    int64_t start = entry->time - build->host.start;
+    struct replay_node node = {
+        .duration = (float)MAX(host_time(build->trace, span).end - entry->time, 0),
+        .launch = call ? replay->node_of_span[span_position(build->trace, call)] : NONE,
+        .step = NONE,
+        .task = task_of(build, span)};
+    uint32_t *last = node.task == TASK_BATCH ? &build->last_batch
+                                             : &build->last_on_track[stream_of(build->trace, span)];
+    node.previous = *last;
+    if (node.previous != NONE)
+        node.previous_lag = (float)(start - recorded_end(graph, node.previous));
+    if (!is_on_device && node.previous_lag < 0)
+        node.previous = NONE;
+
+    bool follows = node.previous != NONE && node.previous_lag <= (float)LONGEST_LAG;
+    if (node.launch != NONE) {
+        build->has_launched = true;
+    } else if (is_on_device && !build->has_launched) {
+        node.step = 0;
+    } else if (is_on_device && !call) {
+        replay->unlaunched_time += (double)node.duration;
+    }
+    if (node.launch == NONE && (!follows || span_is(span, COLLECTIVE_KINDS)))
+        node.launch = add_point(build, TASK_HOST, MIN(entry->time, build->host.end));
+    if (node.launch != NONE)
+        node.launch_lag = (float)(start - graph->times[node.launch]);
+    if (node.launch != NONE && node.step == NONE && node.task != TASK_BATCH)
+        node.step = graph->nodes.items[node.launch].step;
+    if (is_on_device)
+        replay->device_time += (double)node.duration;
+    *last = replay->node_of_span[entry->item] = add_node(build, node, entry->time);
+}
+
+/* Nothing is added for work outside the steps, or if the times contradict the edge. */
+static bool add_edge(struct build *build, uint32_t from_span, uint32_t to)
+{
+    struct replay_graph *graph = &build->replay->graph;
+    uint32_t from = build->replay->node_of_span[from_span];
+    if (to == NONE || from >= to)
+        return true;
+    int64_t lag = graph->times[to] - recorded_end(graph, from);
+    if (is_point(&graph->nodes.items[to]))
+        lag = MIN(lag, 0);
+    return VECTOR_PUSH(&graph->edges, (struct replay_edge){from, to, (float)lag});
+}
+
+static bool add_wait(struct build *build, const struct host_wait *wait)
+{
+    uint32_t point =
+        add_point(build, wait->kind == WAIT_SYNC ? TASK_SYNC : TASK_HOST, wait->blocked.end);
+    for (uint32_t i = 0; i < wait->count; i++)
+        if (!add_edge(build, build->edges.awaited.items[wait->first + i], point))
+            return false;
+    return true;
+}
+
+static bool add_node_of_entry(struct build *build, const struct entry *entry)
+{
+    struct replay_graph *graph = &build->replay->graph;
+    switch (entry->type) {
+    case ENTRY_WAIT:
+        return add_wait(build, &build->edges.host_waits.items[entry->item]);
+    case ENTRY_STEP_END: {
+        uint32_t point = add_point(build, TASK_HOST, entry->time);
+        return VECTOR_PUSH(&graph->step_ends, point);
+    }
+    case ENTRY_LAUNCH:
+        build->replay->node_of_span[entry->item] = add_point(build, TASK_HOST, entry->time);
+        return true;
+    case ENTRY_WORK:
+        add_work(build, entry);
+        return true;
+    default:
+        add_point(build, TASK_HOST, entry->time);
+        return true;
+    }
+}
+
+static int by_target(const void *first, const void *second)
+{
+    const struct replay_edge *a = first;
+    const struct replay_edge *b = second;
+    return a->to != b->to ? COMPARE(a->to, b->to) : COMPARE(a->from, b->from);
+}
+
+/* Work without a launch may need a point of its own. */
+static size_t most_nodes(const struct build *build)
+{
+    size_t count = build->entries.count;
+    VECTOR_EACH (const struct entry, entry, &build->entries) {
+        if (entry->type != ENTRY_WORK)
+            continue;
+        const struct span *span = &build->trace->spans.items[entry->item];
+        const struct span *call = span_is(span, DEVICE_KINDS) ? launch_of(build->trace, span) : NULL;
+        count += !call || call->start < build->host.start;
+    }
+    return count;
+}
+
+static bool add_nodes(struct build *build)
+{
+    struct replay *replay = build->replay;
+    struct replay_graph *graph = &replay->graph;
+    size_t count = build->entries.count;
+    graph->nodes.capacity = most_nodes(build);
+    graph->nodes.items = calloc(graph->nodes.capacity + 1, sizeof *graph->nodes.items);
+    graph->times = calloc(graph->nodes.capacity + 1, sizeof *graph->times);
+    uint32_t *order = calloc(count + 1, sizeof *order);
+    for (uint32_t i = 0; order && i < count; i++)
+        order[i] = i;
+    bool ok = graph->nodes.items && graph->times && order &&
+              sort_positions(order, count, comes_before, build->entries.items);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_node_of_entry(build, &build->entries.items[order[i]]);
+    free(order);
+    /* A change scales a call as time of the host, so only work keeps its node. */
+    VECTOR_EACH (const struct entry, entry, &build->entries)
+        if (entry->type == ENTRY_LAUNCH)
+            replay->node_of_span[entry->item] = NONE;
+    for (size_t i = 0; ok && i < build->edges.stream_waits.count; i++) {
+        struct stream_wait wait = build->edges.stream_waits.items[i];
+        ok = add_edge(build, wait.from, replay->node_of_span[wait.to]);
+    }
+    VECTOR_SORT(&graph->edges, by_target);
+    return ok;
+}
+
+enum lag_sort { LAG_OF_LAUNCH, LAG_IN_STREAM, LAG_ACROSS_STREAMS, LAG_SORT_COUNT };
+
+struct lags {
+    double samples[LAG_SORT_COUNT][LAG_SAMPLES];
+    size_t counts[LAG_SORT_COUNT];
+    float usual[LAG_SORT_COUNT];
+};
+
+/* The edge whose source ended last decided when work started. `edges` are the node's own. */
+static float *deciding_lag(struct replay_node *node, struct replay_edge *edges, size_t count,
+                           enum lag_sort *sort)
+{
+    bool follows =
+        node->launch == NONE || (node->previous != NONE && node->previous_lag < node->launch_lag);
+    float *least = follows ? &node->previous_lag : &node->launch_lag;
+    *sort = follows ? LAG_IN_STREAM : LAG_OF_LAUNCH;
+    for (size_t i = 0; i < count; i++) {
+        if (edges[i].lag < *least) {
+            least = &edges[i].lag;
+            *sort = LAG_ACROSS_STREAMS;
+        }
+    }
+    return least;
+}
+
+static void shorten(float *lag, const float *deciding, float usual)
+{
+    if (lag != deciding)
+        *lag = MIN(*lag, usual);
+}
+
+/*
+ * The first round samples the lags of the edges that decided. The second gives any other edge the
+ * usual lag, since most of its recorded one is slack.
+ */
+static void visit_lags(struct replay *replay, struct lags *lags, bool shortens)
+{
+    struct replay_graph *graph = &replay->graph;
+    size_t stride = graph->nodes.count / (16 * (size_t)LAG_SAMPLES) + 1;
+    size_t seen[LAG_SORT_COUNT] = {0};
+    for (size_t at = 0, first = 0, end = 0; at < graph->nodes.count; at++, first = end) {
+        while (end < graph->edges.count && graph->edges.items[end].to == at)
+            end++;
+        struct replay_node *node = &graph->nodes.items[at];
+        if (is_point(node))
+            continue;
+        struct replay_edge *edges = end > first ? &graph->edges.items[first] : NULL;
+        enum lag_sort sort;
+        const float *deciding = deciding_lag(node, edges, end - first, &sort);
+        if (shortens) {
+            shorten(&node->launch_lag, deciding, lags->usual[LAG_OF_LAUNCH]);
+            shorten(&node->previous_lag, deciding, lags->usual[LAG_IN_STREAM]);
+            for (size_t i = 0; i < end - first; i++)
+                shorten(&edges[i].lag, deciding, lags->usual[LAG_ACROSS_STREAMS]);
+        } else if (*deciding > (float)LONGEST_LAG) {
+            replay->unexplained += (double)*deciding;
+        } else if (seen[sort]++ % stride == 0 && lags->counts[sort] < LAG_SAMPLES) {
+            lags->samples[sort][lags->counts[sort]++] = (double)MAX(*deciding, 0);
+        }
+    }
+}
+
+static void settle_lags(struct replay *replay)
+{
+    struct lags lags = {0};
+    visit_lags(replay, &lags, false);
+    for (enum lag_sort sort = 0; sort < LAG_SORT_COUNT; sort++)
+        if (lags.counts[sort] > 0)
+            lags.usual[sort] =
+                (float)statistic_of(STATISTIC_MEDIAN, lags.samples[sort], lags.counts[sort]);
+    visit_lags(replay, &lags, true);
+}
+
+static bool add_demands(struct replay *replay, const range_list *ranges, int32_t threads)
+{
+    VECTOR_EACH (const struct range, range, ranges)
+        if (range->start < range->end &&
+            (!VECTOR_PUSH(&replay->demands, (struct demand){range->start, threads}) ||
+             !VECTOR_PUSH(&replay->demands, (struct demand){range->end, -threads})))
+            return false;
+    return true;
+}
+
+/* Adds the time in which a thread runs operators: those beside the loop, or else the others. */
+static bool add_working_time(const struct structure *structure, const struct thread *thread,
+                             bool beside_loop, range_list *ranges)
+{
+    for (size_t i = 0; i < thread->count; i++) {
+        const struct span *span = thread_span(structure->trace, thread, i);
+        const struct tree_node *node = node_of(structure, span);
+        if ((is_operator(structure->trace, span) || span_is(span, INPUT_WAIT_KINDS)) && node &&
+            node->is_beside_loop == beside_loop && !ranges_add(ranges, span_time(span)))
+            return false;
+    }
+    return true;
+}
+
+/* PyTorch's loop is at work in its operators. That of TensorFlow or JAX is unless it is idle. */
+static bool add_demands_of_loop(struct replay *replay, range_list *room)
+{
+    const struct structure *structure = replay->structure;
+    room->count = 0;
+    if (structure->trace->is_xla)
+        return VECTOR_PUSH(&replay->demands, (struct demand){INT64_MIN, 1}) &&
+               list_idle_loop(structure, room) && ranges_normalize(room) &&
+               add_demands(replay, room, -1);
+    VECTOR_EACH (const struct thread, thread, &structure->threads.all)
+        if (!add_working_time(structure, thread, false, room))
+            return false;
+    return ranges_normalize(room) && add_demands(replay, room, 1);
+}
+
+static int by_time(const void *first, const void *second)
+{
+    return COMPARE(((const struct demand *)first)->time, ((const struct demand *)second)->time);
+}
+
+static bool list_demands(struct build *build)
+{
+    struct replay *replay = build->replay;
+    const struct structure *structure = replay->structure;
+    bool any_beside = false;
+    VECTOR_EACH (const struct tree_node, node, &structure->nodes)
+        any_beside |= node->is_beside_loop &&
+                      (node->kind == NODE_OPERATOR || kind_in(node->span_kind, INPUT_WAIT_KINDS));
+    range_list room = {0};
+    bool ok = !any_beside || add_demands_of_loop(replay, &room);
+    for (size_t i = 0; ok && any_beside && i < structure->threads.all.count; i++) {
+        const struct thread *thread = &structure->threads.all.items[i];
+        room.count = 0;
+        if (thread != structure->threads.loop && thread_does_the_work(build->trace, thread))
+            ok = add_working_time(structure, thread, true, &room) && add_demands(replay, &room, 1);
+    }
+    free(room.items);
+    ok = ok && add_demands(replay, &build->blocked, 2 * ALL_THREADS);
+    VECTOR_SORT(&replay->demands, by_time);
+    return ok;
+}
+
+static uint32_t *new_places(size_t count)
+{
+    uint32_t *places = malloc((count + 1) * sizeof *places);
+    return places ? memset(places, 0xff, (count + 1) * sizeof *places) : NULL;
+}
+
+static bool build_graph(struct build *build)
+{
+    struct replay *replay = build->replay;
+    const struct trace *trace = build->trace;
+    if (!edges_derive(replay->structure, &build->edges) || !list_host_steps(build))
+        return false;
+    replay->origin = build->host.start;
+    replay->concurrent_share =
+        (double)build->edges.concurrent_launches / (double)MAX(trace->device_ops.count, 1);
+    replay->node_of_span = new_places(trace->spans.count);
+    build->last_on_track = new_places(trace->tracks.all.count);
+    if (!replay->node_of_span || !build->last_on_track || !list_entries(build) || !add_nodes(build))
+        return false;
+    settle_lags(replay);
+    return list_demands(build);
+}
+
+bool replay_build(const struct measurement *measurement, struct replay *replay)
+{
+    struct build build = {.measurement = measurement,
+                          .trace = measurement->trace,
+                          .replay = replay,
+                          .last_point = NONE,
+                          .last_batch = NONE};
+    replay->structure = measurement->structure;
+    bool ok = build_graph(&build);
+    edges_free(&build.edges);
+    free(build.steps.items);
+    free(build.blocked.items);
+    free(build.entries.items);
+    free(build.last_on_track);
+    return ok;
+}
+
+void replay_graph_free(struct replay_graph *graph)
+{
+    free(graph->nodes.items);
+    free(graph->times);
+    free(graph->edges.items);
+    free(graph->step_ends.items);
+    *graph = (struct replay_graph){0};
+}

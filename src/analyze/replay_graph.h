@@ -1,0 +1,120 @@
+/*
+ * The graph that a replay runs. The threads that work for the loop are one chain of points: its
+ * launches, the ends of its waits, and the ends of its steps. Work runs beside it. Nodes are in the
+ * order of their recorded times, so every edge leads forward and a replay is one pass.
+ */
+#ifndef ANALYZE_REPLAY_GRAPH_H
+#define ANALYZE_REPLAY_GRAPH_H
+
+#include "analyze/replay.h"
+
+enum task {
+    TASK_HOST,
+    TASK_SYNC, /* a point of the host, at which a sync returns */
+    TASK_KERNEL,
+    TASK_COPY, /* or memset */
+    TASK_COMMUNICATION,
+    TASK_BATCH, /* the time that a loader's workers need from one batch to the next */
+};
+
+struct replay_node {
+    float duration;    /* of a point, the host's own time since the point before */
+    uint32_t previous; /* in its chain or stream, or NONE */
+    uint32_t launch;   /* a point, or NONE */
+    float previous_lag, launch_lag;
+    uint32_t step; /* from 1; 0 for work that the first step waits for; NONE for any other */
+    enum task task;
+};
+
+static inline bool is_point(const struct replay_node *node)
+{
+    return node->task <= TASK_SYNC;
+}
+
+/* `to` starts no sooner than the lag after `from` has ended. */
+struct replay_edge {
+    uint32_t from, to;
+    float lag;
+};
+
+/* It refers to no trace, so that it can be kept until the other ranks have been read. */
+struct replay_graph {
+    VECTOR(struct replay_node) nodes;
+    int64_t *times; /* beside `nodes`: when each started, from the start of the first step */
+    VECTOR(struct replay_edge) edges; /* by `to` */
+    VECTOR(uint32_t) step_ends;       /* points */
+    uint32_t tasks;                   /* BIT(task) for each that a node has */
+};
+
+void replay_graph_free(struct replay_graph *graph);
+
+/* From its time on, an instant of the host shrinks only if so many more threads have less to do. */
+struct demand {
+    int64_t time;
+    int32_t threads;
+};
+
+/* More than there can be threads. */
+#define ALL_THREADS (1 << 20)
+
+struct replay {
+    const struct structure *structure;
+    struct replay_graph graph;
+    int64_t origin;         /* the start of the first step */
+    uint32_t *node_of_span; /* beside the trace's spans: the node of work, or NONE */
+    VECTOR(struct demand) demands; /* in order of time */
+    double step;
+
+    /* What the gate goes by. */
+    double unexplained; /* the sum of the lags that are too long to be lags */
+    double device_time, unlaunched_time;
+    double concurrent_share; /* of the launches */
+};
+
+/* Fills a zeroed one, but for its `step`. False if memory ran out. */
+bool replay_build(const struct measurement *measurement, struct replay *replay);
+
+/* What a change makes of each node (replay_change.c). */
+struct timing {
+    float *durations;
+    bool *skips_wait;
+};
+
+/* Fills a zeroed one, which must be freed whatever the result. False if memory ran out. */
+bool timing_of_change(const struct replay *replay, const struct change *change,
+                      struct timing *timing);
+void timing_free(struct timing *timing);
+
+/* As replay_predict(), for a change that has been worked out already. */
+bool replay_with_timing(const struct replay *replay, const struct timing *timing, double *step);
+
+/* One pass over a graph (replay_pass.c). */
+struct pass {
+    const struct replay_graph *graph;
+    const struct timing *timing; /* NULL for no change */
+    float longest_lag;           /* any longer one is left out */
+    double *ends;                /* beside the nodes */
+    size_t next_node, next_edge;
+};
+
+/* False if memory ran out. Free its `ends` whatever the result. */
+bool pass_start(struct pass *pass, const struct replay_graph *graph, const struct timing *timing);
+
+static inline double pass_duration(const struct pass *pass, size_t node)
+{
+    return pass->timing ? pass->timing->durations[node] : pass->graph->nodes.items[node].duration;
+}
+
+/*
+ * Works out the ends of the nodes before `limit`. A caller may set an end to NAN while it is not
+ * known; the pass then stops at the first node that needs it, and returns it. Otherwise NONE.
+ */
+uint32_t pass_advance(struct pass *pass, size_t limit);
+
+/* Takes the ends from the recording instead. */
+void pass_take_recorded(struct pass *pass);
+
+/* The mean step of a finished pass. False if memory ran out. */
+bool pass_mean_step(const struct pass *pass, double *step);
+
+#endif

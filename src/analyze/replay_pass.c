@@ -1,0 +1,95 @@
+#include <math.h>
+
+#include "analyze/replay_graph.h"
+
+bool pass_start(struct pass *pass, const struct replay_graph *graph, const struct timing *timing)
+{
+    *pass = (struct pass){.graph = graph, .timing = timing, .longest_lag = INFINITY};
+    pass->ends = calloc(graph->nodes.count, sizeof *pass->ends);
+    return pass->ends;
+}
+
+/* A negative lag is an overlap with the end of the earlier node, and shrinks with that node. */
+static double ready_after(const struct pass *pass, uint32_t from, float lag)
+{
+    double recorded = pass->graph->nodes.items[from].duration;
+    if (lag < 0 && recorded > 0)
+        return pass->ends[from] + (double)lag * pass_duration(pass, from) / recorded;
+    return pass->ends[from] + (lag > pass->longest_lag ? 0 : (double)lag);
+}
+
+uint32_t pass_advance(struct pass *pass, size_t limit)
+{
+    const struct replay_graph *graph = pass->graph;
+    for (size_t at = pass->next_node; at < limit; at = ++pass->next_node) {
+        const struct replay_node *node = &graph->nodes.items[at];
+        if (node->previous != NONE && isnan(pass->ends[node->previous]))
+            return node->previous;
+        double start = 0;
+        if (node->previous != NONE)
+            start = ready_after(pass, node->previous, node->previous_lag);
+        if (node->launch != NONE)
+            start = fmax(start, ready_after(pass, node->launch, node->launch_lag));
+        /* The host works first and then waits. Work waits first. */
+        double own = pass_duration(pass, at);
+        double end = start + own;
+        bool skips = pass->timing && pass->timing->skips_wait[at];
+        size_t next = pass->next_edge;
+        for (; next < graph->edges.count && graph->edges.items[next].to == at; next++) {
+            const struct replay_edge *edge = &graph->edges.items[next];
+            if (skips)
+                continue;
+            if (isnan(pass->ends[edge->from]))
+                return edge->from;
+            end = fmax(end, ready_after(pass, edge->from, edge->lag) + (is_point(node) ? 0 : own));
+        }
+        pass->next_edge = next;
+        pass->ends[at] = end;
+    }
+    return NONE;
+}
+
+void pass_take_recorded(struct pass *pass)
+{
+    for (size_t at = 0; at < pass->graph->nodes.count; at++) {
+        const struct replay_node *node = &pass->graph->nodes.items[at];
+        pass->ends[at] =
+            (double)pass->graph->times[at] + (is_point(node) ? 0 : (double)node->duration);
+    }
+}
+
+/*
+ * The window holds the device's first backlog and its last tail, which a long job has only once. So
+ * where work runs beside the host, steps count from the end of the first. That one is taken to be
+ * like the rest, unless the host alone needed longer for it. And no step is shorter than the host's
+ * own time, though it may seem so while a device catches up.
+ */
+bool pass_mean_step(const struct pass *pass, double *step)
+{
+    const struct replay_graph *graph = pass->graph;
+    size_t count = graph->step_ends.count;
+    double *completions = calloc(count + 1, sizeof *completions);
+    if (!completions)
+        return false;
+    double first_own = 0;
+    double later_own = 0;
+    for (size_t at = 0; at < graph->nodes.count; at++) {
+        const struct replay_node *node = &graph->nodes.items[at];
+        if (node->step == NONE)
+            continue;
+        completions[node->step] = fmax(completions[node->step], pass->ends[at]);
+        if (is_point(node))
+            *(node->step == 1 ? &first_own : &later_own) += pass_duration(pass, at);
+    }
+    for (size_t i = 1; i <= count; i++)
+        completions[i] = fmax(completions[i], completions[i - 1]);
+    bool runs_beside = graph->tasks & (BIT(TASK_KERNEL) | BIT(TASK_COPY) | BIT(TASK_COMMUNICATION));
+    if (count == 1 || !runs_beside) {
+        *step = fmax(completions[count] - completions[0], first_own + later_own) / (double)count;
+    } else {
+        double later = fmax(completions[count] - completions[1], later_own);
+        *step = (later + fmax(later / (double)(count - 1), first_own)) / (double)count;
+    }
+    free(completions);
+    return true;
+}
