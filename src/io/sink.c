@@ -43,9 +43,18 @@ bool sink_put(struct sink *sink, struct piece *piece, struct error *error)
 
 bool sink_write(struct sink *sink, struct piece *piece, struct error *error)
 {
-    struct deflater *deflater = sink->gzip ? deflater_new() : NULL;
-    bool ok =
-        (!sink->gzip || piece_deflate(piece, deflater, error)) && sink_put(sink, piece, error);
+    if (!sink->gzip || piece->text.failed)
+        return sink_put(sink, piece, error);
+    struct deflater *deflater = deflater_new();
+    struct piece part = {0};
+    bool ok = true;
+    for (size_t done = 0; ok && done < piece->text.size; done += PIECE_SIZE) {
+        part.text = (struct buffer){.data = piece->text.data + done,
+                                    .size = MIN(piece->text.size - done, PIECE_SIZE)};
+        ok = piece_deflate(&part, deflater, error) && sink_put(sink, &part, error);
+    }
+    piece->text.size = 0;
+    buffer_free(&part.deflated);
     deflater_free(deflater);
     return ok;
 }

@@ -5,6 +5,8 @@
 #include "io/codec.h"
 #include "io/staged.h"
 
+#define PIECE_SIZE MIB
+
 struct sink {
     struct staged_file file;
     bool gzip;
@@ -27,7 +29,7 @@ bool sink_open(struct sink *sink, const char *path, bool gzip, const struct stat
 
 /* Appends a piece, which for a gzip sink has been deflated, and empties it. */
 bool sink_put(struct sink *sink, struct piece *piece, struct error *error);
-/* The same for a piece that has not been deflated. */
+/* The same for a piece that has not been deflated. It does that PIECE_SIZE bytes at a time. */
 bool sink_write(struct sink *sink, struct piece *piece, struct error *error);
 
 /* Ends the content, and finishes the sink's file. */

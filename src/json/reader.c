@@ -24,6 +24,12 @@
 /* How much of the block past the guessed event stitching gets to look at, before it gets all. */
 #define STITCH_LOOKAHEAD KIB
 
+/*
+ * A batch with more stitched text than this has a very large event. Such batches take turns, and
+ * give their memory back, or every block in use would hold several copies of one.
+ */
+#define LARGE_BATCH (BLOCK_SIZE + BLOCK_SIZE / 8)
+
 /* With a spare block, a fast thread need not wait for a slow one. */
 #define BLOCKS_PER_THREAD 2
 
@@ -48,7 +54,7 @@ struct block {
     struct event_list guessed, stitched;
     struct event_counts before;
     uint64_t first_guessed_line;
-    bool ends_reading;
+    bool ends_reading, is_large;
     struct batch batch;
     struct cached_block cached; /* for the parse cache that is being left */
 };
@@ -76,6 +82,7 @@ struct reader {
     struct block *ring[MOST_THREADS * BLOCKS_PER_THREAD]; /* those in use, by their numbers */
     uint64_t read, stitched, committed;                   /* how many blocks have been */
     bool is_reading, exhausted, stitched_last, done;
+    bool has_large_batch; /* one has been stitched, and is not yet committed */
 
     /* These belong to the thread that is reading, and to the one that is stitching. */
     uint64_t bytes_read;
@@ -235,6 +242,18 @@ static bool refuse(struct block *block, enum stop stop)
                       offset.text);
 }
 
+/* Frees the room in which a large batch was parsed, now that its events have been copied. */
+static bool shed_leftover(struct block *block)
+{
+    struct buffer *leftover = &block->reader->leftover;
+    struct buffer rest = {.failed = leftover->failed};
+    buffer_add(&rest, buffer_slice(leftover));
+    buffer_free(leftover);
+    *leftover = rest;
+    buffer_free(&block->stitched.scratch);
+    return !rest.failed || fail_memory(&block->error);
+}
+
 static bool stitch(struct block *block)
 {
     struct reader *reader = block->reader;
@@ -254,7 +273,10 @@ static bool stitch(struct block *block)
     reader->counts.spans += block->stitched.counts.spans + block->guessed.counts.spans;
     reader->counts.flows += block->stitched.counts.flows + block->guessed.counts.flows;
     block->ends_reading = stop != STOP_MORE;
-    return stop == STOP_MORE || stop == STOP_END || refuse(block, stop);
+    if (stop != STOP_MORE && stop != STOP_END)
+        return refuse(block, stop);
+    block->is_large = block->stitched.copies.size > LARGE_BATCH;
+    return !block->is_large || shed_leftover(block);
 }
 
 /* Puts the stitched events, which are few, before the guessed ones. */
@@ -280,13 +302,13 @@ static bool gather(struct block *block, struct batch *batch)
     return true;
 }
 
-/* Lets go of what one very large event needed, or each block of the ring would keep as much. */
-static void shed_memory(struct block *block)
+static void shed_large_batch(struct block *block)
 {
-    if (block->stitched.copies.capacity + block->stitched.scratch.capacity > 8 * BLOCK_SIZE) {
-        event_list_free(&block->stitched);
-        block->stitched = (struct event_list){0};
-    }
+    const struct consumer *consumer = block->reader->consumer;
+    event_list_free(&block->stitched);
+    block->stitched = (struct event_list){0};
+    consumer->release(block->state);
+    memset(block->state, 0, consumer->state_size);
 }
 
 static void keep_cached_block(struct block *block)
@@ -330,6 +352,7 @@ static void stitch_and_prepare(struct reader *reader, struct block *block, struc
 
     pthread_mutex_lock(&reader->lock);
     reader->stitched_last = !ok || block->ends_reading;
+    reader->has_large_batch = block->is_large;
     reader->stitched++;
     pthread_cond_broadcast(&reader->advanced);
     pthread_mutex_unlock(&reader->lock);
@@ -353,9 +376,12 @@ static void commit(struct reader *reader, struct block *block)
     if (block->error.kind ||
         !consumer->commit(consumer->context, block->state, &block->batch, &block->error))
         *reader->error = block->error;
-    shed_memory(block);
+    if (block->is_large)
+        shed_large_batch(block);
 
     pthread_mutex_lock(&reader->lock);
+    reader->has_large_batch &= !block->is_large;
+    block->is_large = false;
     block->stage = UNUSED;
     reader->done = block->error.kind || block->ends_reading;
     reader->committed++;
@@ -373,8 +399,9 @@ static struct block *block_at(const struct reader *reader, uint64_t number, enum
 static struct block *choose_block(const struct reader *reader, const struct worker *worker)
 {
     struct block *to_commit = block_at(reader, reader->committed, PREPARED);
-    struct block *to_stitch =
-        reader->stitched_last ? NULL : block_at(reader, reader->stitched, GUESSED);
+    struct block *to_stitch = reader->stitched_last || reader->has_large_batch
+                                  ? NULL
+                                  : block_at(reader, reader->stitched, GUESSED);
     struct block *to_read = NULL;
     bool can_read = !reader->is_reading && !reader->exhausted && !reader->stitched_last;
     for (size_t i = 0; can_read && !to_read && i < BLOCKS_PER_THREAD; i++)

@@ -37,6 +37,12 @@ static bool share_out(struct edited *edited)
     return true;
 }
 
+/* So that a very large event is never held whole as text and as gzip at once. */
+static bool is_left_to_sink(const struct piece *share)
+{
+    return share->text.size > PIECE_SIZE;
+}
+
 static bool deflate_shares(const struct pass *pass, struct edited *edited, struct error *error)
 {
     const struct writer *writer = pass->context;
@@ -47,7 +53,7 @@ static bool deflate_shares(const struct pass *pass, struct edited *edited, struc
     if (!edited->deflater)
         edited->deflater = deflater_new();
     VECTOR_EACH (struct piece, share, &edited->shares)
-        if (!piece_deflate(share, edited->deflater, error))
+        if (!is_left_to_sink(share) && !piece_deflate(share, edited->deflater, error))
             return false;
     return true;
 }
@@ -70,7 +76,8 @@ static bool write_shares(const struct pass *pass, struct edited *edited, struct 
         size_t window = edited->first_window + i;
         if (share->text.size == 0 && !share->text.failed)
             continue;
-        if (!(writer->has_events[window] ? sink_put(&writer->sinks[window], share, error)
+        if (!(writer->has_events[window] ? (is_left_to_sink(share) ? sink_write : sink_put)(
+                                               &writer->sinks[window], share, error)
                                          : write_first_events(writer, window, share, error)))
             return false;
         /*

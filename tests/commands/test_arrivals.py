@@ -1,4 +1,4 @@
-"""Files as they arrive: compressed with zstd or twice, joined, in lines, or damaged at their head."""
+"""Files as they arrive: compressed, joined, in lines, or damaged at their head."""
 
 import gzip
 import json
