@@ -12,6 +12,10 @@ _tracefix_options() {
     combine) echo "$writes --ranks $traces" ;;
     export) echo "--output --force --infer-steps --top $traces" ;;
     explain) echo '--format --color --help' ;;
+    view)
+      echo '--infer-steps --steps --top --in --shapes --port --no-browser --memory'
+      echo '--jobs --color --quiet --help'
+      ;;
     summary)
       echo '--output --infer-steps --steps --top --tables --in --shapes --baseline --tolerance --shard --merge'
       echo "--strict $budgets $traces"
@@ -32,7 +36,7 @@ _tracefix() {
   local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]} choices='' head=''
   [ "$previous" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}
   case $COMP_CWORD:$command:$previous:$word in
-    1:*) choices='check repair scan summary combine export explain --help --version' ;;
+    1:*) choices='check repair scan summary view combine export explain --help --version' ;;
     *:--for:*) choices='tensorboard perfetto hta' ;;
     *:--color:*) choices='auto always never' ;;
     *:explain:--format:*) choices='text markdown' ;;

@@ -32,6 +32,9 @@ struct tracefix_options {
     bool shapes;
     char *inside;    /* the name that --in gives, or NULL */
     uint32_t tables; /* BIT(id) for each that --tables names; 0 for the default */
+    bool timeline;   /* traces are kept to be drawn */
+    unsigned port;   /* of `view`; 0 for any */
+    uint64_t memory; /* that its traces may take; 0 for the default */
     char *baseline;
     double tolerance;
     bool has_tolerance;

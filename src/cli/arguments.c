@@ -31,7 +31,7 @@ bool is_capable_terminal(FILE *stream)
     return isatty(fileno(stream)) && !(term && strcmp(term, "dumb") == 0);
 }
 
-bool uses_color(const struct arguments *arguments, FILE *stream)
+bool uses_color(const struct command_line *arguments, FILE *stream)
 {
     const char *no_color = getenv("NO_COLOR");
     return arguments->color == COLOR_ALWAYS ||
@@ -45,7 +45,7 @@ static struct short_string hint(const struct suggestion *suggestion, const char 
                             : format_short("see `tracefix --help`");
 }
 
-static bool parse_command(const char *word, struct arguments *arguments)
+static bool parse_command(const char *word, struct command_line *arguments)
 {
     struct suggestion suggestion = {.typed = slice_of(word)};
     for (enum command command = 0; command < COMMAND_COUNT; command++) {
@@ -63,7 +63,7 @@ static bool parse_command(const char *word, struct arguments *arguments)
     return complain("there is no command '%s'; %s", word, hint(&suggestion, "").text);
 }
 
-static bool set_format(const char *value, struct arguments *arguments)
+static bool set_format(const char *value, struct command_line *arguments)
 {
     static const char *const formats[] = {"text",  "json",     "html", "github",
                                           "junit", "markdown", NULL};
@@ -81,7 +81,7 @@ static bool set_format(const char *value, struct arguments *arguments)
     return true;
 }
 
-static bool set_color(const char *value, struct arguments *arguments)
+static bool set_color(const char *value, struct command_line *arguments)
 {
     static const char *const whens[] = {"auto", "always", "never", NULL};
     int when = word_index(slice_of(value), whens);
@@ -101,7 +101,7 @@ static bool is_standard_output(const char *path)
             file_same(&named, &standard) && !S_ISCHR(named.st_mode));
 }
 
-static bool add_report(const char *path, struct arguments *arguments)
+static bool add_report(const char *path, struct command_line *arguments)
 {
     const char **slot = arguments->extra_reports;
     while (*slot)
@@ -113,12 +113,13 @@ static bool add_report(const char *path, struct arguments *arguments)
 }
 
 /* `value` is "" for an option that takes none. */
-static bool apply(const char *name, const char *value, struct arguments *arguments)
+static bool apply(const char *name, const char *value, struct command_line *arguments)
 {
-    bool *flag = strcmp(name, "help") == 0    ? &arguments->help
-                 : strcmp(name, "quiet") == 0 ? &arguments->quiet
-                 : strcmp(name, "merge") == 0 ? &arguments->merge
-                                              : NULL;
+    bool *flag = strcmp(name, "help") == 0         ? &arguments->help
+                 : strcmp(name, "quiet") == 0      ? &arguments->quiet
+                 : strcmp(name, "merge") == 0      ? &arguments->merge
+                 : strcmp(name, "no-browser") == 0 ? &arguments->no_browser
+                                                   : NULL;
     if (flag)
         return *flag = true;
     if (strcmp(name, "format") == 0)
@@ -192,7 +193,8 @@ static bool refuse_option(int code, const char *word)
     return complain("there is no option '%s'; %s", word, hint(&suggestion, "--").text);
 }
 
-static bool take_option(const struct option_info *option, char **argv, struct arguments *arguments)
+static bool take_option(const struct option_info *option, char **argv,
+                        struct command_line *arguments)
 {
     const char *command = commands[arguments->command].name;
     if (!(option->commands & BIT(arguments->command)))
@@ -208,7 +210,7 @@ static bool take_option(const struct option_info *option, char **argv, struct ar
 }
 
 /* `argv` starts with the command. The operands are gathered right after it. */
-static bool parse_options(int argc, char **argv, struct arguments *arguments)
+static bool parse_options(int argc, char **argv, struct command_line *arguments)
 {
     struct getopt_tables tables = {0};
     fill_tables(&tables);
@@ -229,7 +231,7 @@ static bool parse_options(int argc, char **argv, struct arguments *arguments)
     return true;
 }
 
-bool parse_arguments(int argc, char **argv, struct arguments *arguments)
+bool parse_arguments(int argc, char **argv, struct command_line *arguments)
 {
     arguments->command = COMMAND_COUNT;
     if (argc < 2) {

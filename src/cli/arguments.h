@@ -12,7 +12,7 @@ enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 #define MAX_REPORT_FILES 8
 
-struct arguments {
+struct command_line {
     enum command command; /* COMMAND_COUNT if there is none */
     struct tracefix_options *options;
     const char *const *operands;
@@ -21,17 +21,17 @@ struct arguments {
     enum color color;
     const char *report_path;                         /* where -o sends a summary, or NULL */
     const char *extra_reports[MAX_REPORT_FILES + 1]; /* those of --report, then NULL */
-    bool has_format, markdown, quiet, merge, help, version;
+    bool has_format, markdown, quiet, merge, no_browser, help, version;
     bool trace_to_stdout; /* so the report must go to standard error */
 };
 
 /* Needs `options` set, and reorders argv. On wrong usage it says why, and returns false. */
-bool parse_arguments(int argc, char **argv, struct arguments *arguments);
+bool parse_arguments(int argc, char **argv, struct command_line *arguments);
 
 /* Prints "tracefix: ...", made printable. Returns false. */
 bool complain(const char *format, ...) PRINTF_LIKE(1, 2);
 
 bool is_capable_terminal(FILE *stream);
-bool uses_color(const struct arguments *arguments, FILE *stream);
+bool uses_color(const struct command_line *arguments, FILE *stream);
 
 #endif

@@ -21,6 +21,10 @@ const struct command_info commands[COMMAND_COUNT] = {
      "  tracefix summary run.json\n"
      "  tracefix summary -o report.html logs\n"
      "  tracefix summary --baseline old.json --tolerance 5% run.json\n"},
+    {"view", "PATH...",
+     "Show a trace or a job of any size in a browser, with no repair or internet",
+     "  tracefix view run.json\n"
+     "  tracefix view --no-browser --port 8123 logs\n"},
     {"combine", "PATH...", "Write the ranks of a job as one timeline, for Perfetto",
      "  tracefix combine logs -o all.json.gz\n"
      "  tracefix combine --ranks 0-3,17 --steps 5-7 --align-clocks --lean logs -o all.json.gz\n"},

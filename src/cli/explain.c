@@ -105,7 +105,7 @@ static const struct tracefix_rule *find_rule(const char *id)
     return NULL;
 }
 
-int explain(const struct arguments *arguments)
+int explain(const struct command_line *arguments)
 {
     struct buffer out = {0};
     bool ok = true;

@@ -4,6 +4,6 @@
 #include "cli/arguments.h"
 
 /* Prints the rules that the operands name, or all. Returns the exit status. */
-int explain(const struct arguments *arguments);
+int explain(const struct command_line *arguments);
 
 #endif

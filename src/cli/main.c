@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "cli/report_file.h"
 #include "cli/signals.h"
+#include "cli/view.h"
 
 /* Left to itself, glibc returns a trace's memory to the kernel when it is freed and takes it back
  * page by page for the next, which costs a third of the time on thousands of small ranks. The
@@ -24,22 +25,33 @@ static void keep_heap_between_traces(void)
 #endif
 }
 
-static struct tracefix_report *run(const struct arguments *arguments)
+static bool writes_a_page(const struct command_line *arguments)
+{
+    for (const char *const *path = arguments->extra_reports; *path; path++)
+        if (report_file_format(*path) == TRACEFIX_HTML)
+            return true;
+    if (arguments->report_path && !arguments->has_format)
+        return report_file_format(arguments->report_path) == TRACEFIX_HTML;
+    return arguments->format == TRACEFIX_HTML;
+}
+
+static struct tracefix_report *run(const struct command_line *arguments)
 {
     static const enum tracefix_command by_command[] = {
         [COMMAND_CHECK] = TRACEFIX_CHECK,     [COMMAND_REPAIR] = TRACEFIX_REPAIR,
         [COMMAND_SCAN] = TRACEFIX_SCAN,       [COMMAND_SUMMARY] = TRACEFIX_SUMMARY,
         [COMMAND_COMBINE] = TRACEFIX_COMBINE, [COMMAND_EXPORT] = TRACEFIX_EXPORT,
     };
-    if (arguments->command == COMMAND_SCAN || arguments->command == COMMAND_SUMMARY)
-        keep_heap_between_traces();
     struct progress progress = {0};
     if (!arguments->quiet && is_capable_terminal(stderr))
         progress_start(&progress, arguments->options);
-    bool writes = arguments->command == COMMAND_REPAIR || arguments->command == COMMAND_COMBINE || arguments->command == COMMAND_EXPORT;
+    bool writes = arguments->command == COMMAND_REPAIR || arguments->command == COMMAND_COMBINE ||
+                  arguments->command == COMMAND_EXPORT;
     bool draws_charts = arguments->format == TRACEFIX_HTML && !writes && !arguments->merge;
     if (draws_charts || arguments->command == COMMAND_SUMMARY)
         tracefix_options_set(arguments->options, "summary", NULL);
+    if (arguments->command == COMMAND_SUMMARY && writes_a_page(arguments))
+        tracefix_options_set(arguments->options, "timeline", NULL);
     if (writes)
         signals_defer(arguments->options);
 
@@ -52,7 +64,7 @@ static struct tracefix_report *run(const struct arguments *arguments)
     return report;
 }
 
-static bool print_report(const struct arguments *arguments, const struct tracefix_report *report)
+static bool print_report(const struct command_line *arguments, const struct tracefix_report *report)
 {
     FILE *stream = arguments->trace_to_stdout ? stderr : stdout;
     const char *path = arguments->report_path;
@@ -71,7 +83,7 @@ static bool print_report(const struct arguments *arguments, const struct tracefi
     return true;
 }
 
-static bool report_files_are_free(const struct arguments *arguments)
+static bool report_files_are_free(const struct command_line *arguments)
 {
     for (const char *const *path = arguments->extra_reports; *path; path++)
         if (!report_file_is_free(arguments, *path))
@@ -79,7 +91,7 @@ static bool report_files_are_free(const struct arguments *arguments)
     return !arguments->report_path || report_file_is_free(arguments, arguments->report_path);
 }
 
-static bool report_files_have_fitting_names(const struct arguments *arguments)
+static bool report_files_have_fitting_names(const struct command_line *arguments)
 {
     for (const char *const *path = arguments->extra_reports; *path; path++)
         if (!report_file_has_fitting_name(*path, false))
@@ -88,7 +100,7 @@ static bool report_files_have_fitting_names(const struct arguments *arguments)
            report_file_has_fitting_name(arguments->report_path, arguments->has_format);
 }
 
-static int run_and_report(const struct arguments *arguments)
+static int run_and_report(const struct command_line *arguments)
 {
     if (!report_files_are_free(arguments) || !report_files_have_fitting_names(arguments))
         return EXIT_USAGE;
@@ -108,12 +120,16 @@ static int run_and_report(const struct arguments *arguments)
     return status;
 }
 
-static int dispatch(struct arguments *arguments)
+static int dispatch(struct command_line *arguments)
 {
+    if (BIT(arguments->command) & (BIT(COMMAND_SCAN) | BIT(COMMAND_SUMMARY) | BIT(COMMAND_VIEW)))
+        keep_heap_between_traces();
     if (arguments->version)
         (void)printf("tracefix %s (%s)\n", tracefix_version(), tracefix_codec());
     else if (arguments->help)
         print_help(stdout, arguments->command);
+    else if (arguments->command == COMMAND_VIEW)
+        return view(arguments);
     else
         return arguments->command == COMMAND_EXPLAIN ? explain(arguments)
                                                      : run_and_report(arguments);
@@ -124,7 +140,7 @@ int main(int argc, char **argv)
 {
     /* Past a file-size limit, a write then fails like any other. */
     (void)signal(SIGXFSZ, SIG_IGN);
-    struct arguments arguments = {.options = tracefix_options_new()};
+    struct command_line arguments = {.options = tracefix_options_new()};
     if (!arguments.options) {
         complain("out of memory");
         return EXIT_USAGE;

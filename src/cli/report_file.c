@@ -27,7 +27,7 @@ static bool holds_a_trace(const char *path, struct error *error)
     return answer;
 }
 
-static bool is_an_input(const struct arguments *arguments, const char *path)
+static bool is_an_input(const struct command_line *arguments, const char *path)
 {
     struct stat output;
     struct stat input;
@@ -68,7 +68,7 @@ bool report_file_has_fitting_name(const char *path, bool has_format)
                path);
 }
 
-bool report_file_is_free(const struct arguments *arguments, const char *path)
+bool report_file_is_free(const struct command_line *arguments, const char *path)
 {
     struct error error = {0};
     if (is_an_input(arguments, path) || holds_a_trace(path, &error))

@@ -11,7 +11,7 @@ enum tracefix_format report_file_format(const char *path);
 bool report_file_has_fitting_name(const char *path, bool has_format);
 
 /* Complains, and returns false, if a report there would replace a trace or an input. */
-bool report_file_is_free(const struct arguments *arguments, const char *path);
+bool report_file_is_free(const struct command_line *arguments, const char *path);
 
 /* Writes the file whole or not at all, and complains if not. */
 bool report_file_write(const char *path, const struct tracefix_report *report,

@@ -1,6 +1,3 @@
-/*
- * One page that fetches nothing. Its script only sorts and filters tables, which read without it.
- */
 #include "report/html.h"
 
 #include "html_assets.h"
@@ -8,12 +5,21 @@
 #include "report/formats.h"
 
 #define LONGEST_TEXT 300
-/* A table ends early once its names have taken so much markup, which keeps a page under 2 MB. */
-#define MOST_TEXT_IN_TABLE (100 * KIB)
+/* Together, these keep the tables under half of what docs/limits.md allows a page. */
+#define MOST_TEXT_IN_TABLE (40 * KIB)
+#define MOST_FIGURES (1200 * KIB)
 /* Past this many runs, the page lists them but leaves their figures to a summary of each. */
 #define MOST_DETAILED_RUNS 16
 
-void html_text(struct buffer *out, const char *markup, ...)
+struct html_state {
+    struct shown_files shown;
+    bool is_in_section;
+    const struct file_report *drawn; /* the last file that was */
+    size_t position;                 /* of a file that is a copy; otherwise SIZE_MAX */
+};
+
+/* `markup` with each "@" in it replaced by the next argument, a string, which is escaped. */
+static void html_text(struct buffer *out, const char *markup, ...)
 {
     va_list arguments;
     va_start(arguments, markup);
@@ -25,9 +31,39 @@ void html_text(struct buffer *out, const char *markup, ...)
     va_end(arguments);
 }
 
+static void end_section(struct page *page)
+{
+    struct html_state *state = page->format;
+    buffer_puts(page->out, state->is_in_section ? "</section>\n" : "");
+    state->is_in_section = false;
+}
+
 static void add_heading(struct page *page, const char *text)
 {
-    html_text(page->out, "<h2>@</h2>\n", text);
+    struct html_state *state = page->format;
+    end_section(page);
+    html_text(page->out, "<section>\n<h2>@</h2>\n", text);
+    state->is_in_section = true;
+}
+
+/* These two leave a place for the scripts' charts, which also says what its section is about. */
+static void draw_file(struct page *page, const struct file_report *file)
+{
+    struct html_state *state = page->format;
+    if (state->drawn == file)
+        return;
+    state->drawn = file;
+    size_t position =
+        state->position == SIZE_MAX ? (size_t)(file - page->report->files.items) : state->position;
+    buffer_printf(page->out, "<div class=\"charts\" data-file=\"%zu\"></div>\n", position);
+    if (state->shown.count < MOST_SHOWN_FILES)
+        state->shown.positions[state->shown.count++] = position;
+}
+
+static void draw_run(struct page *page, const struct run *run)
+{
+    buffer_printf(page->out, "<div class=\"charts\" data-run=\"%td\"></div>\n",
+                  run->ranks - page->report->runs.items);
 }
 
 static void add_paragraph(struct page *page, enum tone tone, const char *text)
@@ -43,13 +79,14 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
     struct buffer text = {0};
     uint32_t shown = 0;
     size_t all = table_rows(table);
-    html_text(out, "<h3>@</h3>\n<div class=\"scroll\"><table>\n<thead><tr>", table->type->title);
+    html_text(out, "<h3>@</h3>\n<div class=\"scroll\"><table data-key=\"@\">\n<thead><tr>",
+              table->type->title, table->type->key);
     for (size_t column = 0; column < table->type->width; column++) {
         if (!column_is_shown(table, column, rows))
             continue;
         shown |= BIT(column);
-        html_text(out,
-                  column_is_numeric(table, column) ? "<th>@</th>" : "<th class=\"text\">@</th>",
+        html_text(out, "<th data-key=\"@\" class=\"@\">@</th>", table->type->columns[column].key,
+                  column_is_numeric(table, column) ? "number" : "text",
                   table->type->columns[column].heading);
     }
     buffer_puts(out, "</tr></thead>\n<tbody>\n");
@@ -82,7 +119,8 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
 
 static void add_runs_table(struct buffer *out, const struct tracefix_report *report)
 {
-    buffer_puts(out, "<div class=\"scroll\"><table>\n<thead><tr><th class=\"text\">Run</th>");
+    buffer_puts(out, "<section>\n<div class=\"scroll\"><table>\n"
+ "<thead><tr><th class=\"text\">Run</th>");
     for (size_t column = 0; column < RUN_COLUMNS; column++)
         html_text(out, "<th>@</th>", run_headings[column]);
     buffer_puts(out, "</tr></thead>\n<tbody>\n");
@@ -98,7 +136,7 @@ static void add_runs_table(struct buffer *out, const struct tracefix_report *rep
             html_text(out, "<td>@</td>", cells[column].text);
         buffer_puts(out, "</tr>\n");
     }
-    buffer_puts(out, "</tbody></table></div>\n");
+    buffer_puts(out, "</tbody></table></div>\n</section>\n");
     directory_counts_free(&directories);
 }
 
@@ -106,7 +144,7 @@ static void add_group(struct buffer *out, const struct group *group)
 {
     const struct finding *first = group->examples[0].finding;
     const struct tracefix_rule *rule = tracefix_rule(first->rule);
-    html_text(out, "<section class=\"@\"><h3>@: @ <small>in @; the @ is to blame</small></h3>\n",
+    html_text(out, "<div class=\"finding @\"><h3>@: @ <small>in @; the @ is to blame</small></h3>\n",
               finding_label(first), finding_label(first), rule->id,
               format_count(group->count, group->is_of_files ? "file" : "place").text, rule->blame);
     size_t shown = first->shown.severity == TRACEFIX_ERROR || !group->is_of_files
@@ -119,7 +157,7 @@ static void add_group(struct buffer *out, const struct group *group)
         html_text(out, "<p><b>tracefix repair:</b> @</p>\n", rule->fix);
     else if (rule->advice)
         html_text(out, "<p><b>What to do:</b> @</p>\n", rule->advice);
-    buffer_puts(out, "</section>\n");
+    buffer_puts(out, "</div>\n");
 }
 
 static void add_findings(const struct tracefix_report *report, struct buffer *out)
@@ -133,50 +171,108 @@ static void add_findings(const struct tracefix_report *report, struct buffer *ou
     free(groups.items);
 }
 
-static void add_figures(const struct tracefix_report *report, struct buffer *out)
+static struct page html_page(const struct tracefix_report *report, struct html_state *state,
+                             struct buffer *out)
 {
-    struct page page = {report,        out,       NULL,           add_heading,
-                        add_paragraph, add_table, html_draw_file, html_draw_run};
-    if (report->has_baseline)
-        page_add_baseline(&page);
+    return (struct page){.report = report,
+                         .out = out,
+                         .format = state,
+                         .heading = add_heading,
+                         .paragraph = add_paragraph,
+                         .table = add_table,
+                         .draw_file = draw_file,
+                         .draw_run = draw_run};
+}
+
+void html_write_file(const struct tracefix_report *report, const struct file_report *file,
+                     size_t position, struct buffer *out)
+{
+    struct html_state state = {.position = position};
+    struct page page = html_page(report, &state, out);
+    struct buffer title = {0};
+    buffer_printf(&title, "%s: ", file->path);
+    describe_file(file, &title);
+    add_heading(&page, buffer_text(&title));
+    out->failed |= title.failed;
+    buffer_free(&title);
+    page_add_figures(&page, file);
+    end_section(&page);
+}
+
+static void add_figures(struct page *page)
+{
+    size_t limit = page->out->size + MOST_FIGURES;
+    if (page->report->has_baseline)
+        page_add_baseline(page);
     size_t detailed = 0;
-    for (struct run run = {0}; report_next_run(report, &run);) {
-        if (detailed++ == MOST_DETAILED_RUNS) {
-            add_paragraph(&page, TONE_SOFT,
+    for (struct run run = {0}; report_next_run(page->report, &run);) {
+        if (detailed++ == MOST_DETAILED_RUNS || page->out->size > limit) {
+            end_section(page);
+            add_paragraph(page, TONE_SOFT,
                           "Only the first runs have their figures here. Give a run's directory to "
                           "`tracefix summary` for its own.");
             break;
         }
-        page_add_run(&page, &run);
+        page_add_run(page, &run);
     }
+    end_section(page);
 }
 
-void render_html(const struct tracefix_report *report, struct buffer *out)
+static void add_head(bool is_served, struct buffer *out)
 {
-    /* A summary is read for its figures, and a scan for its findings. */
-    bool figures_first = report->command == TRACEFIX_SUMMARY;
+    /* A page that is a file may fetch nothing, and one that is served only from its server. */
     buffer_printf(out,
                   "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                   "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-                  "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
-                  "<title>tracefix report</title>\n<style>\n%s</style>\n</head>\n<body>\n",
-                  (const char *)page_css);
+                  "style-src 'unsafe-inline'; script-src 'unsafe-inline'%s\">\n"
+                  "<title>tracefix report</title>\n<style>\n%s</style>\n</head>\n",
+                  is_served ? "; connect-src 'self'" : "", (const char *)page_css);
+}
+
+static void add_document(struct page *page)
+{
+    const struct tracefix_report *report = page->report;
+    struct buffer *out = page->out;
     struct short_string counts = format_counts(count_findings(report), "");
-    html_text(out,
-              *counts.text
-                  ? "<h1>tracefix report</h1>\n<p class=\"soft\">@; <a class=\"warning\" "
-                    "href=\"#findings\">@</a></p>\n"
-                  : "<h1>tracefix report</h1>\n<p class=\"soft\">@; no errors or warnings@</p>\n",
-              format_count(report->files.count, "file").text, counts.text);
+    html_text(out, "<header>\n<h1>tracefix report</h1>\n<p class=\"soft\">@; ",
+              format_count(report->files.count, "file").text);
+    if (*counts.text)
+        html_text(out, "<a class=\"warning\" href=\"#findings\">@</a>", counts.text);
+    else
+        buffer_puts(out, "no errors or warnings");
+    buffer_puts(out, "</p>\n</header>\n");
     VECTOR_EACH (char *, failure, &report->failures)
-        html_text(out, "<p class=\"error\">@</p>\n", *failure);
+        html_text(out, "<div class=\"finding error\"><h3>failed</h3>\n<p>@</p>\n</div>\n", *failure);
+
+    /* A summary is read for its figures, and a scan for its findings. */
+    bool figures_first = report->command == TRACEFIX_SUMMARY;
     if (figures_first)
-        add_figures(report, out);
+        add_figures(page);
     if (report->by_run && report->files.count > 0 && (!figures_first || report->runs.count > 1))
         add_runs_table(out, report);
     add_findings(report, out);
     if (!figures_first)
-        add_figures(report, out);
-    buffer_printf(out, "<script>\n%s</script>\n</body>\n</html>\n", (const char *)page_js);
+        add_figures(page);
+}
+
+void html_write_page(const struct tracefix_report *report, bool is_served,
+                     struct shown_files *shown, struct buffer *out)
+{
+    struct html_state state = {.position = SIZE_MAX};
+    struct page page = html_page(report, &state, out);
+    add_head(is_served, out);
+    buffer_puts(out, "<body>\n<main id=\"report\">\n");
+    add_document(&page);
+    *shown = state.shown;
+    buffer_puts(out, "</main>\n<script type=\"application/json\" id=\"data\">");
+    html_write_data(report, is_served, shown, out);
+    buffer_printf(out, "</script>\n<script>\n\"use strict\";\n%s</script>\n</body>\n</html>\n",
+                  (const char *)page_js);
+}
+
+void render_html(const struct tracefix_report *report, struct buffer *out)
+{
+    struct shown_files shown;
+    html_write_page(report, false, &shown, out);
 }

@@ -1,5 +1,6 @@
 #include "report/model.h"
 #include "import/file_names.h"
+#include "view/view.h"
 
 const char *const role_names[] = {"trace", "capture", "capture-json", "companion", NULL};
 const char *const outcome_names[] = {"none",      "written",  "planned", "up-to-date",
@@ -21,6 +22,8 @@ void file_report_free(struct file_report *file)
     free(file->viewer_path);
     findings_free(&file->findings);
     measured_free(&file->measured);
+    view_free(file->view);
+    free(file->excerpt);
     overview_free(&file->overview);
     rank_digest_free(&file->digest);
     VECTOR_EACH (struct rank_digest, digest, &file->merged_ranks)

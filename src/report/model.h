@@ -52,6 +52,10 @@ struct file_report {
     int64_t base;             /* by the host's calendar, and `extent` from there */
     struct range extent;
 
+    /* Under the option `timeline`. Either may be NULL; see run/timelines.h. */
+    struct trace_view *view;
+    char *excerpt; /* JSON, for a page without a server */
+
     enum outcome outcome;
     string_list outputs;
     char *original;    /* the name that --in-place gave the input, or NULL */

@@ -5,6 +5,7 @@
 #include "check/trace_rules.h"
 #include "check/viewer/viewer.h"
 #include "import/file_names.h"
+#include "run/timelines.h"
 
 struct input_file input_of(struct job *job, const struct entry *entry, struct file_report *file)
 {
@@ -124,7 +125,7 @@ static struct import_options import_options_of(const struct input_file *input)
     return (struct import_options){
         .threads = input->threads,
         .with_names = measures || infers,
-        .arguments = measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
+        .arguments = input_wants_view(input) ? ARGUMENTS_ALL : measures ? ARGUMENTS_MEASURED : ARGUMENTS_NONE,
         .infer_steps = infers,
         .makes_iterations_steps = adds_steps && findings_want(&rules, RULE_ITERATIONS_HIDDEN),
         .adds_step_without_operators = adds_steps && findings_want(&rules, RULE_NO_HOST_EVENTS),

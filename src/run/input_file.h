@@ -13,6 +13,7 @@ struct job {
     const struct tracefix_options *options;
     struct meter meter;
     const struct inventory *inventory;
+    struct inventory *kept_inventory; /* where that goes when the run ends, or NULL */
 
     /* The rest is for a repair. */
     struct copy *copies;   /* beside the inventory's logdirs, unless it works in place */

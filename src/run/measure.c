@@ -5,7 +5,7 @@
 #include "check/trace_rules.h"
 #include "derive/selection.h"
 #include "privacy/mask.h"
-#include "run/input_file.h"
+#include "run/timelines.h"
 
 #define COLLECTIVES_FOR_CLOCKS 256
 #define TABLE_ROWS 100
@@ -79,7 +79,10 @@ static bool work_out_figures(void *context)
         return false;
     bool is_one_of_many = has_many_files(input->job);
     struct measure_options measuring = {
-        MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS), input->threads};
+        .rows = MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
+        .threads = input->threads,
+        .with_intervals = input_wants_view(input),
+    };
     if (input->timeline.scopes.count == 0 || !needs_figures(input))
         return true;
     if (!structure_derive(&input->trace, &input->timeline, options->shapes, &input->structure) ||

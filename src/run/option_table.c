@@ -6,6 +6,7 @@
 #define REPAIR BIT(COMMAND_REPAIR)
 #define SCAN BIT(COMMAND_SCAN)
 #define SUMMARY BIT(COMMAND_SUMMARY)
+#define VIEW BIT(COMMAND_VIEW)
 #define COMBINE BIT(COMMAND_COMBINE)
 #define EXPORT BIT(COMMAND_EXPORT)
 #define ON_TRACES (CHECK | REPAIR | SCAN | SUMMARY | COMBINE | EXPORT)
@@ -43,12 +44,12 @@ const struct option_info option_table[] = {
      "let -o replace a file that tracefix did not write; never the input", FLAG(force)},
     {"redact", 0, NULL, REPAIR, "remove credentials, environment dumps, and host and user names",
      FLAG(redact)},
-    {"infer-steps", 0, NULL, REPAIR | SUMMARY | EXPORT, "add steps to a trace that has none",
+    {"infer-steps", 0, NULL, REPAIR | SUMMARY | EXPORT | VIEW, "add steps to a trace that has none",
      FLAG(infer_steps)},
     {"align-clocks", 0, NULL, REPAIR | COMBINE,
      "move the times of a device or a host whose clock is off", FLAG(align_clocks)},
     {"rank", 0, "N", CHECK | REPAIR, "give the trace this rank", .parse = set_rank},
-    {"steps", 0, "A-B", REPAIR | SUMMARY | COMBINE,
+    {"steps", 0, "A-B", REPAIR | SUMMARY | COMBINE | VIEW,
      "keep only these steps, with the GPU work that they launched", .parse = set_steps},
     {"drop", 0, "CATEGORY,...", REPAIR | COMBINE,
      "leave out these categories, such as python_function", .parse = set_dropped},
@@ -57,12 +58,12 @@ const struct option_info option_table[] = {
      FLAG(lean)},
     {"split", 0, "SIZE", REPAIR, "write parts of whole steps, each at most SIZE of JSON: 400MB",
      .parse = set_split},
-    {"top", 0, "N", SUMMARY | EXPORT, "show N rows of each table", .parse = set_top},
+    {"top", 0, "N", SUMMARY | EXPORT | VIEW, "show N rows of each table", .parse = set_top},
     {"tables", 0, "LIST", SUMMARY, "show these tables, such as tree,modules,kernels, or all",
      .parse = set_tables},
-    {"in", 0, "NAME", SUMMARY,
+    {"in", 0, "NAME", SUMMARY | VIEW,
      "look only inside a region, function, module, operator, phase or kind of step", PATH(inside)},
-    {"shapes", 0, NULL, SUMMARY, "tell operators apart by the shapes of their inputs",
+    {"shapes", 0, NULL, SUMMARY | VIEW, "tell operators apart by the shapes of their inputs",
      FLAG(shapes)},
     {"baseline", 0, "OLD", SUMMARY, "compare with a trace or a saved JSON summary", PATH(baseline)},
     {"tolerance", 0, "PERCENT", SUMMARY,
@@ -70,16 +71,22 @@ const struct option_info option_table[] = {
     {"shard", 0, "K/N", ON_TRACES & ~(COMBINE | EXPORT),
      "do only the K-th of N shares of the files", .parse = set_shard},
     {"merge", 0, NULL, SCAN | SUMMARY, "the paths are the JSON reports of all shards"},
-    {"jobs", 'j', "N", ON_TRACES, "use N threads (default: the CPUs that it may use)",
+    {"port", 0, "N", VIEW, "listen on this port (default: any that is free)", .parse = set_port},
+    {"no-browser", 0, NULL, VIEW, "only print the address"},
+    {"memory", 0, "SIZE", VIEW, "keep at most so much of ranks in memory (default: up to 4GiB)",
+     .parse = set_memory},
+    {"jobs", 'j', "N", ON_TRACES | VIEW, "use N threads (default: the CPUs that it may use)",
      .parse = set_jobs},
     {"format", 0, "FORMAT", ALL, "text, json, html, markdown, github or junit"},
     {"report", 0, "FILE", ON_TRACES,
      "also write the report to FILE, in the format that its suffix names"},
-    {"color", 0, "WHEN", ALL, "auto, always or never (auto: on a terminal, without NO_COLOR)"},
-    {"quiet", 'q', NULL, ON_TRACES, "print only what fails the run, and no progress"},
-    {"help", 'h', NULL, ALL, "show this help"},
+    {"color", 0, "WHEN", ALL | VIEW, "auto, always or never (auto: on a terminal, without NO_COLOR)"},
+    {"quiet", 'q', NULL, ON_TRACES | VIEW, "print only what fails the run, and no progress"},
+    {"help", 'h', NULL, ALL | VIEW, "show this help"},
     {"summary", 0, NULL, 0, "only in the library: make any command measure the steps",
      FLAG(summary)},
+    {"timeline", 0, NULL, 0, "only in the library: give a summary's HTML a timeline",
+     FLAG(timeline)},
     {0},
 };
 

@@ -276,12 +276,31 @@ bool set_dropped(struct tracefix_options *options, struct slice value)
     return options->dropped || fail_memory(&options->complaint);
 }
 
-bool set_split(struct tracefix_options *options, struct slice value)
+static bool read_size(struct tracefix_options *options, struct slice value, uint64_t *bytes)
 {
     double size;
     if (!read_quantity(value, sizes, &size) || size < 1 || size > 1e18)
         return expected(options, "a size such as 400MB", value);
-    options->split = (uint64_t)size;
+    *bytes = (uint64_t)size;
+    return true;
+}
+
+bool set_split(struct tracefix_options *options, struct slice value)
+{
+    return read_size(options, value, &options->split);
+}
+
+bool set_memory(struct tracefix_options *options, struct slice value)
+{
+    return read_size(options, value, &options->memory);
+}
+
+bool set_port(struct tracefix_options *options, struct slice value)
+{
+    int64_t port;
+    if (!read_between(value, 0, UINT16_MAX, &port))
+        return expected(options, "a port from 0 to 65535", value);
+    options->port = (unsigned)port;
     return true;
 }
 

@@ -21,6 +21,8 @@ bool set_ranks(struct tracefix_options *options, struct slice value);
 bool set_steps(struct tracefix_options *options, struct slice value);
 bool set_dropped(struct tracefix_options *options, struct slice value);
 bool set_split(struct tracefix_options *options, struct slice value);
+bool set_port(struct tracefix_options *options, struct slice value);
+bool set_memory(struct tracefix_options *options, struct slice value);
 bool set_jobs(struct tracefix_options *options, struct slice value);
 bool set_shard(struct tracefix_options *options, struct slice value);
 bool set_statistic(struct tracefix_options *options, struct slice value);

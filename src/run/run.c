@@ -5,6 +5,7 @@
 #include "import/file_names.h"
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
+#include "run/timelines.h"
 #include "logdir/run_ranks.h"
 #include "privacy/mask.h"
 #include "run/export.h"
@@ -35,7 +36,9 @@ static bool work_on(const struct queue *queue, struct input_file *input)
         return input_export(queue->export, input);
     if (queue->job->command == TRACEFIX_REPAIR)
         return input_repair(input);
-    return queue->job->command == TRACEFIX_COMBINE ? input_consider(input) : input_examine(input);
+    if (queue->job->command == TRACEFIX_COMBINE)
+        return input_consider(input);
+    return input_examine(input) && input_keep_view(input);
 }
 
 /* False only if memory does not even suffice to say why the file failed. */
@@ -229,7 +232,10 @@ static bool run_on_files(struct job *job, const char *const *paths, size_t count
     repair_close_copies(job);
     free(job->clock_shifts);
     job->inventory = NULL;
-    inventory_free(&inventory);
+    if (job->kept_inventory && !joined->are_news)
+        *job->kept_inventory = inventory;
+    else
+        inventory_free(&inventory);
     return ok;
 }
 
@@ -334,7 +340,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
 static struct tracefix_report *run_once(const atomic_bool *cancelled, enum tracefix_command command,
                                         const char *const *paths, size_t count,
                                         const struct tracefix_options *options,
-                                        struct joined_files *joined)
+                                        struct joined_files *joined, struct inventory *kept)
 {
     struct tracefix_report *report = calloc(1, sizeof *report);
     if (!report)
@@ -355,6 +361,7 @@ static struct tracefix_report *run_once(const atomic_bool *cancelled, enum trace
     struct job job = {
         .command = command,
         .options = &own,
+        .kept_inventory = kept,
         .meter = {options->show_progress, options->progress_context, cancelled,
                   PTHREAD_MUTEX_INITIALIZER, 0, 0},
         .setup_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -381,28 +388,47 @@ static struct tracefix_report *run_once(const atomic_bool *cancelled, enum trace
 
 static struct tracefix_report *run_until(const atomic_bool *cancelled,
                                          enum tracefix_command command, const char *const *paths,
-                                         size_t count, const struct tracefix_options *options)
+                                         size_t count, const struct tracefix_options *options,
+                                         struct inventory *kept)
 {
     struct joined_files joined = {0};
-    struct tracefix_report *report = run_once(cancelled, command, paths, count, options, &joined);
+    struct tracefix_report *report =
+        run_once(cancelled, command, paths, count, options, &joined, kept);
     if (report && joined.are_news) {
         tracefix_report_free(report);
         joined.are_news = false;
-        report = run_once(cancelled, command, paths, count, options, &joined);
+        report = run_once(cancelled, command, paths, count, options, &joined, kept);
     }
     names_free(&joined.paths);
     return report;
 }
 
+struct tracefix_report *run_keeping_inventory(enum tracefix_command command,
+                                              const char *const *paths, size_t count,
+                                              const struct tracefix_options *options,
+                                              struct inventory *inventory)
+{
+    return run_until(&options->cancelled, command, paths, count, options, inventory);
+}
+
 struct tracefix_report *tracefix_run(enum tracefix_command command, const char *const *paths,
                                      size_t count, const struct tracefix_options *options)
 {
-    return run_until(&options->cancelled, command, paths, count, options);
+    struct inventory inventory = {0};
+    struct tracefix_report *report =
+        run_keeping_inventory(command, paths, count, options, &inventory);
+    if (report && options->timeline &&
+        !embed_timelines(&(struct finished_run){report, &inventory, options})) {
+        tracefix_report_free(report);
+        report = NULL;
+    }
+    inventory_free(&inventory);
+    return report;
 }
 
 struct tracefix_report *run_within(const struct job *job, enum tracefix_command command,
                                    const char *const *paths, size_t count,
                                    const struct tracefix_options *options)
 {
-    return run_until(job->meter.cancelled, command, paths, count, options);
+    return run_until(job->meter.cancelled, command, paths, count, options, NULL);
 }

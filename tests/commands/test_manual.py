@@ -9,7 +9,7 @@ import unittest
 
 from support import FIXTURES, ROOT, TRACEFIX, Case
 
-COMMANDS = ("check", "repair", "scan", "summary", "combine", "export", "explain")
+COMMANDS = ("check", "repair", "scan", "summary", "view", "combine", "export", "explain")
 PAGES = [ROOT / "README.md", FIXTURES / "README.md", *(ROOT / "docs").glob("*.md")]
 COMPLETIONS = ROOT / "scripts/completions"
 OPTION = r"--[a-z][a-z-]*"

@@ -1,0 +1,118 @@
+#include "run/timelines.h"
+
+#include "report/formats.h"
+#include "report/html.h"
+#include "run/run.h"
+#include "view/answers.h"
+
+/* A limit of docs/limits.md, with a little to spare for the text around an excerpt. */
+#define LARGEST_PAGE ((size_t)4990000)
+
+static bool is_measurable(const struct entry *entry)
+{
+    return entry->role == ROLE_TRACE || entry->role == ROLE_CAPTURE;
+}
+
+bool input_wants_view(const struct input_file *input)
+{
+    if (!options_of(input)->timeline || !is_measurable(input->entry))
+        return false;
+    if (!S_ISREG(input->status.st_mode))
+        return true;
+    VECTOR_EACH (const struct entry, entry, &input->job->inventory->entries)
+        if (entry != input->entry && is_measurable(entry))
+            return false;
+    return true;
+}
+
+bool input_keep_view(struct input_file *input)
+{
+    struct file_report *file = input->file;
+    if (file->measured.steps == 0 || !input_wants_view(input))
+        return true;
+    file->view = view_new(&input->trace, &input->timeline, &input->structure, &file->measured);
+    return file->view || fail_memory(&input->error);
+}
+
+bool read_again(const struct finished_run *run, const struct file_report *file,
+                struct file_report *copy, struct error *error)
+{
+    struct tracefix_options options = {0};
+    memcpy(&options, run->options, offsetof(struct tracefix_options, cancelled));
+    options.summary = true;
+    struct inventory alone = {.entries = {VECTOR_AT(&run->inventory->entries, file->order), 1, 1}};
+    struct job job = {
+        .command = TRACEFIX_SUMMARY,
+        .options = &options,
+        .meter = {.cancelled = &run->options->cancelled, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .inventory = &alone,
+        .setup_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    *copy = (struct file_report){
+        .shown.rank = -1,
+        .path = strdup(file->path),
+        .role = file->role,
+        .findings = {.options = &options, .target = options.target},
+    };
+    struct input_file input = input_of(&job, alone.entries.items, copy);
+    input.threads = job_threads(&job);
+    bool ok = copy->path && input_examine(&input) && input_keep_view(&input);
+    input_close(&input);
+    copy->findings.options = NULL;
+    if (!ok || copy->findings.failed) {
+        *error = input.error;
+        return fail_memory(error);
+    }
+    /* Figures of another recording would not go with those that the report has already. */
+    return (copy->view && copy->shown.events == file->shown.events &&
+            copy->extent.start == file->extent.start && copy->extent.end == file->extent.end) ||
+           fail(error, "it has changed since it was first read");
+}
+
+int64_t common_origin(const struct finished_run *run, const struct file_report *file,
+                      const struct trace_view *view)
+{
+    for (struct run files = {0}; report_next_run(run->report, &files);) {
+        if (file >= files.files + files.count)
+            continue;
+        int64_t shift =
+            files.ranks ? alignment_of(files.ranks, file_rank(file), run->options).shift : 0;
+        return (int64_t)((uint64_t)file->base + (uint64_t)view->overview.start + (uint64_t)shift -
+                         (uint64_t)file_time(files.files).start);
+    }
+    return 0;
+}
+
+/* A file that can no longer be read goes without, which the page says. */
+static bool embed_timeline(const struct finished_run *run, struct file_report *file, size_t room)
+{
+    struct file_report copy = {0};
+    struct error error = {0};
+    if (file->view || read_again(run, file, &copy, &error)) {
+        struct buffer excerpt = {0};
+        answer_excerpt(file->view ? file->view : copy.view, room, &excerpt);
+        if (!(file->excerpt = buffer_take(&excerpt)))
+            fail_memory(&error);
+    }
+    file_report_free(&copy);
+    return error.kind != ERROR_MEMORY;
+}
+
+bool embed_timelines(const struct finished_run *run)
+{
+    struct tracefix_report *report = run->report;
+    struct buffer page = {0};
+    struct shown_files shown;
+    html_write_page(report, false, &shown, &page);
+    bool ok = !page.failed;
+    size_t room = LARGEST_PAGE - MIN(page.size, LARGEST_PAGE);
+    buffer_free(&page);
+    /* A merge has no files to read. */
+    for (size_t i = 0; ok && run->inventory->entries.count > 0 && i < shown.count; i++)
+        ok = embed_timeline(run, &report->files.items[shown.positions[i]], room / shown.count);
+    VECTOR_EACH (struct file_report, file, &report->files) {
+        view_free(file->view);
+        file->view = NULL;
+    }
+    return ok;
+}

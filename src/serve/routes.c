@@ -1,0 +1,225 @@
+#include "serve/routes.h"
+
+#ifdef TRACEFIX_LIBEVENT
+
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+
+#include "json/number.h"
+#include "json/write.h"
+#include "report/html.h"
+#include "view/answers.h"
+#include "view/writer.h"
+
+/* Limits of docs/limits.md, which the largest screen stays within. */
+#define MAX_ROWS 512
+#define MAX_BUCKETS 8192
+#define MAX_BESIDE 64
+#define ROOM_FOR_FIGURES (4 * MIB)
+
+#define HTTP_FORBIDDEN 403
+
+struct request {
+    struct site *site;
+    struct evkeyvalq query;
+    struct reply reply;
+    struct open_file *open; /* the file that it asks about */
+};
+
+static bool refuse(struct request *request, int status, const char *reason)
+{
+    request->reply.status = status;
+    request->reply.type = "text/plain; charset=utf-8";
+    text_printable(&request->reply.body, slice_of(reason));
+    return false;
+}
+
+/*
+ * A site on the internet can point a name of its own at 127.0.0.1, and its scripts could then read
+ * from here. The browser still sends that name. Any port will do, since a tunnel may change it.
+ */
+static bool is_own_host(const char *host)
+{
+    static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
+    for (size_t i = 0; host && i < COUNT_OF(names); i++) {
+        if (strncasecmp(host, names[i], strlen(names[i])) != 0)
+            continue;
+        struct slice port = slice_of(host + strlen(names[i]));
+        return port.size == 0 || (port.at[0] == ':' && count_digits(port) == port.size - 1);
+    }
+    return false;
+}
+
+/* The time that this takes says nothing about how much of a guess was right. */
+static bool is_own_token(const struct site *site, const char *token)
+{
+    if (!token || strlen(token) != TOKEN_LENGTH)
+        return false;
+    volatile unsigned char difference = 0;
+    for (size_t i = 0; i < TOKEN_LENGTH; i++)
+        difference |= (unsigned char)(token[i] ^ site->token[i]);
+    return difference == 0;
+}
+
+static const char *parameter(const struct request *request, const char *name)
+{
+    return evhttp_find_header(&request->query, name);
+}
+
+static bool refuse_parameter(struct request *request, const char *name)
+{
+    return refuse(request, HTTP_BADREQUEST, format_short("%s is missing or wrong", name).text);
+}
+
+static bool read_number(struct request *request, const char *name, int64_t least, int64_t most,
+                        int64_t *number)
+{
+    const char *text = parameter(request, name);
+    return (text && number_read_whole(slice_of(text), number) && *number >= least &&
+            *number <= most) ||
+           refuse_parameter(request, name);
+}
+
+/* Reads a list such as "3,4,7", which may be missing. `*count` is the room on entry. */
+static bool read_list(struct request *request, const char *name, size_t below, uint32_t *items,
+                      size_t *count)
+{
+    size_t room = *count;
+    struct slice list = slice_of(parameter(request, name) ? parameter(request, name) : "");
+    *count = 0;
+    for (struct slice item; slice_split(&list, ',', &item);) {
+        int64_t number;
+        if (*count == room || !number_read_whole(item, &number) || (uint64_t)number >= below)
+            return refuse_parameter(request, name);
+        items[(*count)++] = (uint32_t)number;
+    }
+    return true;
+}
+
+static bool open_file(struct request *request)
+{
+    int64_t position;
+    uint32_t beside[MAX_BESIDE];
+    size_t beside_count = MAX_BESIDE;
+    if (!read_number(request, "file", 0, NONE, &position) ||
+        !read_list(request, "beside", NONE, beside, &beside_count))
+        return false;
+    if (!site_has_file(request->site, (size_t)position))
+        return refuse(request, HTTP_NOTFOUND, "there is no such file");
+    struct error error = {0};
+    request->open = site_file(request->site, (size_t)position, beside, beside_count, &error);
+    return request->open || refuse(request, HTTP_SERVUNAVAIL, error.message);
+}
+
+static void serve_trace(struct request *request)
+{
+    const struct finished_run *run = &request->site->run;
+    const struct open_file *open = request->open;
+    struct buffer *out = &request->reply.body;
+    struct writer writer = {.out = out};
+    write_open(&writer, NULL, '{');
+    write_number(&writer, "origin",
+                 common_origin(run, &run->report->files.items[open->position], open->file->view));
+    buffer_puts(out, ",\"layout\":");
+    answer_layout(open->file->view, out);
+    buffer_puts(out, ",\"figures\":");
+    html_write_figures(&open->file->measured, ROOM_FOR_FIGURES, out);
+    html_write_file(run->report, open->file, open->position, &writer.text);
+    buffer_puts(out, ",\"html\":");
+    json_write_string(out, buffer_slice(&writer.text));
+    write_close(&writer, '}');
+    writer_free(&writer);
+}
+
+/* NULL if the request asks for none, or memory ran out. */
+static const struct highlight *highlight_of(struct request *request)
+{
+    const char *query = parameter(request, "light");
+    struct open_file *open = request->open;
+    if (query && !highlight_set(&open->highlight, open->file->view, query))
+        request->reply.body.failed = true;
+    return query && open->highlight.query ? &open->highlight : NULL;
+}
+
+static void serve_pieces(struct request *request)
+{
+    const struct trace_view *view = request->open->file->view;
+    uint32_t rows[MAX_ROWS];
+    struct screen screen = {.rows = rows, .row_count = MAX_ROWS};
+    if (!read_number(request, "start", -NUMBER_LIMIT, NUMBER_LIMIT, &screen.time.start) ||
+        !read_number(request, "end", screen.time.start, NUMBER_LIMIT, &screen.time.end))
+        return;
+    int64_t shortest = range_length(screen.time) / MAX_BUCKETS + 1;
+    if (read_number(request, "bucket", shortest, NUMBER_LIMIT / 2, &screen.bucket) &&
+        read_list(request, "rows", view->rows.count, rows, &screen.row_count))
+        answer_pieces(view, &screen, highlight_of(request), &request->reply.body);
+}
+
+static void serve_details(struct request *request)
+{
+    int64_t id;
+    if (read_number(request, "span", 0, NONE, &id))
+        answer_details(request->open->file->view, (uint32_t)id, &request->reply.body);
+}
+
+static void serve_matches(struct request *request)
+{
+    bool forward = parameter(request, "after");
+    bool steps = forward || parameter(request, "before");
+    int64_t from = NONE;
+    if (steps && !read_number(request, forward ? "after" : "before", 0, NONE, &from))
+        return;
+    const struct highlight *highlight = highlight_of(request);
+    if (!highlight) {
+        refuse_parameter(request, "light");
+        return;
+    }
+    uint32_t id = steps
+                      ? highlight_step(highlight, request->open->file->view, (uint32_t)from, forward)
+                      : highlight->longest;
+    answer_matches(highlight, id, &request->reply.body);
+}
+
+static void dispatch(struct request *request, struct slice path)
+{
+    static const struct {
+        const char *path;
+        void (*serve)(struct request *request);
+    } routes[] = {{"/trace", serve_trace},
+                  {"/pieces", serve_pieces},
+                  {"/details", serve_details},
+                  {"/matches", serve_matches}};
+    if (slice_is(path, "/")) {
+        struct shown_files shown;
+        request->reply.type = "text/html; charset=utf-8";
+        html_write_page(request->site->run.report, true, &shown, &request->reply.body);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        if (slice_is(path, routes[i].path)) {
+            if (open_file(request))
+                routes[i].serve(request);
+            return;
+        }
+    }
+    refuse(request, HTTP_NOTFOUND, "there is no such page");
+}
+
+struct reply route_request(struct site *site, const char *host, const char *target)
+{
+    struct request request = {site, .reply = {HTTP_OK, "application/json"}};
+    struct slice path = {target, strcspn(target, "?")};
+    if (evhttp_parse_query_str(target + path.size + (target[path.size] == '?'), &request.query))
+        refuse(&request, HTTP_BADREQUEST, "the query is malformed");
+    else if (!is_own_host(host))
+        refuse(&request, HTTP_FORBIDDEN, "this server answers only as 127.0.0.1 or localhost");
+    else if (!is_own_token(site, parameter(&request, "token")))
+        refuse(&request, HTTP_FORBIDDEN,
+               "the token is missing or wrong; use the address that `tracefix view` printed");
+    else
+        dispatch(&request, path);
+    evhttp_clear_headers(&request.query);
+    return request.reply;
+}
+
+#endif

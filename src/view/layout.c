@@ -1,0 +1,268 @@
+/*
+ * The tracks of a timeline, from the top: steps, causes, the devices' streams, memory, and the
+ * host's threads. Threads come last because one with Python's frames fills a screen.
+ */
+#include "base/sort.h"
+#include "view/view.h"
+
+#define UNDRAWN_KINDS (KIND_BIT(KIND_RECORDING) | KIND_BIT(KIND_END))
+
+static bool begin_track(struct trace_view *view, enum view_track_type type, uint32_t subject)
+{
+    return VECTOR_PUSH(&view->tracks,
+                       (struct view_track){type, subject, (uint32_t)view->rows.count, 0});
+}
+
+/* A row of the last track, which gains rows as needed. NULL if memory ran out. */
+static struct row *row_at_depth(struct trace_view *view, size_t depth)
+{
+    struct view_track *track = &VECTOR_LAST(&view->tracks);
+    for (; track->row_count <= depth; track->row_count++)
+        if (!VECTOR_PUSH(&view->rows, (struct row){0}))
+            return NULL;
+    return &view->rows.items[track->first_row + depth];
+}
+
+static void end_track(struct trace_view *view)
+{
+    view->tracks.count -= VECTOR_LAST(&view->tracks).row_count == 0;
+}
+
+static bool add_span(struct trace_view *view, size_t depth, uint32_t id, struct range time)
+{
+    struct row *row = row_at_depth(view, depth);
+    return row && row_add(row, id, time.start, range_length(time));
+}
+
+static bool add_derived(struct trace_view *view, size_t depth, struct derived_span span)
+{
+    size_t id = view->trace.spans.count + view->derived.count;
+    return id < NONE && VECTOR_PUSH(&view->derived, span) &&
+           add_span(view, depth, (uint32_t)id, span.time);
+}
+
+static bool add_steps(struct trace_view *view)
+{
+    if (!view->timeline.has_markers)
+        return true;
+    const step_list *steps = view_steps(view);
+    bool ok = begin_track(view, VIEW_STEPS, NONE);
+    for (uint32_t i = 0; ok && i < steps->count; i++)
+        ok = add_derived(view, 0,
+                         (struct derived_span){step_time(&steps->items[i]), DERIVED_STEP, i, 1});
+    return ok;
+}
+
+/* Causes */
+
+static bool is_device_work(const struct trace_view *view, const struct cause_interval *interval)
+{
+    return interval->span != NONE && span_is(view_span(view, interval->span), DEVICE_KINDS);
+}
+
+/* Adds the intervals from `first` up to `end`, with neighbours of one cause as one span. */
+static bool add_runs_of_causes(struct trace_view *view, size_t depth, size_t first, size_t end)
+{
+    const struct cause_interval *intervals = view->intervals.items;
+    for (size_t next = first; first < end; first = next) {
+        while (next < end && intervals[next].cause == intervals[first].cause)
+            next++;
+        struct range time = {intervals[first].start, view_interval(view, next - 1).end};
+        if (!add_derived(view, depth,
+                         (struct derived_span){time, DERIVED_CAUSE, intervals[first].cause, 1}))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the same intervals as one gap. `times` is zeroed room for each cause, and is left so. */
+static bool add_gap(struct trace_view *view, size_t first, size_t end, int64_t *times)
+{
+    const struct cause_interval *intervals = view->intervals.items;
+    uint32_t largest = intervals[first].cause;
+    for (size_t i = first; i < end; i++) {
+        times[intervals[i].cause] += range_length(view_interval(view, i));
+        largest = times[intervals[i].cause] > times[largest] ? intervals[i].cause : largest;
+    }
+    struct range time = {intervals[first].start, view_interval(view, end - 1).end};
+    float share = (float)times[largest] / (float)MAX(range_length(time), 1);
+    for (size_t i = first; i < end; i++)
+        times[intervals[i].cause] = 0;
+    return add_derived(view, 0, (struct derived_span){time, DERIVED_IDLE, largest, share});
+}
+
+/* With a device, one row has its gaps and the next their causes. Without, all time has a cause. */
+static bool add_causes(struct trace_view *view)
+{
+    const struct cause_interval *intervals = view->intervals.items;
+    size_t count = view->intervals.count;
+    bool has_device = view_has_device(view);
+    int64_t *times = calloc(table_rows(&view->causes) + 1, sizeof *times);
+    bool ok = times && begin_track(view, VIEW_CAUSES, NONE);
+    for (size_t first = 0, end = 0; ok && first < count; first = MAX(end, first + 1)) {
+        for (end = first; end < count && !is_device_work(view, &intervals[end]);) {
+            end++;
+            /* --in leaves holes in the window, which are no part of any gap. */
+            if (end < count && view_interval(view, end - 1).end < intervals[end].start)
+                break;
+        }
+        if (end > first)
+            ok = (!has_device || add_gap(view, first, end, times)) &&
+                 add_runs_of_causes(view, has_device, first, end);
+    }
+    if (ok)
+        end_track(view);
+    free(times);
+    return ok;
+}
+
+/* Streams and threads */
+
+/* Until when each row of a track is taken. All rows from `open` on are free. */
+struct depths {
+    int64_t ends[MAX_VIEW_DEPTH];
+    size_t open;
+};
+
+/* The first free row below the innermost span that contains this one. */
+static size_t take_row(struct depths *depths, size_t rows, struct range time)
+{
+    while (depths->open > 0 && depths->ends[depths->open - 1] <= time.start)
+        depths->open--;
+    size_t depth = depths->open;
+    while (depth > 0 && depths->ends[depth - 1] < MAX(time.end, time.start + 1))
+        depth--;
+    while (depth < depths->open && depths->ends[depth] > time.start)
+        depth++;
+    depth = MIN(depth, rows - 1);
+    depths->ends[depth] = time.end;
+    depths->open = MAX(depths->open, depth + 1);
+    return depth;
+}
+
+/* `order` has positions of spans, by start and then outermost first. */
+static bool add_spans(struct trace_view *view, kind_set kinds, const uint32_t *order, size_t count)
+{
+    /* A step starts and ends deep inside Python's frames, so those get a row above all others. */
+    size_t first_row = (kinds & PYTHON_KINDS) && (kinds & KIND_BIT(KIND_STEP));
+    struct depths depths = {.open = 0};
+    int64_t step_end = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        const struct span *span = view_span(view, order[i]);
+        if (span_is(span, UNDRAWN_KINDS))
+            continue;
+        struct range time = view_time(view, order[i]);
+        bool is_on_top = first_row > 0 && span->kind == KIND_STEP && time.start >= step_end;
+        step_end = is_on_top ? time.end : step_end;
+        size_t depth = is_on_top ? 0 : first_row + take_row(&depths, MAX_VIEW_DEPTH - 1, time);
+        if (!add_span(view, depth, order[i], time))
+            return false;
+    }
+    end_track(view);
+    return true;
+}
+
+static bool add_track(struct trace_view *view, uint32_t number)
+{
+    const struct track *track = trace_track(&view->trace, number);
+    const struct thread *thread = thread_of_track(&view->structure.threads, number);
+    if (thread)
+        return begin_track(view, VIEW_THREAD, number) &&
+               add_spans(view, thread->kinds, thread->order, thread->count);
+    return begin_track(view, VIEW_STREAM, number) &&
+           add_spans(view, track->kinds, view->trace.order + track->first, track->count);
+}
+
+/* Streams by device and id; then the loop's thread, and the others with the busiest first. */
+static bool track_comes_before(const void *context, uint32_t first, uint32_t second)
+{
+    const struct trace_view *view = context;
+    const struct threads *threads = &view->structure.threads;
+    const struct thread *a = thread_of_track(threads, first);
+    const struct thread *b = thread_of_track(threads, second);
+    if (a && b)
+        return b != threads->loop && (a == threads->loop || a->count > b->count);
+    if (a || b)
+        return b;
+    const struct track *one = trace_track(&view->trace, first);
+    const struct track *other = trace_track(&view->trace, second);
+    if (one->device == other->device)
+        return one->key.tid < other->key.tid;
+    const struct device *devices = view->trace.devices.items;
+    return one->device != NONE &&
+           (other->device == NONE || devices[one->device].number < devices[other->device].number);
+}
+
+typedef VECTOR(uint32_t) position_list;
+
+/* The tracks that have something to draw, or as many as fit of those with most spans, in order. */
+static bool choose_tracks(struct trace_view *view, position_list *chosen)
+{
+    ranking largest = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < view->trace.tracks.all.count; i++) {
+        const struct track *track = trace_track(&view->trace, i);
+        const struct thread *thread = thread_of_track(&view->structure.threads, i);
+        size_t count = !thread ? track->count : thread->track == track ? thread->count : 0;
+        if (count > 0 && ((thread ? thread->kinds : track->kinds) & ~UNDRAWN_KINDS))
+            ok = VECTOR_PUSH(&largest, (struct ranked){(double)count, i});
+    }
+    size_t all = largest.count;
+    ranking_keep_top(&largest, MAX_VIEW_TRACKS);
+    view->tracks_left_out = all - largest.count;
+    for (size_t i = 0; ok && i < largest.count; i++)
+        ok = VECTOR_PUSH(chosen, largest.items[i].item);
+    free(largest.items);
+    return ok && sort_positions(chosen->items, chosen->count, track_comes_before, view);
+}
+
+/* Memory */
+
+static bool sample_comes_before(const void *samples, uint32_t first, uint32_t second)
+{
+    return ((const struct memory_sample *)samples)[first].time <
+           ((const struct memory_sample *)samples)[second].time;
+}
+
+static bool add_memory(struct trace_view *view)
+{
+    const struct trace *trace = &view->trace;
+    position_list order = {0};
+    bool ok = VECTOR_RESERVE(&order, trace->memory.count + 1);
+    for (uint32_t i = 0; ok && i < trace->memory.count; i++)
+        if (trace->memory.items[i].time >= trace->extent.start &&
+            trace->memory.items[i].time <= trace->extent.end)
+            order.items[order.count++] = i;
+    ok = ok && sort_positions(order.items, order.count, sample_comes_before, trace->memory.items);
+
+    struct map rows = {0}; /* by pool */
+    for (size_t i = 0; ok && i < order.count; i++) {
+        const struct memory_sample *sample = &trace->memory.items[order.items[i]];
+        if (map_get(&rows, sample->pool) == NONE && rows.count < MAX_VIEW_COUNTERS)
+            ok = map_put(&rows, sample->pool, (uint32_t)view->rows.count) &&
+                 begin_track(view, VIEW_MEMORY, sample->pool) && row_at_depth(view, 0);
+        uint32_t row = map_get(&rows, sample->pool);
+        if (ok && row != NONE)
+            ok = row_add(VECTOR_AT(&view->rows, row), NONE, sample->time, MAX(sample->bytes, 0));
+    }
+    map_free(&rows);
+    free(order.items);
+    return ok;
+}
+
+bool view_lay_out(struct trace_view *view)
+{
+    const struct threads *threads = &view->structure.threads;
+    position_list tracks = {0};
+    bool ok = choose_tracks(view, &tracks) && add_steps(view) && add_causes(view);
+    size_t next = 0;
+    for (; ok && next < tracks.count && !thread_of_track(threads, tracks.items[next]); next++)
+        ok = add_track(view, tracks.items[next]);
+    ok = ok && add_memory(view);
+    for (; ok && next < tracks.count; next++)
+        ok = add_track(view, tracks.items[next]);
+    for (size_t i = 0; ok && i < view->rows.count; i++)
+        ok = row_finish(&view->rows.items[i]);
+    free(tracks.items);
+    return ok;
+}

@@ -1,0 +1,61 @@
+"""`tracefix view`, running until it is closed."""
+
+import http.client
+import json
+import signal
+import subprocess
+import urllib.parse
+
+from . import ENVIRONMENT, TRACEFIX
+
+# So that no test opens a browser by chance, or prints a tunnel.
+UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "SSH_CONNECTION")
+
+
+class Server:
+    def __init__(self, directory, *arguments, environment=None, stdin=subprocess.DEVNULL):
+        inherited = {name: value for name, value in ENVIRONMENT.items() if name not in UNSET}
+        quiet = [] if "BROWSER" in (environment or {}) else ["--no-browser"]
+        self.process = subprocess.Popen(
+            [TRACEFIX, "view", *quiet, *map(str, arguments)],
+            cwd=directory,
+            env={**inherited, **(environment or {})},
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell makes its background jobs ignore Ctrl-C, and the tests may be one.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+        )
+        self.address = self.process.stdout.readline().strip()
+        assert self.address.startswith("http://"), (self.address, self.process.communicate())
+        parts = urllib.parse.urlsplit(self.address)
+        self.port, self.token = parts.port, parts.query.removeprefix("token=")
+
+    def close(self):
+        """Presses Ctrl-C. Returns the rest of the standard output, and the standard error."""
+        if self.process.returncode is not None:
+            return None
+        self.process.send_signal(signal.SIGINT)
+        with self.process:
+            printed = self.process.stdout.read(), self.process.stderr.read()
+        assert self.process.returncode == -signal.SIGINT, (self.process.returncode, printed)
+        return printed
+
+    def request(self, target, method="GET", body=None, **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        try:
+            connection.request(method, target, body, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read()
+        finally:
+            connection.close()
+
+    def ask(self, path, **fields):
+        query = urllib.parse.urlencode({"token": self.token, **fields})
+        return self.request(f"/{path}?{query}")
+
+    def get(self, path, file=0, **fields):
+        status, body = self.ask(path, file=file, **fields)
+        assert status == 200, (status, body)
+        return json.loads(body)
