@@ -13,26 +13,20 @@
 #include "cli/signals.h"
 #include "cli/view.h"
 
-/* Left to itself, glibc returns a trace's memory to the kernel when it is freed and takes it back
- * page by page for the next, which costs a third of the time on thousands of small ranks. The
- * setting holds for the whole process, so the library leaves it to the program. A refusal costs
- * only time. */
-static void keep_heap_between_traces(void)
+/*
+ * Left to itself, glibc returns a trace's memory to the kernel when it is freed and takes it back
+ * page by page for the next, which costs a third of the time on thousands of small ranks. And once
+ * it has freed one very large event, it keeps as much for every thread. The settings hold for the
+ * whole process, so the library leaves them to the program. A refusal costs only time or memory.
+ */
+static void tune_heap(bool keeps_between_traces)
 {
 #ifdef __GLIBC__
-    (void)mallopt(M_MMAP_THRESHOLD, 4 << 20);
-    (void)mallopt(M_TRIM_THRESHOLD, 16 << 20);
+    (void)mallopt(M_MMAP_THRESHOLD, keeps_between_traces ? 4 << 20 : 1 << 20);
+    (void)mallopt(M_TRIM_THRESHOLD, keeps_between_traces ? 16 << 20 : 4 << 20);
+#else
+    (void)keeps_between_traces;
 #endif
-}
-
-static bool writes_a_page(const struct command_line *arguments)
-{
-    for (const char *const *path = arguments->extra_reports; *path; path++)
-        if (report_file_format(*path) == TRACEFIX_HTML)
-            return true;
-    if (arguments->report_path && !arguments->has_format)
-        return report_file_format(arguments->report_path) == TRACEFIX_HTML;
-    return arguments->format == TRACEFIX_HTML;
 }
 
 static struct tracefix_report *run(const struct command_line *arguments)
@@ -122,8 +116,7 @@ static int run_and_report(const struct command_line *arguments)
 
 static int dispatch(struct command_line *arguments)
 {
-    if (BIT(arguments->command) & (BIT(COMMAND_SCAN) | BIT(COMMAND_SUMMARY) | BIT(COMMAND_VIEW)))
-        keep_heap_between_traces();
+    tune_heap(BIT(arguments->command) & (BIT(COMMAND_SCAN) | BIT(COMMAND_SUMMARY) | BIT(COMMAND_VIEW)));
     if (arguments->version)
         (void)printf("tracefix %s (%s)\n", tracefix_version(), tracefix_codec());
     else if (arguments->help)

@@ -7,6 +7,7 @@
 #include "privacy/mask.h"
 
 /* Kinds of step and pools of memory. Any more share the first label. */
+#define LONGEST_NAME (64 * KIB)
 #define MAX_LABELS 256
 #define LONGEST_LABEL 64
 
@@ -41,6 +42,7 @@ static bool add_name(struct builder *builder, struct slice name, uint32_t likene
 {
     struct trace *trace = builder->trace;
     struct names *names = &trace->names;
+    name = utf8_prefix(name, LONGEST_NAME);
     uint32_t *likely = &builder->likely_names[likeness % COUNT_OF(builder->likely_names)];
     if (slice_equal(names_get(names, *likely), name))
         return VECTOR_PUSH(&trace->span_names, *likely);
