@@ -45,19 +45,6 @@ static bool add_step(struct step_times *times, size_t process, const char *kind,
     return true;
 }
 
-static bool add_each_step(struct step_times *times, size_t process, const struct measured *measured,
-                          bool by_kind)
-{
-    const struct table *steps = &measured->tables[TABLE_EACH_STEP];
-    for (size_t i = 0; has_each_step(measured) && i < measured->steps; i++) {
-        double time = step_metric(measured, i, METRIC_STEP);
-        if (isfinite(time) &&
-            !add_step(times, process, by_kind ? table_text(steps, i, "kind") : "", time))
-            return false;
-    }
-    return true;
-}
-
 static bool add_plugin_steps(struct step_times *times, size_t process,
                              const struct overview *overview)
 {
@@ -79,12 +66,25 @@ static struct mean_step mean_step_of(const struct file_report *file, enum step_d
 {
     struct mean_step own = {file->measured.average, (double)file->measured.steps};
     struct mean_step shown = {file->overview.average, (double)file->overview.kept};
-    if (detail < DETAIL_PLUGIN || shown.count == 0)
-        return own;
-    /* Without steps, 1.0 took the operators' extent, or else the work's, but not the profiler's. */
-    bool is_shorter = own.count > 0 && own.metrics[METRIC_STEP] * own.count <
-                                           shown.metrics[METRIC_STEP] * shown.count;
-    return detail == DETAIL_PLUGIN_RECORDING && is_shorter ? own : shown;
+    return detail < DETAIL_PLUGIN || shown.count == 0 ? own : shown;
+}
+
+static double length_of_recording(const struct file_report *file, struct mean_step mean)
+{
+    /* Without operators, the plugin's one step lasts as long as the profiler ran, not the job. */
+    bool is_padded = mean.metrics == file->overview.average && file_is_pytorch(file) &&
+                     mean.metrics[PART_CPU] == 0;
+    return (mean.metrics[METRIC_STEP] - (is_padded ? mean.metrics[PART_OTHER] : 0)) * mean.count;
+}
+
+/* The share of the window that lies within the steps' markers. */
+static double share_marked(const struct measured *measured)
+{
+    const struct table *kinds = &measured->tables[TABLE_STEPS];
+    double marked = 0;
+    for (size_t row = 0; row < table_rows(kinds); row++)
+        marked += table_number(kinds, row, "mean") * table_number(kinds, row, "count");
+    return marked > 0 && measured->window > 0 ? marked / measured->window : 1;
 }
 
 static bool add_file(struct step_times *times, size_t process, const struct file_report *file,
@@ -92,12 +92,23 @@ static bool add_file(struct step_times *times, size_t process, const struct file
 {
     struct mean_step mean = mean_step_of(file, detail);
     if (is_of_recordings(detail))
-        return add_step(times, process, "", mean.metrics[METRIC_STEP] * mean.count);
+        return add_step(times, process, "", length_of_recording(file, mean));
     if (mean.metrics == file->overview.average)
         return add_plugin_steps(times, process, &file->overview);
     if (detail == DETAIL_ALL_STEPS)
         return add_step(times, process, "", mean.metrics[METRIC_STEP]);
-    return add_each_step(times, process, &file->measured, detail == DETAIL_EACH_STEP);
+
+    const struct measured *measured = &file->measured;
+    /* Release 1.0 left out the time between the steps of a capture. */
+    double scale = detail == DETAIL_PLUGIN ? share_marked(measured) : 1;
+    for (size_t i = 0; has_each_step(measured) && i < measured->steps; i++) {
+        const char *kind = table_text(&measured->tables[TABLE_EACH_STEP], i, "kind");
+        double time = scale * step_metric(measured, i, METRIC_STEP);
+        if (isfinite(time) &&
+            !add_step(times, process, detail == DETAIL_EACH_STEP ? kind : "", time))
+            return false;
+    }
+    return true;
 }
 
 bool step_times_collect(const struct job_launch *launch, enum step_detail detail,

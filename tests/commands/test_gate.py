@@ -4,6 +4,7 @@ import json
 import random
 
 from support import Case, findings_of, rules_of
+from support.captures import plane
 from support.traces import allocation, annotation, kernel, launch, span, trace
 
 
@@ -81,10 +82,17 @@ class Verdicts(Gate):
 
     def test_a_summary_of_1_0_without_steps_holds_against_its_own_trace(self):
         recording = span("PyTorch Profiler (0)", 0, 900_000, "Trace", pid="Traces", tid="Profiler")
-        saved = {"version": 1, "files": [{"path": "t", "breakdown": {"Total": 500}}]}
+        parts = {"Kernel": 400, "Runtime": 10, "Other": 899_590, "Total": 900_000}
+        saved = {"version": 1, "files": [{"path": "t", "producer": "kineto", "breakdown": parts}]}
         for length, status in ((400, 0), (800, 1)):
             work = [launch(1000, 0, 1), kernel(1100, length, 0, 1)]
             self.compare(saved, trace(recording, *work, steps=[]), status=status)
+
+    def test_a_summary_of_1_0_left_out_the_time_between_the_steps_of_a_capture(self):
+        saved = {"version": 1, "files": [{"path": "t", "steps": 3, "breakdown": {"Total": 500}}]}
+        steps = [("train", 1000 * i, 500, {"step_num": i, "_r": 1}) for i in range(3)]
+        [verdict] = self.compare(saved, plane("/host:CPU", steps), status=0)["verdicts"]
+        self.assertEqual(verdict["after"], 500)
 
 
 class Changes(Gate):
