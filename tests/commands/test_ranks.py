@@ -87,10 +87,11 @@ class Clocks(Job):
             self.assertEqual(ends, [1950, 2950, 3950])
         self.assertEqual(load(outputs[1])["tracefix"]["clock_shifts"], {"host": -5000})
 
-    def test_a_device_is_moved_by_the_least_that_restores_order_and_only_when_asked(self):
+    def test_a_device_is_moved_by_the_least_that_restores_order_unless_that_is_ignored(self):
         self.write("t", shifted(trace(), -5000, lambda event: event["pid"] == 0))
-        self.assertEqual(events_named(self.repaired("t"), "gemm")[0]["ts"], -3600)
-        output = self.repaired("t", "--align-clocks")
+        unmoved = self.repaired("t", "--ignore", "device-clock")
+        self.assertEqual(events_named(unmoved, "gemm")[0]["ts"], -3600)
+        output = self.repaired("t")
         self.assertEqual(
             [event["ts"] for event in events_named(output, "gemm")], [1310, 2310, 3310]
         )
