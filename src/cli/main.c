@@ -29,6 +29,16 @@ static void tune_heap(bool keeps_between_traces)
 #endif
 }
 
+static bool writes_a_page(const struct command_line *arguments)
+{
+    for (const char *const *path = arguments->extra_reports; *path; path++)
+        if (report_file_format(*path) == TRACEFIX_HTML)
+            return true;
+    if (arguments->report_path && !arguments->has_format)
+        return report_file_format(arguments->report_path) == TRACEFIX_HTML;
+    return arguments->format == TRACEFIX_HTML;
+}
+
 static struct tracefix_report *run(const struct command_line *arguments)
 {
     static const enum tracefix_command by_command[] = {
