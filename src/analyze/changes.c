@@ -62,7 +62,7 @@ static bool add_column(struct comparison *comparison, const struct measured *mea
         uint64_t key = hash_pair(
             which, hash_bytes(slice_of(is_kernel ? table_text(table, row, "symbol") : name)));
         struct difference *change = FIND_OR_ADD(&comparison->changes, &comparison->positions, key,
-                                            (struct difference){which, table->type->key, name});
+                                                (struct difference){which, table->type->key, name});
         if (!change)
             return false;
         change->name = name;

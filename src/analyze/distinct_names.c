@@ -1,7 +1,7 @@
 /*
- * Telling apart kernels that share a short name. In each round, the symbols that still share one get
- * the word at the first place where they are not all the same. The first rounds pass over numbers
- * and flags, since "BFloat16" says more than "8" does.
+ * Telling apart kernels that share a short name. In each round, the symbols that still share one
+ * get the word at the first place where they are not all the same. The first rounds pass over
+ * numbers and flags, since "BFloat16" says more than "8" does.
  */
 #include <inttypes.h>
 
@@ -143,7 +143,8 @@ static bool list_kernels(const struct trace *trace, uint32_t *of_symbol, kernel_
         if (!span_is(span, KERNEL_KINDS) || (span->flags & SPAN_VOID) || of_symbol[symbol] != NONE)
             continue;
         of_symbol[symbol] = (uint32_t)kernels->count;
-        struct kernel kernel = {symbol, .name = short_kernel_name(names_get(&trace->names, symbol))};
+        struct kernel kernel = {symbol,
+                                .name = short_kernel_name(names_get(&trace->names, symbol))};
         if (!VECTOR_PUSH(kernels, kernel))
             return false;
     }
@@ -158,7 +159,8 @@ static bool settle_names(const struct trace *trace, const kernel_list *kernels,
         struct short_string name = kernel->name;
         uint32_t hash = (uint32_t)hash_bytes(names_get(&trace->names, kernel->symbol)) % (1U << 24);
         bool is_shared = groups[kernel->group].size > 1;
-        for (; is_shared || names_find(&names->texts, slice_of(name.text)) != NONE; is_shared = false)
+        for (; is_shared || names_find(&names->texts, slice_of(name.text)) != NONE;
+             is_shared = false)
             name = format_short("%.*s #%06" PRIx32, LONGEST_NAME, kernel->name.text, hash++);
         if (names_add(&names->texts, slice_of(name.text)) == NONE)
             return false;

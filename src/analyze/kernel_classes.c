@@ -86,7 +86,7 @@ bool classify_kernels(struct measurement *measurement)
                                     operation_of(measurement, span));
             ok = map_put(&known, key, class);
         }
-        measurement->classes[i] = (uint8_t)class;
+        measurement->classes[i] = (uint8_t) class;
     }
     map_free(&known);
     return ok;
@@ -120,7 +120,7 @@ bool measure_classes(struct measurement *measurement)
     }
     struct ranked classes[CLASS_COUNT];
     ranking longest = {classes, 0, CLASS_COUNT};
-    for (enum kernel_class class = 0; class < CLASS_COUNT; class++)
+    for (enum kernel_class class = 0; class < CLASS_COUNT; class ++)
         if (calls[class] > 0)
             classes[longest.count++] = (struct ranked){times[class], class};
     ranking_keep_top(&longest, CLASS_COUNT);

@@ -22,7 +22,8 @@ enum kernel_class {
 /* The words of the JSON report, then NULL. */
 extern const char *const kernel_class_names[CLASS_COUNT + 1];
 
-/* For a kernel that does not communicate. `operation` launched it, and is empty if none is known. */
+/* For a kernel that does not communicate. `operation` launched it, and is empty if none is known.
+ */
 enum kernel_class class_of_kernel(struct slice symbol, struct slice operation);
 
 #endif

@@ -96,7 +96,7 @@ static struct slice operation_in(struct slice arguments)
         bool names_operation = slice_find(word, "Functor") || slice_find(word, "_functor") ||
                                slice_find(word, "_kernel") || slice_ends(word, "Ops") ||
                                slice_ends(word, "Op") || slice_ends(word, "_op") ||
- slice_ends(word, "KernelImpl") || slice_starts(word, "launch_");
+                               slice_ends(word, "KernelImpl") || slice_starts(word, "launch_");
         if (names_operation && slice_index(word, wrappers) < 0)
             return word;
     }
@@ -105,7 +105,8 @@ static struct slice operation_in(struct slice arguments)
 
 static bool is_entry_point(struct slice function)
 {
-    static const char *const names[] = {"kernel", "Kernel", "Kernel2", "device_kernel", "kentry", NULL};
+    static const char *const names[] = {"kernel",        "Kernel", "Kernel2",
+                                        "device_kernel", "kentry", NULL};
     return slice_index(function, names) >= 0;
 }
 
@@ -160,7 +161,8 @@ static struct short_string tensile_name(struct slice symbol, const char *tile_st
     slice_strip(&head, "_");
     rest = slice_between(tile_start + 1, symbol.at + symbol.size);
     slice_split(&rest, '_', &word);
-    return format_short("%.*s_%.*s", SLICE_ARGS(head), SLICE_ARGS(utf8_prefix(word, LONGEST_NAME / 2)));
+    return format_short("%.*s_%.*s", SLICE_ARGS(head),
+                        SLICE_ARGS(utf8_prefix(word, LONGEST_NAME / 2)));
 }
 
 static struct short_string cut_to(struct slice name, size_t size)

@@ -9,10 +9,14 @@
 #define LONGEST_ORIGIN 256
 
 static const struct column columns[] = {
-    {"name", "Kernel", UNIT_TEXT},          {"calls", "Calls", UNIT_COUNT},
-    {"time", "Time", UNIT_TIME},            {"share", "Of all kernels", UNIT_SHARE},
-    {"symbol", NULL, UNIT_TEXT},            {"class", NULL, UNIT_TEXT},
-    {"operator", "Launched by", UNIT_TEXT}, {"source", "At", UNIT_TEXT},
+    {"name", "Kernel", UNIT_TEXT},
+    {"calls", "Calls", UNIT_COUNT},
+    {"time", "Time", UNIT_TIME},
+    {"share", "Of all kernels", UNIT_SHARE},
+    {"symbol", NULL, UNIT_TEXT},
+    {"class", NULL, UNIT_TEXT},
+    {"operator", "Launched by", UNIT_TEXT},
+    {"source", "At", UNIT_TEXT},
 };
 const struct table_type kernels_table = {"kernels", "Kernels", COLUMNS(columns), .brief = 3};
 
@@ -131,7 +135,7 @@ static void add_row(const struct measurement *measurement, uint32_t symbol,
 {
     struct table *table = table_of(measurement, TABLE_KERNELS);
     enum kernel_class main_class = CLASS_OTHER;
-    for (enum kernel_class class = 0; class < CLASS_COUNT; class++)
+    for (enum kernel_class class = 0; class < CLASS_COUNT; class ++)
         main_class = sums->class_times[class] > sums->class_times[main_class] ? class : main_class;
     struct buffer operation = {0};
     struct buffer source = {0};

@@ -61,7 +61,7 @@ void measured_free(struct measured *measured);
 struct measure_options {
     size_t rows; /* of a table that ranks names */
     unsigned threads;
-    bool with_intervals; /* for a timeline */
+    bool with_intervals;            /* for a timeline */
     const question_list *questions; /* may be NULL */
     int64_t world_size;             /* as the file gives it, or less than 1 */
     size_t most_nodes_kept;         /* of a replay, for replaying the ranks together */

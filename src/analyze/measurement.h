@@ -86,7 +86,7 @@ static inline bool runs_in_window(const struct measurement *measurement, const s
 bool classify_kernels(struct measurement *measurement);
 
 static inline enum kernel_class work_class(const struct measurement *measurement,
-                                         const struct span *work)
+                                           const struct span *work)
 {
     return measurement->classes[work->device_op];
 }

@@ -13,8 +13,8 @@ static bool take_prefix(struct slice *subject, const char *prefix)
 }
 
 /* `pattern` ends with a NUL. */
-static void scale_kernels(const struct measurement *measurement, struct slice pattern, double factor,
-                          struct change *change)
+static void scale_kernels(const struct measurement *measurement, struct slice pattern,
+                          double factor, struct change *change)
 {
     const struct trace *trace = measurement->trace;
     enum { UNTRIED, FITS, DIFFERS };
@@ -54,7 +54,8 @@ static void scale_class(const struct measurement *measurement, struct slice name
     }
     for (unsigned class = 0; kernel_class_names[class]; class ++)
         if (classes & BIT(class))
-            buffer_printf(present, "%s%s", present->size > 0 ? ", " : "", kernel_class_names[class]);
+            buffer_printf(present, "%s%s", present->size > 0 ? ", " : "",
+                          kernel_class_names[class]);
 }
 
 static void scale_part_of_program(const struct structure *structure, struct slice subject,
@@ -90,8 +91,9 @@ static struct prediction *predict(struct measurement *measurement, struct slice 
 {
     if (measurement->replay && change->spans.count > 0)
         return what_if_try(measurement, CHANGE_QUESTION, name, change);
-    return change->failed ? NULL
-                          : what_if_add(&measurement->measured->what_if, CHANGE_QUESTION, name, NAN);
+    return change->failed
+               ? NULL
+               : what_if_add(&measurement->measured->what_if, CHANGE_QUESTION, name, NAN);
 }
 
 static bool answer(struct measurement *measurement, const struct question *question,

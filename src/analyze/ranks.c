@@ -144,8 +144,8 @@ static bool predict_balance(struct ranks_job *job, const struct totals *totals,
     if (!job->waiting_costs)
         return true;
     what_if->step = what_if->step > 0 ? what_if->step : result->step;
-    struct prediction *balance = what_if_add(what_if, CHANGE_BALANCE, slice_of("balance"),
-                                             MAX(what_if->step - saving, 0));
+    struct prediction *balance =
+        what_if_add(what_if, CHANGE_BALANCE, slice_of("balance"), MAX(what_if->step - saving, 0));
     return balance && (balance->advice = strdup(advice_on_balance(result)));
 }
 

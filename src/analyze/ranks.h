@@ -23,10 +23,10 @@ struct rank_input {
 struct rank_comparison {
     struct table ranks, meanwhile, waits, what_if;
     char *what_if_refused; /* why the ranks were not replayed together, or NULL */
-    double steps;      /* that the tables' totals are over */
-    double step;       /* the mean rank's mean */
-    uint64_t paired;   /* collectives that could be matched among ranks */
-    uint64_t unpaired; /* groups that could not */
+    double steps;          /* that the tables' totals are over */
+    double step;           /* the mean rank's mean */
+    uint64_t paired;       /* collectives that could be matched among ranks */
+    uint64_t unpaired;     /* groups that could not */
 
     VECTOR(int64_t) stragglers; /* the worst first */
     int64_t straggler;          /* that one, or -1 */

@@ -78,7 +78,8 @@ static bool judge(struct replay *replay, struct buffer *why)
     const struct replay_graph *graph = &replay->graph;
     double recorded;
     double explained;
-    if (!find_recorded_step(replay, &recorded) || !replay_with_timing(replay, NULL, &replay->step) ||
+    if (!find_recorded_step(replay, &recorded) ||
+        !replay_with_timing(replay, NULL, &replay->step) ||
         !run_pass(replay, NULL, (float)LONGEST_LAG, &explained))
         return false;
     double window = (double)range_length(scope_window(replay->structure->timeline->scopes.items));
@@ -96,9 +97,10 @@ static bool judge(struct replay *replay, struct buffer *why)
                       "does not show",
                       format_time(replay->unexplained / (double)graph->step_ends.count).text);
     else if (error > MOST_ERROR * recorded)
-        buffer_printf(why, "the launches and waits in the trace account for a step of %s, not %s",
-                      format_time(fabs(explained - recorded) < error ? replay->step : explained).text,
-                      format_time(recorded).text);
+        buffer_printf(
+            why, "the launches and waits in the trace account for a step of %s, not %s",
+            format_time(fabs(explained - recorded) < error ? replay->step : explained).text,
+            format_time(recorded).text);
     return !why->failed;
 }
 

@@ -47,8 +47,8 @@ struct measurement;
 struct replay;
 
 /*
- * Sets either `*opened` or else `*refused`, to a string to free() that says why this trace cannot be
- * replayed. False if memory ran out. Analyses find the result in their measurement.
+ * Sets either `*opened` or else `*refused`, to a string to free() that says why this trace cannot
+ * be replayed. False if memory ran out. Analyses find the result in their measurement.
  */
 bool replay_open(const struct measurement *measurement, struct replay **opened, char **refused);
 /* It takes NULL too. */
@@ -56,8 +56,8 @@ void replay_close(struct replay *replay);
 
 /*
  * The mean step of an unchanged replay, from which savings count. Where a device lags behind its
- * host it is the time from the end of one step to the end of the next, which is less than the window
- * divided by the steps.
+ * host it is the time from the end of one step to the end of the next, which is less than the
+ * window divided by the steps.
  */
 double replay_step(const struct replay *replay);
 

@@ -67,8 +67,8 @@ static ALWAYS_INLINE bool is_earlier(const void *boundaries, uint32_t a, uint32_
 }
 
 /*
- * For how many threads a span speaks. Nothing holds up PyTorch's loop but what it waits for, whereas
- * the loop of JAX runs ahead of its workers. A thread that only prefetches speaks for none.
+ * For how many threads a span speaks. Nothing holds up PyTorch's loop but what it waits for,
+ * whereas the loop of JAX runs ahead of its workers. A thread that only prefetches speaks for none.
  */
 static int32_t weight_of(const struct structure *structure, const struct span *span)
 {
@@ -150,7 +150,8 @@ static void scale_points(const struct replay *replay, const boundary_list *bound
             continue;
         int64_t time = replay->origin + graph->times[at];
         for (;;) {
-            int64_t boundary = next < boundaries->count ? boundaries->items[order[next]].time : time;
+            int64_t boundary =
+                next < boundaries->count ? boundaries->items[order[next]].time : time;
             int64_t demand = next_demand < replay->demands.count
                                  ? replay->demands.items[next_demand].time
                                  : time;

@@ -104,10 +104,10 @@ static bool add_pairs(const struct channels *channels, struct ranks_to_replay *i
         if (!b || b->best != place || !is_sure(a) || !is_sure(b))
             continue;
         for (size_t i = 0; i < a->nodes.count; i++, input->collectives++)
-            if (!VECTOR_PUSH(&input->parts,
-                             (struct participation){a->rank, a->nodes.items[i], input->collectives}) ||
-                !VECTOR_PUSH(&input->parts,
-                             (struct participation){b->rank, b->nodes.items[i], input->collectives}))
+            if (!VECTOR_PUSH(&input->parts, (struct participation){a->rank, a->nodes.items[i],
+                                                                   input->collectives}) ||
+                !VECTOR_PUSH(&input->parts, (struct participation){b->rank, b->nodes.items[i],
+                                                                   input->collectives}))
                 return false;
     }
     return true;

@@ -180,8 +180,8 @@ static uint32_t add_point(struct build *build, enum task task, int64_t time)
 {
     const struct replay_graph *graph = &build->replay->graph;
     struct replay_node node = {.previous = build->last_point, .launch = NONE, .task = task};
-    node.step = graph->step_ends.count < build->steps.count ? (uint32_t)graph->step_ends.count + 1
-                                                            : NONE;
+    node.step =
+        graph->step_ends.count < build->steps.count ? (uint32_t)graph->step_ends.count + 1 : NONE;
     if (node.previous != NONE) {
         struct range gap = {build->host.start + graph->times[node.previous], time};
         node.duration = (float)(range_length(gap) - ranges_cover(&build->blocked, gap));
@@ -302,7 +302,8 @@ static size_t most_nodes(const struct build *build)
         if (entry->type != ENTRY_WORK)
             continue;
         const struct span *span = &build->trace->spans.items[entry->item];
-        const struct span *call = span_is(span, DEVICE_KINDS) ? launch_of(build->trace, span) : NULL;
+        const struct span *call =
+            span_is(span, DEVICE_KINDS) ? launch_of(build->trace, span) : NULL;
         count += !call || call->start < build->host.start;
     }
     return count;

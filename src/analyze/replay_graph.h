@@ -60,8 +60,8 @@ struct demand {
 struct replay {
     const struct structure *structure;
     struct replay_graph graph;
-    int64_t origin;         /* the start of the first step */
-    uint32_t *node_of_span; /* beside the trace's spans: the node of work, or NONE */
+    int64_t origin;                /* the start of the first step */
+    uint32_t *node_of_span;        /* beside the trace's spans: the node of work, or NONE */
     VECTOR(struct demand) demands; /* in order of time */
     double step;
 

@@ -1,6 +1,6 @@
 /*
- * Each rank's pass goes on until it needs the end of a collective that another rank has not reached.
- * The last to arrive settles the collective, and sets the others going again.
+ * Each rank's pass goes on until it needs the end of a collective that another rank has not
+ * reached. The last to arrive settles the collective, and sets the others going again.
  */
 #include "analyze/replay_ranks.h"
 
@@ -185,7 +185,8 @@ static void run_ranks(struct joint_replay *joint)
     VECTOR_EACH (struct rank_state, stuck, &joint->ranks) {
         while (!stuck->is_done) {
             if (joint->runnable.count > 0) {
-                run_rank(joint, &joint->ranks.items[joint->runnable.items[--joint->runnable.count]]);
+                run_rank(joint,
+                         &joint->ranks.items[joint->runnable.items[--joint->runnable.count]]);
                 continue;
             }
             const struct member *member =
@@ -240,7 +241,8 @@ static bool replay_change(struct joint_replay *joint, const struct prediction *c
 /* The shortest duration among some of the ranks may still be a wait for one of the others. */
 static bool can_predict(const struct ranks_to_replay *input, const struct prediction *change)
 {
-    return change->timing.durations && !(change->kind == CHANGE_COMMUNICATION && input->lacks_ranks);
+    return change->timing.durations &&
+           !(change->kind == CHANGE_COMMUNICATION && input->lacks_ranks);
 }
 
 static bool replay_changes(const struct ranks_to_replay *input, struct joint_replay *joint,
@@ -254,9 +256,10 @@ static bool replay_changes(const struct ranks_to_replay *input, struct joint_rep
                 run->predictions.count >= MAX_RUN_PREDICTIONS)
                 continue;
             double step;
-            struct prediction *added = replay_change(joint, change, &step)
-                                           ? what_if_add(run, change->kind, slice_of(change->name), step)
-                                           : NULL;
+            struct prediction *added =
+                replay_change(joint, change, &step)
+                    ? what_if_add(run, change->kind, slice_of(change->name), step)
+                    : NULL;
             if (!added || (change->advice && !(added->advice = strdup(change->advice))))
                 return false;
         }

@@ -1,7 +1,7 @@
 /*
  * Replaying the ranks of a run together. A collective's transfer is its shortest duration among the
- * ranks, and the rest is each rank's wait. After a change, its end moves on every rank by as much as
- * the last rank's arrival does. That needs no common clock.
+ * ranks, and the rest is each rank's wait. After a change, its end moves on every rank by as much
+ * as the last rank's arrival does. That needs no common clock.
  */
 #ifndef ANALYZE_REPLAY_RANKS_H
 #define ANALYZE_REPLAY_RANKS_H
@@ -29,7 +29,7 @@ struct ranks_to_replay {
     VECTOR(struct replayed_rank) ranks;
     VECTOR(struct participation) parts;
     uint32_t collectives; /* more than any of their numbers */
-    bool lacks_ranks; /* the job has more of them than these */
+    bool lacks_ranks;     /* the job has more of them than these */
 };
 
 /*

@@ -23,7 +23,8 @@ struct prediction {
     double step;          /* NAN if this trace cannot tell */
     char *advice;         /* NULL, or a string that is freed with the prediction */
     struct timing timing; /* kept only with the graph */
-    bool lacks_subject; /* it is a question about nothing in the trace, and `advice` has near names */
+    bool lacks_subject; /* it is a question about nothing in the trace, and `advice` has near names
+                         */
 };
 
 /* A zeroed one is empty. */
@@ -36,7 +37,7 @@ struct what_if {
     struct replay_graph graph;
     int64_t origin;
     int64_t world_size; /* how many ranks the file says that its job has, if more than 1 */
-    bool is_too_large; /* to be kept */
+    bool is_too_large;  /* to be kept */
 };
 
 void what_if_free(struct what_if *what_if);
@@ -65,7 +66,8 @@ bool what_if_fill_table(const struct what_if *what_if, struct table *table);
 struct prediction *what_if_try(struct measurement *measurement, enum change_kind kind,
                                struct slice name, const struct change *change);
 
-/* Adds a prediction for each question, and one for all together (questions.c). False if memory ran out. */
+/* Adds a prediction for each question, and one for all together (questions.c). False if memory ran
+ * out. */
 bool answer_questions(struct measurement *measurement);
 
 #endif

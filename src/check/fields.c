@@ -73,11 +73,10 @@ void check_fields(struct json_check *check)
                  "an event has no usable ts, so it cannot be kept");
     findings_add(findings, RULE_MISSING_TIME, flagged(check, FLAG_NO_DURATION), "event",
                  "an event has no usable dur, " FAILS);
-    findings_add(findings, RULE_BAD_STEP_NAME,
-                 flagged(check, viewer->finds_steps_by_name
-                                    ? FLAG_STEP_LOOKALIKE
-                                    : FLAG_BAD_STEP_NAME),
-                 "event", "a name starts with ProfilerStep but has no step number, " FAILS);
+    findings_add(
+        findings, RULE_BAD_STEP_NAME,
+        flagged(check, viewer->finds_steps_by_name ? FLAG_STEP_LOOKALIKE : FLAG_BAD_STEP_NAME),
+        "event", "a name starts with ProfilerStep but has no step number, " FAILS);
     findings_add(findings, RULE_MISSING_DEVICE, flagged(check, FLAG_DEVICE_IN_PID), "kernel",
                  "a kernel has no args.device, so the GPU Summary will miss it");
     finding_set_fixable(

@@ -35,10 +35,9 @@ static bool keeps_an_event(const struct json_check *check)
             return true;
         gone++;
     }
-    gone +=
-        flagged(check, FLAG_METADATA).count + flagged(check, FLAG_NO_START).count +
-        notes->strays.count +
-        (wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_INCOMPLETE).count : 0);
+    gone += flagged(check, FLAG_METADATA).count + flagged(check, FLAG_NO_START).count +
+            notes->strays.count +
+            (wants(check, RULE_INCOMPLETE_EVENT) ? flagged(check, FLAG_INCOMPLETE).count : 0);
     for (size_t i = 0; check->plan.flows && i < notes->flows.count; i++)
         gone += check->plan.flows[i].is_dropped;
     return gone < notes->events;

@@ -1,7 +1,7 @@
 /*
  * Extra threads for the spans that have to leave theirs, since they partly overlap others. A span
- * goes inside the one placed before it if it fits, else to the thread that has been free the longest,
- * else to a new one.
+ * goes inside the one placed before it if it fits, else to the thread that has been free the
+ * longest, else to a new one.
  */
 #ifndef CHECK_OVERFLOW_H
 #define CHECK_OVERFLOW_H

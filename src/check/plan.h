@@ -49,7 +49,7 @@ struct repair_plan {
     int64_t *ends;
     uint32_t *overflow_tracks;
     uint32_t *external_ids, *correlations; /* 0 stands for no id */
-    struct planned_flow *flows; /* beside the notes' flows; NULL if none changes */
+    struct planned_flow *flows;            /* beside the notes' flows; NULL if none changes */
 
     uint32_t *order;                     /* NULL unless new ends have changed the trace's */
     VECTOR(struct planned_track) tracks; /* the trace's, and then the overflow tracks */

@@ -17,7 +17,8 @@ struct search {
 static void name_new_keys(struct search *search)
 {
     const struct redaction *found = &search->redaction;
-    for (; search->keys_named < MIN(found->credentials, COUNT_OF(found->keys)); search->keys_named++) {
+    for (; search->keys_named < MIN(found->credentials, COUNT_OF(found->keys));
+         search->keys_named++) {
         /* A key can hold a credential too, which must be masked before it is cut. */
         search->scratch.size = 0;
         mask_text(&search->scratch, found->keys[search->keys_named]);
@@ -52,7 +53,8 @@ void check_secrets(struct json_check *check)
     struct dialect dialect = {.never_escapes = reading->flaws[FLAW_NEVER_ESCAPES].count > 0};
     struct search search = {0};
     VECTOR_EACH (const struct member, member, &document->members)
-        search_member(&search, member_key(document, member), member_value(document, member), dialect);
+        search_member(&search, member_key(document, member), member_value(document, member),
+                      dialect);
     uint64_t count = search.redaction.credentials;
     finding_set_fixable(
         findings_add(check->findings, RULE_SECRET, (struct tally){.count = count}, NULL,

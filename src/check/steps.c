@@ -39,7 +39,8 @@ static void check_empty_steps(struct json_check *check)
     while (kept > 0 && !trace->steps.items[kept - 1].has_work)
         kept--;
     bool any_busy = kept > 0;
-    if (!any_busy && trace->device_ops.count > 0 && !trace_has_kinds(trace, OPERATOR_KINDS | CALL_KINDS))
+    if (!any_busy && trace->device_ops.count > 0 &&
+        !trace_has_kinds(trace, OPERATOR_KINDS | CALL_KINDS))
         return; /* only the device was recorded */
     if (any_lasts(trace, &trace->steps, kept) &&
         findings_add(

@@ -126,7 +126,8 @@ static int run_and_report(const struct command_line *arguments)
 
 static int dispatch(struct command_line *arguments)
 {
-    tune_heap(BIT(arguments->command) & (BIT(COMMAND_SCAN) | BIT(COMMAND_SUMMARY) | BIT(COMMAND_VIEW)));
+    tune_heap(BIT(arguments->command) &
+              (BIT(COMMAND_SCAN) | BIT(COMMAND_SUMMARY) | BIT(COMMAND_VIEW)));
     if (arguments->version)
         (void)printf("tracefix %s (%s)\n", tracefix_version(), tracefix_codec());
     else if (arguments->help)

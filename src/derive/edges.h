@@ -27,8 +27,8 @@ enum wait_kind {
 };
 
 struct host_wait {
-    struct range blocked; /* empty if the work had already ended */
-    uint32_t span;        /* the call or frame that waits, or NONE if none was recorded */
+    struct range blocked;  /* empty if the work had already ended */
+    uint32_t span;         /* the call or frame that waits, or NONE if none was recorded */
     uint32_t first, count; /* its part of `awaited` */
     enum wait_kind kind;
 };

@@ -131,7 +131,8 @@ static void add_blocking_copy(struct search *search, const struct span *call, ui
 static void add_wait_for_queue(struct search *search, const struct span *call)
 {
     const struct streams *streams = search->streams;
-    if (count_queued_before(streams, call->start) < count_ended_by(streams, call->start) + FULL_QUEUE)
+    if (count_queued_before(streams, call->start) <
+        count_ended_by(streams, call->start) + FULL_QUEUE)
         return;
     uint32_t op = last_ended_by(streams, call->end, call->start - 1);
     if (op != NONE && time_of_op(streams, op).end > call->start)
@@ -283,9 +284,9 @@ static void find_waits_for_collectives(struct search *search)
     VECTOR(struct ending) endings = {0};
     VECTOR_EACH (const struct collective, collective, &trace->collectives)
         if (is_host_collective(trace, collective))
-            search->failed |= !VECTOR_PUSH(
-                &endings,
-                (struct ending){trace->spans.items[collective->span].end, collective->span});
+            search->failed |=
+                !VECTOR_PUSH(&endings, (struct ending){trace->spans.items[collective->span].end,
+                                                       collective->span});
     VECTOR_SORT(&endings, by_end);
     struct quiet_cursor cursor = {
         .loop = search->structure->threads.loop, .last_event = INT64_MIN, .busy_until = INT64_MIN};

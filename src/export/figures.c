@@ -73,7 +73,8 @@ static bool export_table(struct database *database, const char *name, const stru
     struct buffer rooms[MAX_COLUMNS] = {0};
     for (size_t row = 0; ok && row < table_rows(table); row++) {
         for (size_t i = 0; i < type->width; i++)
-            data[first + i] = datum_of_cell(&type->columns[i], &table_row(table, row)[i], &rooms[i]);
+            data[first + i] =
+                datum_of_cell(&type->columns[i], &table_row(table, row)[i], &rooms[i]);
         ok = database_insert(database, name, data, 1, error);
     }
     return free_rooms(rooms, MAX_COLUMNS, error) && ok;
@@ -87,7 +88,8 @@ bool export_measured(struct database *database, const struct file_report *file, 
     measured_start(&nothing);
     const struct measured *measured = file->measured.steps > 0 ? &file->measured : &nothing;
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
-        if (!export_table(database, measured->tables[id].type->key, &measured->tables[id], owners, COUNT_OF(owners), error))
+        if (!export_table(database, measured->tables[id].type->key, &measured->tables[id], owners,
+                          COUNT_OF(owners), error))
             return false;
     return true;
 }

@@ -9,8 +9,8 @@
 #include "proto/tf1_trace.h"
 
 #define SPAN_WIDTH 13
-#define SPAN_COLUMNS                                                                             \
-    "id INTEGER PRIMARY KEY, file INTEGER, rank INTEGER, track INTEGER, parent INTEGER, "        \
+#define SPAN_COLUMNS                                                                            \
+    "id INTEGER PRIMARY KEY, file INTEGER, rank INTEGER, track INTEGER, parent INTEGER, "       \
     "step INTEGER, category TEXT, name TEXT, start INTEGER, duration INTEGER, launch INTEGER, " \
     "kind TEXT, args TEXT"
 #define TRACK_WIDTH 8
@@ -240,7 +240,8 @@ static void add_event(const struct json_pass *pass, struct json_memo *memo, stru
                       const struct event *event, uint32_t position)
 {
     const struct trace *trace = pass->export->trace;
-    struct slice args = event_is_set(event, FIELD_ARGS) ? event_value(event, FIELD_ARGS) : slice_of("{}");
+    struct slice args =
+        event_is_set(event, FIELD_ARGS) ? event_value(event, FIELD_ARGS) : slice_of("{}");
     struct slice category = event_is_set(event, FIELD_CAT)
                                 ? decoded(event_value(event, FIELD_CAT), &memo->room)
                                 : EMPTY_SLICE;
@@ -348,7 +349,8 @@ static bool add_capture_row(struct capture_pass *pass, struct slice name)
     /* A capture has no categories. */
     const char *kind = kind_of(trace, &trace->spans.items[row.position]);
     row.category = add_masked_text(&pass->masker, slice_of(kind), &rows->texts);
-    row.args = add_masked_json(&pass->masker, buffer_slice(members), (struct dialect){0}, &rows->texts);
+    row.args =
+        add_masked_json(&pass->masker, buffer_slice(members), (struct dialect){0}, &rows->texts);
     add_row(trace, &pass->masker, rows, row, name);
     return (rows->all.count < ROWS_AT_ONCE && rows->texts.size < MIB) ||
            flush(pass->export, rows, pass->export->error);
@@ -396,15 +398,13 @@ static bool walk_tf1_trace(struct capture_pass *pass, struct proto_stream *strea
     return !stream->error->kind;
 }
 
-bool export_capture_spans(struct span_export *export, struct proto_stream *stream,
-                          bool is_tf1)
+bool export_capture_spans(struct span_export *export, struct proto_stream *stream, bool is_tf1)
 {
     struct capture_pass pass = {export};
     struct xvisitor visitor = {&pass, visit_plane, visit_line, visit_event, NULL};
-    bool ok = begin(export) &&
-              (is_tf1 ? walk_tf1_trace(&pass, stream) : xspace_walk(stream, &visitor)) &&
-              flush(export, &pass.rows, export->error) &&
-              source_unchanged(stream->source, export->error);
+    bool ok =
+        begin(export) && (is_tf1 ? walk_tf1_trace(&pass, stream) : xspace_walk(stream, &visitor)) &&
+        flush(export, &pass.rows, export->error) && source_unchanged(stream->source, export->error);
     text_masker_free(&pass.masker);
     buffer_free(&pass.members);
     rows_free(&pass.rows);

@@ -25,7 +25,6 @@ struct span_export {
 /* Each of these takes the source that the trace was imported from, which must be rewindable. */
 bool export_json_spans(struct span_export *export, struct source *source,
                        const struct reader_options *options);
-bool export_capture_spans(struct span_export *export, struct proto_stream *stream,
-                          bool is_tf1);
+bool export_capture_spans(struct span_export *export, struct proto_stream *stream, bool is_tf1);
 
 #endif

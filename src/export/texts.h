@@ -7,8 +7,9 @@
 #include "json/write.h"
 
 /*
- * What one thread keeps from batch to batch. A job repeats itself, so nearly every text differs only
- * in its digits from one that needed no masking, and is not searched again. A zeroed one is empty.
+ * What one thread keeps from batch to batch. A job repeats itself, so nearly every text differs
+ * only in its digits from one that needed no masking, and is not searched again. A zeroed one is
+ * empty.
  */
 struct text_masker {
     struct map harmless; /* by a hash that is blind to the values of digits */

@@ -59,7 +59,7 @@ struct json_notes {
     bool starts_with_call, starts_with_metadata;
 
     VECTOR(struct backward_root) backward_roots;
-    flow_list backward_flows; /* of the old category, forward_backward */
+    flow_list backward_flows;      /* of the old category, forward_backward */
     struct tally bare_collectives; /* record_param_comms without the name, type or sizes */
 
     /* In the order of the file. They are kept only while the target may need them. */

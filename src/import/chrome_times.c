@@ -54,7 +54,8 @@ static struct range sound_starts(const day_list *days)
     VECTOR_EACH (const struct day, day, days)
         if (day->is_expendable && is_possible(day) && day->starts.end >= near.start &&
             day->starts.start <= near.end)
-            range_include(&starts, MAX(day->starts.start, near.start), MIN(day->starts.end, near.end));
+            range_include(&starts, MAX(day->starts.start, near.start),
+                          MIN(day->starts.end, near.end));
     return starts;
 }
 

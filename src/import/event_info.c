@@ -327,8 +327,8 @@ static ALWAYS_INLINE void flag_fraction(struct event_info *info)
 bool member_has_wrong_type(char phase, struct slice key, struct slice value)
 {
     int64_t ignored;
-    bool is_time = slice_is(key, "tts") || slice_is(key, "tdur") ||
-                   (phase == 'M' && slice_is(key, "ts"));
+    bool is_time =
+        slice_is(key, "tts") || slice_is(key, "tdur") || (phase == 'M' && slice_is(key, "ts"));
     return is_time && number_read(without_quotes(value), 0, &ignored) == NUMBER_INVALID;
 }
 

@@ -46,7 +46,7 @@ enum event_flag {
     FLAG_HOST_STREAM, /* a span of the host has a stream, as Triton's operators do */
     FLAG_STREAM_ZERO,
     FLAG_OLD_BACKWARD_FLOW, /* of the category "forward_backward" */
-    FLAG_INCOMPLETE,      /* it lacks what its phase exists to give, such as a counter's value */
+    FLAG_INCOMPLETE,        /* it lacks what its phase exists to give, such as a counter's value */
     FLAG_UNPLACED,          /* it lacks the pid, tid or id that its phase needs */
     FLAG_WRONG_TYPE,        /* see member_has_wrong_type() */
     FLAG_FLOW,

@@ -59,7 +59,8 @@ static bool mask_categories(struct arguments *arguments)
     uint32_t *numbers;
     bool ok = mask_all(&arguments->categories, false, &numbers);
     for (size_t i = 0; ok && numbers && i < arguments->span_categories.count; i++)
-        arguments->span_categories.items[i] = (uint16_t)numbers[arguments->span_categories.items[i]];
+        arguments->span_categories.items[i] =
+            (uint16_t)numbers[arguments->span_categories.items[i]];
     free(numbers);
     return ok;
 }

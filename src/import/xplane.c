@@ -11,7 +11,7 @@ struct importer {
     int64_t planes, lines;
     bool has_host, skips_plane;
     struct xla_line line;
-    uint32_t track; /* of the line; NONE until it has an event */
+    uint32_t track;           /* of the line; NONE until it has an event */
     struct hardware hardware; /* of the plane */
     struct argument_reader arguments;
 };

@@ -30,8 +30,8 @@ void origin_narrow(struct stat *origin, const struct stat *input);
 void origin_include(struct stat *origin, const char *path);
 
 /*
- * The file is no more readable to others than `origin`, if that is given and not zeroed. Call staged_close()
- * whatever the result.
+ * The file is no more readable to others than `origin`, if that is given and not zeroed. Call
+ * staged_close() whatever the result.
  */
 bool staged_open(struct staged_file *file, const char *path, const struct stat *origin,
                  struct error *error);

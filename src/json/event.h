@@ -69,7 +69,7 @@ struct event {
     uint32_t present; /* BIT(field) for each field that it has */
     bool has_escapes;
     bool has_rare_members; /* beside its fields, "bp" and "s", such as Chrome's "tts" */
-    bool is_partial; /* it was not parsed, and has only "ph" and "cat": see parse_cache.h */
+    bool is_partial;       /* it was not parsed, and has only "ph" and "cat": see parse_cache.h */
     struct extent {
         uint32_t at, size;
     } fields[FIELD_COUNT];

@@ -48,9 +48,9 @@ static uint32_t add_name(struct tracks *tracks, struct slice name)
 {
     struct buffer masked = {0};
     mask_text(&masked, name);
-    uint32_t text = masked.failed ? NONE
-                                  : names_add(&tracks->texts,
-                                              utf8_prefix(buffer_slice(&masked), LONGEST_NAME));
+    uint32_t text =
+        masked.failed ? NONE
+                      : names_add(&tracks->texts, utf8_prefix(buffer_slice(&masked), LONGEST_NAME));
     buffer_free(&masked);
     return text;
 }

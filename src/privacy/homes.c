@@ -83,7 +83,8 @@ static size_t home_length(struct slice path)
 /* Whether an absolute path can start after a text that ends in `word`, which may be empty. */
 static bool may_start_path(struct slice before, struct slice word)
 {
-    /* The options of compilers, as in -I/home/alice, and a path from further down: ../home/alice. */
+    /* The options of compilers, as in -I/home/alice, and a path from further down: ../home/alice.
+     */
     if (word.size > 0)
         return (word.size == 2 && word.at[0] == '-') || slice_is(word, "..");
     /* After ~ a path goes on, and after the two slashes of a URL stands a host. */
@@ -106,7 +107,8 @@ uint64_t homes_shorten(struct buffer *out, struct slice text)
     for (size_t at = 0; at < text.size;) {
         struct slice rest = slice_from(text, at);
         struct slice before = slice_between(copied, rest.at);
-        size_t home = separator_length(rest) > 0 && may_start_path(before, word) ? home_length(rest) : 0;
+        size_t home =
+            separator_length(rest) > 0 && may_start_path(before, word) ? home_length(rest) : 0;
         if (home > 0) {
             before.size -= ends_with_drive(before) || slice_is(word, "..") ? 2 : 0;
             buffer_add(out, before);

@@ -1,4 +1,5 @@
-/* Home directories in a text, which give away a user's name. Text is the inside of a JSON string. */
+/* Home directories in a text, which give away a user's name. Text is the inside of a JSON string.
+ */
 #ifndef PRIVACY_HOMES_H
 #define PRIVACY_HOMES_H
 

@@ -76,9 +76,10 @@ static enum secrecy secrecy_of_token(struct slice key, const struct key_words *w
     if (key_has(words, "hf|hub|access|api|auth|session|refresh|github|gitlab"))
         return key_ends(words, "id|ids") ? SECRECY_NONE : SECRECY_CERTAIN;
     if (!key_ends(words, "token|token read|token write") ||
-        key_has(words, "eos|bos|pad|unk|sep|cls|mask|per|first|next|last|start|end|stop|image|video|"
-                       "audio|special|new|max|min|input|output|eot|eod|prefix|suffix|draft|think|"
-                       "decoder"))
+        key_has(words,
+                "eos|bos|pad|unk|sep|cls|mask|per|first|next|last|start|end|stop|image|video|"
+                "audio|special|new|max|min|input|output|eot|eod|prefix|suffix|draft|think|"
+                "decoder"))
         return SECRECY_NONE;
     return is_variable_name(key) ? SECRECY_CERTAIN : SECRECY_DOUBTFUL;
 }
@@ -131,8 +132,9 @@ static bool is_version(struct slice value)
 
 static bool is_placeholder(struct slice value)
 {
-    static const char *const words[] = {"true",     "false",  "none",    "null",   "unset",    "empty",
-                                        "redacted", "hidden", "default", "latest", "installed"};
+    static const char *const words[] = {"true",    "false",  "none",     "null",
+                                        "unset",   "empty",  "redacted", "hidden",
+                                        "default", "latest", "installed"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (slice_is_any_case(value, words[i]))
             return true;

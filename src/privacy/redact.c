@@ -45,10 +45,9 @@ static struct slice telling_key(struct slice key_of_object, struct slice name, s
 {
     if (is_key_of_value(key))
         return name.size > 0 ? name : key_of_object;
-    bool is_among_secrets = slice_strip(&(struct slice){key_of_object.at, key_of_object.size},
-                                        "secrets") &&
-                            !is_key_of_name(key) && !is_descriptive_key(key) &&
-                            secrecy_of_key(key) == SECRECY_NONE;
+    bool is_among_secrets =
+        slice_strip(&(struct slice){key_of_object.at, key_of_object.size}, "secrets") &&
+        !is_key_of_name(key) && !is_descriptive_key(key) && secrecy_of_key(key) == SECRECY_NONE;
     return is_among_secrets ? key_of_object : key;
 }
 
@@ -182,12 +181,27 @@ static bool is_credential(struct slice key, struct slice value)
 /* Viewers look these up, so they stay even for a user who is called "stream" or "id". */
 static bool is_key_of_a_viewer(struct slice key)
 {
-    static const char *const others[] = {"distributedInfo", "deviceProperties", "schemaVersion",
-                                         "baseTimeNanoseconds", "displayTimeUnit", "world_size",
-                                         "backend", "Device Id", "Device Type", "Input Dims",
-                                         "Input type", "Call stack", "Sequence number",
-                                         "Fwd thread id", "Total Allocated", "Total Reserved",
-                                         "step_num", "step_name", "group_id", "sort_index", NULL};
+    static const char *const others[] = {"distributedInfo",
+                                         "deviceProperties",
+                                         "schemaVersion",
+                                         "baseTimeNanoseconds",
+                                         "displayTimeUnit",
+                                         "world_size",
+                                         "backend",
+                                         "Device Id",
+                                         "Device Type",
+                                         "Input Dims",
+                                         "Input type",
+                                         "Call stack",
+                                         "Sequence number",
+                                         "Fwd thread id",
+                                         "Total Allocated",
+                                         "Total Reserved",
+                                         "step_num",
+                                         "step_name",
+                                         "group_id",
+                                         "sort_index",
+                                         NULL};
     for (enum field field = 0; field < FIELD_COUNT; field++)
         if (slice_equal(key, without_quotes(slice_of(field_keys[field]))))
             return true;

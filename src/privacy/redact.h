@@ -30,7 +30,8 @@ void redact_value(struct redaction *redaction, struct slice key, struct slice va
 /* `changed` remembers what the keys of one object became, so that no two become the same. */
 void redact_key(struct redaction *redaction, struct slice key, struct names *changed,
                 struct buffer *out);
-/* The viewers go by an event's phase, the categories that they know and some names, so those stay. */
+/* The viewers go by an event's phase, the categories that they know and some names, so those stay.
+ */
 void redact_event(struct redaction *redaction, struct slice event, bool has_known_category,
                   struct buffer *out);
 

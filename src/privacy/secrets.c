@@ -36,14 +36,18 @@ static const struct token_form {
     const char *others; /* that may follow, besides letters and digits */
     bool is_ambiguous;  /* names of packages start like this too */
 } token_forms[] = {
-    {"hf_", 30, ""},           {"api_org_", 30, ""},       {"ghp_", 30, ""},
-    {"gho_", 30, ""},          {"ghu_", 30, ""},           {"ghs_", 30, ""},
-    {"ghr_", 30, ""},          {"github_pat_", 30, "_", true}, {"glpat-", 20, "_-."},
-    {"sk-", 20, "_-", true},   {"sk_live_", 20, ""},       {"AKIA", 16, ""},
-    {"ASIA", 16, ""},          {"xoxb-", 20, "-"},         {"xoxp-", 20, "-"},
-    {"xoxa-", 20, "-"},        {"xapp-", 20, "-", true},   {"AIza", 35, "_-"},
-    {"ya29.", 20, "_-."},      {"nvapi-", 30, "_-", true}, {"pypi-", 50, "_-", true},
-    {"npm_", 36, ""},          {"dapi", 32, ""},           {"wandb_v1_", 30, "_", true},
+    {"hf_", 30, ""},           {"api_org_", 30, ""},
+    {"ghp_", 30, ""},          {"gho_", 30, ""},
+    {"ghu_", 30, ""},          {"ghs_", 30, ""},
+    {"ghr_", 30, ""},          {"github_pat_", 30, "_", true},
+    {"glpat-", 20, "_-."},     {"sk-", 20, "_-", true},
+    {"sk_live_", 20, ""},      {"AKIA", 16, ""},
+    {"ASIA", 16, ""},          {"xoxb-", 20, "-"},
+    {"xoxp-", 20, "-"},        {"xoxa-", 20, "-"},
+    {"xapp-", 20, "-", true},  {"AIza", 35, "_-"},
+    {"ya29.", 20, "_-."},      {"nvapi-", 30, "_-", true},
+    {"pypi-", 50, "_-", true}, {"npm_", 36, ""},
+    {"dapi", 32, ""},          {"wandb_v1_", 30, "_", true},
     {"eyJ", 30, "_-."},
 };
 
@@ -88,8 +92,7 @@ static struct slice find_token(struct slice text)
 
 static struct slice find_private_key(struct slice text)
 {
-    if (!slice_starts(text, "BEGIN ") ||
-        !slice_find(first_bytes(text, 40), "PRIVATE KEY"))
+    if (!slice_starts(text, "BEGIN ") || !slice_find(first_bytes(text, 40), "PRIVATE KEY"))
         return EMPTY_SLICE;
     const char *end = slice_find(text, "-----END ");
     return end ? slice_between(text.at, end) : text;
@@ -202,8 +205,9 @@ static struct slice secret_value(struct slice text, struct assignment assignment
 static size_t skip_scheme(struct slice text, struct slice key, size_t at)
 {
     struct slice word = {text.at + at, run_length(first_bytes(text, at + 20), at, "-")};
-    bool is_scheme = slice_is(word, "Bearer") || slice_is(word, "Basic") ||
-                     (slice_strip(&key, "authorization") && word.size > 0 && count_digits(word) == 0);
+    bool is_scheme =
+        slice_is(word, "Bearer") || slice_is(word, "Basic") ||
+        (slice_strip(&key, "authorization") && word.size > 0 && count_digits(word) == 0);
     return is_scheme && has_at(text, at + word.size, " ") ? skip_spaces(text, at + word.size) : at;
 }
 
@@ -243,7 +247,8 @@ static struct secret find_named_value(struct slice text, struct slice key, struc
     if (second.value == 0)
         return none;
     if (is_key_of_name(key))
-        return (struct secret){secret_value(rest, second, secrecy_of_key(first_value)), first_value};
+        return (struct secret){secret_value(rest, second, secrecy_of_key(first_value)),
+                               first_value};
     struct slice name =
         value_at(first_bytes(rest, second.value + LONGEST_KEY), second.value, second.enders);
     return (struct secret){secret_value(text, first, secrecy_of_key(name)), name};

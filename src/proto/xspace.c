@@ -232,8 +232,8 @@ static bool read_plane_fields(struct proto_stream *stream, struct region message
 }
 
 /* Names follow the lines that use them, so a plane is walked twice. */
-static bool walk_plane(struct proto_stream *stream, struct region message,
-                       struct planes_seen *seen, const struct xvisitor *visitor)
+static bool walk_plane(struct proto_stream *stream, struct region message, struct planes_seen *seen,
+                       const struct xvisitor *visitor)
 {
     struct xplane plane = {0};
     bool ok = read_plane_fields(stream, message, &plane) &&

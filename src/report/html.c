@@ -120,7 +120,7 @@ static void add_table(struct page *page, const struct table *table, size_t rows,
 static void add_runs_table(struct buffer *out, const struct tracefix_report *report)
 {
     buffer_puts(out, "<section>\n<div class=\"scroll\"><table>\n"
- "<thead><tr><th class=\"text\">Run</th>");
+                     "<thead><tr><th class=\"text\">Run</th>");
     for (size_t column = 0; column < RUN_COLUMNS; column++)
         html_text(out, "<th>@</th>", run_headings[column]);
     buffer_puts(out, "</tr></thead>\n<tbody>\n");
@@ -144,7 +144,8 @@ static void add_group(struct buffer *out, const struct group *group)
 {
     const struct finding *first = group->examples[0].finding;
     const struct tracefix_rule *rule = tracefix_rule(first->rule);
-    html_text(out, "<div class=\"finding @\"><h3>@: @ <small>in @; the @ is to blame</small></h3>\n",
+    html_text(out,
+              "<div class=\"finding @\"><h3>@: @ <small>in @; the @ is to blame</small></h3>\n",
               finding_label(first), finding_label(first), rule->id,
               format_count(group->count, group->is_of_files ? "file" : "place").text, rule->blame);
     size_t shown = first->shown.severity == TRACEFIX_ERROR || !group->is_of_files
@@ -243,7 +244,8 @@ static void add_document(struct page *page)
         buffer_puts(out, "no errors or warnings");
     buffer_puts(out, "</p>\n</header>\n");
     VECTOR_EACH (char *, failure, &report->failures)
-        html_text(out, "<div class=\"finding error\"><h3>failed</h3>\n<p>@</p>\n</div>\n", *failure);
+        html_text(out, "<div class=\"finding error\"><h3>failed</h3>\n<p>@</p>\n</div>\n",
+                  *failure);
 
     /* A summary is read for its figures, and a scan for its findings. */
     bool figures_first = report->command == TRACEFIX_SUMMARY;

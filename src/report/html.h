@@ -19,7 +19,8 @@ struct shown_files {
 void html_write_page(const struct tracefix_report *report, bool is_served,
                      struct shown_files *shown, struct buffer *out);
 
-/* Appends the section of one file. `position` is that of the file, or of the one it is a copy of. */
+/* Appends the section of one file. `position` is that of the file, or of the one it is a copy of.
+ */
 void html_write_file(const struct tracefix_report *report, const struct file_report *file,
                      size_t position, struct buffer *out);
 

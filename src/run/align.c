@@ -1,6 +1,6 @@
 /* Lining up the clocks of hosts. A rank's offset shows only beside the other ranks. */
-#include "json/number.h"
 #include "run/run.h"
+#include "json/number.h"
 
 /* SIZE_MAX if it has none. The search starts where the row is if no rank is missing. */
 static size_t row_of_rank(const struct table *ranks, int64_t rank)
@@ -17,7 +17,8 @@ struct alignment alignment_of(const struct rank_comparison *ranks, int64_t rank,
                               const struct tracefix_options *options)
 {
     size_t row = row_of_rank(&ranks->ranks, rank);
-    double offset = row == SIZE_MAX ? (double)NAN : table_number(&ranks->ranks, row, "clock_offset");
+    double offset =
+        row == SIZE_MAX ? (double)NAN : table_number(&ranks->ranks, row, "clock_offset");
     if (!(fabs(offset) < (double)NUMBER_LIMIT / 2))
         return (struct alignment){.residual = NAN};
 

@@ -43,8 +43,10 @@ static bool claim_path(struct export *export, const struct job *job)
     if (!given)
         return fail(error, "export needs a file to write, as in -o run.sqlite");
     if (names_another_format(given))
-        return fail(error, "export writes a SQLite database, which %s does not sound like; call it "
-                           "NAME.sqlite", given);
+        return fail(error,
+                    "export writes a SQLite database, which %s does not sound like; call it "
+                    "NAME.sqlite",
+                    given);
     export->path = path_follow_links(given);
     if (!export->path)
         return fail_errno(error, "cannot write %s", given);

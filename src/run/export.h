@@ -10,7 +10,8 @@
 #define EXPORTED_ROWS 100000
 
 /* It starts zeroed. */
-struct export {
+struct export
+{
     char *path;
     struct sink sink;
     struct database database;

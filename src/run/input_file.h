@@ -32,9 +32,9 @@ struct input_file {
     const struct entry *entry;
     struct file_report *file;
     unsigned threads;
-    bool will_be_written; /* so it is read twice, and a plan is kept for that */
+    bool will_be_written;  /* so it is read twice, and a plan is kept for that */
     bool will_be_exported; /* so it is read twice too */
-    struct stat status; /* of the path; zeroed for standard input */
+    struct stat status;    /* of the path; zeroed for standard input */
 
     struct error error;
     struct source source;
@@ -50,12 +50,12 @@ struct input_file {
     struct json_check check;
     struct repair repair;
 
-    provenance_list earlier;     /* the outputs that the journal of its copy lists */
-    provenance_list written;     /* those that this run has published */
-    unsigned number;             /* that their names have gained, or 1 */
-    bool is_made_from_xplane;    /* it is a capture's JSON, which is written anew */
-    bool is_linked;              /* its output is a hard link to it */
-    bool is_unmodified;          /* it has the size and time that the journal gives */
+    provenance_list earlier;  /* the outputs that the journal of its copy lists */
+    provenance_list written;  /* those that this run has published */
+    unsigned number;          /* that their names have gained, or 1 */
+    bool is_made_from_xplane; /* it is a capture's JSON, which is written anew */
+    bool is_linked;           /* its output is a hard link to it */
+    bool is_unmodified;       /* it has the size and time that the journal gives */
 };
 
 /* An input that nothing has been done with yet. Close it if it gets examined or repaired. */

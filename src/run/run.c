@@ -5,11 +5,11 @@
 #include "import/file_names.h"
 #include "io/codec.h"
 #include "logdir/cross_file_rules.h"
-#include "run/timelines.h"
 #include "logdir/run_ranks.h"
 #include "privacy/mask.h"
 #include "run/export.h"
 #include "run/process_ranks.h"
+#include "run/timelines.h"
 
 const char *tracefix_version(void)
 {

@@ -5,11 +5,11 @@
 #include <event2/http.h>
 #include <event2/keyvalq_struct.h>
 
-#include "json/number.h"
-#include "json/write.h"
 #include "report/html.h"
 #include "view/answers.h"
 #include "view/writer.h"
+#include "json/number.h"
+#include "json/write.h"
 
 /* Limits of docs/limits.md, which the largest screen stays within. */
 #define MAX_ROWS 512
@@ -174,9 +174,9 @@ static void serve_matches(struct request *request)
         refuse_parameter(request, "light");
         return;
     }
-    uint32_t id = steps
-                      ? highlight_step(highlight, request->open->file->view, (uint32_t)from, forward)
-                      : highlight->longest;
+    uint32_t id =
+        steps ? highlight_step(highlight, request->open->file->view, (uint32_t)from, forward)
+              : highlight->longest;
     answer_matches(highlight, id, &request->reply.body);
 }
 

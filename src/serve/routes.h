@@ -6,7 +6,8 @@
  *     /trace?file=&beside=                     a Trace
  *     /pieces?file=&start=&end=&bucket=&rows=  Pieces; with &light=, those that are lit too
  *     /details?file=&span=                     Details
- *     /matches?file=&light=                    Matches; with &after= or &before=, a span's neighbour
+ *     /matches?file=&light=                    Matches; with &after= or &before=, a span's
+ * neighbour
  */
 #ifndef SERVE_ROUTES_H
 #define SERVE_ROUTES_H

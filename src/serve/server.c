@@ -78,7 +78,8 @@ static bool start_listening(struct server *server, unsigned port, struct error *
         evconnlistener_free(listener);
         return fail_memory(error);
     }
-    /* Connections inherit this. Without it, the end of a reply waits 40 ms for an acknowledgment. */
+    /* Connections inherit this. Without it, the end of a reply waits 40 ms for an acknowledgment.
+     */
     int on = 1;
     evutil_socket_t socket = evconnlistener_get_fd(listener);
     if (setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0 ||

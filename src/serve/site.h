@@ -1,4 +1,5 @@
-/* What `tracefix view` serves: a summary, and the timelines of its files, read as they are wanted. */
+/* What `tracefix view` serves: a summary, and the timelines of its files, read as they are wanted.
+ */
 #ifndef SERVE_SITE_H
 #define SERVE_SITE_H
 
@@ -39,8 +40,8 @@ void site_close(struct site *site);
 bool site_has_file(const struct site *site, size_t position);
 
 /*
- * Such a file, valid until the next call; or NULL after setting the error. Others are closed to make
- * room, the least recently used first, but not those that are to be shown `beside` it.
+ * Such a file, valid until the next call; or NULL after setting the error. Others are closed to
+ * make room, the least recently used first, but not those that are to be shown `beside` it.
  */
 struct open_file *site_file(struct site *site, size_t position, const uint32_t *beside,
                             size_t beside_count, struct error *error);

@@ -1,8 +1,8 @@
 #include "view/highlight.h"
 
 #include "analyze/measurement.h"
-#include "json/number.h"
 #include "view/labels.h"
+#include "json/number.h"
 
 /* A cause made of many small spans is better seen as the stretches that they add up to. */
 #define MANY_SPANS 8
@@ -111,8 +111,8 @@ static void light_step(const struct trace_view *view, const char *text, bool *li
         size_t position = span->type == DERIVED_STEP
                               ? span->subject
                               : step_ending_after(view->timeline.scopes.items, span->time.start);
-        lit[view->trace.spans.count + i] =
-            position < view_steps(view)->count && view_steps(view)->items[position].number == number;
+        lit[view->trace.spans.count + i] = position < view_steps(view)->count &&
+                                           view_steps(view)->items[position].number == number;
     }
 }
 
@@ -232,8 +232,8 @@ static struct stop nearest_stop(const struct highlight *highlight, const struct 
     return best;
 }
 
-uint32_t highlight_step(const struct highlight *highlight, const struct trace_view *view, uint32_t id,
-                        bool forward)
+uint32_t highlight_step(const struct highlight *highlight, const struct trace_view *view,
+                        uint32_t id, bool forward)
 {
     struct view_place place;
     struct stop stop = {.id = NONE};

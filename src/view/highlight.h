@@ -32,7 +32,7 @@ bool highlight_set(struct highlight *highlight, const struct trace_view *view, c
 void highlight_free(struct highlight *highlight);
 
 /* The counted span that follows or precedes one, in order of start, around the ends; or NONE. */
-uint32_t highlight_step(const struct highlight *highlight, const struct trace_view *view, uint32_t id,
-                        bool forward);
+uint32_t highlight_step(const struct highlight *highlight, const struct trace_view *view,
+                        uint32_t id, bool forward);
 
 #endif

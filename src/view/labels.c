@@ -115,7 +115,8 @@ void label_track(const struct trace_view *view, const struct view_track *track, 
     }
 }
 
-void label_track_owner(const struct trace_view *view, const struct view_track *track, struct buffer *out)
+void label_track_owner(const struct trace_view *view, const struct view_track *track,
+                       struct buffer *out)
 {
     if (track->type != VIEW_STREAM && track->type != VIEW_THREAD)
         return;

@@ -12,7 +12,8 @@ void label_span(const struct trace_view *view, uint32_t id, struct buffer *out);
 void label_name(const struct trace_view *view, uint32_t name, bool is_kernel, struct buffer *out);
 /* A track's name, and the device or process that it belongs to. */
 void label_track(const struct trace_view *view, const struct view_track *track, struct buffer *out);
-void label_track_owner(const struct trace_view *view, const struct view_track *track, struct buffer *out);
+void label_track_owner(const struct trace_view *view, const struct view_track *track,
+                       struct buffer *out);
 
 /* What sort of work a span is, which gives its colour. The kinds of cause are among these words. */
 const char *kind_of_span(const struct trace_view *view, uint32_t id);

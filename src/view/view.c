@@ -23,18 +23,18 @@ static void find_extent(struct trace_view *view)
     view->overview.end = MAX(view->overview.end, view->overview.start + 1);
 }
 
-struct trace_view *view_new(struct trace *trace, struct timeline *timeline, struct structure *structure,
-                      struct measured *measured)
+struct trace_view *view_new(struct trace *trace, struct timeline *timeline,
+                            struct structure *structure, struct measured *measured)
 {
     struct trace_view *view = malloc(sizeof *view);
     if (!view)
         return NULL;
     const struct table *causes = &measured->tables[TABLE_CAUSES];
     *view = (struct trace_view){.trace = *trace,
-                          .timeline = *timeline,
-                          .structure = *structure,
-                          .causes.type = causes->type,
-                          .intervals = measured->intervals};
+                                .timeline = *timeline,
+                                .structure = *structure,
+                                .causes.type = causes->type,
+                                .intervals = measured->intervals};
     view->structure.trace = &view->trace;
     view->structure.timeline = &view->timeline;
     *trace = (struct trace){0};
@@ -44,7 +44,8 @@ struct trace_view *view_new(struct trace *trace, struct timeline *timeline, stru
 
     for (size_t row = 0; row < table_rows(causes); row++)
         table_copy_row(&view->causes, causes, row);
-    if (view->causes.failed || !kernel_names_make(&view->trace, &view->kernel_names) || !view_lay_out(view)) {
+    if (view->causes.failed || !kernel_names_make(&view->trace, &view->kernel_names) ||
+        !view_lay_out(view)) {
         view_free(view);
         return NULL;
     }

@@ -51,11 +51,11 @@ struct trace_view {
 };
 
 /*
- * Takes over a measured trace and the intervals of its causes, and zeroes what it has taken. NULL if
- * memory ran out.
+ * Takes over a measured trace and the intervals of its causes, and zeroes what it has taken. NULL
+ * if memory ran out.
  */
-struct trace_view *view_new(struct trace *trace, struct timeline *timeline, struct structure *structure,
-                      struct measured *measured);
+struct trace_view *view_new(struct trace *trace, struct timeline *timeline,
+                            struct structure *structure, struct measured *measured);
 /* It takes NULL too. */
 void view_free(struct trace_view *view);
 

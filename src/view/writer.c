@@ -1,8 +1,8 @@
 #include "view/writer.h"
 
 #include "analyze/measurement.h"
-#include "json/write.h"
 #include "view/labels.h"
+#include "json/write.h"
 
 #define LONGEST_NAME (4 * KIB)
 #define LONGEST_ARGUMENTS (64 * KIB)

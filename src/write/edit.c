@@ -478,9 +478,9 @@ bool partial_events_can_suffice(const struct repair *repair)
 {
     /* These may edit any event, and only its fields tell which. */
     static const enum rule by_fields[] = {
-        RULE_MISSING_TIME,   RULE_STRAY_TIME,  RULE_QUOTED_NUMBER,    RULE_MISSING_NAME,
-        RULE_BAD_STEP_NAME,  RULE_BAD_ARGS,    RULE_WIDE_ID,          RULE_BAD_KERNEL_ARGUMENT,
-        RULE_MISSING_DEVICE, RULE_BAD_ID,      RULE_BAD_MEMORY_EVENT, RULE_INCOMPLETE_EVENT,
+        RULE_MISSING_TIME,    RULE_STRAY_TIME, RULE_QUOTED_NUMBER,    RULE_MISSING_NAME,
+        RULE_BAD_STEP_NAME,   RULE_BAD_ARGS,   RULE_WIDE_ID,          RULE_BAD_KERNEL_ARGUMENT,
+        RULE_MISSING_DEVICE,  RULE_BAD_ID,     RULE_BAD_MEMORY_EVENT, RULE_INCOMPLETE_EVENT,
         RULE_NESTED_BACKWARD, RULE_WRONG_TYPE,
     };
     const struct viewer *viewer = viewer_of(repair->findings->target);

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "import/kineto.h"
-#include "privacy/redact.h"
 #include "privacy/keys.h"
+#include "privacy/redact.h"
 #include "write/pass.h"
 #include "write/preamble.h"
 
@@ -75,7 +75,8 @@ uint64_t redact_written_key(const struct repair *repair, struct names *changed, 
 /* Only the strings that repeat what a user or a trace said. The rest are tracefix's own words. */
 static void redact_record(struct redaction *redaction, struct slice record, struct buffer *out)
 {
-    static const char *const own[] = {"version", "target", "producer", "fixes", "clock_shifts", NULL};
+    static const char *const own[] = {"version", "target",       "producer",
+                                      "fixes",   "clock_shifts", NULL};
     const char *copied = record.at;
     for (struct json_items item = json_items_of(record); json_next(&item);) {
         if (slice_index(item.key, own) >= 0)

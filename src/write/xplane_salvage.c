@@ -103,7 +103,8 @@ static bool renames_plane(const struct salvager *salvager)
 /* Whether an entry in a plane's table of stats is the one by which xprof finds a graph's loops. */
 static bool names_iteration(struct slice entry)
 {
-    return slice_is(proto_get(proto_get(entry, ENTRY_VALUE).bytes, METADATA_NAME).bytes, "iter_num");
+    return slice_is(proto_get(proto_get(entry, ENTRY_VALUE).bytes, METADATA_NAME).bytes,
+                    "iter_num");
 }
 
 static bool copy_leaf(struct salvager *salvager, const struct schema *schema,

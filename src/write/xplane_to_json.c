@@ -30,10 +30,10 @@ struct converter {
     bool has_host, skips_line;
     uint32_t line_tid;
     range_list open; /* the spans around the latest on the line's own thread, outermost first */
-    struct overflow overflow; /* of the line */
+    struct overflow overflow;  /* of the line */
     uint32_t earlier_overflow; /* how many extra threads the lines before it have */
-    VECTOR(struct xstat) args;   /* of the current event */
-    struct map arg_positions;    /* by the id of their stat */
+    VECTOR(struct xstat) args; /* of the current event */
+    struct map arg_positions;  /* by the id of their stat */
 };
 
 static ALWAYS_INLINE struct buffer *begin_event(struct converter *converter, const char *phase)

@@ -23,13 +23,17 @@ def random_trace(generator, rank):
         while end - start > 40:
             duration = generator.randint(20, min(end - start - 10, 900))
             number = next(ids)
-            events.append(operator(f"op{depth}{generator.randrange(3)}", start + 2, duration, number))
+            events.append(
+                operator(f"op{depth}{generator.randrange(3)}", start + 2, duration, number)
+            )
             if duration > 80 and generator.random() < 0.6:
                 fill(start + 4, start + duration, depth + 1)
             elif generator.random() < 0.7:
                 begin, length = max(free, start + 20), generator.randint(1, 20)
                 name = f"kernel{generator.randrange(4)}"
-                events.extend([launch(start + 4, number, number), kernel(begin, length, number, number, name)])
+                events.extend(
+                    [launch(start + 4, number, number), kernel(begin, length, number, number, name)]
+                )
                 free = begin + length
             start += duration + 4
 
@@ -44,7 +48,9 @@ def random_trace(generator, rank):
 @needs_sqlite
 class Exporting(Case):
     def export(self, *arguments, status=0, **options):
-        self.done = self.tracefix("export", *arguments, "-o", "run.sqlite", status=status, **options)
+        self.done = self.tracefix(
+            "export", *arguments, "-o", "run.sqlite", status=status, **options
+        )
         self.assertEqual(self.query("PRAGMA integrity_check"), [("ok",)])
 
     def query(self, sql, *values):
@@ -66,7 +72,9 @@ class Exporting(Case):
             for step in (1, 2, 3)
         ]
         self.assertEqual(found, expected)
-        self.assertEqual(self.query("SELECT path, step_count, Total FROM files"), [("w.json", 3, 10**6)])
+        self.assertEqual(
+            self.query("SELECT path, step_count, Total FROM files"), [("w.json", 3, 10**6)]
+        )
 
     def test_every_span_is_there_with_its_whole_args(self):
         path = FIXTURES / "pytorch/dataloader.pt.trace.json"
@@ -116,7 +124,9 @@ class Exporting(Case):
     def test_tables_have_all_their_rows(self):
         events = [annotation(f"region {i}", 3700 + i, 0.5) for i in range(250)]
         self.export(self.write("w.json", trace(*events)))
-        self.assertEqual(self.query("SELECT COUNT(*) FROM regions WHERE name LIKE 'region%'"), [(250,)])
+        self.assertEqual(
+            self.query("SELECT COUNT(*) FROM regions WHERE name LIKE 'region%'"), [(250,)]
+        )
 
     def test_pairs_inferred_steps_and_standard_input(self):
         pair = [
@@ -202,7 +212,9 @@ class Exporting(Case):
             "-o open.db --force": "open.db-wal",
         }.items():
             with self.subTest(line):
-                self.assertIn(message, self.tracefix("export", "w.json", *line.split(), status=2).err)
+                self.assertIn(
+                    message, self.tracefix("export", "w.json", *line.split(), status=2).err
+                )
         self.assertEqual(self.contents(), before)
 
     def test_a_report_does_not_replace_it(self):

@@ -50,11 +50,16 @@ class Reports(Case):
             "/mnt/nfs/home/users/bob/e.py": "~/e.py",
             "/global/homes/b/bob/f.py -I/home/bob": "~/f.py -I~",
             "file:///home/bob/home/g/h": "file://~/home/g/h",
-            **{same: same for same in ("net/home/dense/MatMul", "/app/home/views.py", "GET /users/7")},
+            **{
+                same: same
+                for same in ("net/home/dense/MatMul", "/app/home/views.py", "GET /users/7")
+            },
         }
         events = [span(name, 3700 + 2 * i, 1, "user_annotation") for i, name in enumerate(expected)]
         [file] = self.report("summary", self.write("w.json", trace(*events)))["files"]
-        self.assertLessEqual(set(expected.values()), {row["name"] for row in file["measured"]["regions"]})
+        self.assertLessEqual(
+            set(expected.values()), {row["name"] for row in file["measured"]["regions"]}
+        )
 
     def test_a_name_is_found_as_the_trace_has_it_and_as_a_report_shows_it(self):
         path = self.write("w.json", trace(span("/home/alice/f", 3700, 90, "user_annotation")))

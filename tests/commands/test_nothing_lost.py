@@ -31,7 +31,9 @@ class Logdirs(Keeping):
             self.record(f"exp{run}/logs/w.json", run)
         self.tracefix("repair", "exp1/logs")
         self.remove("exp1")
-        self.assertRegex(self.tracefix("repair", "-q", "exp2/logs").out, "(?s)name-taken.*repaired/logs-2")
+        self.assertRegex(
+            self.tracefix("repair", "-q", "exp2/logs").out, "(?s)name-taken.*repaired/logs-2"
+        )
         [file] = self.report("repair", "exp2/logs")["files"]
         self.assertEqual(file["outcome"], "up-to-date")
         self.assertEqual(
@@ -64,7 +66,11 @@ class Logdirs(Keeping):
         def unmount():
             (self / "volume").rename(self / "away")
 
-        for lose in (unmount, lambda: self.remove("volume"), lambda: self.write("volume/w.json", "")):
+        for lose in (
+            unmount,
+            lambda: self.remove("volume"),
+            lambda: self.write("volume/w.json", ""),
+        ):
             self.remove("logs", "volume", "away", "repaired")
             self.record("logs/stays.json", 0)
             self.record("volume/w.json", 1)
@@ -230,7 +236,8 @@ class Files(Keeping):
             self.tracefix("combine", "logs")
         self.tracefix("combine", "--steps", 1, "logs")
         self.assertEqual(
-            list(self.contents("repaired")), [".gitignore", "combined-2.json.gz", "combined.json.gz"]
+            list(self.contents("repaired")),
+            [".gitignore", "combined-2.json.gz", "combined.json.gz"],
         )
 
     def test_captures_of_one_name_get_a_session_each(self):
@@ -253,7 +260,12 @@ class Files(Keeping):
             self.tracefix("repair", "--in-place", self.record("logs/w.json", run))
         self.assertEqual(
             self.runs("logs"),
-            {"w.json.orig": 1, "w.pt.trace.json.gz": 1, "w.json.orig2": 2, "w-2.pt.trace.json.gz": 2},
+            {
+                "w.json.orig": 1,
+                "w.pt.trace.json.gz": 1,
+                "w.json.orig2": 2,
+                "w-2.pt.trace.json.gz": 2,
+            },
         )
 
 

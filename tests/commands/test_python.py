@@ -141,7 +141,9 @@ class Commands(Package):
             tracefix.summary(profile)
 
     def test_a_job_that_ignores_sigchld_gets_the_same_answers(self):
-        self.addCleanup(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, signal.SIG_IGN))
+        self.addCleanup(
+            signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        )
         self.assertTrue(tracefix.check(Cuspy(), max={"step": "1s"}).ok)
         self.assertFalse(tracefix.check(Profile(), max={"step": "1us"}).ok)
         with self.assertRaisesRegex(tracefix.TracefixError, "cannot open"):

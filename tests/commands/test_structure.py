@@ -98,7 +98,9 @@ class Tree(Measuring):
         self.assertIn(("(other threads)", BACKWARD), paths(self.measured(content)["tree"]))
 
     def test_a_budget_agrees_with_the_table(self):
-        self.write("t", one_step(*training()["traceEvents"][2:], *launched(1700, 1900, 90, tid=101)))
+        self.write(
+            "t", one_step(*training()["traceEvents"][2:], *launched(1700, 1900, 90, tid=101))
+        )
         self.tracefix("check", "--max", "region:backward=440us", "t")
         self.tracefix("check", "--max", "region:backward=439us", "t", status=1)
 

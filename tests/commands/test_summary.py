@@ -68,7 +68,9 @@ class Figures(Case):
     def test_a_step_that_the_plugin_drops(self):
         file = self.summary(trace(*step(4)[:3]))
         self.assertEqual([s["dropped"] for s in file["step_breakdowns"]], [False] * 3 + [True])
-        self.assertEqual([each["breakdown"]["Kernel"] for each in (file, file["measured"])], [400, 300])
+        self.assertEqual(
+            [each["breakdown"]["Kernel"] for each in (file, file["measured"])], [400, 300]
+        )
 
     def test_a_damaged_trace_needs_no_repair_first(self):
         damaged = text(trace()).replace(b"aten::mm", b'aten::"mm"')[:-3]

@@ -42,7 +42,10 @@ def free_port():
 def chromium(port, dark):
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
     options += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
-    options += [f"--blink-settings=preferredColorScheme={0 if dark else 1}", "--js-flags=--expose-gc"]
+    options += [
+        f"--blink-settings=preferredColorScheme={0 if dark else 1}",
+        "--js-flags=--expose-gc",
+    ]
     options += ["--enable-precise-memory-info"]
     return ["chromedriver", f"--port={port}"], {"goog:chromeOptions": {"args": options}}
 
@@ -156,7 +159,9 @@ class Browser:
         self.settle()
 
     def type(self, keys):
-        self.act("key", [{"type": way, "value": key} for key in keys for way in ("keyDown", "keyUp")])
+        self.act(
+            "key", [{"type": way, "value": key} for key in keys for way in ("keyDown", "keyUp")]
+        )
 
     def drag(self, *points):
         """Through points of the window; with one, it is a click."""

@@ -6,13 +6,17 @@
 #include "json/write.h"
 
 #define ROUNDS 20000
-#define TOKEN "hf" "_aB3aB3aB3aB3aB3aB3aB3aB3aB3aB3aB3a"
+#define TOKEN \
+    "hf"      \
+    "_aB3aB3aB3aB3aB3aB3aB3aB3aB3aB3aB3a"
 
 static const char *const pieces[] = {
-    "password", "token", "name",  "value", "DB_PASSWORD", "Authorization", "Bearer", "--",    "=",
-    ": ",       " ",     ",",     "\"",    "'",           "\\",            "\n",     "\x1b[1m", "%20",
-    "/",        "home",  "Users", "C:",    "://",         "@",             "alice",  "x7x7x7x7", "1.23",
-    "12345",    "[",     "]",     "\xc3\xa9", "u",        "-",             "\t",     "~",
+    "password", "token",    "name",  "value", "DB_PASSWORD", "Authorization",
+    "Bearer",   "--",       "=",     ": ",    " ",           ",",
+    "\"",       "'",        "\\",    "\n",    "\x1b[1m",     "%20",
+    "/",        "home",     "Users", "C:",    "://",         "@",
+    "alice",    "x7x7x7x7", "1.23",  "12345", "[",           "]",
+    "\xc3\xa9", "u",        "-",     "\t",    "~",
 };
 
 static void add_random_text(uint64_t *seed, struct buffer *out)

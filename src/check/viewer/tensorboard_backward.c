@@ -29,7 +29,8 @@ static bool list_roots(const struct json_check *check, root_list *roots)
     VECTOR_EACH (const struct backward_root, root, &check->notes->backward_roots) {
         const struct span *span = &check->trace->spans.items[root->span];
         if (!(span->flags & SPAN_VOID) &&
-            !VECTOR_PUSH(roots, (struct root){span->track, span_time(span), root->name == accumulates}))
+            !VECTOR_PUSH(roots,
+                         (struct root){span->track, span_time(span), root->name == accumulates}))
             return false;
     }
     VECTOR_SORT(roots, by_track_and_start);
@@ -67,7 +68,7 @@ static bool is_every_module_reached(const struct trace *trace, const range_list 
 /* Sets `*fails` to whether the plugin will. False if memory ran out. */
 static bool follow_flows(const struct json_check *check, root_list *roots, bool *fails)
 {
-    struct map arrived = {0}; /* the flows that end in a root, by their keys */
+    struct map arrived = {0};  /* the flows that end in a root, by their keys */
     range_list forwards = {0}; /* a nanosecond at the start of each */
     bool ok = true;
     *fails = roots->items[0].is_taken;
@@ -98,8 +99,8 @@ bool check_backward_flows(struct json_check *check)
         return true;
     root_list roots = {0};
     bool ok = list_roots(check, &roots);
-    bool has_modules = trace_has_kinds(check->trace, KIND_BIT(KIND_MODULE)) &&
-                       !check->notes->header.is_lightning;
+    bool has_modules =
+        trace_has_kinds(check->trace, KIND_BIT(KIND_MODULE)) && !check->notes->header.is_lightning;
     bool fails = are_nested(&roots);
     VECTOR_EACH (const struct flow_event, event, &check->notes->backward_flows)
         fails |= event->phase == 0;
@@ -107,8 +108,9 @@ bool check_backward_flows(struct json_check *check)
         ok = follow_flows(check, &roots, &fails);
     free(roots.items);
     if (fails)
-        findings_add(check->findings, RULE_NESTED_BACKWARD, flows, "event",
-                     "TensorBoard will fail on forward_backward flows that are incomplete, share or "
-                     "nest their backward passes, or leave out a module");
+        findings_add(
+            check->findings, RULE_NESTED_BACKWARD, flows, "event",
+            "TensorBoard will fail on forward_backward flows that are incomplete, share or "
+            "nest their backward passes, or leave out a module");
     return ok || fail_memory(check->error);
 }

@@ -74,9 +74,10 @@ static void leave_a_sliver(struct json_check *check, const range_list *steps,
         if (range->start <= end)
             end = MAX(end, range->end);
     end += SLIVER;
-    const struct span *last = plan->step_count == steps->count
-                                  ? marker_span(check->trace, &check->trace->steps.items[steps->count - 1])
-                                  : NULL;
+    const struct span *last =
+        plan->step_count == steps->count
+            ? marker_span(check->trace, &check->trace->steps.items[steps->count - 1])
+            : NULL;
     bool is_fixable = last && end <= latest && can_lengthen(plan, last, end);
     finding_set_fixable(findings_add(check->findings, RULE_FULL_STEPS, ONCE, NULL,
                                      "no instant of the steps is idle, so TensorBoard's Overview "

@@ -80,7 +80,8 @@ static bool list_device_times(const struct repair_plan *plan, range_list *times)
     if (!VECTOR_RESERVE(times, plan->step_count))
         return false;
     for (size_t i = 0; i < plan->step_count; i++)
-        times->items[times->count++] = plan->has_clock_shifts ? NO_RANGE : trace->steps.items[i].device;
+        times->items[times->count++] =
+            plan->has_clock_shifts ? NO_RANGE : trace->steps.items[i].device;
     for (size_t i = 0; plan->has_clock_shifts && i < trace->device_ops.count; i++) {
         const struct span *span = work_span(trace, &trace->device_ops.items[i]);
         const struct span *call = launch_of(trace, span);

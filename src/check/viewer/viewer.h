@@ -7,7 +7,8 @@
 /* A number that no real stream has. */
 #define SPARE_STREAM "1000000"
 
-/* A member of args that a viewer misreads in the events with some flag, and what a repair writes. */
+/* A member of args that a viewer misreads in the events with some flag, and what a repair writes.
+ */
 struct misread_arg {
     enum rule rule;
     enum event_flag flag;

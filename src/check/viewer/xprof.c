@@ -76,7 +76,8 @@ static void check_steps_of_capture(struct capture *capture)
 {
     struct findings *findings = capture->findings;
     const struct xspace_scan *scan = &capture->scan;
-    struct tally rootless = {.count = scan->is_grouped || scan->steps > 0 ? 0 : scan->rootless_steps};
+    struct tally rootless = {.count =
+                                 scan->is_grouped || scan->steps > 0 ? 0 : scan->rootless_steps};
     capture->edits.add_roots =
         findings_add(findings, RULE_STEP_NUM_WITHOUT_ROOT, rootless, "event",
                      "events have step_num but no _r=1, so the Profile tab says \"No step marker "
@@ -148,11 +149,10 @@ static void check_xspace(struct capture *capture)
     if (source_is_compressed(capture->stream.source))
         findings_add(findings, RULE_COMPRESSED_XPLANE, ONCE, NULL,
                      "the xplane is compressed, and the plugin cannot read that");
-    capture->edits.rename_repeated =
-        findings_add(findings, RULE_JOINED_XPLANES, (struct tally){.count = scan->repeated_planes},
-                     "plane",
-                     "the xplanes of several processes were joined, so planes repeat their names "
-                     "or ids, and viewers draw several devices as one");
+    capture->edits.rename_repeated = findings_add(
+        findings, RULE_JOINED_XPLANES, (struct tally){.count = scan->repeated_planes}, "plane",
+        "the xplanes of several processes were joined, so planes repeat their names "
+        "or ids, and viewers draw several devices as one");
     findings_add(findings, RULE_PROFILER_ERROR, (struct tally){.count = scan->errors.count},
                  "error", "the profiler reported \"%s\"", buffer_text(&scan->errors.first));
     findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},

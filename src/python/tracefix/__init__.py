@@ -9,4 +9,13 @@ from ._handler import trace_handler
 from ._program import TracefixError
 from ._report import Report
 
-__all__ = ["Report", "TracefixError", "check", "combine", "export", "repair", "summary", "trace_handler"]
+__all__ = [
+    "Report",
+    "TracefixError",
+    "check",
+    "combine",
+    "export",
+    "repair",
+    "summary",
+    "trace_handler",
+]
