@@ -11,6 +11,11 @@
 #include "import/chrome.h"
 #include "model/tally.h"
 
+/* Hashes of how many kernels each collective has in the plugin's eyes. All ranks must agree. */
+struct collective_kernels {
+    uint32_t recorded, repaired;
+};
+
 struct json_check {
     /* Given by the caller. */
     const struct tracefix_options *options;
@@ -26,6 +31,7 @@ struct json_check {
 
     bool usable;    /* there are events to work with */
     bool is_merged; /* it holds several ranks */
+    struct collective_kernels collective_kernels;
     struct repair_plan plan;
 };
 

@@ -30,6 +30,7 @@ void plan_free(struct repair_plan *plan)
     free(plan->external_ids);
     free(plan->correlations);
     free(plan->flows);
+    free(plan->placeholders.items);
     free(plan->order);
     free(plan->tracks.items);
 }

@@ -38,6 +38,12 @@ struct planned_flow {
     bool is_dropped;
 };
 
+/* A kernel of no length, which stands in for a collective's that was not recorded. */
+struct placeholder {
+    int64_t time; /* by the host's clock */
+    uint32_t track, external_id;
+};
+
 struct repair_plan {
     const struct trace *trace;
 
@@ -51,6 +57,7 @@ struct repair_plan {
     uint32_t *external_ids, *correlations; /* 0 stands for no id */
     struct planned_flow *flows;            /* beside the notes' flows; NULL if none changes */
 
+    VECTOR(struct placeholder) placeholders;
     uint32_t *order;                     /* NULL unless new ends have changed the trace's */
     VECTOR(struct planned_track) tracks; /* the trace's, and then the overflow tracks */
     size_t step_count;                   /* the first so many of the trace's steps are not hidden */

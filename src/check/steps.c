@@ -128,7 +128,10 @@ static bool check_merged_ranks(struct json_check *check)
     struct span_tally colliding = {0};
     struct map tracks_by_number = {0};
     bool ok = true;
-    for (size_t i = 0; i < check->plan.step_count; i++) {
+    size_t tracks_with_steps = 0;
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        tracks_with_steps += kind_in(KIND_STEP, track->kinds);
+    for (size_t i = 0; tracks_with_steps > 1 && i < check->plan.step_count; i++) {
         const struct marker *step = &trace->steps.items[i];
         const struct span *span = marker_span(trace, step);
         uint32_t track = map_get(&tracks_by_number, (uint64_t)step->number);

@@ -107,7 +107,10 @@ static enum kind refine_kind(const struct preparer *preparer, enum kind kind, st
 static unsigned span_flags_of(const struct event *event, const struct event_info *info,
                               struct slice dropped)
 {
-    bool is_void = !info->timed || (dropped.size > 0 && event_in_categories(event, dropped));
+    bool is_placeholder =
+        info->kind == KIND_KERNEL && slice_is(event_text(event, FIELD_NAME), PLACEHOLDER_KERNEL);
+    bool is_void =
+        !info->timed || is_placeholder || (dropped.size > 0 && event_in_categories(event, dropped));
     return (is_void ? SPAN_VOID : 0U) | (info->is_annotation ? SPAN_ANNOTATION : 0U) |
            (info_has(info, FLAG_SYNONYM) ? SPAN_SYNONYM : 0U) |
            (info->category && info->category->is_foreign ? SPAN_FOREIGN : 0U) |

@@ -8,6 +8,8 @@
 #define STEP_PREFIX "ProfilerStep#"
 /* The instant that stands for an allocation which failed. It has the args of "[memory]". */
 #define OUT_OF_MEMORY "[OutOfMemory]"
+/* The name of a kernel that a repair adds in place of a lost one. It is no work of the job's. */
+#define PLACEHOLDER_KERNEL "(kernel not recorded)"
 /* The category that a repair gives a step which TensorBoard must not see. */
 #define IGNORED_STEP "ignored_step"
 

@@ -96,7 +96,12 @@ static bool read_event(struct importer *importer, const struct xplane *plane,
 {
     if (importer->skips_plane || importer->line.role <= XLA_DERIVED)
         return true;
+    struct short_string placeholder;
     struct xla_event read = XLA_EVENT(event->name);
+    if (event->name.size == 0) {
+        placeholder = unknown_event_name(event);
+        read.name = slice_of(placeholder.text);
+    }
     if (event->display_name.size > 0) {
         read.long_name = read.name;
         read.name = event->display_name;

@@ -166,32 +166,31 @@ void string_list_free(string_list *list)
     *list = (string_list){0};
 }
 
-static int by_bytes(const void *a, const void *b)
+static int is_child(const struct dirent *entry)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+/* Unlike alphasort, this gives the same order in every locale. */
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 bool directory_list(const char *path, string_list *names)
 {
-    DIR *directory = opendir(path);
-    if (!directory)
+    struct dirent **entries;
+    int count = scandir(path, &entries, is_child, by_bytes);
+    if (count < 0)
         return false;
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry)
-            break;
-        bool is_self_or_parent = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
-        if (!is_self_or_parent && !string_list_add(names, strdup(entry->d_name))) {
-            errno = ENOMEM;
-            break;
-        }
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        ok = ok && string_list_add(names, strdup(entries[i]->d_name));
+        free(entries[i]);
     }
-    int failure = errno;
-    closedir(directory);
-    VECTOR_SORT(names, by_bytes);
-    errno = failure;
-    return failure == 0;
+    free(entries);
+    errno = ok ? 0 : ENOMEM;
+    return ok;
 }
 
 bool file_same(const struct stat *a, const struct stat *b)

@@ -206,6 +206,16 @@ static uint64_t collectives_of(const struct file_report *file)
     return file->collectives;
 }
 
+static uint64_t recorded_kernels_of(const struct file_report *file)
+{
+    return file->collective_kernels.recorded;
+}
+
+static uint64_t repaired_kernels_of(const struct file_report *file)
+{
+    return file->collective_kernels.repaired;
+}
+
 struct outliers {
     const struct file_report *usual, *odd;
     uint64_t count;
@@ -252,23 +262,49 @@ static bool check_same_steps(struct comparison *comparison, const struct recordi
                outliers.usual->shown.rank, format_steps(outliers.usual).text);
 }
 
+static bool report_incurable(struct finding *finding)
+{
+    finding_set_fixable(finding, false);
+    return finding;
+}
+
+/* Each rank gets its placeholders on its own, so only here does it show whether they suffice. */
+static bool check_same_kernels(struct comparison *comparison, const struct recording *recordings,
+                               size_t count)
+{
+    struct outliers before = find_outliers(recordings, count, recorded_kernels_of);
+    struct outliers after = find_outliers(recordings, count, repaired_kernels_of);
+    struct outliers outliers = after.odd && (comparison->is_repair || !before.odd) ? after : before;
+    if (!outliers.odd)
+        return false;
+    struct finding *finding = findings_add_at(
+        comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, outliers.count,
+        "a collective has more kernels on one of ranks %" PRId64 " and %" PRId64
+        " than on the other%s, so TensorBoard drops the Distributed view",
+        outliers.odd->shown.rank, outliers.usual->shown.rank,
+        before.odd ? "" : " once placeholders are added (--ignore collective-kernel-lost)");
+    finding_set_fixable(finding, !after.odd);
+    return finding;
+}
+
 static bool check_same_collectives(struct comparison *comparison,
                                    const struct recording *recordings, size_t count)
 {
     for (size_t i = 0; count > 1 && i < count; i++)
         if (recordings[i].file->has_nccl && recordings[i].file->has_gloo)
-            return findings_add_at(
+            return report_incurable(findings_add_at(
                 comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, 1,
                 "%s has both NCCL and Gloo collectives, so TensorBoard drops the Distributed view",
-                path_name(recordings[i].file->path));
+                path_name(recordings[i].file->path)));
     struct outliers outliers = find_outliers(recordings, count, collectives_of);
-    return outliers.odd &&
-           findings_add_at(
-               comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, outliers.count,
-               "rank %" PRId64 " has %s, but rank %" PRId64
-               " has %s, so TensorBoard drops the Distributed view",
-               outliers.odd->shown.rank, format_count(outliers.odd->collectives, "collective").text,
-               outliers.usual->shown.rank, format_number(outliers.usual->collectives).text);
+    if (!outliers.odd)
+        return check_same_kernels(comparison, recordings, count);
+    return report_incurable(findings_add_at(
+        comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, outliers.count,
+        "rank %" PRId64 " has %s, but rank %" PRId64
+        " has %s, so TensorBoard drops the Distributed view",
+        outliers.odd->shown.rank, format_count(outliers.odd->collectives, "collective").text,
+        outliers.usual->shown.rank, format_number(outliers.usual->collectives).text));
 }
 
 /* The plugin compares every worker of a run, whether or not it has a rank. */
@@ -280,13 +316,11 @@ static bool check_bystanders(struct comparison *comparison, const struct recordi
     if (count < 3 || first->shown.rank >= 0 || first->collectives > 0 ||
         recordings[count - 2].file->shown.rank < 0 || last->collectives == 0)
         return false;
-    struct finding *finding =
+    return report_incurable(
         findings_add_at(comparison->findings, RULE_COLLECTIVES_DIFFER, comparison->path, 1,
                         "%s has no rank and no collectives, so beside the ranks it makes "
                         "TensorBoard drop the Distributed view; move it out",
-                        path_name(first->path));
-    finding_set_fixable(finding, false);
-    return finding;
+                        path_name(first->path)));
 }
 
 static void check_ranks(struct comparison *comparison, const recording_list *recordings)

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/ranges.h"
+#include "base/text.h"
 #include "proto/stream.h"
 
 #define HOST_PLANE "/host:CPU"
@@ -109,6 +110,12 @@ static inline double xstat_real(const struct xstat *stat)
            : stat->type == STAT_INT  ? (double)(int64_t)stat->number
            : stat->type == STAT_UINT ? (double)stat->number
                                      : 0;
+}
+
+/* What stands for the name of an event that its plane's table lacks. */
+static inline struct short_string unknown_event_name(const struct xevent *event)
+{
+    return format_short("unknown event %llu", (unsigned long long)event->metadata_id);
 }
 
 /* Takes the next stat from a message that has them in the field with this number. */

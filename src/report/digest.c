@@ -38,6 +38,13 @@ void describe_file(const struct file_report *file, struct buffer *out)
         buffer_printf(out, ", rank %lld", (long long)shown->rank);
 }
 
+bool finding_is_urgent(const struct tracefix_report *report, const struct file_report *file,
+                       const struct finding *finding)
+{
+    /* Whoever is not told of another name will open the wrong profile. */
+    return finding->rule == RULE_NAME_TAKEN || finding_fails(report, file, finding);
+}
+
 bool finding_is_relevant(const struct tracefix_report *report, const struct file_report *file,
                          const struct finding *finding)
 {
@@ -219,7 +226,7 @@ static int by_urgency(const void *first, const void *second)
 bool group_findings(const struct tracefix_report *report, bool failing_only, group_list *groups)
 {
     bool (*wanted)(const struct tracefix_report *, const struct file_report *,
-                   const struct finding *) = failing_only ? finding_fails : finding_is_relevant;
+                   const struct finding *) = failing_only ? finding_is_urgent : finding_is_relevant;
     bool ok = true;
     VECTOR_EACH (const struct finding, finding, &report->findings.all)
         ok = ok && (!wanted(report, NULL, finding) ||

@@ -8,6 +8,10 @@
 /* "PyTorch, 434 events, 3 steps, no kernels, 3 DataLoader calls" */
 void describe_file(const struct file_report *file, struct buffer *out);
 
+/* Whether even --quiet shows a finding. */
+bool finding_is_urgent(const struct tracefix_report *report, const struct file_report *file,
+                       const struct finding *finding);
+
 /* Whether a finding is worth a reader's time in this kind of report. */
 bool finding_is_relevant(const struct tracefix_report *report, const struct file_report *file,
                          const struct finding *finding);

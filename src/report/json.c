@@ -52,6 +52,8 @@ static struct node add_shard_facts(struct node parent, const struct file_report 
     tree_add_number(object, "first_step", (double)file->first_step);
     tree_add_number(object, "last_step", (double)file->last_step);
     add_count(object, "collectives", file->collectives);
+    add_count(object, "recorded_kernels", file->collective_kernels.recorded);
+    add_count(object, "repaired_kernels", file->collective_kernels.repaired);
     tree_add_flag(object, "nccl", file->has_nccl);
     tree_add_flag(object, "gloo", file->has_gloo);
     tree_add_flag(object, "blanks_tools", file->blanks_tools);

@@ -45,6 +45,7 @@ struct file_report {
     /* What the rules across files go by. */
     int64_t world_size, first_step, last_step;
     uint64_t collectives;
+    struct collective_kernels collective_kernels;
     bool has_nccl, has_gloo, blanks_tools;
     uint64_t fingerprint; /* of the recording: the same before and after a repair */
     struct rank_digest digest;

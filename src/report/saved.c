@@ -103,6 +103,8 @@ static bool load_file(const cJSON *json, struct file_report *file, struct error 
         .last_step = tree_whole(shard ? shard : recording, "last_step", -1),
         .extent = {load_instant(recording, "start"), load_instant(recording, "end")},
         .collectives = (uint64_t)tree_whole(shard, "collectives", 0),
+        .collective_kernels = {(uint32_t)tree_whole(shard, "recorded_kernels", 0),
+                               (uint32_t)tree_whole(shard, "repaired_kernels", 0)},
         .has_nccl = tree_flag(shard, "nccl"),
         .has_gloo = tree_flag(shard, "gloo"),
         .blanks_tools = tree_flag(shard, "blanks_tools"),

@@ -16,10 +16,8 @@ static const char *color_of(const struct finding *finding)
 static bool is_shown(const struct terminal *terminal, const struct file_report *file,
                      const struct finding *finding)
 {
-    /* Whoever is not told of another name will open the wrong profile. */
-    if (finding->rule == RULE_NAME_TAKEN)
-        return true;
-    return (terminal->quiet ? finding_fails : finding_is_relevant)(terminal->report, file, finding);
+    return (terminal->quiet ? finding_is_urgent : finding_is_relevant)(terminal->report, file,
+                                                                       finding);
 }
 
 static void put_outcome(struct terminal *terminal, const struct file_report *file)

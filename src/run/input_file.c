@@ -64,23 +64,21 @@ static void check_capture_name(struct input_file *input, const char *name)
 static bool enter_steps(const struct trace *trace, struct file_report *file)
 {
     const marker_list *lists[] = {&trace->steps, &trace->zero_length_steps};
-    struct map numbers = {0};
-    struct range extremes = NO_RANGE;
+    range_list numbers = {0}; /* steps are numbered in runs, so this stays short */
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         VECTOR_EACH (const struct marker, step, lists[i]) {
-            if (step->span >= trace->spans_in_file)
-                continue;
-            ok = ok && map_put(&numbers, (uint64_t)step->number, 0);
-            range_include(&extremes, step->number, step->number);
+            if (ok && step->span < trace->spans_in_file)
+                ok = ranges_add(&numbers, (struct range){step->number, step->number + 1});
         }
     }
-    file->shown.steps = numbers.count;
-    if (numbers.count > 0) {
-        file->first_step = extremes.start;
-        file->last_step = extremes.end;
+    ok = ok && ranges_normalize(&numbers);
+    if (ok && numbers.count > 0) {
+        file->shown.steps = (uint64_t)ranges_length(&numbers);
+        file->first_step = numbers.items[0].start;
+        file->last_step = VECTOR_LAST(&numbers).end - 1;
     }
-    map_free(&numbers);
+    free(numbers.items);
     return ok;
 }
 
@@ -101,6 +99,7 @@ static bool enter_trace(struct input_file *input)
     file->shown.kernels = input->trace.kernel_count;
     file->shown.dataloader = notes->flags[FLAG_DATALOADER].count;
     file->world_size = notes->header.world_size;
+    file->collective_kernels = input->check.collective_kernels;
     file->has_nccl = notes->flags[FLAG_NCCL].count > 0;
     file->has_gloo = notes->flags[FLAG_GLOO].count > 0;
     file->collectives = notes->flags[FLAG_NCCL].count + notes->flags[FLAG_GLOO].count;

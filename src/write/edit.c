@@ -434,8 +434,10 @@ static void rename_wrong_members(struct editor *editor, const struct event_info 
     struct json_items member = json_items_of((struct slice){event->text, event->size});
     for (size_t renamed = 0; renamed < MAX_RENAMED && json_next(&member);) {
         if (member_has_wrong_type(info->phase, member.key, member.value)) {
-            buffer_puts(begin(editor, (uint32_t)(member.key.at - event->text), 0, false),
-                        "original ");
+            /* The quotes go too: what lies between two edits must hold only whole strings. */
+            uint32_t quote = (uint32_t)(member.key.at - event->text) - 1;
+            buffer_printf(begin(editor, quote, (uint32_t)member.key.size + 2, false),
+                          "\"original %.*s\"", SLICE_ARGS(member.key));
             renamed++;
         }
     }

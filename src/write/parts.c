@@ -8,6 +8,7 @@
 #include "write/rewrite.h"
 
 /* Room for what the record gains after the header has been measured, and for the ending. */
+#define ADDED_SPAN_SIZE 256 /* at most, for an inferred step or a placeholder */
 #define HEADER_SLACK 64
 
 struct measure {
@@ -48,8 +49,12 @@ static uint64_t overhead_of(const struct repair *repair)
 {
     struct buffer preamble = {0};
     write_header(repair, &preamble);
-    write_added_events(repair, (struct range){0, 0}, &preamble);
-    uint64_t size = preamble.size + HEADER_SLACK;
+    struct added_events added = {0};
+    uint64_t size = HEADER_SLACK + repair->plan->placeholders.count * ADDED_SPAN_SIZE;
+    for (bool has_more = true; has_more; preamble.size = 0) {
+        has_more = write_added_events(repair, &added, &preamble);
+        size += preamble.size;
+    }
     repair->findings->failed |= preamble.failed;
     buffer_free(&preamble);
     return size;
@@ -58,7 +63,7 @@ static uint64_t overhead_of(const struct repair *repair)
 static void pack(const struct repair *repair, const struct measure *measure,
                  struct selection *selection)
 {
-    const uint64_t inferred_step_size = repair->trace->inferred_from ? 256 : 0;
+    const uint64_t inferred_step_size = repair->trace->inferred_from ? ADDED_SPAN_SIZE : 0;
     uint64_t limit = repair->options->split > 0 ? repair->options->split : UINT64_MAX;
     uint64_t overhead = overhead_of(repair);
     size_t parts = 0;

@@ -7,6 +7,8 @@
 #include "write/redaction.h"
 #include "json/number.h"
 
+#define ADDED_AT_ONCE (256 * KIB)
+
 struct dialect output_dialect(const struct repair *repair)
 {
     return (struct dialect){
@@ -182,24 +184,62 @@ static void write_inferred_step(const struct repair *repair, const struct marker
                   repair->trace->inferred_from);
 }
 
-void write_added_events(const struct repair *repair, struct range window, struct buffer *out)
+static void write_placeholder(const struct repair *repair, const struct placeholder *kernel,
+                              struct buffer *out)
 {
     const struct trace *trace = repair->trace;
+    begin_event(repair, "X", &repair->plan->tracks.items[kernel->track], out);
+    buffer_puts(out, ",\"cat\":\"Kernel\",\"name\":\"" PLACEHOLDER_KERNEL "\",\"ts\":");
+    number_write(out, kernel->time - repair->plan->shift + repair->plan->host_shift, 3);
+    buffer_puts(out, ",\"dur\":0,\"args\":{\"inferred\":true,\"External id\":");
+    ids_write(&trace->ids, kernel->external_id, out);
+    int64_t device = trace->devices.items[trace_track(trace, kernel->track)->device].number;
+    if (device >= 0 && device < MAX_DEVICES)
+        buffer_printf(out, ",\"device\":%" PRId64, device);
+    buffer_puts(out, "}}");
+}
+
+static bool lacks_name(const struct repair_plan *plan, const struct planned_track *planned)
+{
+    const struct track *origin = trace_track(plan->trace, planned->origin);
+    return is_overflow_track(plan, planned) ||
+           (planned->new_tid != NO_NEW_ID && planned->new_tid != origin->key.tid &&
+            origin->name == NONE);
+}
+
+static bool is_in(struct range window, int64_t time)
+{
+    return time >= window.start && time < window.end;
+}
+
+bool write_added_events(const struct repair *repair, struct added_events *added, struct buffer *out)
+{
+    const struct trace *trace = repair->trace;
+    const struct repair_plan *plan = repair->plan;
     size_t start = out->size;
-    if (repair->plan->fixing[RULE_NO_ARGS] || repair->plan->fixing[RULE_LAUNCH_FIRST]) {
-        begin_event(repair, "M", repair->plan->tracks.items, out);
+    if (added->tracks == 0 && (plan->fixing[RULE_NO_ARGS] || plan->fixing[RULE_LAUNCH_FIRST])) {
+        begin_event(repair, "M", plan->tracks.items, out);
         buffer_puts(out, ",\"name\":\"process_sort_index\",\"args\":{\"sort_index\":0}}");
     }
-    VECTOR_EACH (const struct planned_track, planned, &repair->plan->tracks) {
-        bool is_nameless = planned->new_tid != NO_NEW_ID &&
-                           planned->new_tid != trace_track(trace, planned->origin)->key.tid &&
-                           trace_track(trace, planned->origin)->name == NONE;
-        if (is_nameless || is_overflow_track(repair->plan, planned))
-            write_thread_name(repair, planned, out);
+    bool has_more = true;
+    while (has_more && out->size - start < ADDED_AT_ONCE) {
+        if (added->tracks < plan->tracks.count) {
+            const struct planned_track *planned = &plan->tracks.items[added->tracks++];
+            if (lacks_name(plan, planned))
+                write_thread_name(repair, planned, out);
+        } else if (added->steps < trace->steps.count) {
+            const struct marker *step = &trace->steps.items[added->steps++];
+            if (step->span >= trace->spans_in_file &&
+                is_in(added->window, marker_span(trace, step)->start))
+                write_inferred_step(repair, step, out);
+        } else if (added->placeholders < plan->placeholders.count) {
+            const struct placeholder *kernel = &plan->placeholders.items[added->placeholders++];
+            if (is_in(added->window, kernel->time))
+                write_placeholder(repair, kernel, out);
+        } else {
+            has_more = false;
+        }
     }
-    VECTOR_EACH (const struct marker, step, &trace->steps)
-        if (step->span >= trace->spans_in_file && marker_span(trace, step)->start >= window.start &&
-            marker_span(trace, step)->start < window.end)
-            write_inferred_step(repair, step, out);
     redact_written_events(repair, out, start);
+    return has_more;
 }

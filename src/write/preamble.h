@@ -11,8 +11,17 @@
 /* From the opening brace to the opening bracket of the events. */
 void write_header(const struct repair *repair, struct buffer *out);
 
-/* Added metadata, and the inferred steps that start in a window. */
-void write_added_events(const struct repair *repair, struct range window, struct buffer *out);
+struct added_events {
+    struct range window;
+    size_t tracks, steps, placeholders; /* how many have had their turn; they start at 0 */
+};
+
+/*
+ * Appends some of the added metadata, and of the added spans that start in the window. True if it
+ * has to be called again.
+ */
+bool write_added_events(const struct repair *repair, struct added_events *added,
+                        struct buffer *out);
 
 /* How the text of the input has to be read for writing. */
 struct dialect output_dialect(const struct repair *repair);

@@ -90,6 +90,20 @@ static bool write_shares(const struct pass *pass, struct edited *edited, struct 
     return true;
 }
 
+static bool add_events(const struct repair *repair, struct writer *writer, size_t window,
+                       struct range time, struct piece *piece)
+{
+    struct added_events added = {.window = time};
+    for (bool has_more = true; has_more;) {
+        has_more = write_added_events(repair, &added, &piece->text);
+        if (!(writer->has_events[window]
+                  ? sink_write(&writer->sinks[window], piece, repair->error)
+                  : write_first_events(writer, window, piece, repair->error)))
+            return false;
+    }
+    return true;
+}
+
 bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks)
 {
     struct writer writer = {.sinks = sinks};
@@ -98,9 +112,8 @@ bool rewrite_run(struct repair *repair, const struct selection *selection, struc
     bool ok = true;
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
         write_header(repair, &piece.text);
-        ok = sink_write(&sinks[i], &piece, repair->error);
-        write_added_events(repair, selection->windows.items[i].host, &piece.text);
-        ok = ok && write_first_events(&writer, i, &piece, repair->error);
+        ok = sink_write(&sinks[i], &piece, repair->error) &&
+             add_events(repair, &writer, i, selection->windows.items[i].host, &piece);
     }
     ok = ok && pass_run(&pass);
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
@@ -116,8 +129,7 @@ bool rewrite_append(struct repair *repair, const struct selection *selection, st
     struct writer writer = {sink, {true}};
     struct piece piece = {0};
     assert(selection->windows.count == 1);
-    write_added_events(repair, selection->windows.items[0].host, &piece.text);
-    bool ok = sink_write(sink, &piece, repair->error) &&
+    bool ok = add_events(repair, &writer, 0, selection->windows.items[0].host, &piece) &&
               pass_run(&(struct pass){repair, selection, &writer, deflate_shares, write_shares});
     piece_free(&piece);
     return ok;

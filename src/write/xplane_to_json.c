@@ -270,7 +270,7 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
         return true;
     struct short_string placeholder;
     if (name.size == 0) {
-        placeholder = format_short("unknown event %" PRIu64, event->metadata_id);
+        placeholder = unknown_event_name(event);
         name = slice_of(placeholder.text);
     }
     struct slice display_name = event->display_name;

@@ -67,10 +67,12 @@ def of_busy_threads(count=20000):
 
 class Determinism(Case):
     def results(self, target, *options, env=None):
+        output = self / "out.json.gz"
+        output.unlink(missing_ok=True)
         arguments = (*options, "--for", target, "-o", "out.json.gz", "t.json")
         repair = self.report("repair", *arguments, env=env)
         summary = self.report("summary", *options, "t.json", env=env)
-        return repair, summary, (self / "out.json.gz").read_bytes()
+        return repair, summary, output.exists() and output.read_bytes()
 
     def test_events_that_differ_only_in_digits_are_read_alike_by_every_scanner(self):
         """The portable scanner parses each event afresh, where others go by its shape."""

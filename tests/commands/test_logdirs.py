@@ -127,7 +127,7 @@ class Repairing(Logdir):
 
     def test_scalars_and_sound_captures_are_carried_over(self):
         self.copy("tensorflow/tf219-keras-fit", "logs")
-        self.outcomes()
+        self.outcomes("--ignore", "iterations-hidden")
         for name in self.files("logs"):
             self.assertEqual(
                 (self / "repaired/logs" / name).read_bytes(), (self / "logs" / name).read_bytes()
@@ -136,7 +136,6 @@ class Repairing(Logdir):
     def test_keras_gets_its_steps_without_harm_to_the_original(self):
         self.copy("tensorflow/tf219-keras-fit", "logs")
         self.outcomes()
-        self.outcomes("--infer-steps")
         steps = [self.report("scan", path)["files"][0]["steps"] for path in ("logs", "repaired")]
         self.assertEqual(steps, [0, 5])
 

@@ -1,4 +1,4 @@
-"""A sound trace with every phase and category, and ways to give it one fault."""
+"""A sound trace with every phase and category, and ways to give it faults."""
 
 import copy
 import random
@@ -11,6 +11,18 @@ STREAM = {"pid": 0, "tid": 7}
 COMMUNICATION = {"pid": 0, "tid": 20}
 OTHER_VALUES = (None, "text", "7", "", -1, 0, 1.5, True, [], [1], {}, 2**40)
 IDS = ("id", "pid", "tid", "External id", "correlation", "Python id", "Python parent id", "stream")
+OPTIONAL_MEMBERS = ("tts", "tdur", "ts", "dur", "id", "id2", "s", "bp", "cname", "sf", "scope")
+HEADER_KEYS = (
+    "schemaVersion",
+    "deviceProperties",
+    "distributedInfo",
+    "displayTimeUnit",
+    "systemTraceEvents",
+    "baseTimeNanoseconds",
+    "Framework",
+    "meta",
+    "libs",
+)
 
 
 def event(phase, cat, name, place, ts, args=None, **fields):
@@ -128,15 +140,55 @@ def sound_trace():
     return {**header, "traceEvents": events}
 
 
-def with_one_fault(sound, seed):
-    """A copy of a trace with one fault, and what that is."""
+def with_faults(sound, seed):
+    """A copy of a trace with one fault or two, and what they are."""
     chance = random.Random(seed)
     trace = copy.deepcopy(sound)
+    kinds = [damage_event] * 6 + [damage_header, damage_header, add_member, fill_steps]
+    faults = [chance.choice(kinds)(trace, chance) for _ in range(chance.choice([1, 2]))]
+    return trace, "; ".join(faults)
+
+
+def damage_header(trace, chance):
+    value = copy.deepcopy(chance.choice(OTHER_VALUES))
+    devices = trace["deviceProperties"]
+    inner = [trace["distributedInfo"], *(devices if isinstance(devices, list) else [])]
+    holder = chance.choice(
+        [trace, trace, *(each for each in inner if isinstance(each, dict) and each)]
+    )
+    key = chance.choice(HEADER_KEYS if holder is trace else sorted(holder))
+    others = {k: v for k, v in holder.items() if k != key}
+    holder.clear()
+    holder.update({key: value, **others})
+    return f"header {key} to {value!r}"
+
+
+def add_member(trace, chance):
+    victim = chance.choice(trace["traceEvents"])
+    key = chance.choice([key for key in OPTIONAL_MEMBERS if key not in victim])
+    victim[key] = chance.choice(OTHER_VALUES)
+    return f"{victim.get('ph')} {victim.get('cat')}: add {key} {victim[key]!r}"
+
+
+def fill_steps(trace, chance):
+    """Another thread waits for the device throughout, and so leaves no instant idle."""
+    duration = 2990 + chance.choice([0, 4, 500])
+    place = {"pid": 100, "tid": 102}
+    wait = event("X", "cuda_runtime", "cudaEventSynchronize", place, 11000, {}, dur=duration)
+    trace["traceEvents"].insert(5, wait)
+    return f"a wait of {duration}"
+
+
+def holders(event):
+    return [each for each in (event, event.get("args")) if isinstance(each, dict) and each]
+
+
+def damage_event(trace, chance):
     events = trace["traceEvents"]
     position = chance.randrange(len(events))
     victim = events[position]
-    what = f"{victim['ph']} {victim.get('cat')} {victim['name'][:14]}"
-    holder = chance.choice([victim, victim, victim.get("args") or victim])
+    what = f"{victim.get('ph')} {victim.get('cat')} {str(victim.get('name'))[:14]}"
+    holder = chance.choice([victim, *holders(victim)])
     key = chance.choice(sorted(holder))
     fault = chance.choice(["drop key", "retype", "retype", "drop", "double", "shift", "borrow"])
     if fault == "drop key":
@@ -151,13 +203,14 @@ def with_one_fault(sound, seed):
         events.insert(position, copy.deepcopy(victim))
     elif fault == "shift":
         distance = chance.choice([-1, 1]) * chance.choice([0.4, 3, 45, 400, 5000])
-        victim["ts"] += distance
+        if isinstance(victim.get("ts"), (int, float)):
+            victim["ts"] += distance
         fault += f" by {distance}"
     else:
         holder, key = chance.choice(
-            [(each, k) for each in (victim, victim.get("args", {})) for k in IDS if k in each]
+            [(each, k) for each in holders(victim) for k in IDS if k in each]
         )
-        lenders = [each for e in events for each in (e, e.get("args", {})) if key in each]
+        lenders = [each for e in events for each in holders(e) if key in each]
         holder[key] = chance.choice(lenders)[key]
         fault += f" {key} {holder[key]!r}"
-    return trace, f"{what}: {fault}"
+    return f"{what}: {fault}"

@@ -141,7 +141,7 @@ static bool check_for_tensorboard(struct json_check *check)
         check_unread_spans(check);
     /* A step that is lengthened takes in more calls, so that comes before the links. */
     if (!plan_operator_trees(check) || !check_full_steps(check) || !plan_links(check) ||
-        !check_backward_flows(check))
+        !check_collective_kernels(check) || !check_backward_flows(check))
         return false;
     if (is_pytorch(check))
         check_overview(check);

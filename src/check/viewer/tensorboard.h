@@ -14,6 +14,9 @@ bool plan_links(struct json_check *check);
 /* Steps in which its Overview finds no time left over (tensorboard_full_steps.c). */
 bool check_full_steps(struct json_check *check);
 
+/* The kernels of its Distributed view, once they are linked (tensorboard_collectives.c). */
+bool check_collective_kernels(struct json_check *check);
+
 /* The flows that it follows from modules to their backward passes (tensorboard_backward.c). */
 bool check_backward_flows(struct json_check *check);
 

@@ -54,7 +54,8 @@ static bool can_lengthen(const struct repair_plan *plan, const struct span *step
     for (size_t i = 0; i < track->count; i++) {
         const struct span *span = plan_track_span(plan, track, i);
         int64_t other_end = plan_end(plan, span);
-        if (span == step || !plan_is(plan, span, in_tree) || plan_hides(plan, span))
+        if (span == step || !plan_is(plan, span, in_tree) || plan_hides(plan, span) ||
+            (plan_edits(plan, span) & EDIT_MOVED))
             continue;
         bool is_outgrown = span->start < step->start && other_end > step->start && other_end <= end;
         bool is_cut = span->start >= step->start && span->start <= end && other_end >= end;
@@ -79,10 +80,12 @@ static void leave_a_sliver(struct json_check *check, const range_list *steps,
             ? marker_span(check->trace, &check->trace->steps.items[steps->count - 1])
             : NULL;
     bool is_fixable = last && end <= latest && can_lengthen(plan, last, end);
-    finding_set_fixable(findings_add(check->findings, RULE_FULL_STEPS, ONCE, NULL,
-                                     "no instant of the steps is idle, so TensorBoard's Overview "
-                                     "counts each step again as CPU time or Other"),
-                        is_fixable);
+    /* Steps that the repair adds itself are no fault of the file's, and just get their sliver. */
+    if (!is_fixable || !has_steps_for_viewer(check))
+        finding_set_fixable(findings_add(check->findings, RULE_FULL_STEPS, ONCE, NULL,
+                                         "no instant of the steps is idle, so TensorBoard's "
+                                         "Overview counts each step again as CPU time or Other"),
+                            is_fixable);
     if (is_fixable)
         plan_resize(plan, last, end);
 }

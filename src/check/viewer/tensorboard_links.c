@@ -1,6 +1,8 @@
 /*
  * The plugin credits a kernel to the operator whose External id its launch has (event_parser.py).
  */
+#include <pthread.h>
+
 #include "base/text.h"
 #include "base/threads.h"
 #include "check/viewer/tensorboard.h"
@@ -21,7 +23,7 @@ struct linker {
     struct repair_plan *plan;
     struct map aside;           /* operators that may be on another track than their calls, by id */
     _Atomic int64_t largest_id; /* of an operator; -1 until it is needed */
-    struct relinked *by_track;
+    pthread_mutex_t lock;       /* for `all` */
     struct relinked all;
     uint64_t work;
 };
@@ -111,9 +113,8 @@ static void relink(struct repair_plan *plan, const struct span *call, uint32_t i
 }
 
 static void link_call(struct linker *linker, const struct operators *operators,
-                      const struct span *span)
+                      const struct span *span, struct relinked *relinked)
 {
-    struct relinked *relinked = &linker->by_track[span->track];
     struct json_check *check = linker->check;
     struct repair_plan *plan = linker->plan;
     const struct runtime_call *call = &check->trace->calls.items[span->call];
@@ -142,16 +143,22 @@ static bool link_track(void *context, size_t number)
     const struct repair_plan *plan = linker->plan;
     const struct track *track = &plan->trace->tracks.all.items[number];
     struct operators operators = {0};
+    struct relinked relinked = {0};
     bool ok = true;
     for (size_t i = 0; ok && (track->kinds & CALL_KINDS) && i < track->count; i++) {
         const struct span *span = plan_track_span(plan, track, i);
         if (plan_is(plan, span, CALL_KINDS))
-            link_call(linker, &operators, span);
+            link_call(linker, &operators, span, &relinked);
         else if (is_linkable(plan, span) && !(plan_edits(plan, span) & EDIT_MOVED))
             ok = open_operator(plan, &operators, span);
     }
     free(operators.open.items);
     free(operators.just_ended.items);
+
+    pthread_mutex_lock(&linker->lock);
+    span_tally_merge(&linker->all.calls, relinked.calls);
+    span_tally_merge(&linker->all.collectives, relinked.collectives);
+    pthread_mutex_unlock(&linker->lock);
     return ok;
 }
 
@@ -204,10 +211,6 @@ static bool link_all(struct linker *linker)
     if (!team_run_each(threads_worth_using(trace, linker->check->threads), trace->tracks.all.count,
                        link_track, linker))
         return false;
-    for (size_t i = 0; i < trace->tracks.all.count; i++) {
-        span_tally_merge(&linker->all.calls, linker->by_track[i].calls);
-        span_tally_merge(&linker->all.collectives, linker->by_track[i].collectives);
-    }
     VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
         const struct span *span = work_span(trace, work);
         if (plan_is(linker->plan, span, DEVICE_KINDS) && !(span->flags & SPAN_VOID))
@@ -221,11 +224,10 @@ bool plan_links(struct json_check *check)
     struct findings *findings = check->findings;
     if (check->trace->calls.count == 0 || check->is_merged)
         return true;
-    struct linker linker = {check, &check->plan, .largest_id = -1};
-    linker.by_track = calloc(check->trace->tracks.all.count, sizeof *linker.by_track);
-    bool ok = linker.by_track && link_all(&linker);
+    struct linker linker = {check, &check->plan, .largest_id = -1,
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
+    bool ok = link_all(&linker);
     map_free(&linker.aside);
-    free(linker.by_track);
 
     struct short_string work = format_short("%s of %s GPU events", format_number(linker.work).text,
                                             format_number(check->trace->device_ops.count).text);

@@ -2,6 +2,8 @@
  * The plugin builds a tree of each thread's operators (op_tree.py), and drops any that crosses its
  * parent's end. It also leaves out annotations, which a repair shows wherever they fit the tree.
  */
+#include <pthread.h>
+
 #include "base/text.h"
 #include "base/threads.h"
 #include "check/overlaps.h"
@@ -109,44 +111,38 @@ static bool build_plugin_trees(struct sweep *sweep, const struct track *track,
     return true;
 }
 
+/* Tallies come out the same in whatever order the tracks are added. */
 struct forest {
     struct json_check *check;
-    struct tree_findings {
-        struct span_tally trimmed, moved;
-        struct ranges ranges;
-    } * by_track;
+    pthread_mutex_t lock;
+    struct span_tally trimmed, moved;
+    struct ranges ranges;
 };
 
 static bool plan_track_trees(void *context, size_t number)
 {
-    const struct forest *forest = context;
-    struct tree_findings *found = &forest->by_track[number];
+    struct forest *forest = context;
     struct sweep sweep = {forest->check, .resolve = resolve, .as_plugin = true};
-    bool ok =
-        build_plugin_trees(&sweep, &forest->check->trace->tracks.all.items[number], &found->ranges);
-    found->trimmed = sweep.trimmed;
-    found->moved = sweep.moved;
+    struct ranges ranges = {0};
+    bool ok = build_plugin_trees(&sweep, &forest->check->trace->tracks.all.items[number], &ranges);
     free(sweep.stack.items);
+
+    pthread_mutex_lock(&forest->lock);
+    span_tally_merge(&forest->trimmed, sweep.trimmed);
+    span_tally_merge(&forest->moved, sweep.moved);
+    span_tally_merge(&forest->ranges.dataloader, ranges.dataloader);
+    span_tally_merge(&forest->ranges.others, ranges.others);
+    span_tally_merge(&forest->ranges.left, ranges.left);
+    pthread_mutex_unlock(&forest->lock);
     return ok;
 }
 
 bool plan_operator_trees(struct json_check *check)
 {
     struct findings *findings = check->findings;
-    size_t count = check->trace->tracks.all.count;
-    struct forest forest = {check, calloc(count, sizeof *forest.by_track)};
-    bool ok = forest.by_track && team_run_each(threads_worth_using(check->trace, check->threads),
-                                               count, plan_track_trees, &forest);
-    struct tree_findings all = {0};
-    for (size_t i = 0; ok && i < count; i++) {
-        const struct tree_findings *found = &forest.by_track[i];
-        span_tally_merge(&all.trimmed, found->trimmed);
-        span_tally_merge(&all.moved, found->moved);
-        span_tally_merge(&all.ranges.dataloader, found->ranges.dataloader);
-        span_tally_merge(&all.ranges.others, found->ranges.others);
-        span_tally_merge(&all.ranges.left, found->ranges.left);
-    }
-    free(forest.by_track);
+    struct forest all = {check, PTHREAD_MUTEX_INITIALIZER};
+    bool ok = team_run_each(threads_worth_using(check->trace, check->threads),
+                            check->trace->tracks.all.count, plan_track_trees, &all);
 
     findings_add(
         findings, RULE_ROUNDED_CHILD, with_line_number(check, all.trimmed), "operator",
