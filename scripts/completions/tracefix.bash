@@ -17,7 +17,7 @@ _tracefix_options() {
       echo '--jobs --color --quiet --help'
       ;;
     summary)
-      echo '--output --infer-steps --steps --top --tables --in --shapes --baseline --tolerance --shard --merge'
+      echo '--output --infer-steps --steps --top --tables --in --shapes --what-if --baseline --tolerance --shard --merge'
       echo "--strict $budgets $traces"
       ;;
     repair)
@@ -43,6 +43,7 @@ _tracefix() {
     *:--format:*) choices='text json html markdown github junit' ;;
     *:--statistic:*) choices='median mean p95 max' ;;
     *:--require:*) choices='steps kernels dataloader' ;;
+    *:--what-if:*) choices='region: operator: function: module: phase: call: class: kernel:' ;;
     *:--ignore:*) choices=$(_tracefix_rules "$program") ;;
     *:*:*:-*) choices=$(_tracefix_options "$command") ;;
     *:explain:*) choices=$(_tracefix_rules "$program") ;;

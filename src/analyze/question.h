@@ -4,6 +4,9 @@
 
 #include "base/vector.h"
 
+/* A limit of docs/limits.md. */
+#define MAX_QUESTIONS 32
+
 /* As --what-if takes it: "class:attention=2x". */
 struct question {
     char *text;

@@ -29,40 +29,79 @@ struct build {
     bool has_launched; /* some work so far has its launch among the points */
 };
 
-static int64_t end_of_last_call(const struct trace *trace, int64_t start)
+/* A recording without markers ends with the host's work or a device's, whichever is later. */
+static bool add_whole_recording(struct build *build, struct range time)
 {
+    const struct trace *trace = build->trace;
+    bool device_is_last = false;
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops)
+        device_is_last |= host_time(trace, work_span(trace, work)).end == time.end;
+    int64_t last_call = time.start;
     VECTOR_EACH (const struct runtime_call, call, &trace->calls)
         if (!(call_span(trace, call)->flags & SPAN_VOID))
-            start = MAX(start, call_span(trace, call)->end);
-    return start;
+            last_call = MAX(last_call, call_span(trace, call)->end);
+    time.end = device_is_last ? MIN(last_call, time.end) : time.end;
+    return VECTOR_PUSH(&build->steps, time);
 }
 
 /* A step of the timeline lasts until its device work has ended, but the host leaves it sooner. */
-static bool list_host_steps(struct build *build)
+static bool add_marked_steps(struct build *build, const step_list *steps)
 {
     const struct trace *trace = build->trace;
-    const step_list *steps = &build->measurement->timeline->scopes.items[0].steps;
     const marker_list *markers = trace->steps.count > 0 ? &trace->steps : &trace->iterations;
     size_t next = 0;
     for (size_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->items[i];
-        int64_t limit = i + 1 < steps->count ? step[1].marked : step->bounds.end;
         struct range time = {step->marked, step->marked};
         for (; next < markers->count; next++) {
             const struct span *marker = marker_span(trace, &markers->items[next]);
-            if (marker->start > time.start && marker->start >= MIN(time.end, limit))
+            if (marker->start > time.start && marker->start >= time.end)
                 break;
             if (marker->start >= time.start)
                 time.end = MAX(time.end, marker->end);
         }
-        if (!build->measurement->timeline->has_markers)
-            time.end = trace->device_ops.count > 0 ? end_of_last_call(trace, time.start) : limit;
-        time.end = MAX(MIN(time.end, limit), time.start);
-        if (!VECTOR_PUSH(&build->steps, time))
+        time.end = MIN(time.end, i + 1 < steps->count ? step[1].marked : step->bounds.end);
+        if (!VECTOR_PUSH(&build->steps, (struct range){time.start, MAX(time.end, time.start)}))
             return false;
     }
-    build->host = (struct range){steps->items[0].marked, VECTOR_LAST(&build->steps).end};
     return true;
+}
+
+/* Where a device marks the steps, the host is done with one when it has launched its last work. */
+static bool add_launched_steps(struct build *build, const struct scope *scope)
+{
+    const struct trace *trace = build->trace;
+    for (size_t i = 0; i < scope->steps.count; i++)
+        if (!VECTOR_PUSH(&build->steps, NO_RANGE))
+            return false;
+    VECTOR_EACH (const struct device_op, op, &trace->device_ops) {
+        const struct span *work = work_span(trace, op);
+        const struct span *launch = launch_of(trace, work);
+        int64_t start = host_time(trace, work).start;
+        size_t step = step_ending_after(scope, start);
+        if (launch && !(work->flags & SPAN_VOID) && step < scope->steps.count &&
+            start >= scope_window(scope).start)
+            range_include(VECTOR_AT(&build->steps, step), launch->start, launch->end);
+    }
+    int64_t end = MIN(build->steps.items[0].start, scope_window(scope).start);
+    VECTOR_EACH (struct range, step, &build->steps) {
+        *step = (struct range){end, MAX(step->end, end)};
+        end = step->end;
+    }
+    return true;
+}
+
+static bool list_host_steps(struct build *build)
+{
+    const struct timeline *timeline = build->measurement->timeline;
+    const struct scope *scope = timeline->scopes.items;
+    bool ok = !timeline->has_markers ? add_whole_recording(build, scope_window(scope))
+              : build->trace->device_steps.count > 0 ? add_launched_steps(build, scope)
+                                                     : add_marked_steps(build, &scope->steps);
+    if (ok)
+        build->host =
+            (struct range){VECTOR_AT(&build->steps, 0)->start, VECTOR_LAST(&build->steps).end};
+    return ok;
 }
 
 static bool is_within(struct range range, int64_t time)

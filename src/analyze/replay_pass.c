@@ -60,7 +60,7 @@ void pass_take_recorded(struct pass *pass)
 
 /*
  * The window holds the device's first backlog and its last tail, which a long job has only once. So
- * where work runs beside the host, steps count from the end of the first. That one is taken to be
+ * with a device, steps count from the end of the first. That one is taken to be
  * like the rest, unless the host alone needed longer for it. And no step is shorter than the host's
  * own time, though it may seem so while a device catches up.
  */
@@ -83,8 +83,8 @@ bool pass_mean_step(const struct pass *pass, double *step)
     }
     for (size_t i = 1; i <= count; i++)
         completions[i] = fmax(completions[i], completions[i - 1]);
-    bool runs_beside = graph->tasks & (BIT(TASK_KERNEL) | BIT(TASK_COPY) | BIT(TASK_COMMUNICATION));
-    if (count == 1 || !runs_beside) {
+    bool has_device = graph->tasks & (BIT(TASK_KERNEL) | BIT(TASK_COPY));
+    if (count == 1 || !has_device) {
         *step = fmax(completions[count] - completions[0], first_own + later_own) / (double)count;
     } else {
         double later = fmax(completions[count] - completions[1], later_own);

@@ -8,7 +8,8 @@
 
 #include "analyze/what_if.h"
 
-/* A limit of docs/limits.md: the graphs that are kept of all files together have so many nodes. */
+/* Limits of docs/limits.md: how many files keep their graphs, and the nodes of all together. */
+#define MAX_REPLAYED_FILES 1024
 #define MAX_KEPT_NODES (1U << 21)
 /* Each rank may have causes of its own, and each costs a replay of all. */
 #define MAX_RUN_PREDICTIONS 64

@@ -18,6 +18,9 @@ void tracefix_options_free(struct tracefix_options *options)
     VECTOR_EACH (struct budget, budget, &options->budgets)
         free(budget->label);
     free(options->budgets.items);
+    VECTOR_EACH (struct question, question, &options->questions)
+        free(question->text);
+    free(options->questions.items);
     free(options->ranks.items);
     free(options->baseline);
     free(options->inside);

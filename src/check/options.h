@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "analyze/metric.h"
+#include "analyze/question.h"
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/ranges.h"
@@ -35,6 +36,7 @@ struct tracefix_options {
     bool timeline;   /* traces are kept to be drawn */
     unsigned port;   /* of `view`; 0 for any */
     uint64_t memory; /* that its traces may take; 0 for the default */
+    question_list questions;
     char *baseline;
     double tolerance;
     bool has_tolerance;

@@ -13,6 +13,7 @@ static struct tracefix_report *summarize_path(const struct job *job, const char 
     options.baseline = NULL;
     options.has_tolerance = false;
     options.budgets.count = 0;
+    options.questions.count = 0;
     options.statistic = STATISTIC_MEAN;
     return run_within(job, TRACEFIX_SUMMARY, &path, 1, &options);
 }

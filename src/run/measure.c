@@ -1,6 +1,7 @@
 /* From an imported trace to the figures in its report. */
 #include <inttypes.h>
 
+#include "analyze/replay_ranks.h"
 #include "base/threads.h"
 #include "check/trace_rules.h"
 #include "derive/selection.h"
@@ -70,6 +71,14 @@ static bool look_inside(struct input_file *input)
     return ok;
 }
 
+/* Each file has an equal share, so that no result depends on which was read first. */
+static size_t most_nodes_kept(const struct job *job)
+{
+    size_t files = job->inventory->entries.count;
+    bool has_all_ranks = job->command == TRACEFIX_SUMMARY && job->options->shards == 1;
+    return has_all_ranks && files > 1 && files <= MAX_REPLAYED_FILES ? MAX_KEPT_NODES / files : 0;
+}
+
 static bool work_out_figures(void *context)
 {
     struct input_file *input = context;
@@ -82,6 +91,9 @@ static bool work_out_figures(void *context)
         .rows = MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
         .threads = input->threads,
         .with_intervals = input_wants_view(input),
+        .questions = &options->questions,
+        .world_size = input->notes.header.world_size,
+        .most_nodes_kept = most_nodes_kept(input->job),
     };
     if (input->timeline.scopes.count == 0 || !needs_figures(input))
         return true;

@@ -198,6 +198,71 @@ bool set_minimum(struct tracefix_options *options, struct slice value)
     return add_budgets(options, value, true);
 }
 
+/* "0" takes the time away, and "2x" halves it. */
+static bool read_factor(struct slice text, double *factor)
+{
+    static const struct unit_suffix times[] = {{"x", 1}, {"X", 1}, {"\xc3\x97", 1}, {0}};
+    double speed;
+    *factor = 0;
+    if (slice_is(trimmed(text), "0"))
+        return true;
+    if (!read_quantity(text, times, &speed) || speed <= 0)
+        return false;
+    *factor = 1 / speed;
+    return true;
+}
+
+/* What follows the last equals sign, since a name may have some of its own. */
+static struct slice after_equals(struct slice text)
+{
+    size_t after = text.size;
+    while (after > 0 && text.at[after - 1] != '=')
+        after--;
+    return slice_from(text, after > 0 ? after : text.size);
+}
+
+static bool add_question(struct tracefix_options *options, struct slice text)
+{
+    static const char *const sorts[] = {"region", "operator", "function", "module", "phase",
+                                        "call",   "class",    "kernel",   NULL};
+    struct slice rest = text;
+    struct slice word;
+    slice_split(&rest, ':', &word);
+    int sort = word_index(word, sorts);
+    struct slice change = after_equals(rest);
+    struct slice name = change.size > 0 ? trimmed(slice_between(rest.at, change.at - 1)) : change;
+    struct question question = {0};
+    if (sort < 0 || name.size == 0 || !read_factor(change, &question.factor))
+        return expected(options,
+                        "a change such as region:augment=0 or class:attention=2x, of a region, "
+                        "operator, function, module, phase, call, class or kernel",
+                        text);
+    if (options->questions.count == MAX_QUESTIONS)
+        return fail(&options->complaint, "there can be at most %d questions", MAX_QUESTIONS);
+    question.subject_size = strlen(sorts[sort]) + 1 + name.size;
+    question.text =
+        string_printf("%s:%.*s=%.*s", sorts[sort], SLICE_ARGS(name), SLICE_ARGS(trimmed(change)));
+    if (question.text && VECTOR_PUSH(&options->questions, question))
+        return true;
+    free(question.text);
+    return fail_memory(&options->complaint);
+}
+
+/* A name may have commas, so only one that follows a change ends a question. */
+bool set_questions(struct tracefix_options *options, struct slice value)
+{
+    const char *start = value.at;
+    for (struct slice piece; slice_split(&value, ',', &piece);) {
+        double factor;
+        if (value.size > 0 && !read_factor(after_equals(piece), &factor))
+            continue;
+        if (!add_question(options, slice_between(start, piece.at + piece.size)))
+            return false;
+        start = value.at;
+    }
+    return true;
+}
+
 bool set_tolerance(struct tracefix_options *options, struct slice value)
 {
     static const struct unit_suffix percent[] = {{"%", 0.01}, {"", 0.01}, {0}};

@@ -1,5 +1,6 @@
 /* tracefix_run(): from paths to an inventory, through the files in parallel, to a report. */
 #include "run/run.h"
+#include "run/questions.h"
 
 #include "base/threads.h"
 #include "import/file_names.h"
@@ -292,6 +293,10 @@ static const char *contradiction_in(const struct job *job)
         (options->has_steps || options->infer_steps || options->shapes || options->inside))
         return "--merge reads no trace; give --steps, --in, --infer-steps and --shapes to every "
                "shard";
+    if (job->command == TRACEFIX_MERGE && options->questions.count > 0)
+        return "--merge reads no trace; give --what-if to every shard";
+    if (options->inside && options->questions.count > 0)
+        return "--what-if predicts whole steps, and --in leaves only parts; give one or the other";
     if (job->command == TRACEFIX_MERGE && options->shards > 1)
         return "--merge joins all shards, so it takes no --shard";
     if (options->budgets.count > 0 && options->ignored[RULE_OVER_BUDGET])
@@ -327,6 +332,7 @@ static bool run_command(struct job *job, struct tracefix_options *options, const
         check_environment(report);
     else if (options->env && !(report->env = strdup(options->env)))
         return false;
+    check_questions(options, report);
     if (report->command == TRACEFIX_SUMMARY && options->baseline)
         compare_with_baseline(job, report);
     if (report->by_run && report->shards == 1)

@@ -3,13 +3,21 @@
 import http.client
 import json
 import signal
+import socket
 import subprocess
 import urllib.parse
+from collections import namedtuple
+from contextlib import suppress
 
-from . import ENVIRONMENT, TRACEFIX
+from . import ENVIRONMENT, TRACEFIX, Case, needs_libevent
 
 # So that no test opens a browser by chance, or prints a tunnel.
 UNSET = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "SSH_CONNECTION")
+PATIENCE = 120
+
+# As src/web/types.js describes them.
+Piece = namedtuple("Piece", "id start length label count ninths")
+PIECE = len(Piece._fields)
 
 
 class Server:
@@ -42,8 +50,20 @@ class Server:
         assert self.process.returncode == -signal.SIGINT, (self.process.returncode, printed)
         return printed
 
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE)
+
+    def exchange(self, data):
+        """Sends bytes as they are, and returns all that comes back."""
+        reply = b""
+        with self.connect() as client, suppress(ConnectionError):
+            client.sendall(data)
+            while received := client.recv(2**16):
+                reply += received
+        return reply
+
     def request(self, target, method="GET", body=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
             connection.request(method, target, body, headers)
             reply = connection.getresponse()
@@ -59,3 +79,28 @@ class Server:
         status, body = self.ask(path, file=file, **fields)
         assert status == 200, (status, body)
         return json.loads(body)
+
+    def track(self, kind):
+        """The first of a type."""
+        return next(each for each in self.get("trace")["layout"]["tracks"] if each["type"] == kind)
+
+    def pieces(self, kind, depth=0, buckets=8000):
+        """A row of that track, over the whole recording."""
+        layout = self.get("trace")["layout"]
+        start, end, row = layout["start"], layout["end"], self.track(kind)["row"] + depth
+        bucket = (end - start) // buckets + 1
+        answer = self.get("pieces", start=start, end=end, bucket=bucket, rows=row)
+        [numbers] = answer["rows"]
+        pieces = (Piece(*numbers[at : at + PIECE]) for at in range(0, len(numbers), PIECE))
+        return [piece._replace(label=answer["labels"][piece.label][0]) for piece in pieces]
+
+
+@needs_libevent
+class ServerCase(Case):
+    def serve(self, *arguments, **options):
+        server = Server(self.directory, *arguments, **options)
+        self.addCleanup(server.close)
+        return server
+
+    def serve_trace(self, content):
+        return self.serve(self.write("w.pt.trace.json", content))
