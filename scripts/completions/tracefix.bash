@@ -3,17 +3,18 @@
 
 _tracefix_options() {
   local traces='--jobs --format --report --color --quiet --help'
-  local budgets='--max --min --statistic'
+  local efficiency='--peak --graphs-from'
+  local budgets="--max --min --statistic $efficiency"
   local checks="--for --require --strict --ignore --ignore-fixable --env --shard $budgets"
   local writes='--ignore --output --force --align-clocks --steps --drop --lean'
   case $1 in
     check) echo "$checks --rank $traces" ;;
     scan) echo "$checks --merge $traces" ;;
     combine) echo "$writes --ranks $traces" ;;
-    export) echo "--output --force --infer-steps --top $traces" ;;
+    export) echo "--output --force --infer-steps --top $efficiency $traces" ;;
     explain) echo '--format --color --help' ;;
     view)
-      echo '--infer-steps --steps --top --in --shapes --port --no-browser --memory'
+      echo "$efficiency" '--infer-steps --steps --top --in --shapes --port --no-browser --memory'
       echo '--jobs --color --quiet --help'
       ;;
     summary)

@@ -2,10 +2,9 @@
 #include "analyze/measurement.h"
 
 static const struct column graph_columns[] = {
-    {"name", "Graph", UNIT_TEXT},
-    {"replays", "Replays", UNIT_COUNT},
-    {"kernels", NULL, UNIT_NUMBER},
-    {"time", "Device time", UNIT_TIME},
+    {"name", "Graph", UNIT_TEXT},   {"replays", "Replays", UNIT_COUNT},
+    {"kernels", NULL, UNIT_NUMBER}, {"time", "Device time", UNIT_TIME},
+    {"matched", NULL, UNIT_NUMBER},
 };
 const struct table_type graphs_table = {"graphs", "Graph replays", COLUMNS(graph_columns),
                                         .brief = 2};
@@ -14,6 +13,7 @@ const struct table_type graphs_table = {"graphs", "Graph replays", COLUMNS(graph
 struct graph {
     uint64_t signature; /* of its kernels' names, in any order */
     uint64_t kernels, replays;
+    uint64_t matched; /* of its kernels, in the replay that has fewest with an operator */
     double time;
 };
 
@@ -35,6 +35,7 @@ static bool list_replays(const struct measurement *measurement, graph_list *repl
         if (replay) {
             replay->signature += hash_pair(span_name(trace, span), 1);
             replay->kernels += span_is(span, KERNEL_KINDS);
+            replay->matched += graph_match_of(measurement->structure, span) != NULL;
             replay->time += (double)range_length(time_in_window(measurement, span));
         }
     }
@@ -52,11 +53,14 @@ bool measure_graphs(struct measurement *measurement)
     for (size_t i = 0; ok && i < replays.count; i++) {
         const struct graph *replay = &replays.items[i];
         struct graph *graph =
-            FIND_OR_ADD(&graphs, &by_signature, replay->signature, (struct graph){0});
+            FIND_OR_ADD(&graphs, &by_signature, replay->signature,
+                        (struct graph){.kernels = replay->kernels, .matched = replay->matched});
         ok = graph;
-        if (graph)
-            *graph = (struct graph){replay->signature, replay->kernels, graph->replays + 1,
-                                    graph->time + replay->time};
+        if (graph) {
+            graph->replays++;
+            graph->time += replay->time;
+            graph->matched = MIN(graph->matched, replay->matched);
+        }
     }
     for (uint32_t i = 0; ok && i < graphs.count; i++)
         ok = VECTOR_PUSH(&longest, (struct ranked){graphs.items[i].time, i});
@@ -67,7 +71,7 @@ bool measure_graphs(struct measurement *measurement)
         struct short_string name =
             format_short("a graph of %s", format_count(graph->kernels, "kernel").text);
         TABLE_ADD(table, TEXT(slice_of(name.text)), NUMBER(graph->replays), NUMBER(graph->kernels),
-                  NUMBER(graph->time));
+                  NUMBER(graph->time), NUMBER(graph->matched));
     }
     free(replays.items);
     free(graphs.items);

@@ -164,6 +164,7 @@ bool measure(const struct structure *structure, struct measure_options options,
     ledger_free(measurement.ledger);
     kernel_names_free(&measurement.kernel_names);
     free(measurement.classes);
+    free(measurement.shares_of_peak);
     replay_close(measurement.replay);
     tree_sums_free(&measurement.tree);
     free(measurement.steps.items);

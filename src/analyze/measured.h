@@ -9,6 +9,7 @@
 #include "analyze/table.h"
 #include "analyze/what_if.h"
 #include "derive/structure.h"
+#include "model/peaks.h"
 
 enum table_id {
 #define ANALYSIS(function, round)
@@ -62,6 +63,7 @@ struct measure_options {
     size_t rows; /* of a table that ranks names */
     unsigned threads;
     bool with_intervals;            /* for a timeline */
+    struct peaks peaks;             /* those that the user gave */
     const question_list *questions; /* may be NULL */
     int64_t world_size;             /* as the file gives it, or less than 1 */
     size_t most_nodes_kept;         /* of a replay, for replaying the ranks together */

@@ -29,6 +29,11 @@ struct measurement {
     struct replay *replay; /* after the first round; NULL if the trace cannot be replayed */
     struct kernel_names kernel_names;
     uint8_t *classes; /* beside the device's work; see work_class() */
+    /*
+     * Beside the device's work, after the first round: the least time that its operator's shapes
+     * allow, over the time that they took. NAN where that is not known; NULL if it is nowhere.
+     */
+    float *shares_of_peak;
     VECTOR(struct step_sums) steps;
     struct map steps_by_number; /* only where there are several scopes */
     struct ledger *ledger;      /* what charge_causes() leaves for measure_causes() */

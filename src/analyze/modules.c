@@ -34,6 +34,10 @@ struct modules {
 static struct times *backward_times_of(const struct modules *modules, const struct span *span)
 {
     const struct structure *structure = modules->measurement->structure;
+    const struct graph_match *match =
+        span_is(span, DEVICE_KINDS) ? graph_match_of(structure, span) : NULL;
+    if (match)
+        return match->forward_node == NONE ? NULL : &modules->backward[match->forward_node];
     const struct span *forward = forward_of(structure, span);
     return forward ? &modules->backward[node_of(structure, forward) - structure->nodes.items]
                    : NULL;
@@ -69,7 +73,7 @@ static bool add_node(struct modules *modules, uint32_t number)
     const struct tree_node *node = &measurement->structure->nodes.items[number];
     const struct node_sums *own = &measurement->tree.nodes[number];
     struct times backward = modules->backward[number];
-    if (!node_is_module(node) || (own->calls == 0 && backward.host == 0))
+    if (!node_is_module(node) || (own->calls == 0 && backward.host + backward.device == 0))
         return true;
     uint32_t class =
         names_add(&modules->classes, module_class(shown_name(measurement->trace, node->name)));

@@ -18,8 +18,9 @@ enum unit {
     UNIT_TIME,     /* nanoseconds, likewise */
     UNIT_DURATION, /* nanoseconds that stand as they are */
     UNIT_BYTES,
-    UNIT_RATE,  /* bytes a second */
-    UNIT_SHARE, /* from 0 to 1 */
+    UNIT_RATE,      /* bytes a second */
+    UNIT_FLOP_RATE, /* FLOPs a second */
+    UNIT_SHARE,     /* from 0 to 1 */
 };
 
 struct column {
@@ -33,7 +34,8 @@ struct table_type {
     const char *title; /* NULL for a table that is drawn, or put into words, and not listed */
     const struct column *columns;
     size_t width;
-    size_t brief; /* how many rows text shows by default; 0 leaves it to the HTML page */
+    size_t brief;   /* how many rows text shows by default; 0 leaves it to the HTML page */
+    bool is_record; /* it has at most one row, which JSON has as an object, or else null */
 };
 
 #define MAX_COLUMNS 16

@@ -20,9 +20,10 @@ struct slice node_label(const struct structure *structure, const struct tree_nod
     if (node->kind == NODE_THREADS)
         return slice_of("(other threads)");
     struct slice name = shown_name(structure->trace, node->name);
-    struct slice shapes = structure->by_shapes && node->kind == NODE_OPERATOR
-                              ? shapes_of(&structure->trace->arguments, node->first)
-                              : EMPTY_SLICE;
+    struct slice shapes =
+        structure->by_shapes && node->kind == NODE_OPERATOR
+            ? shapes_in(names_get(&structure->trace->arguments.sets, node->argument_set))
+            : EMPTY_SLICE;
     if (shapes.size == 0)
         return name;
     room->size = 0;
@@ -58,6 +59,20 @@ static bool is_redispatch(const struct structure *structure, const struct span *
            !(structure->marks[parent] & MARK_HAS_CHILDREN);
 }
 
+/* The operators and modules of a graph have no spans, so its kernels count their calls. */
+static void add_device_work(const struct structure *structure, const struct span *work,
+                            struct node_sums *nodes, uint32_t node)
+{
+    nodes[node].device += time_launched(structure, work);
+    const struct graph_match *match = graph_match_of(structure, work);
+    if (!match || !is_in_window(structure, parent_of(structure, work)))
+        return;
+    for (size_t i = 0; i < match->new_calls && node != NONE; i++) {
+        nodes[node].calls += !structure->selected || structure->selected[node];
+        node = structure->nodes.items[node].parent;
+    }
+}
+
 static void add_spans(const struct structure *structure, struct node_sums *nodes)
 {
     const struct trace *trace = structure->trace;
@@ -67,7 +82,8 @@ static void add_spans(const struct structure *structure, struct node_sums *nodes
         if (node == NONE || !is_selected(structure, span))
             continue;
         if (!has_own_node(structure, span)) {
-            nodes[node].device += span_is(span, DEVICE_KINDS) ? time_launched(structure, span) : 0;
+            if (span_is(span, DEVICE_KINDS))
+                add_device_work(structure, span, nodes, node);
         } else if (is_in_window(structure, span)) {
             nodes[node].calls++;
             nodes[node].redispatches += is_redispatch(structure, span, node_of(structure, span));

@@ -109,6 +109,28 @@ static void hold_memory(const struct trace *trace, const struct budget *budget,
         report_breach(budget, RULE_OVER_BUDGET, peak.bytes, where.text, findings);
 }
 
+/* FLOPs are summed over the window, so this holds the mean step whatever the statistic. */
+static void hold_share_of_peak(const struct budget *budget, const struct table *flops,
+                               struct findings *findings)
+{
+    double share = table_rows(flops) > 0 ? table_number(flops, 0, "share_of_peak") : (double)NAN;
+    if (isnan(share))
+        report_unmeasured(budget,
+                          table_rows(flops) > 0
+                              ? table_text(flops, 0, "withheld")
+                              : "it has neither kernels nor operators that ran on the CPU",
+                          findings);
+    else if (share > 1)
+        report_unmeasured(budget, "it comes out above the peak; give the right one with --peak",
+                          findings);
+    else if (is_broken(budget, share))
+        report_breach(budget, RULE_OVER_BUDGET, share,
+                      format_short("in the mean step, with formulas for %.0f%% of the time at work",
+                                   100 * table_number(flops, 0, "coverage"))
+                          .text,
+                      findings);
+}
+
 void check_budgets(const struct structure *structure, const struct measured *measured,
                    struct findings *findings)
 {
@@ -119,6 +141,10 @@ void check_budgets(const struct structure *structure, const struct measured *mea
         }
         if (budget->subject == BUDGET_MEMORY) {
             hold_memory(structure->trace, budget, measured->memory, findings);
+            continue;
+        }
+        if (budget->subject == BUDGET_MFU) {
+            hold_share_of_peak(budget, &measured->tables[TABLE_FLOPS], findings);
             continue;
         }
         double *room = calloc(2 * measured->steps, sizeof *room);

@@ -24,6 +24,7 @@ void tracefix_options_free(struct tracefix_options *options)
     free(options->ranks.items);
     free(options->baseline);
     free(options->inside);
+    free(options->graphs_from);
     free(options->env);
     free(options->output);
     free(options->out_dir);

@@ -11,9 +11,10 @@
 #include "base/ranges.h"
 #include "base/vector.h"
 #include "check/rules.h"
+#include "model/peaks.h"
 
 struct budget {
-    enum { BUDGET_METRIC, BUDGET_REGION, BUDGET_OPERATOR, BUDGET_MEMORY } subject;
+    enum { BUDGET_METRIC, BUDGET_REGION, BUDGET_OPERATOR, BUDGET_MEMORY, BUDGET_MFU } subject;
     enum metric metric;
     char *label; /* as it was given: "step", or "region:forward" */
     bool is_minimum;
@@ -31,6 +32,8 @@ struct tracefix_options {
     enum statistic statistic;
     size_t top; /* rows of a table; 0 for the default */
     bool shapes;
+    struct peaks peaks;
+    char *graphs_from;
     char *inside;    /* the name that --in gives, or NULL */
     uint32_t tables; /* BIT(id) for each that --tables names; 0 for the default */
     bool timeline;   /* traces are kept to be drawn */

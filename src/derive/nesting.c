@@ -99,7 +99,8 @@ static bool find_node(struct nesting *nesting, struct tree_node wanted, uint32_t
     uint64_t key = (uint64_t)wanted.parent << 32 | (wanted.name & 0xfffff) << 12 |
                    (unsigned)wanted.span_kind << 6 | (unsigned)wanted.phase << 3 | wanted.kind;
     if (structure->by_shapes && wanted.kind == NODE_OPERATOR)
-        key = hash_pair(key, hash_bytes(shapes_of(&nesting->trace->arguments, wanted.first)));
+        key = hash_pair(key, hash_bytes(shapes_in(
+                                 names_get(&nesting->trace->arguments.sets, wanted.argument_set))));
     *number = map_get(&nesting->nodes_by_path, key);
     if (*number != NONE)
         return true;
@@ -138,7 +139,7 @@ static bool attach(struct nesting *nesting, const struct open_span *outer, const
 
     struct tree_node node = {.parent = outer->node,
                              .name = span_name(nesting->trace, span),
-                             .first = position,
+                             .argument_set = argument_set_of(&nesting->trace->arguments, position),
                              .kind = kind,
                              .phase = phase_within(nesting, outer, span, kind, open->update_start),
                              .span_kind = span->kind};

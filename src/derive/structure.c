@@ -1,6 +1,7 @@
 #include "derive/structure.h"
 
 #include "derive/autograd.h"
+#include "derive/graph_kernels.h"
 #include "derive/nesting.h"
 
 const char *const node_kind_names[] = {"region", "function", "module", "operator",
@@ -34,7 +35,7 @@ bool structure_derive(const struct trace *trace, struct timeline *timeline, bool
     VECTOR_EACH (const struct track, track, &trace->tracks.all)
         structure->kinds |= track->kinds;
     return threads_list(trace, timeline, &structure->threads) && nest_spans(structure) &&
-           join_backward_to_forward(structure);
+           join_backward_to_forward(structure) && name_graph_kernels(structure);
 }
 
 void structure_free(struct structure *structure)
@@ -49,6 +50,8 @@ void structure_free(struct structure *structure)
     map_free(&structure->forward_spans);
     map_free(&structure->cut_positions);
     free(structure->cut_ends.items);
+    recorded_work_free(&structure->recorded);
+    free(structure->graph_matches);
     free(structure->selected);
     *structure = (struct structure){0};
 }

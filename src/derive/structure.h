@@ -9,6 +9,7 @@
 #ifndef DERIVE_STRUCTURE_H
 #define DERIVE_STRUCTURE_H
 
+#include "derive/recorded_work.h"
 #include "derive/threads.h"
 #include "model/frameworks.h"
 
@@ -49,7 +50,7 @@ struct location {
 struct tree_node {
     uint32_t parent; /* an earlier node, or NONE */
     uint32_t name;
-    uint32_t first;           /* the position of its first span, or NONE for NODE_THREADS */
+    uint32_t argument_set;    /* of its first span */
     struct location location; /* the node itself included */
     enum node_kind kind : 8;
     enum phase phase : 8;
@@ -69,6 +70,14 @@ enum span_mark {
     MARK_CUT_SHORT = 1 << 1,
     MARK_HAS_CHILD = 1 << 2,
     MARK_HAS_CHILDREN = 1 << 3, /* more than one */
+};
+
+/* What an eager run or a capture says of a kernel in a graph's replay. */
+struct graph_match {
+    uint32_t sized_span;   /* the recorded span around it, if that has its inputs too; else NONE */
+    uint32_t forward_node; /* in the backward pass, that of its forward operator; else NONE */
+    uint8_t new_calls; /* how many nodes, from its own upwards, have a call that starts with it */
+    bool is_found;
 };
 
 struct structure {
@@ -91,6 +100,10 @@ struct structure {
     struct map forward_spans; /* by the span of a backward operator; see forward_of() */
     struct map cut_positions; /* by span: a place in `cut_ends` */
     VECTOR(int64_t) cut_ends;
+
+    /* Other traces may be added to this before the rest is derived. */
+    struct recorded_work recorded;
+    struct graph_match *graph_matches; /* beside the device's work; NULL without replays */
 
     bool *selected; /* beside `nodes`, under --in; otherwise NULL */
 };
@@ -179,6 +192,21 @@ static inline bool is_selected(const struct structure *structure, const struct s
         return true;
     uint32_t node = structure->node_of_span[span_position(structure->trace, span)];
     return node != NONE && structure->selected[node];
+}
+
+static inline bool is_replayed_kernel(const struct trace *trace, const struct span *work)
+{
+    const struct span *launch = launch_of(trace, work);
+    return span_is(work, KERNEL_KINDS) && !(work->flags & SPAN_VOID) && launch &&
+           launch->kind == KIND_GRAPH_LAUNCH;
+}
+
+/* NULL for any device work but a replayed kernel that was found among the recorded work. */
+static inline const struct graph_match *graph_match_of(const struct structure *structure,
+                                                       const struct span *work)
+{
+    const struct graph_match *matches = structure->graph_matches;
+    return matches && matches[work->device_op].is_found ? &matches[work->device_op] : NULL;
 }
 
 /* The innermost operator around a call, or around the launch of device work; or NULL. */

@@ -24,6 +24,8 @@ static const char *const measured[] = {
     "kernel_num_gb",
     /* ROCm names the kernel in its launch, which is all that a graph's capture has of it. */
     "kernel",
+    /* It shows whether the kernel of a graph ran on the same sizes as an eager one. */
+    "grid",
     /* Of XLA's operations. */
     "flops", "model_flops", "bytes_accessed", "hlo_category", "hlo_op", "tf_op", "source",
     "shape_with_layout", NULL};

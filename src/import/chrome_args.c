@@ -55,30 +55,6 @@ int64_t read_device(const struct event *event)
     return 0;
 }
 
-/* Of one of c10's scalar types, or of the C++ type that stands for it. 0 if it is not known. */
-static int64_t element_size(struct slice type)
-{
-    static const struct {
-        const char *name;
-        int64_t size;
-    } types[] = {{"Float", 4},        {"BFloat16", 2},
-                 {"Half", 2},         {"Double", 8},
-                 {"Long", 8},         {"Int", 4},
-                 {"Short", 2},        {"Char", 1},
-                 {"Byte", 1},         {"Bool", 1},
-                 {"long int", 8},     {"unsigned char", 1},
-                 {"ComplexFloat", 8}, {"ComplexDouble", 16},
-                 {"ComplexHalf", 4},  {"BComplex32", 4},
-                 {"UInt16", 2},       {"UInt32", 4},
-                 {"UInt64", 8},       {"Float4_e2m1fn_x2", 1}};
-    if (slice_starts(type, "c10::"))
-        type = slice_from(type, strlen("c10::"));
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (slice_is_any_case(type, types[i].name))
-            return types[i].size;
-    return slice_starts(type, "Float8");
-}
-
 /* Kineto gives a kernel the sizes of its message. A region has at most the shapes of its inputs. */
 static int64_t message_size(const struct event *event, enum collective_type type)
 {

@@ -62,11 +62,30 @@ struct slice category_of(const struct arguments *arguments, uint32_t span)
     return names_get(&arguments->categories, arguments->span_categories.items[span]);
 }
 
-struct slice shapes_of(const struct arguments *arguments, uint32_t span)
+struct slice shapes_in(struct slice set)
 {
-    if (argument_set_of(arguments, span) == EMPTY_ARGUMENT_SET)
-        return EMPTY_SLICE;
-    struct slice shapes = json_member(arguments_of(arguments, span), "Input Dims");
+    struct slice shapes = json_member(set, "Input Dims");
     /* This is how PyTorch 1.8 spells it. */
-    return shapes.size > 0 ? shapes : json_member(arguments_of(arguments, span), "Input dims");
+    return shapes.size > 0 ? shapes : json_member(set, "Input dims");
+}
+
+int64_t element_size(struct slice type)
+{
+    static const struct {
+        const char *name;
+        int64_t size;
+    } types[] = {{"Float", 4},        {"BFloat16", 2},       {"Half", 2},
+                 {"Double", 8},       {"Long", 8},           {"Int", 4},
+                 {"Short", 2},        {"Char", 1},           {"Byte", 1},
+                 {"Bool", 1},         {"long int", 8},       {"unsigned char", 1},
+                 {"ComplexFloat", 8}, {"ComplexDouble", 16}, {"ComplexHalf", 4},
+                 {"BComplex32", 4},   {"UInt16", 2},         {"UInt32", 4},
+                 {"UInt64", 8},       {"signed char", 1},    {"short int", 2},
+                 {"long long", 8},    {"__int64", 8},        {"Float4_e2m1fn_x2", 1}};
+    if (slice_starts(type, "c10::"))
+        type = slice_from(type, strlen("c10::"));
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (slice_is_any_case(type, types[i].name))
+            return types[i].size;
+    return slice_starts(type, "Float8");
 }

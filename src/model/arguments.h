@@ -60,6 +60,9 @@ struct slice arguments_of(const struct arguments *arguments, uint32_t span);
 struct slice category_of(const struct arguments *arguments, uint32_t span);
 
 /* The shapes of an operator's inputs, as in "[[32,64],[64,8],[]]", or nothing. */
-struct slice shapes_of(const struct arguments *arguments, uint32_t span);
+struct slice shapes_in(struct slice set);
+
+/* Of one of c10's scalar types, or of the C++ type that stands for it. 0 if it is not known. */
+int64_t element_size(struct slice type);
 
 #endif

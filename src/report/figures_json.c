@@ -30,21 +30,31 @@ static bool is_time(enum unit unit)
     return unit == UNIT_TIME || unit == UNIT_DURATION;
 }
 
+static void add_cells(struct node object, const struct table *table, size_t row)
+{
+    for (size_t i = 0; i < table->type->width; i++) {
+        const struct column *column = &table->type->columns[i];
+        const struct cell *cell = &table_row(table, row)[i];
+        if (column->unit <= UNIT_NOTE)
+            tree_add_string(object, column->key, cell->text);
+        else if (is_time(column->unit))
+            add_time(object, column->key, cell->number);
+        else
+            tree_add_real(object, column->key, cell->number);
+    }
+}
+
 static void add_rows(struct node parent, const struct table *table, size_t rows)
 {
-    struct node array = tree_add_array(parent, table->type->key);
-    for (size_t row = 0; row < rows; row++) {
-        struct node object = tree_add_object(array, NULL);
-        for (size_t i = 0; i < table->type->width; i++) {
-            const struct column *column = &table->type->columns[i];
-            const struct cell *cell = &table_row(table, row)[i];
-            if (column->unit <= UNIT_NOTE)
-                tree_add_string(object, column->key, cell->text);
-            else if (is_time(column->unit))
-                add_time(object, column->key, cell->number);
-            else
-                tree_add_real(object, column->key, cell->number);
-        }
+    const char *key = table->type->key;
+    if (table->type->is_record && rows == 0) {
+        tree_add_string(parent, key, NULL);
+    } else if (table->type->is_record) {
+        add_cells(tree_add_object(parent, key), table, 0);
+    } else {
+        struct node array = tree_add_array(parent, key);
+        for (size_t row = 0; row < rows; row++)
+            add_cells(tree_add_object(array, NULL), table, row);
     }
 }
 
@@ -53,19 +63,25 @@ void add_table(struct node parent, const struct table *table)
     add_rows(parent, table, table_rows(table));
 }
 
+static void load_row(const cJSON *object, struct table *table)
+{
+    struct value values[MAX_COLUMNS];
+    for (size_t i = 0; i < table->type->width; i++) {
+        const struct column *column = &table->type->columns[i];
+        double number = tree_number(object, column->key, NAN) *
+                        (is_time(column->unit) ? (double)MICROSECOND : 1);
+        values[i] = (struct value){number, slice_of(tree_string(object, column->key, ""))};
+    }
+    table_add_row(table, values, table->type->width);
+}
+
 bool load_table(const cJSON *parent, struct table *table)
 {
-    const cJSON *array = tree_member(parent, table->type->key);
-    EACH_ITEM (object, array) {
-        struct value values[MAX_COLUMNS];
-        for (size_t i = 0; i < table->type->width; i++) {
-            const struct column *column = &table->type->columns[i];
-            double number = tree_number(object, column->key, NAN) *
-                            (is_time(column->unit) ? (double)MICROSECOND : 1);
-            values[i] = (struct value){number, slice_of(tree_string(object, column->key, ""))};
-        }
-        table_add_row(table, values, table->type->width);
-    }
+    const cJSON *saved = tree_member(parent, table->type->key);
+    if (table->type->is_record && cJSON_IsObject(saved))
+        load_row(saved, table);
+    EACH_ITEM (object, saved)
+        load_row(object, table);
     return !table->failed;
 }
 

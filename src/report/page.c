@@ -22,6 +22,15 @@ bool column_is_shown(const struct table *table, size_t column, size_t rows)
     return false;
 }
 
+struct short_string format_flop_rate(double rate)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P"};
+    size_t prefix = 0;
+    for (; rate >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+        rate /= 1000;
+    return format_short("%.*f %sFLOP/s", rate < 9.995 ? 2 : rate < 99.95, rate, prefixes[prefix]);
+}
+
 static struct short_string format_quantity(enum unit unit, double number, double steps)
 {
     double each = number / (steps > 0 ? steps : 1);
@@ -39,6 +48,8 @@ static struct short_string format_quantity(enum unit unit, double number, double
         return format_size((uint64_t)MAX(number, 0));
     case UNIT_RATE:
         return format_short("%s/s", format_size((uint64_t)MAX(number, 0)).text);
+    case UNIT_FLOP_RATE:
+        return format_flop_rate(number);
     case UNIT_SHARE:
         return format_share(number);
     default:

@@ -55,4 +55,11 @@ static inline bool column_is_numeric(const struct table *table, size_t column)
 const char *format_cell(const struct table *table, size_t row, size_t column, double steps,
                         size_t longest, struct buffer *out);
 
+/* "586 TFLOP/s" */
+struct short_string format_flop_rate(double rate);
+
+/* A sentence each, where there is something to say (efficiency_page.c). */
+void page_add_flops(struct page *page, const struct measured *measured, bool is_asked_for);
+void page_add_graph_matches(struct page *page, const struct measured *measured);
+
 #endif

@@ -213,7 +213,21 @@ static void add_sentences(struct page *page, const struct file_report *file)
     if (!page->draw_file)
         add_phases(page, &file->measured);
     add_viewer_difference(page, file);
+    page_add_flops(page, &file->measured, page->draw_file || page->report->tables);
+    page_add_graph_matches(page, &file->measured);
     add_memory_warnings(page, &file->measured);
+}
+
+/* Those of the sentences above that belong to the tables that were asked for. */
+static void add_sentences_on_tables(struct page *page, const struct measured *measured,
+                                    uint32_t chosen)
+{
+    if (chosen & (BIT(TABLE_FLOPS) | BIT(TABLE_EFFICIENCY)))
+        page_add_flops(page, measured, true);
+    if (chosen & BIT(TABLE_GRAPHS))
+        page_add_graph_matches(page, measured);
+    if (chosen & BIT(TABLE_MEMORY))
+        add_memory_warnings(page, measured);
 }
 
 static void add_chosen_table(struct page *page, const struct measured *measured, enum table_id id)
@@ -244,15 +258,15 @@ void page_add_figures(struct page *page, const struct file_report *file)
             continue;
         if (is_default || wants_all)
             add_sentences(page, file);
-        else if (chosen & BIT(TABLE_MEMORY))
-            add_memory_warnings(page, measured);
+        else
+            add_sentences_on_tables(page, measured, chosen);
         if (page->draw_file)
             page->draw_file(page, file);
     }
     if (is_default && page->draw_file)
         add_table(page, &file->overview.devices, 1);
     if (is_default && page->lines > 0)
-        add_what_else(page, measured, chosen | BIT(TABLE_PHASES));
+        add_what_else(page, measured, chosen | BIT(TABLE_PHASES) | BIT(TABLE_FLOPS));
 }
 
 static void add_file(struct page *page, const struct file_report *file, const char *role)

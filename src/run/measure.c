@@ -6,6 +6,7 @@
 #include "check/trace_rules.h"
 #include "derive/selection.h"
 #include "privacy/mask.h"
+#include "run/graph_sources.h"
 #include "run/timelines.h"
 
 #define COLLECTIVES_FOR_CLOCKS 256
@@ -95,6 +96,7 @@ static bool work_out_figures(void *context)
         .world_size = input->notes.header.world_size,
         .most_nodes_kept = most_nodes_kept(input->job),
     };
+    measuring.peaks = options->peaks;
     if (input->timeline.scopes.count == 0 || !needs_figures(input))
         return true;
     if (!structure_derive(&input->trace, &input->timeline, options->shapes, &input->structure) ||
@@ -116,6 +118,8 @@ static void forget_figures(struct input_file *input)
 
 bool input_check_and_measure(struct input_file *input)
 {
+    if (needs_figures(input) && !read_graph_sources(input))
+        return false;
     /* No figure depends on a rule, so the two can be worked out side by side. */
     bool ok = team_run_both(threads_worth_using(&input->trace, input->threads), apply_rules,
                             work_out_figures, input);

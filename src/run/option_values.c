@@ -142,6 +142,10 @@ static bool read_subject(struct tracefix_options *options, struct slice name, st
         budget->subject = starts_any_case(name, "region:") ? BUDGET_REGION : BUDGET_OPERATOR;
         return true;
     }
+    if (slice_is_any_case(name, "mfu")) {
+        budget->subject = BUDGET_MFU;
+        return true;
+    }
     int metric = word_index(name, metric_names);
     budget->subject = metric < 0 ? BUDGET_MEMORY : BUDGET_METRIC;
     budget->metric = (enum metric)MAX(metric, 0);
@@ -149,7 +153,7 @@ static bool read_subject(struct tracefix_options *options, struct slice name, st
            expected(
                options,
                "step, gpu, kernel, memcpy, memset, communication, runtime, dataloader, cpu, other, "
-               "memory, region:NAME or operator:NAME",
+               "memory, mfu, region:NAME or operator:NAME",
                name);
 }
 
@@ -164,7 +168,8 @@ static bool read_limit(struct slice text, struct budget *budget)
         return read_quantity(text, sizes, &budget->limit);
     bool is_step = budget->subject == BUDGET_METRIC && budget->metric == METRIC_STEP;
     budget->is_share = !is_step && read_quantity(text, shares, &budget->limit);
-    return budget->is_share || read_quantity(text, times, &budget->limit);
+    return budget->is_share ||
+           (budget->subject != BUDGET_MFU && read_quantity(text, times, &budget->limit));
 }
 
 static bool add_budgets(struct tracefix_options *options, struct slice list, bool is_minimum)
@@ -185,6 +190,41 @@ static bool add_budgets(struct tracefix_options *options, struct slice list, boo
             *p = (char)(is_letter(*p) ? *p | 0x20 : *p);
         options->budgets.items[options->budgets.count++] = budget;
     }
+    return true;
+}
+
+static bool set_one_peak(struct tracefix_options *options, struct slice item)
+{
+    static const struct unit_suffix rates[] = {
+        {"PFLOP/s", 1e15}, {"PFLOPS", 1e15}, {"TFLOP/s", 1e12},
+        {"TFLOPS", 1e12},  {"GFLOP/s", 1e9}, {"GFLOPS", 1e9},
+        {"T", 1e12},       {"", 1e12},       {0}};
+    static const struct unit_suffix bandwidths[] = {{"TB/s", 1e12}, {"GB/s", 1e9}, {"", 1e9}, {0}};
+    struct peaks *peaks = &options->peaks;
+    struct slice figure = item;
+    struct slice name = slice_of("flops");
+    if (slice_find(item, "="))
+        slice_split(&figure, '=', &name);
+    int precision = word_index(name, precision_names);
+    double *peak = precision >= 0                                  ? &peaks->flops[precision]
+                   : slice_is_any_case(trimmed(name), "flops")     ? &peaks->any_flops
+                   : slice_is_any_case(trimmed(name), "bandwidth") ? &peaks->bandwidth
+                                                                   : NULL;
+    if (!peak)
+        return expected(options, "flops, fp64, fp32, tf32, fp16, bf16, fp8, fp4, int8 or bandwidth",
+                        name);
+    /* A larger number was meant without its prefix. */
+    if (!read_quantity(figure, peak == &peaks->bandwidth ? bandwidths : rates, peak) ||
+        *peak <= 0 || *peak > 1e19)
+        return expected(options, "TFLOP/s or GB/s, as in bf16=989,bandwidth=3350", item);
+    return true;
+}
+
+bool set_peaks(struct tracefix_options *options, struct slice value)
+{
+    for (struct slice item; slice_split(&value, ',', &item);)
+        if (!set_one_peak(options, item))
+            return false;
     return true;
 }
 

@@ -16,6 +16,7 @@ bool set_ignored(struct tracefix_options *options, struct slice value);
 bool set_maximum(struct tracefix_options *options, struct slice value);
 bool set_minimum(struct tracefix_options *options, struct slice value);
 bool set_questions(struct tracefix_options *options, struct slice value);
+bool set_peaks(struct tracefix_options *options, struct slice value);
 bool set_tolerance(struct tracefix_options *options, struct slice value);
 bool set_rank(struct tracefix_options *options, struct slice value);
 bool set_ranks(struct tracefix_options *options, struct slice value);

@@ -297,6 +297,8 @@ static const char *contradiction_in(const struct job *job)
         return "--merge reads no trace; give --what-if to every shard";
     if (options->inside && options->questions.count > 0)
         return "--what-if predicts whole steps, and --in leaves only parts; give one or the other";
+    if (job->command == TRACEFIX_MERGE && (options->graphs_from || peaks_has_any(&options->peaks)))
+        return "--merge reads no trace; give --peak and --graphs-from to every shard";
     if (job->command == TRACEFIX_MERGE && options->shards > 1)
         return "--merge joins all shards, so it takes no --shard";
     if (options->budgets.count > 0 && options->ignored[RULE_OVER_BUDGET])

@@ -59,7 +59,7 @@ static bool light_kernels(const struct trace_view *view, const char *wanted, boo
     bool ok = name && light_names(view, name, false, lit);
     free(name);
     for (uint32_t i = 0; ok && *shapes && i < trace->spans.count; i++)
-        lit[i] = lit[i] && slice_is(shapes_of(&trace->arguments, i), shapes);
+        lit[i] = lit[i] && slice_is(shapes_in(arguments_of(&trace->arguments, i)), shapes);
     if (!ok || !view_has_device(view))
         return ok;
     VECTOR_EACH (const struct device_op, work, &trace->device_ops) {

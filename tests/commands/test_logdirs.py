@@ -127,7 +127,7 @@ class Repairing(Logdir):
 
     def test_scalars_and_sound_captures_are_carried_over(self):
         self.copy("tensorflow/tf219-keras-fit", "logs")
-        self.outcomes("--ignore", "iterations-hidden")
+        self.outcomes("--ignore", "step-num-without-root")
         for name in self.files("logs"):
             self.assertEqual(
                 (self / "repaired/logs" / name).read_bytes(), (self / "logs" / name).read_bytes()

@@ -1,0 +1,160 @@
+#include "run/graph_sources.h"
+
+#include <errno.h>
+
+#include "import/file_names.h"
+
+/* A limit of docs/limits.md. A server writes one for each batch size. */
+#define MAX_GRAPH_SOURCES 256
+
+/* Where vLLM and SGLang put the recordings of their captures, below their traces' directory. */
+static const char *const capture_directories[] = {"capture_traces", "graph_capture_profile"};
+
+static bool has_replays(const struct trace *trace)
+{
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops)
+        if (is_replayed_kernel(trace, work_span(trace, work)))
+            return true;
+    return false;
+}
+
+static bool record_trace(struct input_file *input, const struct trace *trace, bool is_given,
+                         struct error *error)
+{
+    struct timeline timeline = {0};
+    struct structure structure = {0};
+    bool ok = timeline_build(trace, ALL_STEPS, &timeline);
+    bool has_work = ok && timeline.scopes.count > 0 && trace_is_pytorch(trace);
+    if (has_work)
+        ok = structure_derive(trace, &timeline, false, &structure) &&
+             recorded_work_add(&input->structure.recorded, &structure, &input->trace, is_given);
+    structure_free(&structure);
+    timeline_free(&timeline);
+    if (!ok)
+        return fail_memory(error);
+    return has_work || fail(error, "it is no trace of PyTorch's");
+}
+
+static bool read_source(struct input_file *input, const char *path, bool is_given,
+                        struct error *error)
+{
+    /* Its bytes are no part of the progress that is shown. */
+    struct meter meter = {.cancelled = input->job->meter.cancelled};
+    struct chrome_options options = {
+        .import = {.threads = input->threads, .with_names = true, .arguments = ARGUMENTS_MEASURED},
+        .reader = {.threads = input->threads},
+        .dropped = EMPTY_SLICE};
+    struct source source;
+    struct trace trace = {0};
+    struct json_notes notes = {0};
+    bool ok = source_open(&source, path, false, &meter, error);
+    if (ok && !sniff_json_trace(buffer_slice(&source.head)))
+        ok = fail(error, "it is no trace in JSON");
+    ok = ok && import_chrome(&source, &options, &trace, &notes, error) &&
+         record_trace(input, &trace, is_given, error);
+    json_notes_free(&notes);
+    trace_free(&trace);
+    source_close(&source);
+    return ok;
+}
+
+/* Adds the traces of a directory whose names have a word. One that cannot be listed has none. */
+static bool list_traces(struct slice parent, const char *child, const char *word,
+                        string_list *paths)
+{
+    string_list names = {0};
+    char *directory = *child ? path_join(parent, child) : strndup(parent.at, parent.size);
+    bool ok = directory && (directory_list(directory, &names) || errno != ENOMEM);
+    for (size_t i = 0; ok && i < names.count; i++) {
+        struct slice name = slice_of(names.items[i]);
+        name_strip_packing(&name);
+        if (name_strip_json(&name) && name.at[0] != '.' && strcasestr(names.items[i], word))
+            ok = string_list_add(paths, path_join(slice_of(directory), names.items[i]));
+    }
+    string_list_free(&names);
+    free(directory);
+    return ok;
+}
+
+static bool find_captures(const char *path, string_list *paths)
+{
+    struct slice directory = path_parent(slice_of(path));
+    for (size_t i = 0; i < COUNT_OF(capture_directories); i++)
+        if (!list_traces(directory, capture_directories[i], "", paths))
+            return false;
+    /* If the trace is called so itself, the word means any recording here. */
+    return strcasestr(path_name(path), "capture") || list_traces(directory, "", "capture", paths);
+}
+
+/* SGLang writes "TP-3". */
+static int64_t rank_in_name(const char *path)
+{
+    const char *label = strstr(path_name(path), "TP-");
+    if (label && is_digit(label[strlen("TP-")]))
+        return strtoll(label + strlen("TP-"), NULL, 10);
+    return name_rank(path_name(path));
+}
+
+/* The input's own if it has sources, and else the lowest, since ranks mostly run the same graphs.
+ */
+static int64_t choose_rank(const struct input_file *input, const string_list *paths)
+{
+    int64_t own = rank_in_name(input->entry->path);
+    int64_t lowest = INT64_MAX;
+    own = own >= 0 ? own : input->notes.header.rank;
+    for (size_t i = 0; i < paths->count; i++) {
+        int64_t rank = rank_in_name(paths->items[i]);
+        if (rank >= 0 && rank == own)
+            return own;
+        lowest = rank >= 0 ? MIN(lowest, rank) : lowest;
+    }
+    return lowest;
+}
+
+/* A file that was only found may be anything, so it is passed over if it cannot be used. */
+static bool read_sources(struct input_file *input, const string_list *paths, bool is_given)
+{
+    int64_t rank = choose_rank(input, paths);
+    size_t count = 0;
+    for (size_t i = 0; i < paths->count && count < MAX_GRAPH_SOURCES; i++) {
+        const char *path = paths->items[i];
+        struct stat status;
+        struct error error = {0};
+        if ((rank_in_name(path) >= 0 && rank_in_name(path) != rank) ||
+            (!is_given && (stat(path, &status) != 0 || !S_ISREG(status.st_mode))))
+            continue;
+        count++;
+        if (read_source(input, path, is_given, &error))
+            continue;
+        if (error.kind == ERROR_MEMORY)
+            return fail_memory(&input->error);
+        if (is_given)
+            return fail(&input->error, "--graphs-from %s: %s", path, error.message);
+    }
+    return true;
+}
+
+bool read_graph_sources(struct input_file *input)
+{
+    const char *given = options_of(input)->graphs_from;
+    if (given && !path_exists(given))
+        return fail(&input->error, "--graphs-from %s: %s", given, strerror(ENOENT));
+    if (!has_replays(&input->trace))
+        return true;
+    string_list paths = {0};
+    bool ok = true;
+    if (given && path_is_directory(given))
+        ok = list_traces(slice_of(given), "", "", &paths);
+    else if (given)
+        ok = string_list_add(&paths, strdup(given));
+    else if (!input->entry->packed && S_ISREG(input->status.st_mode))
+        ok = find_captures(input->entry->path, &paths);
+    if (!ok)
+        fail_memory(&input->error);
+    else if (given && paths.count == 0)
+        ok = fail(&input->error, "--graphs-from %s: there is no trace in it", given);
+    else
+        ok = read_sources(input, &paths, given);
+    string_list_free(&paths);
+    return ok;
+}
