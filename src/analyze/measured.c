@@ -84,7 +84,7 @@ static bool list_steps(struct measurement *measurement)
     }
     measurement->measured->steps = measurement->steps.count;
     VECTOR_EACH (const struct step_sums, sums, &measurement->steps)
-        measurement->measured->window += sums->metrics[METRIC_STEP] / sums->scopes;
+        measurement->measured->window += step_length(sums);
     return true;
 }
 
@@ -161,7 +161,7 @@ bool measure(const struct structure *structure, struct measure_options options,
                            run_analysis, &round);
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
         ok = ok && !measured->tables[id].failed;
-    ledger_free(measurement.ledger);
+    diagnosis_free(measurement.diagnosis);
     kernel_names_free(&measurement.kernel_names);
     free(measurement.classes);
     free(measurement.shares_of_peak);

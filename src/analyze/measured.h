@@ -66,6 +66,7 @@ struct measure_options {
     struct peaks peaks;             /* those that the user gave */
     const question_list *questions; /* may be NULL */
     int64_t world_size;             /* as the file gives it, or less than 1 */
+    bool has_other_files;           /* are summarized with this one, or in other shards */
     size_t most_nodes_kept;         /* of a replay, for replaying the ranks together */
 };
 

@@ -17,6 +17,12 @@ struct step_sums {
     double metrics[METRIC_COUNT];
 };
 
+/* With the time since the step before. */
+static inline double step_length(const struct step_sums *sums)
+{
+    return sums->metrics[METRIC_STEP] / sums->scopes;
+}
+
 struct measurement {
     const struct structure *structure;
     const struct trace *trace; /* the structure's, like the timeline */
@@ -35,12 +41,12 @@ struct measurement {
      */
     float *shares_of_peak;
     VECTOR(struct step_sums) steps;
-    struct map steps_by_number; /* only where there are several scopes */
-    struct ledger *ledger;      /* what charge_causes() leaves for measure_causes() */
+    struct map steps_by_number;  /* only where there are several scopes */
+    struct diagnosis *diagnosis; /* what attribute_time() leaves for measure_causes() */
 };
 
 /* It takes NULL too. */
-void ledger_free(struct ledger *ledger);
+void diagnosis_free(struct diagnosis *diagnosis);
 
 #define ANALYSIS(function, round) bool function(struct measurement *measurement);
 #define TABLE(id, type) extern const struct table_type type;

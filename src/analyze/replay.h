@@ -12,12 +12,16 @@
 
 #include "derive/structure.h"
 
+/* Kernels that are closer than this wait for their launches, and for nothing in particular. */
+#define SHORT_GAP MILLISECOND
+
 /* A factor multiplies a duration: 0 takes the time away, and 0.5 is twice as fast. */
 struct change {
-    double host;          /* for all of the host's own time, its input included */
-    double kernels;       /* for all that do not communicate */
-    double communication; /* for kernels that do, and collectives on the host */
-    bool without_syncs;   /* no call waits for the device */
+    double host;             /* for all of the host's own time, its input included */
+    double kernels;          /* for all that do not communicate */
+    double communication;    /* for kernels that do, and collectives on the host */
+    bool without_syncs;      /* no call waits for the device */
+    bool without_short_gaps; /* the host takes no time between launches that follow closely */
     VECTOR(struct scaled_span {
         uint32_t span;
         float factor;

@@ -219,6 +219,9 @@ bool timing_of_change(const struct replay *replay, const struct change *change,
     };
     for (size_t at = 0; at < count; at++) {
         timing->durations[at] *= factors[nodes[at].task];
+        if (change->without_short_gaps && is_point(&nodes[at]) &&
+            nodes[at].duration < (float)SHORT_GAP)
+            timing->durations[at] = 0;
         timing->skips_wait[at] |= change->without_syncs && nodes[at].task == TASK_SYNC;
     }
     return true;

@@ -53,14 +53,15 @@ static bool add_marked_steps(struct build *build, const step_list *steps)
     for (size_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->items[i];
         struct range time = {step->marked, step->marked};
+        int64_t limit = i + 1 < steps->count ? step[1].marked : step->bounds.end;
         for (; next < markers->count; next++) {
             const struct span *marker = marker_span(trace, &markers->items[next]);
-            if (marker->start > time.start && marker->start >= time.end)
+            if (marker->start > time.start && marker->start >= MIN(time.end, limit))
                 break;
             if (marker->start >= time.start)
                 time.end = MAX(time.end, marker->end);
         }
-        time.end = MIN(time.end, i + 1 < steps->count ? step[1].marked : step->bounds.end);
+        time.end = MIN(time.end, limit);
         if (!VECTOR_PUSH(&build->steps, (struct range){time.start, MAX(time.end, time.start)}))
             return false;
     }
@@ -153,12 +154,18 @@ static int by_start_of_wait(const void *first, const void *second)
 static bool add_waits(struct build *build)
 {
     int64_t delivered = INT64_MAX;
+    int64_t longest_sync = 0;
     VECTOR_SORT(&build->edges.host_waits, by_start_of_wait);
     for (uint32_t i = 0; i < build->edges.host_waits.count; i++) {
         const struct host_wait *wait = &build->edges.host_waits.items[i];
         if (!is_within(build->host, wait->blocked.start) ||
             !is_within(build->host, wait->blocked.end))
             continue;
+        int64_t sync = wait->kind == WAIT_SYNC ? range_length(wait->blocked) : 0;
+        build->replay->blocking_syncs += sync > 0;
+        build->replay->longest_sync =
+            sync > longest_sync ? wait->span : build->replay->longest_sync;
+        longest_sync = MAX(longest_sync, sync);
         if (wait->kind == WAIT_INPUT) {
             if (!add_entry(build, ENTRY_WORK, wait->span, MIN(delivered, wait->blocked.start)))
                 return false;
@@ -546,6 +553,7 @@ bool replay_build(const struct measurement *measurement, struct replay *replay)
                           .last_point = NONE,
                           .last_batch = NONE};
     replay->structure = measurement->structure;
+    replay->longest_sync = NONE;
     bool ok = build_graph(&build);
     edges_free(&build.edges);
     free(build.steps.items);

@@ -65,6 +65,10 @@ struct replay {
     VECTOR(struct demand) demands; /* in order of time */
     double step;
 
+    /* The syncs that had to wait, and the span of the longest or NONE. */
+    size_t blocking_syncs;
+    uint32_t longest_sync;
+
     /* What the gate goes by. */
     double unexplained; /* the sum of the lags that are too long to be lags */
     double device_time, unlaunched_time;

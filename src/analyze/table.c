@@ -56,6 +56,17 @@ const char *table_text(const struct table *table, size_t row, const char *key)
     return text ? text : "";
 }
 
+void table_clear_notes(struct table *table, size_t row)
+{
+    for (size_t column = 0; column < table->type->width; column++) {
+        struct cell *cell = VECTOR_AT(&table->cells, row * table->type->width + column);
+        if (table->type->columns[column].unit == UNIT_NOTE) {
+            free(cell->text);
+            cell->text = NULL;
+        }
+    }
+}
+
 void table_free(struct table *table)
 {
     VECTOR_EACH (struct cell, cell, &table->cells)

@@ -21,6 +21,7 @@ enum unit {
     UNIT_RATE,      /* bytes a second */
     UNIT_FLOP_RATE, /* FLOPs a second */
     UNIT_SHARE,     /* from 0 to 1 */
+    UNIT_FLAG,      /* 0 or 1, in a column that only the JSON report has */
 };
 
 struct column {
@@ -94,6 +95,9 @@ static inline const struct cell *table_row(const struct table *table, size_t row
 /* The cell of the column with this key, which the table must have. A missing text is "". */
 double table_number(const struct table *table, size_t row, const char *key);
 const char *table_text(const struct table *table, size_t row, const char *key);
+
+/* Takes away the text of a row's columns of UNIT_NOTE. */
+void table_clear_notes(struct table *table, size_t row);
 
 void table_free(struct table *table);
 

@@ -25,6 +25,13 @@ struct tree_sums {
 bool tree_sums_make(const struct structure *structure, struct tree_sums *sums);
 void tree_sums_free(struct tree_sums *sums);
 
+/* The children of a node, in no order. */
+#define EACH_CHILD(child, sums, node)                                   \
+    for (uint32_t rank_ = (sums)->nodes[node].rank + 1, child;          \
+         rank_ < (sums)->nodes[node].rank + (sums)->nodes[node].size && \
+         ((child) = (sums)->walk[rank_], true);                         \
+         rank_ += (sums)->nodes[child].size)
+
 /* More than its own time only where threads that it adopted ran side by side. */
 static inline double node_total(const struct node_sums *sums)
 {

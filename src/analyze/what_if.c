@@ -7,10 +7,15 @@
 #define PIPELINE_SHARE 0.1
 
 static const struct column columns[] = {
-    {"name", "Change", UNIT_TEXT},
-    {"step", "Step, at best", UNIT_DURATION},
-    {"saving", "Saving", UNIT_DURATION},
-    {"advice", "Advice", UNIT_NOTE},
+    {"name", "Change", UNIT_TEXT},       {"step", "Step, at best", UNIT_DURATION},
+    {"saving", "Saving", UNIT_DURATION}, {"advice", "Advice", UNIT_NOTE},
+    {"kind", NULL, UNIT_TEXT},
+};
+static const char *const kind_names[] = {
+    [CHANGE_INPUT] = "input",     [CHANGE_HOST] = "host",
+    [CHANGE_SYNCS] = "syncs",     [CHANGE_COMMUNICATION] = "communication",
+    [CHANGE_KERNELS] = "kernels", [CHANGE_CAUSE] = "cause",
+    [CHANGE_BALANCE] = "balance", [CHANGE_QUESTION] = "question",
 };
 const struct table_type what_if_table = {"what_if", "What if", COLUMNS(columns), .brief = 5};
 
@@ -38,9 +43,9 @@ struct prediction *what_if_add(struct what_if *what_if, enum change_kind kind, s
     return NULL;
 }
 
-const struct prediction *what_if_find(const struct what_if *what_if, enum change_kind kind)
+struct prediction *what_if_find(const struct what_if *what_if, enum change_kind kind)
 {
-    VECTOR_EACH (const struct prediction, prediction, &what_if->predictions)
+    VECTOR_EACH (struct prediction, prediction, &what_if->predictions)
         if (prediction->kind == kind && !isnan(prediction->step))
             return prediction;
     return NULL;
@@ -60,7 +65,8 @@ bool what_if_fill_table(const struct what_if *what_if, struct table *table)
         const struct prediction *prediction = VECTOR_AT(&what_if->predictions, row->item);
         TABLE_ADD(table, TEXT(slice_of(prediction->name)), NUMBER(prediction->step),
                   NUMBER(saving_of(what_if, prediction)),
-                  TEXT(slice_of(prediction->advice ? prediction->advice : "")));
+                  TEXT(slice_of(prediction->advice ? prediction->advice : "")),
+                  TEXT(slice_of(kind_names[prediction->kind])));
     }
     free(best.items);
     return ok && !table->failed;

@@ -47,7 +47,7 @@ struct prediction *what_if_add(struct what_if *what_if, enum change_kind kind, s
                                double step);
 
 /* The first of a kind that has a step, or NULL. */
-const struct prediction *what_if_find(const struct what_if *what_if, enum change_kind kind);
+struct prediction *what_if_find(const struct what_if *what_if, enum change_kind kind);
 
 static inline double saving_of(const struct what_if *what_if, const struct prediction *prediction)
 {

@@ -108,6 +108,33 @@ static bool add_host_steps(const struct trace *trace, struct timeline *timeline,
     return true;
 }
 
+/* Whether a span is one in which the profiler starts, or stops, as the pattern says. */
+static bool is_profiler_frame(const struct trace *trace, const struct span *span,
+                              const char *pattern)
+{
+    return span->kind == KIND_PYTHON && !(span->flags & SPAN_VOID) && pattern &&
+           name_matches(names_get(&trace->names, span_name(trace, span)), pattern);
+}
+
+/* JAX's profiler takes seconds to start, and records that too. */
+static struct range without_profiler(const struct trace *trace, struct range extent)
+{
+    struct range work = NO_RANGE;
+    VECTOR_EACH (const struct span, span, &trace->spans)
+        if (span_is(span, DEVICE_KINDS | CALL_KINDS | KIND_BIT(KIND_OPERATOR)) &&
+            !(span->flags & SPAN_VOID) && span->kind != KIND_SYNCHRONIZE)
+            range_include(&work, host_time(trace, span).start, host_time(trace, span).end);
+    VECTOR_EACH (const struct span, span, &trace->spans) {
+        if (span->start <= work.start && span->end > extent.start &&
+            is_profiler_frame(trace, span, trace->framework->profiler_start))
+            extent.start = MIN(span->end, work.start);
+        if (span->end >= work.end && span->start < extent.end &&
+            is_profiler_frame(trace, span, trace->framework->profiler_stop))
+            extent.end = MAX(span->start, work.end);
+    }
+    return extent;
+}
+
 /* Without markers the recording is one step, from the first thing that the job did to the last. */
 static bool add_whole_recording(const struct trace *trace, struct scope *scope)
 {
@@ -121,6 +148,8 @@ static bool add_whole_recording(const struct trace *trace, struct scope *scope)
     }
     if (extent.start > extent.end)
         extent = trace->extent;
+    else if (trace->has_names && trace->framework)
+        extent = without_profiler(trace, extent);
     return extent.start > extent.end ||
            VECTOR_PUSH(&scope->steps, (struct step){extent, 0, 0, NONE, extent.start});
 }

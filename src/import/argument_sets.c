@@ -26,6 +26,8 @@ static const char *const measured[] = {
     "kernel",
     /* It shows whether the kernel of a graph ran on the same sizes as an eager one. */
     "grid",
+    /* Cuspy says only here what a copy is. */
+    "copy kind", "src kind", "dst kind",
     /* Of XLA's operations. */
     "flops", "model_flops", "bytes_accessed", "hlo_category", "hlo_op", "tf_op", "source",
     "shape_with_layout", NULL};

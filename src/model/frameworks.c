@@ -195,3 +195,28 @@ struct slice module_class(struct slice name)
         class.size--;
     return class.size < instance.size && slice_strip(&class, "_") ? class : instance;
 }
+
+const char *users_spelling(struct slice name)
+{
+    static const struct {
+        const char *pattern, *words;
+    } rows[] = {
+#define SPELLING(pattern, words) {pattern, words},
+#include "model/frameworks.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (name_matches(name, rows[i].pattern))
+            return rows[i].words;
+    return NULL;
+}
+
+struct slice without_builtin_wrapping(struct slice name)
+{
+    if (!name_matches(name, "<built-in function *>|<built-in method *>"))
+        return name;
+    struct slice words = {name.at, name.size - 1};
+    struct slice word = name;
+    for (int i = 0; i < 3; i++)
+        slice_split(&words, ' ', &word);
+    return word;
+}

@@ -15,6 +15,9 @@ struct framework {
     /* Patterns for the names of threads, or NULL. */
     const char *loop_threads;     /* that run the job's loop, where no marker shows it */
     const char *prefetch_threads; /* whose work keeps nothing waiting */
+    /* Patterns for the frames in which the profiler starts and stops, or NULL. */
+    const char *profiler_start, *profiler_stop;
+    bool marks_own_insides; /* its regions are mostly its own, and tell a user nothing */
 
     /* For advice. */
     const char *compiler;
@@ -69,6 +72,15 @@ enum trait {
     TRAIT_RUNS_PROGRAM,      /* the loop has other threads run a program, and may wait for them */
     TRAIT_HAS_WORKERS,       /* a fetch of a batch that other processes prepare */
     TRAIT_COMPUTES,          /* an operator that keeps its thread busy, and waits for no other */
+
+    /* For causes. */
+    TRAIT_PROFILER, /* all inside it is the profiler's own time */
+    TRAIT_COLLECTS_GARBAGE,
+    TRAIT_STARTS_UP,       /* a call that a job needs only at first */
+    TRAIT_COPIES,          /* an operator whose time on the host grows with its tensors */
+    TRAIT_BUILDS_GRAPH,    /* a call that makes a captured graph ready to run */
+    TRAIT_COMPILED_REGION, /* the code that a compiler made of one function */
+    TRAIT_HANDS_ON, /* a stage of tf.data whose own time is a wait for what other threads make */
 };
 
 /* Whether a name fits a pattern, in which * stands for any text and | separates alternatives. */
@@ -76,6 +88,12 @@ bool name_matches(struct slice name, const char *pattern);
 
 /* BIT(trait) for each trait of a name. */
 uint32_t traits_of_name(struct slice name);
+
+/* ".item()" for "aten::_local_scalar_dense"; NULL for a name that users know as it is. */
+const char *users_spelling(struct slice name);
+
+/* "sleep" for "<built-in function sleep>"; any other name as it is. */
+struct slice without_builtin_wrapping(struct slice name);
 
 /* "augment" for "train.py(61): augment"; the whole name if it is no such frame. */
 struct slice function_of_frame(struct slice name);

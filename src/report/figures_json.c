@@ -37,6 +37,8 @@ static void add_cells(struct node object, const struct table *table, size_t row)
         const struct cell *cell = &table_row(table, row)[i];
         if (column->unit <= UNIT_NOTE)
             tree_add_string(object, column->key, cell->text);
+        else if (column->unit == UNIT_FLAG)
+            tree_add_flag(object, column->key, cell->number > 0);
         else if (is_time(column->unit))
             add_time(object, column->key, cell->number);
         else
@@ -70,6 +72,8 @@ static void load_row(const cJSON *object, struct table *table)
         const struct column *column = &table->type->columns[i];
         double number = tree_number(object, column->key, NAN) *
                         (is_time(column->unit) ? (double)MICROSECOND : 1);
+        if (column->unit == UNIT_FLAG)
+            number = tree_flag(object, column->key);
         values[i] = (struct value){number, slice_of(tree_string(object, column->key, ""))};
     }
     table_add_row(table, values, table->type->width);

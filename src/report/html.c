@@ -68,8 +68,10 @@ static void draw_run(struct page *page, const struct run *run)
 
 static void add_paragraph(struct page *page, enum tone tone, const char *text)
 {
-    static const char *const classes[] = {
-        [TONE_PLAIN] = "plain", [TONE_STRONG] = "strong", [TONE_SOFT] = "soft"};
+    static const char *const classes[] = {[TONE_PLAIN] = "plain",
+                                          [TONE_STRONG] = "strong",
+                                          [TONE_ITEM] = "strong",
+                                          [TONE_SOFT] = "soft"};
     html_text(page->out, "<p class=\"@\">@</p>\n", classes[tone], text);
 }
 

@@ -8,7 +8,12 @@
 #include "base/text.h"
 #include "report/model.h"
 
-enum tone { TONE_PLAIN, TONE_STRONG, TONE_SOFT };
+enum tone {
+    TONE_PLAIN,
+    TONE_STRONG,
+    TONE_ITEM, /* strong, and one of a list with the paragraph before */
+    TONE_SOFT,
+};
 
 struct page {
     const struct tracefix_report *report;
@@ -33,6 +38,11 @@ void page_add_baseline(struct page *page);
 
 /* Adds a paragraph unless the text is empty, and frees the text (page.c). */
 void page_add_text(struct page *page, enum tone tone, struct buffer *text);
+
+/* What is worth doing, from a table of predictions, or else why there is none (advice_page.c). */
+void page_add_advice(struct page *page, const struct table *what_if, const char *refused);
+/* Whether that gives this advice. */
+bool advice_leads(const struct table *what_if, const char *advice);
 
 /* About so many of the call tree's largest nodes (tree_page.c). */
 void page_add_tree(struct page *page, const struct measured *measured, size_t rows);

@@ -140,10 +140,9 @@ static void add_ranks(struct page *page, const struct rank_comparison *ranks)
 
 void page_add_ranks(struct page *page, const struct rank_comparison *ranks)
 {
-    const struct table *tables[] = {&ranks->meanwhile, &ranks->what_if};
     add_verdict(page, ranks);
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        if (table_rows(tables[i]) > 0)
-            page->table(page, tables[i], rows_to_show(page, tables[i]), 1);
+    page_add_advice(page, &ranks->what_if, ranks->what_if_refused);
+    if (table_rows(&ranks->meanwhile) > 0)
+        page->table(page, &ranks->meanwhile, rows_to_show(page, &ranks->meanwhile), 1);
     add_ranks(page, ranks);
 }

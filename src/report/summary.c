@@ -186,7 +186,7 @@ static uint32_t choose_tables(const struct page *page, const struct measured *me
         const struct table *table = &measured->tables[id];
         size_t rows = rows_to_show(page, table);
         if (rows == 0 || !is_worth_listing(measured, id) || lines_of_table(table, rows) > room ||
-            (id == TABLE_PHASES && !page->draw_file))
+            ((id == TABLE_PHASES || id == TABLE_WHAT_IF) && !page->draw_file))
             continue;
         room -= lines_of_table(table, rows);
         chosen |= BIT(id);
@@ -205,9 +205,33 @@ static void add_what_else(struct page *page, const struct measured *measured, ui
     page_add_text(page, TONE_PLAIN, &text);
 }
 
+static void add_remarks(struct page *page, const struct measured *measured)
+{
+    const struct table *remarks = &measured->tables[TABLE_REMARKS];
+    for (size_t row = 0; row < table_rows(remarks); row++)
+        page->paragraph(page, row == 0 ? TONE_STRONG : TONE_ITEM,
+                        table_text(remarks, row, "description"));
+}
+
+/* Advice that stands in front is not given twice. */
+static void add_causes(struct page *page, const struct measured *measured,
+                       const struct table *what_if)
+{
+    const struct table *causes = &measured->tables[TABLE_CAUSES];
+    struct table shown = {causes->type};
+    for (size_t row = 0; row < rows_to_show(page, causes); row++) {
+        table_copy_row(&shown, causes, row);
+        if (!shown.failed && advice_leads(what_if, table_text(causes, row, "advice")))
+            table_clear_notes(&shown, row);
+    }
+    add_table(page, &shown, (double)measured->steps);
+    table_free(&shown);
+}
+
 /* What is said of the step as a whole, between its causes and the other tables. */
 static void add_sentences(struct page *page, const struct file_report *file)
 {
+    add_remarks(page, &file->measured);
     if (table_rows(&file->measured.tables[TABLE_THREADS]) == 0)
         add_breakdown(page, file);
     if (!page->draw_file)
@@ -237,6 +261,10 @@ static void add_chosen_table(struct page *page, const struct measured *measured,
         struct buffer text = {0};
         buffer_printf(&text, "This trace has nothing for the table %s.", table->type->key);
         page_add_text(page, TONE_SOFT, &text);
+        if (id == TABLE_WHAT_IF)
+            page_add_advice(page, table, measured->what_if.refused);
+    } else if (id == TABLE_REMARKS) {
+        add_remarks(page, measured);
     } else if (id == TABLE_TREE) {
         page_add_tree(page, measured, rows_to_show(page, table));
     } else {
@@ -244,15 +272,23 @@ static void add_chosen_table(struct page *page, const struct measured *measured,
     }
 }
 
-void page_add_figures(struct page *page, const struct file_report *file)
+/* `of_run` is the predictions that were made for all ranks together, if there are any. */
+static void add_figures_of_file(struct page *page, const struct file_report *file,
+                                const struct table *of_run)
 {
     const struct measured *measured = &file->measured;
     uint32_t chosen = choose_tables(page, measured);
     bool is_default = page->report->tables == 0;
     bool wants_all = chosen == (uint32_t)((UINT64_C(1) << TABLE_COUNT) - 1);
     add_introduction(page, measured);
+    const struct table *what_if = of_run ? of_run : &measured->tables[TABLE_WHAT_IF];
+    if (is_default && !of_run && table_rows(&measured->tables[TABLE_THREADS]) == 0)
+        page_add_advice(page, what_if, measured->what_if.refused);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        if ((chosen & BIT(id)) && (!wants_all || table_rows(&measured->tables[id]) > 0))
+        if (id == TABLE_CAUSES && is_default)
+            add_causes(page, measured, what_if);
+        else if ((chosen & BIT(id)) &&
+                 (!wants_all || (table_rows(&measured->tables[id]) > 0 && id != TABLE_REMARKS)))
             add_chosen_table(page, measured, id);
         if (id != TABLE_SLOW_STEPS)
             continue;
@@ -266,10 +302,17 @@ void page_add_figures(struct page *page, const struct file_report *file)
     if (is_default && page->draw_file)
         add_table(page, &file->overview.devices, 1);
     if (is_default && page->lines > 0)
-        add_what_else(page, measured, chosen | BIT(TABLE_PHASES) | BIT(TABLE_FLOPS));
+        add_what_else(page, measured,
+                      chosen | BIT(TABLE_PHASES) | BIT(TABLE_FLOPS) | BIT(TABLE_REMARKS));
 }
 
-static void add_file(struct page *page, const struct file_report *file, const char *role)
+void page_add_figures(struct page *page, const struct file_report *file)
+{
+    add_figures_of_file(page, file, NULL);
+}
+
+static void add_file(struct page *page, const struct file_report *file, const char *role,
+                     const struct table *of_run)
 {
     struct buffer title = {0};
     buffer_printf(&title, "%s%s: ", role, file->path);
@@ -277,7 +320,7 @@ static void add_file(struct page *page, const struct file_report *file, const ch
     page->heading(page, buffer_text(&title));
     page->out->failed |= title.failed;
     buffer_free(&title);
-    page_add_figures(page, file);
+    add_figures_of_file(page, file, of_run);
 }
 
 /* For files that are no ranks of each other, such as the windows of one worker, or hosts. */
@@ -322,7 +365,7 @@ void page_add_run(struct page *page, const struct run *run)
     if (!ranks && count <= MOST_DETAILED_FILES) {
         for (const struct file_report *file = run->files; file < run->files + run->count; file++)
             if (file->measured.steps > 0)
-                add_file(page, file, "");
+                add_file(page, file, "", NULL);
         return;
     }
     struct buffer title = {0};
@@ -334,7 +377,7 @@ void page_add_run(struct page *page, const struct run *run)
     buffer_free(&title);
     if (!ranks) {
         add_files(page, run);
-        add_file(page, chosen, "The longest steps, ");
+        add_file(page, chosen, "The longest steps, ", NULL);
         return;
     }
     page_add_ranks(page, ranks);
@@ -343,5 +386,6 @@ void page_add_run(struct page *page, const struct run *run)
     add_file(page, chosen,
              is_file_of_straggler(ranks, chosen) ? "The straggler, "
              : chosen->merged_ranks.count > 0    ? "All together, "
-                                                 : "One of them, ");
+                                                 : "One of them, ",
+             &ranks->what_if);
 }

@@ -3,7 +3,7 @@
 
 #define INDENT 2
 /* With the sentences around the tables, this fills a screen of 40 lines. */
-#define TABLE_LINES 28
+#define TABLE_LINES 24
 /* A name that other columns follow has to leave them room on the line. */
 #define LONGEST_INNER_TEXT 56
 #define LONGEST_LAST_TEXT 200
@@ -23,8 +23,8 @@ static void put_heading(struct page *page, const char *text)
 static void put_paragraph(struct page *page, enum tone tone, const char *text)
 {
     static const char *const colors[] = {
-        [TONE_PLAIN] = PLAIN, [TONE_STRONG] = BOLD, [TONE_SOFT] = DIM};
-    if (tone != TONE_SOFT && !follows_blank_line(page))
+        [TONE_PLAIN] = PLAIN, [TONE_STRONG] = BOLD, [TONE_ITEM] = BOLD, [TONE_SOFT] = DIM};
+    if (tone < TONE_ITEM && !follows_blank_line(page))
         end_line(page->format);
     put(page->format, PLAIN, "%*s", INDENT, "");
     put_line(page->format, colors[tone], "%s", text);

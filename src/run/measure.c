@@ -94,6 +94,7 @@ static bool work_out_figures(void *context)
         .with_intervals = input_wants_view(input),
         .questions = &options->questions,
         .world_size = input->notes.header.world_size,
+        .has_other_files = input->job->inventory->entries.count > 1,
         .most_nodes_kept = most_nodes_kept(input->job),
     };
     measuring.peaks = options->peaks;

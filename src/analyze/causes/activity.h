@@ -2,8 +2,8 @@
  * A sweep through a trace in order of time, which says for each stretch what the devices and the
  * host were doing in it.
  */
-#ifndef ANALYZE_ACTIVITY_H
-#define ANALYZE_ACTIVITY_H
+#ifndef ANALYZE_CAUSES_ACTIVITY_H
+#define ANALYZE_CAUSES_ACTIVITY_H
 
 #include "analyze/measurement.h"
 
@@ -14,6 +14,7 @@ enum activity {
     ACTIVITY_MEMSET,
     ACTIVITY_COMMUNICATION, /* a kernel that communicates */
     ACTIVITY_COLLECTIVE,    /* the host does; from here on, no device is busy */
+    ACTIVITY_PROFILER,
     ACTIVITY_GC,
     ACTIVITY_COMPILE,
     ACTIVITY_INPUT,
@@ -22,22 +23,6 @@ enum activity {
     ACTIVITY_PYTHON,
     ACTIVITY_REGION,
     ACTIVITY_NONE,
-};
-
-#define FIRST_HOST_ACTIVITY ACTIVITY_COLLECTIVE
-
-/* Where in the program something ran. Each is a name, or NONE. */
-struct context {
-    uint32_t operation, region;
-    uint32_t source; /* the innermost Python frame that is the user's own */
-};
-
-#define NO_CONTEXT ((struct context){NONE, NONE, NONE})
-
-struct doing {
-    const struct span *span;
-    uint32_t name;
-    struct context context;
 };
 
 struct stretch {
@@ -59,8 +44,8 @@ bool activity_sweep_free(struct activity_sweep *sweep);
  */
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch);
 
-/* The innermost span of an activity of the current stretch. It is valid until the next call. */
-const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity);
+/* The innermost span of an activity of the current stretch, or NULL for ACTIVITY_NONE. */
+const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity);
 
 /* The first activity of a stretch, from `first` on. */
 static inline enum activity first_activity(const struct stretch *stretch, enum activity first)

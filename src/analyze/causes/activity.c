@@ -3,20 +3,9 @@
  * in a list for their activity, in order of start, so that the last is the innermost even where
  * spans cross. The loop's thread has lists of its own, which count before those of all the others.
  */
-#include "analyze/activity.h"
+#include "analyze/causes/activity.h"
 
 #define PREFETCH_DISTANCE 8
-
-/* What a name means for the sweep. It is worked out when the name first occurs. */
-enum name_class {
-    UNCLASSIFIED,
-    NOT_SOURCE,
-    LIBRARY_SOURCE,
-    USER_SOURCE,
-    WAITS_FOR_RESULT,
-    HOST_COLLECTIVE,
-    DEVICE_COLLECTIVE
-};
 
 struct track_cursor {
     const uint32_t *next, *end; /* positions of spans */
@@ -24,8 +13,7 @@ struct track_cursor {
 };
 
 struct open_span {
-    struct doing doing;
-    int64_t end;
+    const struct span *span;
     uint32_t before, after; /* in its list; `after` also chains the free ones */
     enum activity activity;
     bool is_loop;
@@ -40,7 +28,6 @@ struct moment {
 struct activity_sweep {
     const struct measurement *measurement;
     const struct trace *trace;
-    uint8_t *name_classes;
     VECTOR(struct track_cursor) cursors;
     VECTOR(struct moment) heap;
     VECTOR(struct open_span) open;
@@ -48,7 +35,6 @@ struct activity_sweep {
     uint32_t innermost[ACTIVITY_NONE][2]; /* of the other tracks, and of the loop's */
     uint32_t active, open_framework;
     int64_t now;
-    struct doing adjusted; /* room for what activity_doing() gives */
     bool failed;
 };
 
@@ -93,22 +79,10 @@ static void remove_first(struct activity_sweep *sweep)
     replace_first(sweep, sweep->heap.items[--sweep->heap.count]);
 }
 
-static enum name_class class_of(struct activity_sweep *sweep, const struct span *span)
+static bool span_has_trait(const struct activity_sweep *sweep, const struct span *span,
+                           enum trait trait)
 {
-    uint32_t number = span_name(sweep->trace, span);
-    if (sweep->name_classes[number] != UNCLASSIFIED)
-        return sweep->name_classes[number];
-    const struct structure *structure = sweep->measurement->structure;
-    struct slice name = name_text(sweep->trace, number);
-    enum name_class class = NOT_SOURCE;
-    if (is_collective_name(name))
-        class = is_host_collective_name(name) ? HOST_COLLECTIVE : DEVICE_COLLECTIVE;
-    else if (has_trait(structure, number, TRAIT_WAITS_FOR_RESULT))
-        class = WAITS_FOR_RESULT;
-    else if (has_trait(structure, number, TRAIT_SOURCE_LINE))
-        class = has_trait(structure, number, TRAIT_LIBRARY) ? LIBRARY_SOURCE : USER_SOURCE;
-    sweep->name_classes[number] = (uint8_t) class;
-    return class;
+    return has_trait(sweep->measurement->structure, span_name(sweep->trace, span), trait);
 }
 
 static enum activity activity_on_device(const struct activity_sweep *sweep, const struct span *span)
@@ -122,7 +96,21 @@ static enum activity activity_on_device(const struct activity_sweep *sweep, cons
                                        : ACTIVITY_NONE;
 }
 
-static enum activity activity_on_host(struct activity_sweep *sweep, const struct span *span,
+/* Where a kernel does the work of a collective, the host only enqueues it. */
+static bool only_enqueues(const struct trace *trace, const struct span *collective)
+{
+    struct slice name = name_text(trace, span_name(trace, collective));
+    return trace->kernel_count > 0 && is_collective_name(name) && !is_host_collective_name(name);
+}
+
+static enum activity activity_of_frame(const struct activity_sweep *sweep, const struct span *frame)
+{
+    return span_has_trait(sweep, frame, TRAIT_COLLECTS_GARBAGE) ? ACTIVITY_GC
+           : span_has_trait(sweep, frame, TRAIT_PROFILER)       ? ACTIVITY_PROFILER
+                                                                : ACTIVITY_PYTHON;
+}
+
+static enum activity activity_on_host(const struct activity_sweep *sweep, const struct span *span,
                                       bool is_loop)
 {
     const struct trace *trace = sweep->trace;
@@ -133,10 +121,9 @@ static enum activity activity_on_host(struct activity_sweep *sweep, const struct
     switch (span->kind) {
     case KIND_COLLECTIVE:
     case KIND_OTHER_COLLECTIVE:
-        /* Where a kernel does the work, the host only enqueues it. */
-        return class_of(sweep, span) == DEVICE_COLLECTIVE && trace->kernel_count > 0
-                   ? ACTIVITY_OPERATOR
-                   : ACTIVITY_COLLECTIVE;
+        return only_enqueues(trace, span) ? ACTIVITY_OPERATOR : ACTIVITY_COLLECTIVE;
+    case KIND_BOOKKEEPING:
+        return span_has_trait(sweep, span, TRAIT_PROFILER) ? ACTIVITY_PROFILER : ACTIVITY_NONE;
     case KIND_GARBAGE_COLLECTION:
         return ACTIVITY_GC;
     case KIND_COMPILATION:
@@ -150,11 +137,8 @@ static enum activity activity_on_host(struct activity_sweep *sweep, const struct
         return is_loop || sweep->measurement->timeline->loop_track == NONE ? ACTIVITY_INPUT
                                                                            : ACTIVITY_NONE;
     case KIND_PYTHON:
-        /* A built-in function counts for the line that called it, if that was recorded. */
-        return is_loop && (class_of(sweep, span) != NOT_SOURCE ||
-                           !(sweep->active & BIT(ACTIVITY_PYTHON)))
-                   ? ACTIVITY_PYTHON
-                   : ACTIVITY_NONE;
+    case KIND_MODULE:
+        return is_loop ? activity_of_frame(sweep, span) : ACTIVITY_NONE;
     default:
         return is_operator(trace, span) ? ACTIVITY_OPERATOR
                : is_region(trace, span) ? ACTIVITY_REGION
@@ -172,32 +156,13 @@ static ALWAYS_INLINE const struct open_span *innermost(const struct activity_swe
     return item == NONE ? NULL : &sweep->open.items[item];
 }
 
-/* Autograd's thread has no regions or Python frames, and runs under those of the loop's. */
-static ALWAYS_INLINE struct context current_context(const struct activity_sweep *sweep,
-                                                    bool is_loop)
-{
-    uint32_t operation = sweep->innermost[ACTIVITY_OPERATOR][is_loop];
-    const struct open_span *region = innermost(sweep, ACTIVITY_REGION, true);
-    const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
-    return (struct context){operation == NONE ? NONE : sweep->open.items[operation].doing.name,
-                            region ? region->doing.name : NONE,
-                            frame ? frame->doing.context.source : NONE};
-}
-
 static void open_span(struct activity_sweep *sweep, const struct span *span, enum activity activity,
                       bool is_loop)
 {
     uint32_t *last = &sweep->innermost[activity][is_loop];
-    uint32_t name = span_name(sweep->trace, span);
-    struct context context =
-        activity >= FIRST_HOST_ACTIVITY ? current_context(sweep, is_loop) : NO_CONTEXT;
-    if (activity == ACTIVITY_PYTHON && class_of(sweep, span) == USER_SOURCE)
-        context.source = name;
     /* A frame that the profiler never closed lasts until the recording ends, or its caller does. */
-    int64_t end = host_time(sweep->trace, span).end;
-    if (activity == ACTIVITY_PYTHON && *last != NONE)
-        end = MIN(end, sweep->open.items[*last].end);
-
+    int64_t end = span_is(span, PYTHON_KINDS) ? nested_time(sweep->measurement->structure, span).end
+                                              : host_time(sweep->trace, span).end;
     uint32_t item = sweep->first_free;
     if (item == NONE && !VECTOR_RESERVE(&sweep->open, 1)) {
         sweep->failed = true;
@@ -207,8 +172,7 @@ static void open_span(struct activity_sweep *sweep, const struct span *span, enu
         item = (uint32_t)sweep->open.count++;
     else
         sweep->first_free = sweep->open.items[item].after;
-    sweep->open.items[item] =
-        (struct open_span){{span, name, context}, end, *last, NONE, activity, is_loop};
+    sweep->open.items[item] = (struct open_span){span, *last, NONE, activity, is_loop};
     if (*last != NONE)
         sweep->open.items[*last].after = item;
     *last = item;
@@ -228,7 +192,7 @@ static void close_span(struct activity_sweep *sweep, uint32_t item)
         sweep->innermost[open->activity][open->is_loop] = open->before;
     if (!innermost(sweep, open->activity, true))
         sweep->active &= ~BIT(open->activity);
-    sweep->open_framework -= span_is(open->doing.span, RANGE_KINDS);
+    sweep->open_framework -= span_is(open->span, RANGE_KINDS);
     open->after = sweep->first_free;
     sweep->first_free = item;
 }
@@ -273,13 +237,13 @@ struct activity_sweep *activity_sweep_new(const struct measurement *measurement,
     struct activity_sweep *sweep = malloc(sizeof *sweep);
     if (!sweep)
         return NULL;
-    *sweep = (struct activity_sweep){measurement, trace, calloc(trace->names.ends.count, 1),
-                                     .first_free = NONE, .now = INT64_MIN};
-    sweep->failed = !sweep->name_classes;
+    *sweep = (struct activity_sweep){measurement, trace, .first_free = NONE, .now = INT64_MIN};
     memset(sweep->innermost, 0xff, sizeof sweep->innermost);
     VECTOR_EACH (const struct thread, thread, &measurement->structure->threads.all) {
         bool is_loop = thread == measurement->structure->threads.loop;
-        if (is_loop || thread_does_the_work(trace, thread))
+        /* Kineto writes its own overhead on a row of its own. */
+        if (is_loop || thread_does_the_work(trace, thread) ||
+            thread->kinds == KIND_BIT(KIND_BOOKKEEPING))
             add_cursor(sweep, (struct track_cursor){thread->order, thread->order + thread->count,
                                                     is_loop, false});
     }
@@ -297,7 +261,6 @@ bool activity_sweep_free(struct activity_sweep *sweep)
     if (!sweep)
         return false;
     bool ok = !sweep->failed;
-    free(sweep->name_classes);
     free(sweep->cursors.items);
     free(sweep->heap.items);
     free(sweep->open.items);
@@ -310,7 +273,7 @@ static bool loop_is_waiting(const struct activity_sweep *sweep)
 {
     const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
     return frame && sweep->innermost[ACTIVITY_REGION][false] != NONE &&
-           sweep->name_classes[frame->doing.name] == WAITS_FOR_RESULT;
+           span_has_trait(sweep, frame->span, TRAIT_WAITS_FOR_RESULT);
 }
 
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
@@ -334,17 +297,16 @@ bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)
     return true;
 }
 
-const struct doing *activity_doing(struct activity_sweep *sweep, enum activity activity)
+const struct span *activity_span(const struct activity_sweep *sweep, enum activity activity)
 {
+    if (activity == ACTIVITY_NONE)
+        return NULL;
     const struct open_span *open =
         innermost(sweep, activity, activity != ACTIVITY_REGION || !loop_is_waiting(sweep));
     assert(open);
-    if (activity != ACTIVITY_PYTHON && activity != ACTIVITY_REGION)
-        return &open->doing;
-    /* A frame outlives the regions that it opens, so the one around it now is what counts. */
-    sweep->adjusted =
-        (struct doing){open->doing.span, open->doing.name, current_context(sweep, true)};
-    if (activity == ACTIVITY_REGION)
-        sweep->adjusted.context.region = open->doing.context.region;
-    return &sweep->adjusted;
+    /* A frame outlives the regions that it opens, and the tree has the frame above them. */
+    uint32_t region = activity == ACTIVITY_PYTHON ? sweep->innermost[ACTIVITY_REGION][true] : NONE;
+    return region != NONE && sweep->open.items[region].span->start >= open->span->start
+               ? sweep->open.items[region].span
+               : open->span;
 }

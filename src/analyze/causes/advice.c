@@ -1,0 +1,234 @@
+/* Finds the advice that the evidence supports, and asks the replay what it would save. */
+#include "analyze/causes/evidence.h"
+
+/* Advice that would save less than this share of a step is not given. */
+#define LEAST_SAVING 0.03
+/* Smaller causes count for no advice, so that a thousand at most are looked at. */
+#define LEAST_SHARE 0.001
+/* Each takes a pass of the replay. */
+#define MOST_NAMED_PREDICTIONS 6
+
+enum remedy {
+    REMEDY_UNKNOWN,  /* the advice is about the recording, or the trace cannot tell */
+    REMEDY_GONE,     /* the spans of the causes take no time */
+    REMEDY_HALVED,   /* or half of it */
+    REMEDY_AT_PEAK,  /* or the least that the device allows */
+    REMEDY_REGION,   /* the host takes no time in the region that holds most of the cause */
+    REMEDY_INPUT,    /* as the prediction for `input` */
+    REMEDY_LAUNCHES, /* the host takes no time between launches that follow each other closely */
+};
+
+struct advice {
+    uint32_t kinds;
+    const char *text, *name;
+    fact_set needs, unless;
+    enum remedy remedy;
+    const char *topic;
+    double least_share; /* where that is more than LARGE_SHARE */
+};
+
+#define CAUSES(kind) BIT(CAUSE_##kind)
+#define ANY_CAUSE UINT32_MAX
+
+static const struct advice table[] = {
+#define ADVICE(kinds_, ...) {(kinds_), __VA_ARGS__},
+#include "analyze/causes/advice.def"
+#undef ADVICE
+};
+
+/* What a large cause without advice gets: a prediction, and no words. */
+static const struct advice no_advice = {.remedy = REMEDY_GONE};
+
+struct advising {
+    struct diagnosis *diagnosis;
+    struct measurement *measurement;
+    struct evidence evidence;
+    size_t count;               /* of the causes that are looked at */
+    const struct advice **rows; /* beside those; NULL where none fits, or it has been dealt with */
+    bool *is_chosen;            /* beside all causes: those of the advice at hand */
+    size_t predictions;
+    struct buffer name, text;
+};
+
+static const struct advice *find_advice(struct advising *advising, const struct cause *cause)
+{
+    fact_set facts = facts_of_cause(&advising->evidence, cause);
+    advising->name.size = 0;
+    name_cause(advising->diagnosis, cause, &advising->name);
+    for (const struct advice *row = table; row < table + COUNT_OF(table); row++)
+        if ((row->kinds & BIT(cause->key.kind)) && (facts & row->needs) == row->needs &&
+            !(facts & row->unless) &&
+            (!row->name || name_matches(buffer_slice(&advising->name), row->name)))
+            return row;
+    bool can_go = (BIT(cause->key.kind) & HOST_WORK_CAUSES) && (facts & FACT(OWN_TIME));
+    return can_go ? &no_advice : NULL;
+}
+
+static void write_text(const struct advising *advising, const char *pattern, struct buffer *out)
+{
+    const struct trace *trace = advising->measurement->trace;
+    struct slice rest = slice_of(pattern);
+    out->size = 0;
+    for (struct slice plain, word; slice_split(&rest, '{', &plain);) {
+        buffer_add(out, plain);
+        if (!slice_split(&rest, '}', &word))
+            break;
+        buffer_add(out, slice_is(word, "name")     ? buffer_slice(&advising->name)
+                        : slice_is(word, "graphs") ? slice_of(trace_backend(trace)->graphs)
+                                                   : slice_of(trace->framework->recompile_log));
+    }
+}
+
+static void change_device_work(const struct advising *advising, enum remedy remedy,
+                               const bool *has_name, struct change *change)
+{
+    const struct measurement *measurement = advising->measurement;
+    const struct trace *trace = measurement->trace;
+    VECTOR_EACH (const struct device_op, op, &trace->device_ops) {
+        const struct span *work = work_span(trace, op);
+        if ((work->flags & SPAN_VOID) || !has_name[span_name(trace, work)])
+            continue;
+        double factor = remedy == REMEDY_HALVED ? 0.5 : 0;
+        if (remedy == REMEDY_AT_PEAK)
+            factor = fmin((double)measurement->shares_of_peak[work->device_op], 1);
+        change_add(change, trace, work, factor);
+    }
+}
+
+/* Scales the spans of the chosen causes. False if memory ran out. */
+static bool change_causes(const struct advising *advising, enum remedy remedy, uint32_t region,
+                          struct change *change)
+{
+    const struct structure *structure = advising->measurement->structure;
+    bool *has_node = calloc(structure->nodes.count + 1, sizeof *has_node);
+    bool *has_name = calloc(structure->trace->names.ends.count, sizeof *has_name);
+    bool ok = has_node && has_name;
+    for (size_t i = 0; ok && remedy == REMEDY_REGION && i < structure->nodes.count; i++)
+        has_node[i] = structure->nodes.items[i].name == region;
+    VECTOR_EACH (const struct attribution, attribution, &advising->diagnosis->attributions) {
+        if (!ok || remedy == REMEDY_REGION || !advising->is_chosen[attribution->cause])
+            continue;
+        uint32_t node = named_node(structure, attribution);
+        if (attribution->key.kind <= CAUSE_COMMUNICATION)
+            has_name[attribution->key.name] = true;
+        else if (node != NONE)
+            has_node[node] = true;
+    }
+    if (ok) {
+        change_add_nodes(change, structure, has_node, CHANGE_ON_HOST,
+                         remedy == REMEDY_HALVED ? 0.5 : 0);
+        change_device_work(advising, remedy, has_name, change);
+    }
+    free(has_node);
+    free(has_name);
+    return ok;
+}
+
+/* Sets `*prediction`, to NULL if there is none. False if memory ran out. */
+static bool predict(struct advising *advising, const struct advice *row, const struct cause *cause,
+                    struct prediction **prediction)
+{
+    struct measurement *measurement = advising->measurement;
+    *prediction = row->remedy == REMEDY_INPUT
+                      ? what_if_find(&measurement->measured->what_if, CHANGE_INPUT)
+                      : NULL;
+    if (!measurement->replay || row->remedy == REMEDY_UNKNOWN || row->remedy == REMEDY_INPUT ||
+        advising->predictions++ >= MOST_NAMED_PREDICTIONS)
+        return true;
+    uint32_t region = cause->places[PLACE_REGION].name;
+    struct slice name = row->topic                     ? slice_of(row->topic)
+                        : row->remedy == REMEDY_REGION ? shown_name(measurement->trace, region)
+                                                       : buffer_slice(&advising->name);
+    struct change change = NO_CHANGE;
+    change.without_short_gaps = row->remedy == REMEDY_LAUNCHES;
+    if (change.without_short_gaps || change_causes(advising, row->remedy, region, &change))
+        *prediction = what_if_try(measurement, CHANGE_CAUSE, name, &change);
+    change_free(&change);
+    return *prediction;
+}
+
+/* Chooses the causes that share the advice of the one at `first`, and returns their time. */
+static double choose_causes(struct advising *advising, size_t first)
+{
+    const struct advice *row = advising->rows[first];
+    double time = 0;
+    memset(advising->is_chosen, 0, advising->count * sizeof *advising->is_chosen);
+    for (size_t i = first; i < (row->topic ? advising->count : first + 1); i++) {
+        if (advising->rows[i] != row)
+            continue;
+        advising->is_chosen[i] = true;
+        advising->rows[i] = NULL;
+        time += advising->diagnosis->causes.items[i].time;
+    }
+    return time;
+}
+
+static bool saves_enough(const struct what_if *what_if, const struct prediction *prediction)
+{
+    return saving_of(what_if, prediction) >= LEAST_SAVING * what_if->step;
+}
+
+static bool advise_on_cause(struct advising *advising, size_t position)
+{
+    const struct measured *measured = advising->measurement->measured;
+    const struct advice *row = advising->rows[position];
+    struct cause *cause = VECTOR_AT(&advising->diagnosis->causes, position);
+    if (choose_causes(advising, position) < MAX(row->least_share, LARGE_SHARE) * measured->window)
+        return true;
+    advising->name.size = 0;
+    name_cause(advising->diagnosis, cause, &advising->name);
+    struct prediction *prediction;
+    if (!predict(advising, row, cause, &prediction))
+        return false;
+    if (!row->text || (prediction && !saves_enough(&measured->what_if, prediction)))
+        return true;
+    write_text(advising, row->text, &advising->text);
+    cause->advice = strdup(buffer_text(&advising->text));
+    return cause->advice &&
+           (!prediction || prediction->advice || (prediction->advice = strdup(cause->advice)));
+}
+
+/* A sync is no cause, since the device works meanwhile. Its cost is the idle time after it. */
+static bool advise_on_syncs(struct measurement *measurement)
+{
+    struct what_if *what_if = &measurement->measured->what_if;
+    struct prediction *syncs = what_if_find(what_if, CHANGE_SYNCS);
+    const struct replay *replay = measurement->replay;
+    if (!syncs || !saves_enough(what_if, syncs) || replay->longest_sync == NONE ||
+        replay->blocking_syncs < measurement->steps.count || !measurement->timeline->has_markers)
+        return true;
+    struct buffer text = {0};
+    buffer_printf(&text, "the host waits for the %s in each step, longest in ",
+                  trace_backend(measurement->trace)->device);
+    describe_call(measurement->structure, &measurement->trace->spans.items[replay->longest_sync],
+                  &text);
+    buffer_puts(&text, "; ask for results less often, or a step later");
+    return (syncs->advice = buffer_take(&text));
+}
+
+bool advise(struct diagnosis *diagnosis)
+{
+    struct measurement *measurement = diagnosis->measurement;
+    /* Figures that are in doubt support no advice, and the findings say why they are. */
+    if (measurement->measured->doubts[PART_OTHER])
+        return true;
+    struct advising advising = {diagnosis, measurement};
+    while (advising.count < diagnosis->causes.count &&
+           diagnosis->causes.items[advising.count].time >=
+               LEAST_SHARE * measurement->measured->window)
+        advising.count++;
+    advising.rows = calloc(advising.count + 1, sizeof(const struct advice *));
+    advising.is_chosen = calloc(diagnosis->causes.count + 1, sizeof *advising.is_chosen);
+    bool ok = advising.rows && advising.is_chosen && evidence_gather(diagnosis, &advising.evidence);
+    for (size_t i = 0; ok && i < advising.count; i++)
+        advising.rows[i] = find_advice(&advising, &diagnosis->causes.items[i]);
+    for (size_t i = 0; ok && i < advising.count; i++)
+        ok = !advising.rows[i] || advise_on_cause(&advising, i);
+    ok = ok && advise_on_syncs(measurement) && !advising.name.failed && !advising.text.failed;
+    evidence_free(&advising.evidence);
+    free((void *)advising.rows);
+    free(advising.is_chosen);
+    buffer_free(&advising.name);
+    buffer_free(&advising.text);
+    return ok;
+}

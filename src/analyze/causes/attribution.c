@@ -1,0 +1,337 @@
+/* Giving each instant of the window to one part of its step, and to one node of the call tree. */
+#include "analyze/causes/activity.h"
+#include "analyze/causes/causes.h"
+#include "base/sort.h"
+#include "derive/edges.h"
+
+/* A limit of docs/limits.md. Past it, new attributions go without their node. */
+#define MAX_ATTRIBUTIONS (1U << 20)
+#define VERY_BRIEF_PIECE (100 * MICROSECOND)
+/* A step is slow from this many times the median of its kind. */
+#define SLOW_FACTOR 2
+
+/* Follows the work of a scope's devices in order of start, to say what ends each gap. */
+struct gap_cursor {
+    VECTOR(uint32_t) work; /* spans */
+    size_t next, next_kernel;
+    int64_t last_kernel_end;
+    uint32_t last_launch; /* of the work that started last */
+};
+
+struct attributing {
+    struct diagnosis *diagnosis;
+    struct measurement *measurement;
+    const struct trace *trace;
+    struct map positions;
+    range_list start_up, captures;
+
+    /* These are for one scope at a time. */
+    const struct scope *scope;
+    struct activity_sweep *sweep;
+    struct gap_cursor gaps;
+};
+
+static ALWAYS_INLINE bool starts_earlier(const void *context, uint32_t first, uint32_t second)
+{
+    const struct trace *trace = context;
+    return host_time(trace, &trace->spans.items[first]).start <
+           host_time(trace, &trace->spans.items[second]).start;
+}
+
+static bool start_gap_cursor(struct attributing *attributing)
+{
+    const struct trace *trace = attributing->trace;
+    struct gap_cursor *gaps = &attributing->gaps;
+    *gaps = (struct gap_cursor){gaps->work, .last_kernel_end = INT64_MIN, .last_launch = NONE};
+    gaps->work.count = 0;
+    VECTOR_EACH (const struct device_op, op, &trace->device_ops) {
+        const struct span *work = work_span(trace, op);
+        uint32_t device = attributing->scope->device;
+        if (!(work->flags & SPAN_VOID) && is_understood(trace) &&
+            (device == NONE || device == trace_track(trace, work->track)->device) &&
+            is_selected(attributing->measurement->structure, work) &&
+            !VECTOR_PUSH(&gaps->work, op->span))
+            return false;
+    }
+    return sort_positions(gaps->work.items, gaps->work.count, starts_earlier, trace);
+}
+
+static const struct span *work_at(const struct attributing *attributing, size_t position)
+{
+    const struct gap_cursor *gaps = &attributing->gaps;
+    return position < gaps->work.count
+               ? &attributing->trace->spans.items[gaps->work.items[position]]
+               : NULL;
+}
+
+static void move_gap_cursor(struct attributing *attributing, int64_t time)
+{
+    const struct trace *trace = attributing->trace;
+    struct gap_cursor *gaps = &attributing->gaps;
+    for (const struct span *work;
+         (work = work_at(attributing, gaps->next)) && host_time(trace, work).start <= time;
+         gaps->next++) {
+        gaps->last_launch = trace->device_ops.items[work->device_op].launch;
+        if (span_is(work, KERNEL_KINDS))
+            gaps->last_kernel_end = MAX(gaps->last_kernel_end, host_time(trace, work).end);
+    }
+    gaps->next_kernel = MAX(gaps->next_kernel, gaps->next);
+    for (const struct span *work;
+         (work = work_at(attributing, gaps->next_kernel)) && !span_is(work, KERNEL_KINDS);)
+        gaps->next_kernel++;
+}
+
+/* Copies do not end a gap, or the thousand copies of a checkpoint would make it launches. */
+static bool is_in_short_gap(const struct attributing *attributing)
+{
+    const struct gap_cursor *gaps = &attributing->gaps;
+    const struct span *next = work_at(attributing, gaps->next_kernel);
+    return next && gaps->last_kernel_end != INT64_MIN &&
+           host_time(attributing->trace, next).start - gaps->last_kernel_end < SHORT_GAP;
+}
+
+/* Work takes a moment to arrive after its launch, and that moment is still the host's. */
+static enum awaiting awaiting_at(const struct attributing *attributing, int64_t time)
+{
+    const struct trace *trace = attributing->trace;
+    const struct span *next = work_at(attributing, attributing->gaps.next);
+    const struct span *launch = next ? launch_of(trace, next) : NULL;
+    if (!launch || launch->end > time)
+        return AWAITING_HOST;
+    if (launch->kind == KIND_GRAPH_LAUNCH &&
+        span_position(trace, launch) == attributing->gaps.last_launch)
+        return AWAITING_GRAPH;
+    return host_time(trace, next).start - launch->end > LONGEST_LAG ? AWAITING_QUEUE
+                                                                    : AWAITING_HOST;
+}
+
+static enum metric part_of(const struct stretch *stretch)
+{
+    static const enum metric on_device[] = {[ACTIVITY_KERNEL] = PART_KERNEL,
+                                            [ACTIVITY_MEMCPY] = PART_MEMCPY,
+                                            [ACTIVITY_MEMSET] = PART_MEMSET,
+                                            [ACTIVITY_COMMUNICATION] = PART_COMMUNICATION,
+                                            [ACTIVITY_COLLECTIVE] = PART_COMMUNICATION};
+    enum activity first = first_activity(stretch, ACTIVITY_KERNEL);
+    if (first < COUNT_OF(on_device))
+        return on_device[first];
+    if (stretch->active & BIT(ACTIVITY_CALL))
+        return PART_RUNTIME;
+    if (stretch->active & BIT(ACTIVITY_INPUT))
+        return PART_DATALOADER;
+    return stretch->in_framework ||
+                   (stretch->active & (BIT(ACTIVITY_OPERATOR) | BIT(ACTIVITY_COMPILE)))
+               ? PART_CPU
+               : PART_OTHER;
+}
+
+static const enum cause_kind cause_kinds[] = {
+    [ACTIVITY_KERNEL] = CAUSE_KERNEL,
+    [ACTIVITY_MEMCPY] = CAUSE_COPY,
+    [ACTIVITY_MEMSET] = CAUSE_COPY,
+    [ACTIVITY_COMMUNICATION] = CAUSE_COMMUNICATION,
+    [ACTIVITY_COLLECTIVE] = CAUSE_COMMUNICATION,
+    [ACTIVITY_PROFILER] = CAUSE_PROFILER,
+    [ACTIVITY_GC] = CAUSE_GC,
+    [ACTIVITY_COMPILE] = CAUSE_COMPILE,
+    [ACTIVITY_INPUT] = CAUSE_INPUT,
+    [ACTIVITY_CALL] = CAUSE_CALL,
+    [ACTIVITY_OPERATOR] = CAUSE_OPERATOR,
+    [ACTIVITY_PYTHON] = CAUSE_PYTHON,
+    [ACTIVITY_REGION] = CAUSE_REGION,
+    [ACTIVITY_NONE] = CAUSE_UNEXPLAINED,
+};
+
+/* The attribution of a span's own time, without that time. */
+static ALWAYS_INLINE struct attribution attribution_of(const struct attributing *attributing,
+                                                       enum activity activity,
+                                                       const struct span *span)
+{
+    struct attribution attribution = {{NONE, cause_kinds[activity]}, NONE, NONE};
+    if (!span)
+        return attribution;
+    attribution.span = span_position(attributing->trace, span);
+    attribution.node = attributing->measurement->structure->node_of_span[attribution.span];
+    /* One compilation shows as several ranges, one inside the other, and so do the others. */
+    if (activity != ACTIVITY_COMPILE && span->kind != KIND_DATASET_WAIT &&
+        (activity != ACTIVITY_PROFILER || span->kind == KIND_BOOKKEEPING))
+        attribution.key.name = span_name(attributing->trace, span);
+    return attribution;
+}
+
+/* While no device works, what the host does counts only if the device is waiting for it. */
+static void place_in_gap(struct attributing *attributing, struct range time,
+                         struct attribution *attribution)
+{
+    struct cause_key *key = &attribution->key;
+    move_gap_cursor(attributing, time.start);
+    bool is_short = is_in_short_gap(attributing);
+    enum awaiting awaiting = awaiting_at(attributing, time.start);
+    if (awaiting != AWAITING_HOST) {
+        *key =
+            (struct cause_key){NONE, is_short ? CAUSE_LAUNCH_BOUND : CAUSE_UNEXPLAINED, awaiting};
+        attribution->node = NONE;
+    } else if (ranges_contain(&attributing->captures, time.start)) {
+        *key = (struct cause_key){NONE, CAUSE_CAPTURE};
+    } else if (ranges_contain(&attributing->start_up, time.start)) {
+        key->once = true;
+    } else if (is_short && (BIT(key->kind) & (HOST_WORK_CAUSES | BIT(CAUSE_UNEXPLAINED)))) {
+        attribution->brevity = range_length(time) < VERY_BRIEF_PIECE ? VERY_BRIEF : IN_SHORT_GAP;
+    }
+}
+
+/* The one that such time goes to, or NULL if memory ran out. */
+static ALWAYS_INLINE struct attribution *find_attribution(struct attributing *attributing,
+                                                          struct attribution wanted)
+{
+    struct diagnosis *diagnosis = attributing->diagnosis;
+    if (diagnosis->attributions.count >= MAX_ATTRIBUTIONS)
+        wanted.node = NONE;
+    _Static_assert(MAX_NAMES <= 1U << 19, "a name takes 20 bits of the key");
+    uint64_t key = (uint64_t)wanted.node << 32 | (wanted.key.name & 0xfffff) << 12 |
+                   (unsigned)wanted.key.kind << 8 | (unsigned)wanted.key.awaiting << 6 |
+                   (unsigned)wanted.brevity << 4 | (unsigned)wanted.slow << 1 | wanted.key.once;
+    return FIND_OR_ADD(&diagnosis->attributions, &attributing->positions, key, wanted);
+}
+
+/* Until the table of causes is made, an interval's `cause` is the position of its attribution. */
+static bool add_interval(struct measurement *measurement, struct cause_interval interval)
+{
+    cause_interval_list *intervals = &measurement->measured->intervals;
+    bool continues = intervals->count > 0 && VECTOR_LAST(intervals).cause == interval.cause &&
+                     VECTOR_LAST(intervals).span == interval.span;
+    return continues || VECTOR_PUSH(intervals, interval);
+}
+
+static void add_unexplained(const struct attributing *attributing, const struct step_sums *sums,
+                            const struct step *step, struct range part)
+{
+    const struct measurement *measurement = attributing->measurement;
+    double *unexplained = attributing->diagnosis->unexplained;
+    double inside =
+        time_measured(measurement, (struct range){MAX(part.start, step->bounds.start), part.end});
+    unexplained[sums - measurement->steps.items] += inside;
+    unexplained[measurement->steps.count] += time_measured(measurement, part) - inside;
+}
+
+/* Attributes the part of a stretch that lies in one step. */
+static bool attribute(struct attributing *attributing, size_t position,
+                      const struct stretch *stretch)
+{
+    struct measurement *measurement = attributing->measurement;
+    const struct diagnosis *diagnosis = attributing->diagnosis;
+    const struct step *step = &attributing->scope->steps.items[position];
+    struct range part = {MAX(stretch->time.start, step->since),
+                         MIN(stretch->time.end, step->bounds.end)};
+    double time = time_measured(measurement, part);
+    if (time == 0)
+        return true;
+    struct step_sums *sums = sums_of_step(measurement, attributing->scope, position);
+    sums->metrics[part_of(stretch)] += time;
+
+    enum activity activity = first_activity(stretch, ACTIVITY_KERNEL);
+    struct attribution wanted =
+        attribution_of(attributing, activity, activity_span(attributing->sweep, activity));
+    if (activity > ACTIVITY_PROFILER)
+        place_in_gap(attributing, part, &wanted);
+    for (size_t i = 0; i < diagnosis->slow_count; i++)
+        if (&measurement->steps.items[diagnosis->slow[i].position] == sums)
+            wanted.slow = (uint8_t)(i + 1);
+    struct attribution *attribution = find_attribution(attributing, wanted);
+    if (!attribution)
+        return false;
+    attribution->time += time / sums->scopes;
+    attribution->pieces++;
+    if (time > attribution->longest) {
+        attribution->longest = time;
+        attribution->span = wanted.span;
+    }
+    if (wanted.key.kind == CAUSE_UNEXPLAINED && wanted.key.awaiting == AWAITING_HOST &&
+        wanted.brevity == NOT_BRIEF)
+        add_unexplained(attributing, sums, step, part);
+    uint32_t number = (uint32_t)(attribution - diagnosis->attributions.items);
+    return !measurement->options.with_intervals ||
+           attributing->scope != measurement->timeline->scopes.items ||
+           add_interval(measurement, (struct cause_interval){part.start, number, wanted.span});
+}
+
+static bool sweep_scope(struct attributing *attributing, const struct scope *scope)
+{
+    attributing->scope = scope;
+    attributing->sweep = activity_sweep_new(attributing->measurement, scope);
+    bool ok = attributing->sweep && start_gap_cursor(attributing);
+    size_t position = 0;
+    for (struct stretch stretch;
+         ok && position < scope->steps.count && activity_next(attributing->sweep, &stretch);) {
+        for (; ok && position < scope->steps.count; position++) {
+            ok = attribute(attributing, position, &stretch);
+            if (scope->steps.items[position].bounds.end > stretch.time.end)
+                break;
+        }
+    }
+    return activity_sweep_free(attributing->sweep) && ok;
+}
+
+/* Finds the slowest few among the steps of the commonest kind. */
+static bool find_slow_steps(struct diagnosis *diagnosis)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    const struct step_sums *steps = measurement->steps.items;
+    /* Boyer and Moore's vote, which finds a kind that most steps have, if there is one. */
+    uint32_t label = NONE;
+    size_t lead = 0;
+    VECTOR_EACH (const struct step_sums, sums, &measurement->steps) {
+        label = lead == 0 ? sums->step->label : label;
+        lead = sums->step->label == label ? lead + 1 : lead - 1;
+    }
+    ranking longest = {0};
+    for (uint32_t i = 0; i < measurement->steps.count; i++) {
+        if (steps[i].step->label == label &&
+            !VECTOR_PUSH(&longest, (struct ranked){step_length(&steps[i]), i})) {
+            free(longest.items);
+            return false;
+        }
+    }
+    ranking_keep_top(&longest, SIZE_MAX);
+    assert(longest.count > 0);
+    struct ranked median = longest.items[longest.count / 2];
+    for (size_t i = 0; i < MOST_SLOW_STEPS && longest.count > 2 &&
+                       longest.items[i].weight > SLOW_FACTOR * median.weight;
+         i++)
+        diagnosis->slow[diagnosis->slow_count++] =
+            (struct slow_step){longest.items[i].item, median.weight};
+    free(longest.items);
+    return true;
+}
+
+bool attribute_time(struct measurement *measurement)
+{
+    struct diagnosis *diagnosis = measurement->diagnosis = calloc(1, sizeof *diagnosis);
+    if (!diagnosis)
+        return false;
+    diagnosis->measurement = measurement;
+    diagnosis->unexplained = calloc(measurement->steps.count + 1, sizeof *diagnosis->unexplained);
+    struct attributing attributing = {diagnosis, measurement, measurement->trace};
+    bool ok = diagnosis->unexplained && find_slow_steps(diagnosis) &&
+              list_start_up(measurement, &attributing.start_up) &&
+              list_captures(measurement->structure, &attributing.captures);
+    VECTOR_EACH (const struct scope, scope, &measurement->timeline->scopes)
+        ok = ok && sweep_scope(&attributing, scope);
+    map_free(&attributing.positions);
+    free(attributing.start_up.items);
+    free(attributing.captures.items);
+    free(attributing.gaps.work.items);
+    return ok;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    if (!diagnosis)
+        return;
+    VECTOR_EACH (struct cause, cause, &diagnosis->causes)
+        free(cause->advice);
+    free(diagnosis->causes.items);
+    free(diagnosis->attributions.items);
+    free(diagnosis->unexplained);
+    free(diagnosis);
+}

@@ -1,0 +1,115 @@
+/* From attributions to causes: one for each kind and name, with the places where its time lies. */
+#include "analyze/causes/causes.h"
+
+/* In short gaps, a name is a cause of its own only with this share of the window. */
+#define STANDS_OUT 0.1
+
+static uint64_t hash_of(struct cause_key key)
+{
+    return (uint64_t)key.name << 32 | (unsigned)key.kind << 8 | (unsigned)key.awaiting << 1 |
+           key.once;
+}
+
+/* Whatever the host does in short gaps is the cost of launching, unless it stands out. */
+static bool gather_launch_bound(struct diagnosis *diagnosis)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    size_t nameless = measurement->trace->names.ends.count;
+    double *times = calloc(nameless + 1, sizeof *times);
+    if (!times)
+        return false;
+    VECTOR_EACH (const struct attribution, attribution, &diagnosis->attributions)
+        if (attribution->brevity == IN_SHORT_GAP ||
+            (attribution->brevity == NOT_BRIEF && (BIT(attribution->key.kind) & HOST_WORK_CAUSES)))
+            times[MIN(attribution->key.name, nameless)] += attribution->time;
+    VECTOR_EACH (struct attribution, attribution, &diagnosis->attributions) {
+        bool stands_out = times[MIN(attribution->key.name, nameless)] >=
+                          STANDS_OUT * measurement->measured->window;
+        if (attribution->brevity == VERY_BRIEF ||
+            (attribution->brevity == IN_SHORT_GAP && !stands_out))
+            attribution->key = (struct cause_key){NONE, CAUSE_LAUNCH_BOUND};
+    }
+    free(times);
+    return true;
+}
+
+static uint32_t name_in_place(const struct structure *structure,
+                              const struct attribution *attribution, enum place_sort sort)
+{
+    struct location location = attribution->node == NONE
+                                   ? NO_LOCATION
+                                   : structure->nodes.items[attribution->node].location;
+    return sort == PLACE_OPERATOR ? location.operation
+           : sort == PLACE_REGION ? location.region
+                                  : location.source;
+}
+
+/* Boyer and Moore's vote finds the name that has half of the time, if one has. */
+static void vote_on_place(struct place *place, uint32_t name, double time)
+{
+    if (place->name == name || place->time >= time) {
+        place->time += place->name == name ? time : -time;
+    } else {
+        place->name = name;
+        place->time = time - place->time;
+    }
+}
+
+static void add_to_cause(const struct structure *structure, const struct attribution *attribution,
+                         struct cause *cause)
+{
+    cause->time += attribution->time;
+    cause->inner += attribution->is_inner ? attribution->time : 0;
+    cause->by_class[attribution->slow] += attribution->time;
+    if (attribution->time > cause->largest->time)
+        cause->largest = attribution;
+    for (enum place_sort sort = 0; sort < PLACE_SORT_COUNT; sort++)
+        vote_on_place(&cause->places[sort], name_in_place(structure, attribution, sort),
+                      attribution->time);
+}
+
+static void count_places(struct diagnosis *diagnosis, enum place_sort sort)
+{
+    VECTOR_EACH (struct cause, cause, &diagnosis->causes)
+        cause->places[sort] = (struct place){cause->places[sort].name, 0, true};
+    VECTOR_EACH (const struct attribution, attribution, &diagnosis->attributions) {
+        struct place *place = &VECTOR_AT(&diagnosis->causes, attribution->cause)->places[sort];
+        if (name_in_place(diagnosis->measurement->structure, attribution, sort) == place->name)
+            place->time += attribution->time;
+        else
+            place->is_all = false;
+    }
+    VECTOR_EACH (struct cause, cause, &diagnosis->causes)
+        if (cause->places[sort].time < cause->time / 2)
+            cause->places[sort] = (struct place){NONE};
+}
+
+static int by_time(const void *first, const void *second)
+{
+    const struct cause *a = first;
+    const struct cause *b = second;
+    return a->time != b->time ? COMPARE(b->time, a->time) : COMPARE(a->largest, b->largest);
+}
+
+bool gather_causes(struct diagnosis *diagnosis)
+{
+    struct map positions = {0};
+    bool ok = gather_launch_bound(diagnosis) && gather_spread_time(diagnosis);
+    for (size_t i = 0; ok && i < diagnosis->attributions.count; i++) {
+        const struct attribution *attribution = &diagnosis->attributions.items[i];
+        struct cause *cause = FIND_OR_ADD(&diagnosis->causes, &positions, hash_of(attribution->key),
+                                          (struct cause){attribution->key, .largest = attribution});
+        ok = cause;
+        if (ok)
+            add_to_cause(diagnosis->measurement->structure, attribution, cause);
+    }
+    VECTOR_SORT(&diagnosis->causes, by_time);
+    for (uint32_t i = 0; ok && i < diagnosis->causes.count; i++)
+        ok = map_put(&positions, hash_of(diagnosis->causes.items[i].key), i);
+    VECTOR_EACH (struct attribution, attribution, &diagnosis->attributions)
+        attribution->cause = map_get(&positions, hash_of(attribution->key));
+    for (enum place_sort sort = 0; ok && sort < PLACE_SORT_COUNT; sort++)
+        count_places(diagnosis, sort);
+    map_free(&positions);
+    return ok;
+}

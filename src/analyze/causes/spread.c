@@ -1,0 +1,163 @@
+/*
+ * A checkpoint is a thousand small frames, none of which is large. So a function or region stands
+ * for all below it if most of that is small things, and if nothing inside says the same more
+ * exactly. What holds the model or several phases never does: there the operators are the answer.
+ */
+#include "analyze/causes/causes.h"
+
+/* An operator or call is a small thing if it lasts less than this on average. */
+#define SMALL_CALL (100 * MICROSECOND)
+/* A node leaves it to the user's own functions inside, or to one operator, from this share on... */
+#define MOST (2.0 / 3)
+/* ...and, unless the user named it, to a single child from this one. */
+#define NEARLY_ALL 0.8
+/* Without a backward pass, what holds this share of the operators' time is the model. */
+#define WHOLE_MODEL 0.9
+
+/* Of a node and all below it. */
+struct subtree {
+    double time;      /* of the host's plain work */
+    double small;     /* the part that is Python or small things */
+    double operators; /* the part that is operators */
+    double named;     /* the part in large functions and regions that the user named */
+    double largest_child, largest_operator;
+    uint32_t stands_for; /* the node that stands for this one, or NONE */
+    bool is_mixed;
+};
+
+uint32_t calling_frame(const struct structure *structure, uint32_t node)
+{
+    /* Nothing real has so many built-in functions inside each other. */
+    const int most_between = 16;
+    uint32_t frame = node;
+    for (int i = 0; frame != NONE && i < most_between; i++) {
+        const struct tree_node *at = &structure->nodes.items[frame];
+        if (at->kind == NODE_FUNCTION && has_trait(structure, at->name, TRAIT_SOURCE_LINE))
+            return frame;
+        frame = at->parent;
+    }
+    return node;
+}
+
+bool is_named_by_user(const struct structure *structure, const struct tree_node *node)
+{
+    const struct framework *framework = structure->trace->framework;
+    return node->kind == NODE_REGION ? !framework || !framework->marks_own_insides
+                                     : node->name != NONE && node->location.source == node->name;
+}
+
+static bool is_host_work(const struct attribution *attribution)
+{
+    return (BIT(attribution->key.kind) & HOST_WORK_CAUSES) && attribution->node != NONE &&
+           !attribution->key.once;
+}
+
+static void add_attributions(const struct diagnosis *diagnosis, struct subtree *subtrees)
+{
+    VECTOR_EACH (const struct attribution, attribution, &diagnosis->attributions) {
+        if (!is_host_work(attribution))
+            continue;
+        const struct node_sums *sums = &diagnosis->measurement->tree.nodes[attribution->node];
+        struct subtree *subtree = &subtrees[attribution->node];
+        enum cause_kind kind = attribution->key.kind;
+        bool is_small = kind == CAUSE_PYTHON || kind == CAUSE_REGION ||
+                        sums->time < SMALL_CALL * (double)sums->calls;
+        subtree->time += attribution->time;
+        subtree->small += is_small ? attribution->time : 0;
+        subtree->operators += kind == CAUSE_OPERATOR ? attribution->time : 0;
+    }
+}
+
+/* Adds each node to its parent, and returns the operators' time from which a node is the model. */
+static double add_up_subtrees(const struct measurement *measurement, struct subtree *subtrees)
+{
+    const struct structure *structure = measurement->structure;
+    double large = LARGE_SHARE * measurement->measured->window;
+    double operators = 0;
+    bool trains = false;
+    for (size_t i = structure->nodes.count; i-- > 0;) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        const struct subtree *child = &subtrees[i];
+        trains |= node->phase == PHASE_BACKWARD;
+        if (node->parent == NONE) {
+            operators += child->operators;
+            continue;
+        }
+        struct subtree *parent = &subtrees[node->parent];
+        parent->time += child->time;
+        parent->small += child->small;
+        parent->operators += child->operators;
+        parent->named +=
+            is_named_by_user(structure, node) && child->time >= large ? child->time : child->named;
+        if (calling_frame(structure, (uint32_t)i) == i || node->kind == NODE_REGION)
+            parent->largest_child = MAX(parent->largest_child, child->time);
+        parent->largest_operator =
+            MAX(parent->largest_operator,
+                node->kind == NODE_OPERATOR ? child->time : child->largest_operator);
+        parent->is_mixed |= child->is_mixed || node_is_module(node) ||
+                            (node->phase != PHASE_FORWARD && node->phase != PHASE_OTHER &&
+                             node->phase != structure->nodes.items[node->parent].phase);
+    }
+    return trains ? (double)INFINITY : WHOLE_MODEL * operators;
+}
+
+static bool stands_for_subtree(const struct measurement *measurement, const struct tree_node *node,
+                               const struct subtree *subtree, double whole_model)
+{
+    const struct structure *structure = measurement->structure;
+    bool can = node->kind == NODE_REGION ||
+               (node->kind == NODE_FUNCTION && has_trait(structure, node->name, TRAIT_SOURCE_LINE));
+    bool is_model = subtree->operators >= MAX(whole_model, subtree->time / 2);
+    bool has_better_inside =
+        MAX(subtree->named, subtree->largest_operator) >= MOST * subtree->time ||
+        (!is_named_by_user(structure, node) &&
+         subtree->largest_child >= NEARLY_ALL * subtree->time);
+    return can && !subtree->is_mixed && !is_model && !has_better_inside &&
+           subtree->small >= MAX(subtree->time / 2, LARGE_SHARE * measurement->measured->window);
+}
+
+static void move_attribution(const struct structure *structure, const struct subtree *subtrees,
+                             struct attribution *attribution)
+{
+    uint32_t own = attribution->key.kind == CAUSE_PYTHON
+                       ? calling_frame(structure, attribution->node)
+                       : attribution->node;
+    uint32_t outer = attribution->key.once ? NONE : subtrees[attribution->node].stands_for;
+    if (outer != NONE) {
+        const struct tree_node *node = &structure->nodes.items[outer];
+        attribution->is_inner = outer != own && outer != attribution->node;
+        attribution->key.kind = node->kind == NODE_REGION ? CAUSE_REGION : CAUSE_PYTHON;
+        attribution->key.name = node->name;
+        attribution->node = outer;
+    } else if (own != attribution->node) {
+        /* It keeps its node, which may lie in a region that the frame opened. */
+        attribution->key.name = structure->nodes.items[own].name;
+    }
+}
+
+bool gather_spread_time(struct diagnosis *diagnosis)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    const struct structure *structure = measurement->structure;
+    /* Nothing says what the names of another tool's trace mean. */
+    if (!is_understood(structure->trace))
+        return true;
+    struct subtree *subtrees = calloc(structure->nodes.count + 1, sizeof *subtrees);
+    if (!subtrees)
+        return false;
+    add_attributions(diagnosis, subtrees);
+    double whole_model = add_up_subtrees(measurement, subtrees);
+    for (uint32_t i = 0; i < structure->nodes.count; i++) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        uint32_t outer = node->parent == NONE ? NONE : subtrees[node->parent].stands_for;
+        subtrees[i].stands_for =
+            outer == NONE && stands_for_subtree(measurement, node, &subtrees[i], whole_model)
+                ? i
+                : outer;
+    }
+    VECTOR_EACH (struct attribution, attribution, &diagnosis->attributions)
+        if ((BIT(attribution->key.kind) & HOST_WORK_CAUSES) && attribution->node != NONE)
+            move_attribution(structure, subtrees, attribution);
+    free(subtrees);
+    return true;
+}

@@ -1,0 +1,267 @@
+/* Causes in words, and in the user's own where the framework has others. */
+#include <inttypes.h>
+
+#include "analyze/causes/causes.h"
+
+const char *const cause_kind_names[CAUSE_KIND_COUNT] = {
+    "kernel", "copy", "communication", "profiler", "gc",     "compile",     "capture",
+    "input",  "call", "operator",      "python",   "region", "unexplained", "launch-bound"};
+
+static struct slice spelling_of(const struct trace *trace, uint32_t name)
+{
+    const char *spelling = users_spelling(name_text(trace, name));
+    return spelling ? slice_of(spelling) : shown_name(trace, name);
+}
+
+/* The stage of tf.data with most time of its own, or NONE. */
+static uint32_t find_slowest_stage(const struct measurement *measurement)
+{
+    const struct structure *structure = measurement->structure;
+    uint32_t slowest = NONE;
+    double most = 0;
+    for (uint32_t i = 0; i < structure->nodes.count; i++) {
+        const struct tree_node *node = &structure->nodes.items[i];
+        if (node->span_kind != KIND_DATASET_STAGE ||
+            has_trait(structure, node->name, TRAIT_HANDS_ON))
+            continue;
+        const struct node_sums *sums = &measurement->tree.nodes[i];
+        double own = sums->time;
+        EACH_CHILD (child, &measurement->tree, i)
+            if (structure->nodes.items[child].span_kind == KIND_DATASET_STAGE)
+                own -= measurement->tree.nodes[child].time;
+        slowest = own > most ? node->name : slowest;
+        most = MAX(most, own);
+    }
+    return slowest;
+}
+
+/* "step 7" or "between steps", if that holds most of the unexplained time; otherwise "". */
+static struct short_string when_unexplained(const struct diagnosis *diagnosis)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    size_t count = measurement->steps.count;
+    size_t most = 0;
+    double all = 0;
+    for (size_t i = 0; i <= count; i++) {
+        all += diagnosis->unexplained[i];
+        most = diagnosis->unexplained[i] > diagnosis->unexplained[most] ? i : most;
+    }
+    /* Of two steps, one always holds half. */
+    if (count < 2 ||
+        diagnosis->unexplained[most] <= (count > 2 || most == count ? 0.5 : 0.75) * all)
+        return (struct short_string){""};
+    return most == count
+               ? format_short("between steps")
+               : format_short("step %" PRId64, measurement->steps.items[most].step->number);
+}
+
+/* The name of a cause that no span gives one. */
+static struct slice name_of_nameless(const struct diagnosis *diagnosis, const struct cause *cause)
+{
+    const struct trace *trace = diagnosis->measurement->trace;
+    struct slice region = shown_name(trace, cause->places[PLACE_REGION].name);
+    if (cause->key.awaiting != AWAITING_HOST)
+        return slice_of(cause->key.awaiting == AWAITING_GRAPH ? "inside a graph" : "queued work");
+    switch (cause->key.kind) {
+    case CAUSE_PROFILER:
+        return slice_of("profiler");
+    case CAUSE_COMPILE:
+        return slice_starts(region, "PjitFunction(") ? region
+                                                     : slice_of(trace->framework->compiler);
+    case CAUSE_CAPTURE:
+        return slice_of("graph capture");
+    case CAUSE_INPUT: {
+        uint32_t stage = find_slowest_stage(diagnosis->measurement);
+        return stage == NONE ? slice_of("tf.data") : shown_name(trace, stage);
+    }
+    case CAUSE_LAUNCH_BOUND:
+        return slice_of("short gaps");
+    default:
+        return slice_of("unrecorded");
+    }
+}
+
+void name_cause(const struct diagnosis *diagnosis, const struct cause *cause, struct buffer *out)
+{
+    const struct cause_key *key = &cause->key;
+    struct slice name = shown_name(diagnosis->measurement->trace, key->name);
+    if (key->kind == CAUSE_UNEXPLAINED && key->awaiting == AWAITING_HOST &&
+        *when_unexplained(diagnosis).text)
+        buffer_puts(out, when_unexplained(diagnosis).text);
+    else if (key->name == NONE)
+        buffer_add(out, name_of_nameless(diagnosis, cause));
+    else if (key->kind <= CAUSE_COMMUNICATION && !is_collective_name(name))
+        buffer_puts(out, kernel_label(diagnosis->measurement, key->name).text);
+    else
+        buffer_add(out, name.size > 0 ? name : slice_of("unnamed"));
+}
+
+static void describe_unexplained(const struct diagnosis *diagnosis, const struct cause *cause,
+                                 struct buffer *out)
+{
+    const struct trace *trace = diagnosis->measurement->trace;
+    struct short_string when = when_unexplained(diagnosis);
+    if (cause->key.awaiting != AWAITING_HOST) {
+        buffer_printf(out, "unexplained: %s, and the %s does not start %s",
+                      cause->key.awaiting == AWAITING_GRAPH ? "a graph is being replayed"
+                                                            : "work is already queued",
+                      trace_backend(trace)->device,
+                      cause->key.awaiting == AWAITING_GRAPH ? "its next kernel" : "it");
+        return;
+    }
+    buffer_puts(out, is_understood(trace) ? "unexplained: nothing was recorded"
+                                          : "no span is open on the busiest thread");
+    if (*when.text)
+        buffer_printf(out, ", mostly %s%s", slice_starts(slice_of(when.text), "step") ? "in " : "",
+                      when.text);
+}
+
+/* The child that holds at least `least` of a node's time, or NONE. */
+static uint32_t large_child(const struct tree_sums *tree, uint32_t node, double least)
+{
+    EACH_CHILD (child, tree, node)
+        if (tree->nodes[child].time >= least)
+            return child;
+    return NONE;
+}
+
+/*
+ * What holds more than half of a node's time, deep inside it: the user's own function or region if
+ * there is one, and else the innermost thing of any sort. NONE if the time is spread.
+ */
+static uint32_t busiest_inside(const struct measurement *measurement, uint32_t node,
+                               bool only_users)
+{
+    const struct structure *structure = measurement->structure;
+    double least = nextafter(measurement->tree.nodes[node].time / 2, INFINITY);
+    uint32_t users = NONE;
+    uint32_t any = NONE;
+    while ((node = large_child(&measurement->tree, node, least)) != NONE) {
+        const struct tree_node *inner = &structure->nodes.items[node];
+        users = is_named_by_user(structure, inner) ? inner->name : users;
+        any = inner->name;
+        if (inner->kind == NODE_OPERATOR)
+            break;
+    }
+    return users != NONE || only_users ? users : any;
+}
+
+/* A loader is told by what it spends its time in, and a function by what it calls. */
+static void describe_inside(const struct measurement *measurement, const struct cause *cause,
+                            struct buffer *out)
+{
+    const struct structure *structure = measurement->structure;
+    uint32_t node = cause->largest->node;
+    bool is_loader = cause->key.kind == CAUSE_INPUT && cause->key.name != NONE;
+    if (node == NONE || (!is_loader && cause->key.kind != CAUSE_PYTHON && cause->inner == 0))
+        return;
+    uint32_t inner = structure->nodes.items[node].name;
+    if (is_loader || cause->inner > 0)
+        inner = busiest_inside(measurement, node,
+                               has_trait(structure, cause->key.name, TRAIT_HAS_WORKERS));
+    else if (structure->nodes.items[node].kind != NODE_FUNCTION ||
+             cause->largest->time <= cause->time / 2)
+        return;
+    if (inner != NONE && inner != cause->key.name)
+        buffer_printf(out, ", mostly in %.*s",
+                      SLICE_ARGS(without_builtin_wrapping(spelling_of(measurement->trace, inner))));
+}
+
+static void describe_place(const struct trace *trace, const struct cause *cause,
+                           enum place_sort sort, const char *word, struct buffer *out)
+{
+    const struct place *place = &cause->places[sort];
+    if (place->name == NONE || place->name == cause->key.name)
+        return;
+    buffer_puts(out, ", ");
+    if (!place->is_all)
+        buffer_printf(out, "%.0f%% ", floor(100 * place->time / cause->time));
+    buffer_printf(out, "%s %.*s", word, SLICE_ARGS(spelling_of(trace, place->name)));
+}
+
+static void describe_places(const struct trace *trace, const struct cause *cause,
+                            struct buffer *out)
+{
+    bool is_launched = cause->key.kind <= CAUSE_COMMUNICATION;
+    if (is_launched || cause->key.kind == CAUSE_CALL)
+        describe_place(trace, cause, PLACE_OPERATOR, is_launched ? "from" : "under", out);
+    if (!is_launched && (!trace->framework || !trace->framework->marks_own_insides))
+        describe_place(trace, cause, PLACE_REGION, "under", out);
+    describe_place(trace, cause, PLACE_SOURCE, is_launched ? "called at" : "at", out);
+}
+
+/* What comes before a cause's name, and whether the name follows at all. */
+static const char *lead_of(const struct trace *trace, const struct cause *cause, bool waits,
+                           bool *has_name)
+{
+    static const char *const leads[CAUSE_KIND_COUNT] = {
+        [CAUSE_KERNEL] = "kernel ",
+        [CAUSE_COPY] = "copying, with no kernel running: ",
+        [CAUSE_COMMUNICATION] = "communication: ",
+        [CAUSE_PROFILER] = "the profiler's own time: ",
+        [CAUSE_GC] = "garbage collection: ",
+        [CAUSE_COMPILE] = "compilation: ",
+        [CAUSE_CAPTURE] = "the capture of a graph",
+        [CAUSE_INPUT] = "waiting for input: ",
+        [CAUSE_CALL] = "runtime call ",
+        [CAUSE_OPERATOR] = "operator ",
+        [CAUSE_PYTHON] = "Python in ",
+        [CAUSE_REGION] = "code outside operators in ",
+        [CAUSE_LAUNCH_BOUND] = "many short operators and launches",
+    };
+    enum cause_kind kind = cause->key.kind;
+    *has_name = kind != CAUSE_CAPTURE && kind != CAUSE_LAUNCH_BOUND &&
+                (kind != CAUSE_PROFILER || cause->key.name != NONE);
+    if (!is_understood(trace))
+        return "span ";
+    if (cause->key.awaiting != AWAITING_HOST)
+        return cause->key.awaiting == AWAITING_GRAPH ? "gaps between the kernels of a graph"
+                                                     : "gaps between kernels that are queued";
+    if (kind == CAUSE_PROFILER && !*has_name)
+        return "the profiler's own time";
+    if (cause->inner > cause->time / 4)
+        return "many small things in ";
+    if (kind == CAUSE_REGION && trace->framework->marks_own_insides)
+        return "host code in ";
+    return waits && kind == CAUSE_INPUT  ? "input: "
+           : waits && kind == CAUSE_CALL ? ""
+                                         : leads[kind];
+}
+
+void describe_cause(const struct diagnosis *diagnosis, const struct cause *cause,
+                    struct buffer *out)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    const struct trace *trace = measurement->trace;
+    if (cause->key.kind == CAUSE_UNEXPLAINED) {
+        describe_unexplained(diagnosis, cause, out);
+        return;
+    }
+    /* Where kernels were lost, the device may have been busy after all. */
+    bool waits = cause->key.kind > CAUSE_COMMUNICATION && cause->key.awaiting == AWAITING_HOST &&
+                 is_understood(trace) && (measurement->structure->kinds & KERNEL_KINDS) &&
+                 !why_device_time_is_wrong(&measurement->losses);
+    bool has_name;
+    buffer_puts(out, cause->key.once ? "start-up: " : "");
+    if (waits)
+        buffer_printf(out, "the %s waits on ", trace_backend(trace)->device);
+    buffer_puts(out, lead_of(trace, cause, waits, &has_name));
+    if (has_name && users_spelling(name_text(trace, cause->key.name)))
+        buffer_add(out, spelling_of(trace, cause->key.name));
+    else if (has_name)
+        name_cause(diagnosis, cause, out);
+    describe_inside(measurement, cause, out);
+    describe_places(trace, cause, out);
+}
+
+void describe_call(const struct structure *structure, const struct span *span, struct buffer *out)
+{
+    const struct trace *trace = structure->trace;
+    struct location location = location_of(structure, span);
+    uint32_t name = location.operation != NONE ? location.operation : span_name(trace, span);
+    buffer_add(out, spelling_of(trace, name));
+    if (location.source != NONE)
+        buffer_printf(out, " at %.*s", SLICE_ARGS(shown_name(trace, location.source)));
+    else if (location.region != NONE && !trace->framework->marks_own_insides)
+        buffer_printf(out, " in %.*s", SLICE_ARGS(shown_name(trace, location.region)));
+}
