@@ -72,6 +72,22 @@ static const char *obstacle_to_replay(const struct measurement *measurement)
     return NULL;
 }
 
+/* A host that keeps pace with a busy device, and records nearly nothing, may well be waiting. */
+static bool may_hide_waits(const struct replay *replay, double window)
+{
+    const double nearly_all = 0.9;
+    const struct structure *structure = replay->structure;
+    double own = 0;
+    VECTOR_EACH (const struct replay_node, node, &replay->graph.nodes)
+        own += is_point(node) ? (double)node->duration : 0;
+    if (MIN(own, replay->device_time) < nearly_all * window)
+        return false;
+    double recorded = 0;
+    VECTOR_EACH (const struct thread, thread, &structure->threads.all)
+        recorded += thread_busy_time(structure->trace, thread, HOST_THREAD_KINDS & ~MARKER_KINDS);
+    return recorded < (1 - nearly_all) * window;
+}
+
 /* Appends why the graph cannot be trusted, if that is so. False if memory ran out. */
 static bool judge(struct replay *replay, struct buffer *why)
 {
@@ -96,6 +112,9 @@ static bool judge(struct replay *replay, struct buffer *why)
                       "work on the device waits %s in each step for something that the trace "
                       "does not show",
                       format_time(replay->unexplained / (double)graph->step_ends.count).text);
+    else if (may_hide_waits(replay, window))
+        buffer_puts(why, "the trace does not show whether the host works or waits while the "
+                         "device is busy");
     else if (error > MOST_ERROR * recorded)
         buffer_printf(
             why, "the launches and waits in the trace account for a step of %s, not %s",

@@ -7,8 +7,10 @@
 #define PIPELINE_SHARE 0.1
 
 static const struct column columns[] = {
-    {"name", "Change", UNIT_TEXT},       {"step", "Step, at best", UNIT_DURATION},
-    {"saving", "Saving", UNIT_DURATION}, {"advice", "Advice", UNIT_NOTE},
+    {"step", "Step, at best", UNIT_DURATION},
+    {"saving", "Saving", UNIT_DURATION},
+    {"name", "Change", UNIT_TEXT},
+    {"advice", "Advice", UNIT_NOTE},
     {"kind", NULL, UNIT_TEXT},
 };
 static const char *const kind_names[] = {
@@ -63,8 +65,8 @@ bool what_if_fill_table(const struct what_if *what_if, struct table *table)
     ranking_keep_top(&best, SIZE_MAX);
     VECTOR_EACH (const struct ranked, row, &best) {
         const struct prediction *prediction = VECTOR_AT(&what_if->predictions, row->item);
-        TABLE_ADD(table, TEXT(slice_of(prediction->name)), NUMBER(prediction->step),
-                  NUMBER(saving_of(what_if, prediction)),
+        TABLE_ADD(table, NUMBER(prediction->step), NUMBER(saving_of(what_if, prediction)),
+                  TEXT(slice_of(prediction->name)),
                   TEXT(slice_of(prediction->advice ? prediction->advice : "")),
                   TEXT(slice_of(kind_names[prediction->kind])));
     }

@@ -129,5 +129,6 @@ bool thread_does_the_work(const struct trace *trace, const struct thread *thread
                     KIND_BIT(KIND_DATASET_WAIT) | KIND_BIT(KIND_GARBAGE_COLLECTION) |
                     COLLECTIVE_KINDS | LAUNCH_KINDS;
     return is_understood(trace) && (thread->kinds & work) &&
-           !is_called(trace, thread, trace->framework->prefetch_threads);
+           (!is_called(trace, thread, trace->framework->prefetch_threads) ||
+            is_called(trace, thread, trace->framework->fetch_threads));
 }

@@ -45,7 +45,7 @@ static const struct category *category_by_pattern(struct slice name)
     static const struct category no_work = {PATTERN, .kind = KIND_BOOKKEEPING};
 #undef PATTERN
     if (!memchr(name.at, '_', name.size))
-        return &unknown;
+        return slice_index(name, bookkeeping) >= 0 ? &no_work : &unknown;
     if (slice_ends(name, "_runtime") || slice_ends(name, "_driver")) {
         /* Calls are of no use to the plugin without the device work that they launched. */
         const struct backend *backend = backend_of_call(name, EMPTY_SLICE);

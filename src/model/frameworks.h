@@ -15,6 +15,7 @@ struct framework {
     /* Patterns for the names of threads, or NULL. */
     const char *loop_threads;     /* that run the job's loop, where no marker shows it */
     const char *prefetch_threads; /* whose work keeps nothing waiting */
+    const char *fetch_threads;    /* those among them that fetch a batch for a running program */
     /* Patterns for the frames in which the profiler starts and stops, or NULL. */
     const char *profiler_start, *profiler_stop;
     bool marks_own_insides; /* its regions are mostly its own, and tell a user nothing */

@@ -159,6 +159,19 @@ static ALWAYS_INLINE struct attribution attribution_of(const struct attributing 
     return attribution;
 }
 
+/* Whether an attribution's span launches kernels, which is the cost of launching in any gap. */
+static bool launches_kernels(const struct attributing *attributing,
+                             const struct attribution *attribution)
+{
+    const struct measurement *measurement = attributing->measurement;
+    if (attribution->key.kind == CAUSE_CALL)
+        return span_is(&attributing->trace->spans.items[attribution->span], LAUNCH_KINDS) &&
+               attributing->trace->kernel_count > 0;
+    return attribution->key.kind == CAUSE_OPERATOR && attribution->node != NONE &&
+           measurement->tree.nodes[attribution->node].device_total > 0 &&
+           !has_trait(measurement->structure, attribution->key.name, TRAIT_COPIES);
+}
+
 /* While no device works, what the host does counts only if the device is waiting for it. */
 static void place_in_gap(struct attributing *attributing, struct range time,
                          struct attribution *attribution)
@@ -175,7 +188,9 @@ static void place_in_gap(struct attributing *attributing, struct range time,
         *key = (struct cause_key){NONE, CAUSE_CAPTURE};
     } else if (ranges_contain(&attributing->start_up, time.start)) {
         key->once = true;
-    } else if (is_short && (BIT(key->kind) & (HOST_WORK_CAUSES | BIT(CAUSE_UNEXPLAINED)))) {
+    } else if (is_short
+                   ? BIT(key->kind) & (HOST_WORK_CAUSES | BIT(CAUSE_UNEXPLAINED))
+                   : range_length(time) < SHORT_GAP && launches_kernels(attributing, attribution)) {
         attribution->brevity = range_length(time) < VERY_BRIEF_PIECE ? VERY_BRIEF : IN_SHORT_GAP;
     }
 }

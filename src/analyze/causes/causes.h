@@ -55,7 +55,7 @@ struct cause_key {
 /* How short the pieces of an attribution are. */
 enum brevity {
     NOT_BRIEF,
-    IN_SHORT_GAP, /* between two kernels that follow each other closely */
+    IN_SHORT_GAP, /* between two kernels that follow each other closely, or in launching one */
     VERY_BRIEF,   /* there, and too short to matter by themselves */
 };
 
@@ -79,7 +79,7 @@ struct place {
     bool is_all; /* it is true of all the time */
 };
 
-enum place_sort { PLACE_OPERATOR, PLACE_REGION, PLACE_SOURCE, PLACE_SORT_COUNT };
+enum place_sort { PLACE_OPERATOR, PLACE_REGION, PLACE_MODULE, PLACE_SOURCE, PLACE_SORT_COUNT };
 
 struct cause {
     struct cause_key key;

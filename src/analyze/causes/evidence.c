@@ -154,6 +154,7 @@ bool evidence_gather(const struct diagnosis *diagnosis, struct evidence *evidenc
         fact_if(structure->kinds & KIND_BIT(KIND_PYTHON), FACT(STACKS)) |
         fact_if(launches_from_unfollowed_thread(structure), FACT(UNFOLLOWED_THREAD)) |
         fact_if(measurement->steps.count > 1, FACT(SEVERAL_STEPS)) |
+        fact_if(trace_is_pytorch(trace) && trace->iterations.count > 0, FACT(SERVER)) |
         fact_if(measurement->options.has_other_files, FACT(OTHER_RANKS)) |
         fact_if(trace_backend(trace)->graphs, FACT(CAN_GRAPH)) |
         fact_if(structure->kinds & KIND_BIT(KIND_GRAPH_LAUNCH), FACT(GRAPHS)) |

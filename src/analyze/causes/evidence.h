@@ -11,6 +11,7 @@ enum fact {
     FACT_STACKS,            /* and its Python frames */
     FACT_UNFOLLOWED_THREAD, /* but not those of the thread that launches most of the work */
     FACT_SEVERAL_STEPS,
+    FACT_SERVER,            /* its steps are those of vLLM or SGLang */
     FACT_OTHER_RANKS,       /* it is summarized together with others */
     FACT_CAN_GRAPH,         /* its accelerator has graphs */
     FACT_GRAPHS,            /* some are replayed */

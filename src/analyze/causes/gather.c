@@ -39,9 +39,9 @@ static uint32_t name_in_place(const struct structure *structure,
     struct location location = attribution->node == NONE
                                    ? NO_LOCATION
                                    : structure->nodes.items[attribution->node].location;
-    return sort == PLACE_OPERATOR ? location.operation
-           : sort == PLACE_REGION ? location.region
-                                  : location.source;
+    const uint32_t names[] = {location.operation, location.region, location.module,
+                              location.source};
+    return names[sort];
 }
 
 /* Boyer and Moore's vote finds the name that has half of the time, if one has. */

@@ -2,8 +2,8 @@
 #include "analyze/causes/evidence.h"
 
 /* What recording costs the host at the least. docs/summary.md has the measurement. */
-#define COST_OF_FRAME (0.5 * MICROSECOND)
-#define COST_OF_OPERATOR (1.0 * MICROSECOND)
+#define COST_OF_FRAME (0.3 * MICROSECOND)
+#define COST_OF_OPERATOR (0.5 * MICROSECOND)
 /* The overhead is worth a remark from this share of the window, unless a device hides it. */
 #define NOTABLE_OVERHEAD 0.1
 
@@ -39,18 +39,20 @@ static bool remark_on_overhead(const struct measurement *measurement)
     double steps = (double)measured->steps;
     double time = frames * COST_OF_FRAME + operators * COST_OF_OPERATOR;
     double idle = measured->window - measured->average[METRIC_GPU] * steps;
-    if (!trace_is_pytorch(measurement->trace) ||
+    if (!trace_is_pytorch(measurement->trace) || time > measured->window ||
         MIN(time, idle) < NOTABLE_OVERHEAD * measured->window)
         return true;
     struct buffer text = {0};
-    buffer_printf(&text, "The profiler's own overhead is roughly %s of the host's time%s, at ",
+    buffer_printf(&text, "The profiler's overhead is an estimated %s or more%s: ",
                   format_time(time / steps).text, measured->has_markers ? " in each step" : "");
     if (frames > 0)
-        buffer_printf(&text, "%s for each of %s and ", format_time(COST_OF_FRAME).text,
-                      format_count((uint64_t)(frames / steps), "Python call").text);
-    buffer_printf(&text, "%s for each of %s.%s", format_time(COST_OF_OPERATOR).text,
-                  format_count((uint64_t)(operators / steps), "operator").text,
-                  frames > operators ? " Record without with_stack for truer times." : "");
+        buffer_printf(&text, "%s for each of %s%s", format_time(COST_OF_FRAME).text,
+                      format_count((uint64_t)ceil(frames / steps), "Python call").text,
+                      operators > 0 ? " and " : "");
+    if (operators > 0)
+        buffer_printf(&text, "%s for each of %s", format_time(COST_OF_OPERATOR).text,
+                      format_count((uint64_t)ceil(operators / steps), "operator").text);
+    buffer_puts(&text, frames > operators ? ". Times are truer without with_stack." : ".");
     return add_remark(measurement, "overhead", time, &text);
 }
 

@@ -42,7 +42,8 @@ uint32_t calling_frame(const struct structure *structure, uint32_t node)
 bool is_named_by_user(const struct structure *structure, const struct tree_node *node)
 {
     const struct framework *framework = structure->trace->framework;
-    return node->kind == NODE_REGION ? !framework || !framework->marks_own_insides
+    return node->kind == NODE_REGION ? !kind_in(node->span_kind, RANGE_KINDS) &&
+                                           (!framework || !framework->marks_own_insides)
                                      : node->name != NONE && node->location.source == node->name;
 }
 
@@ -105,12 +106,12 @@ static bool stands_for_subtree(const struct measurement *measurement, const stru
                                const struct subtree *subtree, double whole_model)
 {
     const struct structure *structure = measurement->structure;
-    bool can = node->kind == NODE_REGION ||
+    bool can = is_named_by_user(structure, node) || node->span_kind == KIND_OPTIMIZER_STEP ||
                (node->kind == NODE_FUNCTION && has_trait(structure, node->name, TRAIT_SOURCE_LINE));
     bool is_model = subtree->operators >= MAX(whole_model, subtree->time / 2);
     bool has_better_inside =
         MAX(subtree->named, subtree->largest_operator) >= MOST * subtree->time ||
-        (!is_named_by_user(structure, node) &&
+        (!is_named_by_user(structure, node) && node->kind != NODE_REGION &&
          subtree->largest_child >= NEARLY_ALL * subtree->time);
     return can && !subtree->is_mixed && !is_model && !has_better_inside &&
            subtree->small >= MAX(subtree->time / 2, LARGE_SHARE * measurement->measured->window);
@@ -122,9 +123,11 @@ static void move_attribution(const struct structure *structure, const struct sub
     uint32_t own = attribution->key.kind == CAUSE_PYTHON
                        ? calling_frame(structure, attribution->node)
                        : attribution->node;
-    uint32_t outer = attribution->key.once ? NONE : subtrees[attribution->node].stands_for;
-    if (outer != NONE) {
+    uint32_t outer = subtrees[attribution->node].stands_for;
+    /* Start-up keeps its own row where it outweighs the steady work around it. */
+    if (outer != NONE && (!attribution->key.once || attribution->time < subtrees[outer].time)) {
         const struct tree_node *node = &structure->nodes.items[outer];
+        attribution->key.once = false;
         attribution->is_inner = outer != own && outer != attribution->node;
         attribution->key.kind = node->kind == NODE_REGION ? CAUSE_REGION : CAUSE_PYTHON;
         attribution->key.name = node->name;

@@ -57,8 +57,7 @@ static bool is_start_up(const struct measurement *measurement, const struct call
         return has_trait(structure, name, TRAIT_STARTS_UP) ||
                (span->kind == KIND_COMPILATION && timeline->scopes.items[0].steps.count > 1);
     return length / START_UP_FACTOR > calls->longest_later &&
-           (timeline->scopes.items[0].steps.count > 1 ||
-            (!timeline->has_markers && takes_constant_time(measurement, span)));
+           (timeline->scopes.items[0].steps.count > 1 || takes_constant_time(measurement, span));
 }
 
 bool list_start_up(const struct measurement *measurement, range_list *ranges)

@@ -187,7 +187,11 @@ static void describe_places(const struct trace *trace, const struct cause *cause
         describe_place(trace, cause, PLACE_OPERATOR, is_launched ? "from" : "under", out);
     if (!is_launched && (!trace->framework || !trace->framework->marks_own_insides))
         describe_place(trace, cause, PLACE_REGION, "under", out);
-    describe_place(trace, cause, PLACE_SOURCE, is_launched ? "called at" : "at", out);
+    if (cause->key.kind == CAUSE_PYTHON)
+        describe_place(trace, cause, PLACE_MODULE, "in", out);
+    /* The table of kernels has their lines. */
+    if (cause->key.kind != CAUSE_KERNEL)
+        describe_place(trace, cause, PLACE_SOURCE, is_launched ? "called at" : "at", out);
 }
 
 /* What comes before a cause's name, and whether the name follows at all. */

@@ -41,6 +41,15 @@ bool has_shown_operators(const struct repair_plan *plan)
     return false;
 }
 
+/* Python's frames show that the host was recorded. */
+static bool has_frames(const struct trace *trace)
+{
+    VECTOR_EACH (const struct track, track, &trace->tracks.all)
+        if (track->kinds & PYTHON_KINDS)
+            return true;
+    return false;
+}
+
 static void check_overview(struct json_check *check)
 {
     struct findings *findings = check->findings;
@@ -50,7 +59,9 @@ static void check_overview(struct json_check *check)
         finding_set_fixable(
             findings_add(findings, RULE_NO_HOST_EVENTS, ONCE, NULL,
                          "there is no step or operator, so TensorBoard shows a step time of "
-                         "-1.8e19 us; for operators, add ProfilerActivity.CPU to activities"),
+                         "-1.8e19 us; for operators, %s",
+                         has_frames(trace) ? "start the profiler in the thread that does the work"
+                                           : "add ProfilerActivity.CPU to activities"),
             range_length(extent_without_operators(trace)) > 0);
     if (flagged(check, FLAG_KERNEL).count > 0 &&
         json_element(check->notes->header.devices, 0).size == 0)
