@@ -150,6 +150,7 @@ bool measure(const struct structure *structure, struct measure_options options,
                                       .losses = find_losses(trace)};
     measured_start(measured);
     measured->has_markers = structure->timeline->has_markers;
+    measured->unmarked_recording = (double)structure->timeline->unmarked_recording;
     bool ok = list_steps(&measurement) && tree_sums_make(structure, &measurement.tree) &&
               kernel_names_make(trace, &measurement.kernel_names) && classify_kernels(&measurement);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)

@@ -38,6 +38,7 @@ struct measured {
     size_t steps; /* 0 if nothing was measured */
     bool has_markers;
     double window;
+    double unmarked_recording;    /* its length, if the steps in it were inferred; else 0 */
     double average[METRIC_COUNT]; /* of a step, with the time since the step before */
     double median[METRIC_COUNT];
     double spread[METRIC_COUNT]; /* the median distance of the steps from their median */

@@ -54,6 +54,8 @@ static bool add_marked_steps(struct build *build, const step_list *steps)
         const struct step *step = &steps->items[i];
         struct range time = {step->marked, step->marked};
         int64_t limit = i + 1 < steps->count ? step[1].marked : step->bounds.end;
+        if (build->measurement->timeline->unmarked_recording > 0)
+            time = *VECTOR_AT(&trace->loop.turns, (size_t)step->number);
         for (; next < markers->count; next++) {
             const struct span *marker = marker_span(trace, &markers->items[next]);
             if (marker->start > time.start && marker->start >= MIN(time.end, limit))

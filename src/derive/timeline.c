@@ -154,6 +154,30 @@ static bool add_whole_recording(const struct trace *trace, struct scope *scope)
            VECTOR_PUSH(&scope->steps, (struct step){extent, 0, 0, NONE, extent.start});
 }
 
+/* Cuts the whole recording into the turns of its loop, if those plainly make up most of it. */
+static bool cut_into_turns(const struct trace *trace, struct timeline *timeline,
+                           struct scope *scope)
+{
+    const size_t fewest_turns = 3;
+    const double least_share = 0.7;
+    const range_list *turns = &trace->loop.turns;
+    if (scope->steps.count == 0 || turns->count < fewest_turns)
+        return true;
+    int64_t recording = range_length(scope->steps.items[0].bounds);
+    struct range all = {turns->items[0].start, VECTOR_LAST(turns).end};
+    if ((double)range_length(all) < least_share * (double)recording)
+        return true;
+    timeline->has_markers = true;
+    timeline->unmarked_recording = recording;
+    timeline->loop_track = trace->loop.track;
+    scope->steps.count = 0;
+    VECTOR_EACH (const struct range, turn, turns)
+        if (!VECTOR_PUSH(&scope->steps, (struct step){*turn, 0, turn - turns->items,
+                                                      trace->loop.label, turn->start}))
+            return false;
+    return true;
+}
+
 /* The position of the step in whose marker device work was launched, or the number of steps. */
 static size_t step_of_work(const struct trace *trace, const struct scope *scope,
                            const struct span *work)
@@ -233,7 +257,8 @@ static bool add_host_scope(const struct trace *trace, struct timeline *timeline)
         return false;
     struct scope *scope = timeline->scopes.items;
     if (!add_host_steps(trace, timeline, scope) ||
-        (!timeline->has_markers && !add_whole_recording(trace, scope)))
+        (!timeline->has_markers &&
+         !(add_whole_recording(trace, scope) && cut_into_turns(trace, timeline, scope))))
         return false;
     if (scope->steps.count == 0)
         return true;

@@ -27,6 +27,8 @@ struct timeline {
     /* One, unless devices mark their own steps. None if there is nothing to measure. */
     VECTOR(struct scope) scopes;
     bool has_markers;
+    /* If the steps are the turns of the trace's loop, the length of the whole recording; else 0. */
+    int64_t unmarked_recording;
     bool is_narrowed;    /* by --in */
     uint32_t loop_track; /* the host's track that has the markers, or NONE */
     range_list window;   /* the time that is measured: all of the steps', unless it is narrowed */

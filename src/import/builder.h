@@ -13,6 +13,7 @@ struct import_options {
     enum argument_choice arguments; /* any but ARGUMENTS_NONE needs names */
     /* What to do for a PyTorch trace without steps: guess them, or only take what it shows. */
     bool infer_steps, makes_iterations_steps, adds_step_without_operators;
+    bool finds_loop; /* the same guess, for the trace's `loop` and not as steps */
 };
 
 struct builder {

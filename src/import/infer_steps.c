@@ -151,7 +151,9 @@ static bool list_turns(const struct trace *trace, const struct track *track, ran
     return ok;
 }
 
-static bool guess_ranges(struct trace *trace, const struct track *track, range_list *ranges)
+/* Sets `*from` to what the guess rests on, if there is one. */
+static bool guess_ranges(const struct trace *trace, const struct track *track, range_list *ranges,
+                         const char **from)
 {
     static const struct {
         enum kind kind;
@@ -166,14 +168,14 @@ static bool guess_ranges(struct trace *trace, const struct track *track, range_l
             return false;
         if (ranges->count < 2)
             continue;
-        trace->inferred_from = signs[i].description;
+        *from = signs[i].description;
         signs[i].widen(trace, ranges);
         return true;
     }
     if (!list_turns(trace, track, ranges))
         return false;
     if (ranges->count > 0) {
-        trace->inferred_from = "a repeating sequence of operators";
+        *from = "a repeating sequence of operators";
         start_at_each(trace, ranges);
     }
     return true;
@@ -212,8 +214,15 @@ static bool choose_ranges(struct builder *builder, const struct track *track, ra
         trace->inferred_from = "the server's iteration markers";
         return list_iterations(trace, track, ranges);
     }
-    if (options->infer_steps && !guess_ranges(trace, track, ranges))
+    if (options->infer_steps && !guess_ranges(trace, track, ranges, &trace->inferred_from))
         return false;
+    if (!options->infer_steps && options->finds_loop && trace->iterations.count == 0) {
+        trace->loop.track = (uint32_t)(track - trace->tracks.all.items);
+        const char *sign;
+        trace->loop.label = names_add(&trace->labels, slice_of("step"));
+        if (trace->loop.label == NONE || !guess_ranges(trace, track, &trace->loop.turns, &sign))
+            return false;
+    }
     bool needs_one = options->infer_steps || (options->adds_step_without_operators &&
                                               range_length(extent_without_operators(trace)) > 0);
     if (trace->inferred_from || !needs_one)

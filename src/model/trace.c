@@ -52,6 +52,7 @@ void trace_free(struct trace *trace)
     free(trace->zero_length_steps.items);
     free(trace->iterations.items);
     free(trace->device_steps.items);
+    free(trace->loop.turns.items);
     names_free(&trace->labels);
     names_free(&trace->names);
     free(trace->span_names.items);

@@ -181,6 +181,11 @@ struct trace {
     marker_list zero_length_steps; /* those that last no time, or only repeat another */
     marker_list iterations, device_steps;
     const char *inferred_from; /* what `steps` rest on, if they were inferred */
+    /* The turns of a loop that no marker shows, if they were looked for. They are no spans. */
+    struct {
+        range_list turns;
+        uint32_t track, label;
+    } loop;
     struct names labels;
 
     /* The rest is filled only for a command that needs names. */

@@ -26,7 +26,8 @@ void describe_file(const struct file_report *file, struct buffer *out)
                   format_count(shown->events, "event").text);
     if (file->producer != PRODUCER_OTHER)
         buffer_printf(out, ", %s, %s, %s",
-                      (shown->steps == 0 && file->measured.has_markers
+                      (shown->steps == 0 && file->measured.has_markers &&
+                               file->measured.unmarked_recording == 0
                            ? format_count(file->measured.steps, "iteration")
                            : format_count(shown->steps, "step"))
                           .text,

@@ -141,6 +141,8 @@ static void add_measured(struct node parent, const struct tracefix_report *repor
     add_time(object, "window", measured->window);
     tree_add_whole(object, "step_count", (int64_t)measured->steps);
     tree_add_flag(object, "has_markers", measured->has_markers);
+    add_time(object, "unmarked_recording",
+             measured->unmarked_recording > 0 ? measured->unmarked_recording : (double)NAN);
     add_breakdown(object, "breakdown", measured->average);
     add_breakdown(object, "median", measured->median);
     add_breakdown(object, "spread", measured->spread);
@@ -164,6 +166,7 @@ static bool load_measured(const cJSON *object, struct measured *measured)
     measured->window = load_time(object, "window", 0);
     measured->steps = (size_t)tree_whole(object, "step_count", 0);
     measured->has_markers = tree_flag(object, "has_markers");
+    measured->unmarked_recording = load_time(object, "unmarked_recording", 0);
     load_breakdown(object, "breakdown", measured->average);
     load_breakdown(object, "median", measured->median);
     load_breakdown(object, "spread", measured->spread);

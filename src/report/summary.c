@@ -37,6 +37,8 @@ static void add_introduction(struct page *page, const struct measured *measured)
     struct buffer text = {0};
     if (page->report->inside)
         buffer_printf(&text, "Only what lies in %s is measured. ", page->report->inside);
+    if (measured->unmarked_recording > 0)
+        buffer_puts(&text, "No steps are marked, so they are inferred from what repeats. ");
     if (!measured->has_markers)
         buffer_printf(&text, "No steps are marked, so times are for the whole recording of %s.",
                       format_time(step).text);

@@ -128,6 +128,7 @@ static struct import_options import_options_of(const struct input_file *input)
                      : measures              ? ARGUMENTS_MEASURED
                                              : ARGUMENTS_NONE,
         .infer_steps = infers,
+        .finds_loop = measures && !options->ignored[RULE_INFERRED_STEPS],
         .makes_iterations_steps = adds_steps && findings_want(&rules, RULE_ITERATIONS_HIDDEN),
         .adds_step_without_operators = adds_steps && findings_want(&rules, RULE_NO_HOST_EVENTS),
     };

@@ -71,6 +71,8 @@ static struct mean_step mean_step_of(const struct file_report *file, enum step_d
 
 static double length_of_recording(const struct file_report *file, struct mean_step mean)
 {
+    if (mean.metrics == file->measured.average && file->measured.unmarked_recording > 0)
+        return file->measured.unmarked_recording;
     /* Without operators, the plugin's one step lasts as long as the profiler ran, not the job. */
     bool is_padded = mean.metrics == file->overview.average && file_is_pytorch(file) &&
                      mean.metrics[PART_CPU] == 0;
