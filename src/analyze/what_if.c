@@ -129,6 +129,9 @@ static bool try_free_communication(struct measurement *measurement)
     change.communication = 0;
     struct prediction *prediction =
         what_if_try(measurement, CHANGE_COMMUNICATION, slice_of("communication"), &change);
+    struct what_if *what_if = &measurement->measured->what_if;
+    if (prediction)
+        what_if->communication_cost = saving_of(what_if, prediction);
     if (prediction && is_one_of_several_ranks(measurement))
         prediction->step = NAN;
     return prediction;

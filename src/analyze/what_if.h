@@ -31,6 +31,8 @@ struct prediction {
 struct what_if {
     double step; /* with no change, or 0 if there is no prediction */
     VECTOR(struct prediction) predictions;
+    /* What this rank's collectives cost it in a step, its waits for others included; or NAN. */
+    double communication_cost;
     char *refused; /* why there is none, as a clause; or NULL */
 
     /* A rank's graph, if it is kept for replaying the ranks together, and its start. */

@@ -397,8 +397,11 @@ bool timeline_keep_kind(struct timeline *timeline, uint32_t label)
 
 bool timeline_narrow(struct timeline *timeline, const range_list *host, const range_list *window)
 {
-    timeline->is_narrowed = true;
-    return ranges_intersect(&timeline->host, host) && ranges_intersect(&timeline->window, window);
+    int64_t before = ranges_length(&timeline->window);
+    if (!ranges_intersect(&timeline->host, host) || !ranges_intersect(&timeline->window, window))
+        return false;
+    timeline->is_narrowed |= ranges_length(&timeline->window) < before;
+    return true;
 }
 
 void timeline_free(struct timeline *timeline)

@@ -29,7 +29,7 @@ struct timeline {
     bool has_markers;
     /* If the steps are the turns of the trace's loop, the length of the whole recording; else 0. */
     int64_t unmarked_recording;
-    bool is_narrowed;    /* by --in */
+    bool is_narrowed;    /* --in has left out some of the window */
     uint32_t loop_track; /* the host's track that has the markers, or NONE */
     range_list window;   /* the time that is measured: all of the steps', unless it is narrowed */
     range_list host;     /* when the host worked on these steps */

@@ -147,6 +147,7 @@ static void add_measured(struct node parent, const struct tracefix_report *repor
     add_breakdown(object, "median", measured->median);
     add_breakdown(object, "spread", measured->spread);
     add_time(object, "device_busy", measured->average[METRIC_GPU]);
+    add_time(object, "communication_cost", measured->what_if.communication_cost);
     tree_add_string(object, "what_if_refused", measured->what_if.refused);
     struct node cut = tree_add_array(object, "cut");
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
@@ -171,6 +172,7 @@ static bool load_measured(const cJSON *object, struct measured *measured)
     load_breakdown(object, "median", measured->median);
     load_breakdown(object, "spread", measured->spread);
     measured->average[METRIC_GPU] = load_time(object, "device_busy", 0);
+    measured->what_if.communication_cost = load_time(object, "communication_cost", NAN);
     const char *refused = tree_string(object, "what_if_refused", NULL);
     if (refused && !(measured->what_if.refused = strdup(refused)))
         return false;

@@ -99,7 +99,7 @@ class Commands(Package):
         report = tracefix.summary(self.write("t", trace(kernel(3850, 5, 0, 0, '"><b>'))))
         start, page, end = report._repr_html_().split('"')[2:5]
         self.assertEqual([start, html.unescape(page), end], [" srcdoc=", report.html, " style="])
-        self.assertIn("<svg", report.html)
+        self.assertIn("Where the time goes", report.html)
 
     def test_failures_raise_with_the_programs_message(self):
         for function, source, options, message in (

@@ -205,7 +205,14 @@ TENSORFLOW = {XPLANE: SOUND}
 
 NEEDS = {"zstd": "ZSTD", "archive": "ARCHIVE", "archive-damaged": "ARCHIVE"}
 
+
 # For each rule: what fires it, and what nearly does.
+def branches(gap):
+    """A graph's replay with a kernel on each of 16 streams, which start `gap` apart."""
+    kernels = [kernel(3900 + gap * i, 4, 303, 7000) | {"tid": 20 + i} for i in range(16)]
+    return [replay(7000), *kernels]
+
+
 CASES = {
     "no-kineto": (one(LEGACY), one(trace()["traceEvents"])),
     "no-steps": (one(NO_STEPS), one(trace(steps=[1]))),
@@ -232,6 +239,14 @@ CASES = {
     ),
     "kineto-error": (one(trace(ERROR=["CUPTI_ERROR_UNKNOWN"])), one(trace(WARNING=["slow"]))),
     "no-host-events": (one(trace(kernel(1, 5, 1, 1), steps=[])), one(NO_STEPS)),
+    "no-allocations": (
+        one(trace(profile_memory=1)),
+        one(trace(allocation(1100, 512), profile_memory=1)),
+    ),
+    "graph-streams": (
+        one(trace(*branches(gap=5)), "--for", "perfetto"),
+        one(trace(*branches(gap=0)), "--for", "perfetto"),
+    ),
     "empty-step": (
         one(trace(step(2)[0], steps=[1, 3])),
         one(trace(step(2)[0], step(2)[2], steps=[1, 3])),

@@ -62,7 +62,7 @@ class Access(ServerCase):
         self.assertEqual(self.server.ask("trace", file=1)[0], 404)
 
     def test_it_only_reads(self):
-        for method in ("POST", "PUT", "DELETE", "OPTIONS", "CONNECT"):
+        for method in ("POST", "PUT", "DELETE", "OPTIONS", "TRACE"):
             status, _ = self.server.request(f"/?token={self.server.token}", method)
             self.assertIn(status, (400, 405, 501), method)
 
@@ -103,7 +103,9 @@ class Access(ServerCase):
     def test_nonsense_and_clients_that_stall_or_hang_up_do_no_harm(self):
         page = f"GET /?token={self.server.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
         for nonsense in (b"\0\xff\r\n\r\n", b"GET\r\n\r\n", b"GET /?=&&% HTTP/1.0\r\n\r\n"):
-            self.assertRegex(self.server.exchange(nonsense), rb"^HTTP/1\.. 4")
+            with self.server.connect() as client:
+                client.sendall(nonsense)
+                self.assertRegex(client.recv(2**16), rb"^HTTP/1\.. 4")
         with self.server.connect() as stalled:
             stalled.sendall(page[:20])
             for sent in (b"", page[:30], page, page * 50) * 3:

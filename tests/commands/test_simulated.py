@@ -68,7 +68,7 @@ class Simulated(Case):
             for seed, job in jobs.items()
             if len(job.programs) > 1
         }
-        self.assertEqual(named, dict.fromkeys(named))
+        self.assertEqual([seed for seed, rank in named.items() if rank is not None], [])
         self.assertTrue(named)
 
     def test_a_planted_cause_comes_first(self):
@@ -85,6 +85,9 @@ class Simulated(Case):
         for seed in SEEDS:
             job = random_job(seed)
             if KINDS[seed % len(KINDS)] not in ("data-parallel", "gloo"):
+                continue
+            # Behind a slow rank the workers are never waited for, so no trace shows their pace.
+            if has_operator(job.programs, "load_from_workers"):
                 continue
             with self.subTest(seed=seed):
                 slow, step = seed % len(job.programs), true_step(job)

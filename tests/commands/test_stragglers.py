@@ -259,6 +259,7 @@ class Layouts(Job):
             [merged] = self.report("summary", "--merge", "1.json", "2.json")["runs"]
             for each in (run, merged):
                 each["what_if"] = [row for row in each["what_if"] if row["name"] == "balance"]
+                del each["what_if_refused"]
             self.assertEqual(merged, run)
 
     def test_shards_of_release_1_1(self):

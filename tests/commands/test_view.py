@@ -32,7 +32,7 @@ class Timelines(ServerCase):
         server = self.serve_trace(trace())
         kernel = server.get("details", span=server.pieces("stream")[1].id)
         self.assertEqual((kernel["name"], kernel["duration"]), ("gemm", 400 * US))
-        self.assertIn('"correlation":5002', kernel["arguments"].replace(" ", ""))
+        self.assertIn('"stream":7', kernel["arguments"].replace(" ", ""))
         self.assertEqual(
             [(each["label"], each["start"] - kernel["start"]) for each in kernel["stack"][:2]],
             [("cudaLaunchKernel", -90 * US), ("aten::mm", -100 * US)],
@@ -46,7 +46,7 @@ class Timelines(ServerCase):
         server = self.serve_trace(trace(annotation(LOADER, 1800, 200)))
         gaps = server.pieces("causes")
         self.assertEqual((gaps[1].start, gaps[1].length), (800 * US, 600 * US))
-        self.assertIn("waiting for input", gaps[1].label)
+        self.assertIn("waits on input", gaps[1].label)
         # In the next gap, no cause has half of the time.
         self.assertEqual(gaps[2].label, "several causes")
 

@@ -79,13 +79,14 @@ class OneTrace(Predictions):
 
     def test_a_job_on_cpus_has_no_prediction_about_a_device(self):
         measured = self.measured(self.write_job([("load", 3000), *kernels(2, 1000, 0)]))
-        self.assertEqual([row["name"] for row in measured["what_if"]], ["input"])
+        self.assertEqual([row["name"] for row in measured["what_if"]], ["input", "aten::mm"])
 
     def test_only_communication_that_the_loop_waits_for_can_be_saved(self):
         work = kernels(4, 1000, 0)
         self.assert_job([*work, ("gloo", 3000), ("wait_for_gloo",)], communication=4030)
         measured = self.measured(self.write_job([("gloo", 3500), *work, ("wait_for_gloo",)]))
-        self.assertEqual(measured["what_if"][0]["saving"], 0)
+        savings = {row["name"]: row["saving"] for row in measured["what_if"]}
+        self.assertEqual(savings["communication"], 0)
 
     def test_the_time_of_a_sync_after_the_device_is_idle_is_the_hosts_own(self):
         def lengthen_syncs(events):

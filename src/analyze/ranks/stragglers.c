@@ -25,6 +25,8 @@ struct tally_of_kind {
     struct record *records;   /* beside the job's ranks */
     VECTOR(uint32_t) present; /* the ranks that have such steps */
     VECTOR(double) room;
+    bool is_starved;
+    double largest_cost;
 };
 
 static int by_value(const void *a, const void *b)
@@ -107,13 +109,53 @@ static struct noise noise_of(const struct tally_of_kind *tally)
                           .lead_as_last = lead_as_last};
 }
 
-static bool is_straggler(const struct record *record, const struct noise *noise, size_t ranks)
+static bool waits_for_workers(const struct measured *measured)
 {
+    const struct table *causes = &measured->tables[TABLE_CAUSES];
+    for (size_t row = 0; row < table_rows(causes); row++)
+        if (table_number(causes, row, "share") >= 2 * REAL_SHARE &&
+            (traits_of_name(slice_of(table_text(causes, row, "name"))) & BIT(TRAIT_HAS_WORKERS)))
+            return true;
+    return false;
+}
+
+/*
+ * If one rank's workers were slower, the queues of the others would fill. So where all are starved
+ * the workers keep one pace, and a small lead that lasts is only how their batches happen to fall.
+ */
+static bool are_all_starved(const struct ranks_job *job)
+{
+    for (size_t i = 0; i < job->count; i++)
+        if (!job->inputs[i].measured || !waits_for_workers(job->inputs[i].measured))
+            return false;
+    return true;
+}
+
+/* The most that communication costs any rank in a step, or infinity if that is not known of all. */
+static double largest_cost(const struct ranks_job *job)
+{
+    double largest = 0;
+    for (size_t i = 0; i < job->count; i++) {
+        const struct measured *measured = job->inputs[i].measured;
+        if (!measured || isnan(measured->what_if.communication_cost))
+            return INFINITY;
+        largest = MAX(largest, measured->what_if.communication_cost);
+    }
+    return largest;
+}
+
+static bool is_straggler(const struct tally_of_kind *tally, const struct record *record,
+                         const struct noise *noise)
+{
+    size_t ranks = tally->present.count;
     if (2 * record->late <= record->steps || record->lead < REAL_SHARE * record->length)
         return false;
     if (record->lead >= PLAIN_LEAD * record->length &&
         record->lead_as_last >= NEARLY_ALL * noise->lead_as_last)
         return true;
+    /* Hosts that never wait for their devices drift apart by chance, and that costs nothing. */
+    if (tally->is_starved || 2 * tally->largest_cost * record->steps < record->lead)
+        return false;
     /* Steady amounts show it in a few steps. The count shows it in many, even with a few wild ones.
      */
     double error = sqrt(noise->variance * record->steps);
@@ -138,7 +180,7 @@ static void judge_kind(struct tally_of_kind *tally, struct step_wait *waits, siz
         /* One step is thin evidence, and counts only where there is no other. */
         bool counts = count == job->waits.count ||
                       (record->steps > 1 && record->length >= REAL_SHARE * rank->window);
-        rank->is_straggler |= counts && is_straggler(record, &noise, tally->present.count);
+        rank->is_straggler |= counts && is_straggler(tally, record, &noise);
         rank->late_steps += record->late;
         rank->lead += record->lead;
         *record = (struct record){0};
@@ -148,7 +190,9 @@ static void judge_kind(struct tally_of_kind *tally, struct step_wait *waits, siz
 
 bool find_stragglers(struct ranks_job *job)
 {
-    struct tally_of_kind tally = {job, calloc(job->ranks.count, sizeof *tally.records)};
+    struct tally_of_kind tally = {job, calloc(job->ranks.count, sizeof *tally.records),
+                                  .is_starved = are_all_starved(job),
+                                  .largest_cost = largest_cost(job)};
     bool ok = tally.records && VECTOR_RESERVE(&tally.present, job->ranks.count) &&
               VECTOR_RESERVE(&tally.room, job->waits.count);
     struct step_wait *waits = job->waits.items;

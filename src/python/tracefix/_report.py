@@ -10,7 +10,8 @@ Row = dict[str, Any]
 
 
 def tables_in(holder: Row) -> dict[str, list[Row]]:
-    return {key: value for key, value in holder.items() if isinstance(value, list) and key != "cut"}
+    lists = {key: value for key, value in holder.items() if isinstance(value, list)}
+    return {key: rows for key, rows in lists.items() if key not in ("cut", "stragglers")}
 
 
 @dataclass(frozen=True, repr=False)
