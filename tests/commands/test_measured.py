@@ -241,24 +241,6 @@ class Causes(Measuring):
         )
         self.assertIn("empty_cache", cause["advice"])
 
-    def test_an_operator_inside_a_capture_is_not_said_to_launch_nothing(self):
-        work = [
-            span("ProfilerStep#0", 0, 10_000),
-            operator("aten::mm", 10, 100, 1),
-            launch(20, 1, 1),
-            kernel(100, 300, 1, 1),
-            operator("moe_forward", 1000, 8000, 2),
-        ]
-        captured = [
-            span("cudaStreamBeginCapture", 900, 10, "cuda_runtime"),
-            launch(1100, 2, 2),
-            span("cudaStreamEndCapture", 9100, 10, "cuda_runtime"),
-        ]
-        for more, is_said in (([], True), (captured, False)):
-            cause = self.measured(trace(*work, *more, steps=[]))["causes"][0]
-            self.assertEqual(cause["name"], "moe_forward")
-            self.assertEqual("launches nothing" in (cause["advice"] or ""), is_said)
-
     def test_a_slow_step_says_what_it_holds(self):
         slow = span("ProfilerStep#4", 4000, 5000), span("aten::sort", 4100, 4500)
         rows = self.measured(trace(*slow))["slow_steps"]

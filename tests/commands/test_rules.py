@@ -32,6 +32,12 @@ XPLANE = f"logs/{SESSION}/node7.xplane.pb"
 FRONT_END = "logs/node_41.async_llm.7.pt.trace.json"
 HTA = ("--for", "hta")
 PERFETTO = ("--for", "perfetto")
+ITERATION = annotation("execute_context_0(0)_generation_4(4)", 1000, 900)
+LATER_ALL_REDUCE = [
+    operator("nccl:all_reduce", 3820, 30, 902),
+    launch(3825, 902, 7001),
+    kernel(3910, 10, 902, 7001, "ncclKernel_A"),
+]
 GOOD = text(trace())
 PACKED = gzip.compress(GOOD)
 DAY = 86400 * 10**6
@@ -207,6 +213,18 @@ NEEDS = {"zstd": "ZSTD", "archive": "ARCHIVE", "archive-damaged": "ARCHIVE"}
 
 
 # For each rule: what fires it, and what nearly does.
+def waiting_step(wait_ends):
+    """A step that launches a kernel until 2,000 us, and then calls the runtime."""
+    wait = span("cudaStreamSynchronize", 1010, wait_ends - 1010, "Runtime")
+    marker = operator("ProfilerStep#1", 1000, 500, 1)
+    return trace(marker, launch(1000, 1, 9), wait, kernel(1020, 980, 1, 9), steps=[])
+
+
+def kernel_of(hlo_op):
+    stats = {"kernel_details": "regs:32", "hlo_op": hlo_op}
+    return session(host() + plane("/device:GPU:0", [("gemm", 400, 500, stats)]))
+
+
 def branches(gap):
     """A graph's replay with a kernel on each of 16 streams, which start `gap` apart."""
     kernels = [kernel(3900 + gap * i, 4, 303, 7000) | {"tid": 20 + i} for i in range(16)]
@@ -323,6 +341,10 @@ CASES = {
         one(trace(span("aten::add", 3700, 10, args=[1]))),
         one(trace(without_key("args"))),
     ),
+    "wrong-type": tuple(
+        one(trace(span("aten::add", 3700, 10, tts=value)), *PERFETTO) for value in ("x", 5)
+    ),
+    "bad-header": tuple(one(trace(displayTimeUnit=unit), *PERFETTO) for unit in (5, "ms")),
     "bad-id": (
         one(trace(operator("aten::add", 3700, 10, [1]))),
         one(trace(operator("aten::add", 3700, 10, 2**40))),
@@ -450,6 +472,11 @@ CASES = {
         one(trace(kernel(3900.25, 0.5, 0, 0)), *HTA),
         one(trace(kernel(3900.75, 0.5, 0, 0)), *HTA),
     ),
+    "iterations-hidden": (
+        one(trace(ITERATION, span("aten::mm", 1010, 99), steps=[])),
+        one(trace(ITERATION)),
+    ),
+    "full-steps": (one(waiting_step(2005)), one(waiting_step(1015))),
     "dataloader-hidden": (
         one(trace(annotation(LOADER, 3700, 50))),
         one(trace(annotation(LOADER, 3700, 50, tid=101))),
@@ -471,6 +498,9 @@ CASES = {
         one(trace(launch(3330, 303, 7000), kernel(3900, 5, 303, 7000))),
     ),
     "collective-unlinked": (one(trace(*all_reduce(900))), one(trace(*all_reduce(901)))),
+    "collective-kernel-lost": tuple(
+        one(trace(*all_reduce(901)[:count], *LATER_ALL_REDUCE, world=2)) for count in (3, 4)
+    ),
     "collective-name": (
         one(trace(*all_reduce(901, "nccl:_all_gather_base"))),
         one(trace(*all_reduce(901, "nccl:all_to_all"))),
@@ -574,6 +604,17 @@ CASES = {
         one(trace(*of_length([9000, 9000, 19000]), steps=[]), "--statistic=median", "--max", budget)
         for budget in ("step=12ms", "step=13.1ms")
     ),
+    "regression": tuple(
+        Scene(
+            {
+                NAME: trace(*of_length([length]), steps=[]),
+                "old": trace(*of_length([100]), steps=[]),
+            },
+            ("--baseline", "old"),
+            "summary",
+        )
+        for length in (106, 104)
+    ),
     "inconclusive": tuple(
         against(trace(*of_length(old), steps=[]), trace(*of_length([9000, 100, 9900]), steps=[]))
         for old in ([9000, 100, 100], [9000, 100, 9900])
@@ -589,17 +630,6 @@ CASES = {
             "summary",
         )
         for steps in ((1, 2, 3), (4, 5, 6))
-    ),
-    "regression": tuple(
-        Scene(
-            {
-                NAME: trace(*of_length([length]), steps=[]),
-                "old": trace(*of_length([100]), steps=[]),
-            },
-            ("--baseline", "old"),
-            "summary",
-        )
-        for length in (106, 104)
     ),
     "devices-differ": (
         against(trace(deviceProperties=[{"id": 0, "name": "Other"}]), trace()),
@@ -699,6 +729,8 @@ CASES = {
         session(host(_r=1)),
     ),
     "steps-around-loop": (session(graph_loop(1)), session(graph_loop(0))),
+    "joined-xplanes": (session(SOUND + SOUND), session()),
+    "command-buffers": (kernel_of("command_buffer"), kernel_of("dot.1")),
     "ungrouped-steps": (session(host(_r=1)), session()),
     "capped-json": (
         capture_json(spans_of_another_tool(10**6)),

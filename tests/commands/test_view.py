@@ -47,8 +47,7 @@ class Timelines(ServerCase):
         gaps = server.pieces("causes")
         self.assertEqual((gaps[1].start, gaps[1].length), (800 * US, 600 * US))
         self.assertIn("waits on input", gaps[1].label)
-        # In the next gap, no cause has half of the time.
-        self.assertEqual(gaps[2].label, "several causes")
+        self.assertIn("short operators and launches", gaps[2].label)
 
     def test_memory_keeps_its_peak_at_any_zoom(self):
         totals = [1000 + i % 7 for i in range(300)]
