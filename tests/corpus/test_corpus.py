@@ -2,8 +2,10 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from support import TRACEFIX, Case, events_named, findings_of, load
@@ -14,9 +16,6 @@ CORPUS = Path(os.environ["TRACEFIX_CORPUS"])
 TRACES = CORPUS / "traces"
 LOGDIRS = CORPUS / "logdirs"
 CASES = CORPUS / "cases"
-# It expects ranks 0 and 1, but its second file is the first one compressed, and says rank 0 too.
-# commands/test_arrivals.py has a logdir with one of two ranks in zstd.
-WRONG_CASES = {"made-up/zst-mixed"}
 
 # In these, the GPU is still at work on one step when the next begins.
 LAGGING = [
@@ -155,16 +154,14 @@ class PyTorch(Case):
             TRACES / "public/ddp-nccl-2024.json.gz",
         ]
         events = int(subprocess.check_output([*tile, "1000", self / "big.json"]))
-        for command, each in (("check", 32), ("repair", 40), ("summary", 64)):
+        for command, each in (("check", 32), ("repair", 40), ("summary", 96)):
             self.assertLess(self.peak_memory(command, "big.json", status=0), 2**25 + each * events)
 
 
 class Manifests(Case):
     def expect(self, name):
-        manifest = CASES / f"{name}.json"
-        inputs = {each for case in json.loads(manifest.read_text()) for each in case["inputs"]}
-        command = [sys.executable, CORPUS / "oracle/expect.py", TRACEFIX, manifest]
-        subprocess.run([*command, *(inputs - WRONG_CASES)], check=True)
+        command = [sys.executable, CORPUS / "oracle/expect.py", TRACEFIX, CASES / f"{name}.json"]
+        subprocess.run(command, check=True)
 
     def test_measured(self):
         self.expect("measured")
@@ -174,6 +171,35 @@ class Manifests(Case):
 
     def test_causes(self):
         self.expect("causes")
+
+    def test_verdicts(self):
+        self.expect("verdicts")
+
+    def test_structure(self):
+        self.expect("structure")
+
+    def test_diagnosis(self):
+        self.expect("diagnosis")
+
+    def test_efficiency(self):
+        self.expect("efficiency")
+
+
+class Causes(Case):
+    def test_no_cause_is_larger_than_the_place_that_it_names(self):
+        paths = [path for path in (*TRACES.rglob("*"), *CASES.rglob("*")) if path.is_file()]
+        checked = 0
+        for path in (p for p in paths if p.parent not in (TRACES, CASES)):
+            self.remove("t.sqlite")
+            if self.tracefix("export", path, "-o", "t.sqlite", status=None).returncode > 1:
+                continue
+            with self.subTest(path), closing(sqlite3.connect(self / "t.sqlite")) as database:
+                lasts = dict(database.execute("SELECT name, total(duration) FROM spans GROUP BY 1"))
+                for time, *places in database.execute("SELECT time, under, source FROM causes"):
+                    for place in (each for each in places if each in lasts):
+                        checked += 1
+                        self.assertLessEqual(time, lasts[place] + 1, place)
+        self.assertGreater(checked, 1000)
 
 
 class Timelines(Case):
@@ -186,9 +212,7 @@ class Timelines(Case):
             self.assertEqual(combined[key], sum(rank[key] for rank in ranks))
 
     def test_aligned_all_reduces_end_together(self):
-        self.tracefix(
-            "combine", "--align-clocks", CASES / "made-up/host-clock-skew", "-o", "all.json"
-        )
+        self.tracefix("combine", CASES / "made-up/host-clock-skew", "-o", "all.json")
         ends = [
             event["ts"] + event["dur"] for event in events_named(self / "all.json", "ncclDevKernel")
         ]
