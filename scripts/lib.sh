@@ -40,6 +40,19 @@ need_build_tools() {
     libarchive-dev libsqlite3-dev libevent-dev
 }
 
+# need_from_conda PROGRAM: for one that Debian lacks. It goes into the user's cache, and onto PATH.
+need_from_conda() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/tracefix/$1
+  PATH=$PATH:$prefix/bin
+  command -v "$1" >/dev/null || quietly micromamba create -y -p "$prefix" -c conda-forge "$1"
+}
+
+need_browsers() {
+  need chromium chromium-driver firefox-esr fonts-dejavu-core
+  need_from_conda geckodriver
+  command -v node >/dev/null || need nodejs
+}
+
 # build DIRECTORY TARGET [CMAKE_OPTION...]
 build() {
   local directory=$root/$1 target=$2

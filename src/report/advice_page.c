@@ -57,7 +57,6 @@ void page_add_advice(struct page *page, const struct table *what_if, const char 
 {
     struct buffer text = {0};
     double step = 0;
-    enum tone tone = TONE_STRONG;
     for (size_t row = 0; row < table_rows(what_if); row++) {
         step = table_number(what_if, row, "step") + table_number(what_if, row, "saving");
         if (!leads(what_if, row))
@@ -66,8 +65,7 @@ void page_add_advice(struct page *page, const struct table *what_if, const char 
             &text, "%s -> at best %s  %s", format_time(step).text,
             format_time(table_number(what_if, row, "step")).text,
             table_text(what_if, row, is_of_kind(what_if, row, "question") ? "name" : "advice"));
-        page_add_text(page, tone, &text);
-        tone = TONE_ITEM;
+        page_add_text(page, TONE_ADVICE, &text);
     }
     add_bounds(page, what_if, step);
     if (refused)

@@ -70,7 +70,7 @@ static void add_paragraph(struct page *page, enum tone tone, const char *text)
 {
     static const char *const classes[] = {[TONE_PLAIN] = "plain",
                                           [TONE_STRONG] = "strong",
-                                          [TONE_ITEM] = "strong",
+                                          [TONE_ADVICE] = "worth",
                                           [TONE_SOFT] = "soft"};
     html_text(page->out, "<p class=\"@\">@</p>\n", classes[tone], text);
 }

@@ -37,7 +37,7 @@ static void add_heading(struct page *page, const char *text)
 static void add_paragraph(struct page *page, enum tone tone, const char *text)
 {
     static const char *const marks[] = {
-        [TONE_PLAIN] = "", [TONE_STRONG] = "**", [TONE_ITEM] = "**", [TONE_SOFT] = "*"};
+        [TONE_PLAIN] = "", [TONE_STRONG] = "**", [TONE_ADVICE] = "**", [TONE_SOFT] = "*"};
     buffer_puts(page->out, marks[tone]);
     add_escaped(page->out, text);
     buffer_printf(page->out, "%s\n\n", marks[tone]);

@@ -11,7 +11,7 @@
 enum tone {
     TONE_PLAIN,
     TONE_STRONG,
-    TONE_ITEM, /* strong, and one of a list with the paragraph before */
+    TONE_ADVICE, /* strong too, and one line of a list */
     TONE_SOFT,
 };
 
@@ -28,7 +28,8 @@ struct page {
     /* These are NULL in a format that cannot draw. One that can also lists every row. */
     void (*draw_file)(struct page *page, const struct file_report *file);
     void (*draw_run)(struct page *page, const struct run *run);
-    size_t lines; /* that the tables of one file may take by default; 0 for any number */
+    enum tone last_tone; /* for the renderer */
+    size_t lines;        /* that the tables of one file may take by default; 0 for any number */
 };
 
 /* What reports say (summary.c). A file's figures come without its name. */

@@ -211,8 +211,7 @@ static void add_remarks(struct page *page, const struct measured *measured)
 {
     const struct table *remarks = &measured->tables[TABLE_REMARKS];
     for (size_t row = 0; row < table_rows(remarks); row++)
-        page->paragraph(page, row == 0 ? TONE_STRONG : TONE_ITEM,
-                        table_text(remarks, row, "description"));
+        page->paragraph(page, TONE_PLAIN, table_text(remarks, row, "description"));
 }
 
 /* Advice that stands in front is not given twice. */

@@ -23,9 +23,11 @@ static void put_heading(struct page *page, const char *text)
 static void put_paragraph(struct page *page, enum tone tone, const char *text)
 {
     static const char *const colors[] = {
-        [TONE_PLAIN] = PLAIN, [TONE_STRONG] = BOLD, [TONE_ITEM] = BOLD, [TONE_SOFT] = DIM};
-    if (tone < TONE_ITEM && !follows_blank_line(page))
+        [TONE_PLAIN] = PLAIN, [TONE_STRONG] = BOLD, [TONE_ADVICE] = BOLD, [TONE_SOFT] = DIM};
+    bool continues = tone == TONE_SOFT || (tone == TONE_ADVICE && page->last_tone == tone);
+    if (!continues && !follows_blank_line(page))
         end_line(page->format);
+    page->last_tone = tone;
     put(page->format, PLAIN, "%*s", INDENT, "");
     put_line(page->format, colors[tone], "%s", text);
 }

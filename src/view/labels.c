@@ -21,6 +21,15 @@ void label_name(const struct trace_view *view, uint32_t name, bool is_kernel, st
         buffer_add(out, shown_name(&view->trace, name));
 }
 
+/* In a gap of the device, it goes without saying that the device waits. */
+static const char *what_is_awaited(const char *description)
+{
+    static const char waits[] = " waits on ";
+    const char *found = strstr(description, waits);
+    return found && slice_starts(slice_of(description), "the ") ? found + strlen(waits)
+                                                                : description;
+}
+
 void label_span(const struct trace_view *view, uint32_t id, struct buffer *out)
 {
     const struct span *span = view_span(view, id);
@@ -30,7 +39,8 @@ void label_span(const struct trace_view *view, uint32_t id, struct buffer *out)
     else if (derived->type == DERIVED_STEP)
         buffer_printf(out, "Step %" PRId64, view_steps(view)->items[derived->subject].number);
     else if (has_one_cause(derived))
-        buffer_puts(out, table_text(&view->causes, derived->subject, "description"));
+        buffer_puts(out,
+                    what_is_awaited(table_text(&view->causes, derived->subject, "description")));
     else
         buffer_puts(out, "several causes");
 }

@@ -2,6 +2,8 @@
 /* global element, button, colorOf, swatch, rowsOf, formatShare, formatTime */
 /* exported describeAnswer */
 
+const MOST_ADVICE = 3;
+const LARGE_SAVING = 0.05;
 const MOST_CAUSES = 8;
 const SMALLEST_LISTED_SHARE = 0.005;
 
@@ -32,24 +34,39 @@ function answerPart(title, lines) {
 
 /**
  * @param {Figures} figures
+ * @param {Set<string>} given The advice that stands above already.
  * @param {Actions} actions
  */
-function causeLines(figures, actions) {
+function causeLines(figures, given, actions) {
   return rowsOf(figures, "causes")
     .filter(({ share }, i) => i === 0 || (i < MOST_CAUSES && share >= SMALLEST_LISTED_SHARE))
     .map(({ share, time, description, advice, kind }) => {
       const light = `cause:${description}`;
-      const line = answerLine({ share, figure: formatTime(time / figures.steps), text: description, advice, kind }, () => actions.show(light));
+      const line = answerLine({ share, figure: formatTime(time / figures.steps), text: description, advice: given.has(advice) ? "" : advice, kind }, () => actions.show(light));
       line.dataset.light = light;
       return line;
     });
 }
 
-/** @param {Figures} figures */
-function savingLines(figures) {
-  return rowsOf(figures, "what_if").map(({ name, step, saving, advice }) =>
-    answerLine({ share: saving / (step + saving), figure: formatTime(saving), text: name, advice }, null)
-  );
+/** @type {Record<string, string>} */
+const CHANGES = {
+  input: "Free input",
+  host: "A free host",
+  syncs: "No syncs",
+  communication: "Free communication",
+  kernels: "Kernels twice as fast",
+  balance: "No rank waits for another",
+};
+
+/** @param {Row} prediction */
+function savingLine({ name, kind, step, saving }) {
+  const text = CHANGES[kind] || (kind === "cause" ? `Without ${name}` : name);
+  return answerLine({ share: saving / (step + saving), figure: formatTime(saving), text }, null);
+}
+
+/** @param {Row} prediction */
+function adviceLine({ step, saving, advice }) {
+  return element("p", "worth", element("b", "", `${formatTime(step + saving)} → at best ${formatTime(step)}`), element("span", "", advice));
 }
 
 /**
@@ -79,12 +96,18 @@ function describeAnswer({ figures, run, sections, findings }, actions) {
     made.open = finding.classList.contains("error");
     return made;
   });
+  // One rank alone misleads, so a job's own predictions take the place of the file's.
+  const predictions = rowsOf(run && rowsOf(run, "what_if").length > 0 ? run : figures, "what_if");
+  const advised = predictions.filter(({ advice }) => advice).slice(0, MOST_ADVICE);
+  const isLargeCause = (/** @type {Row} */ { advice, step, saving }) => !advice && saving > LARGE_SAVING * (step + saving);
+  const bounds = predictions.filter((row) => !advised.includes(row) && (row.kind !== "cause" || isLargeCause(row)));
   return [
     ...paragraphs("strong"),
+    ...answerPart("Worth doing", advised.map(adviceLine)),
     ...answerPart("Findings", notes),
-    ...answerPart("Where the time goes", causeLines(figures, actions)),
-    ...answerPart("What a change would save, at best", [...(run ? savingLines(run) : []), ...savingLines(figures)]),
+    ...answerPart("Where the time goes", causeLines(figures, new Set(advised.map(({ advice }) => advice)), actions)),
+    ...answerPart("What a change would save, at best", bounds.map(savingLine)),
     ...answerPart("Slow steps", slowStepLines(figures, actions)),
-    ...answerPart("Notes", paragraphs("soft")),
+    ...answerPart("Notes", [...paragraphs("plain"), ...paragraphs("soft")]),
   ];
 }

@@ -23,6 +23,7 @@ class Panels {
     this.message.setAttribute("role", "alert");
 
     const lines = KEYS.flatMap(([keys, effect]) => [element("dt", "", keys), element("dd", "", effect)]);
+    /** @type {HTMLDialogElement} */
     this.help = element("dialog", "", element("h2", "", "Keys"), element("dl", "", ...lines), button("", () => this.help.close(), "Close"));
     const bar = element("header", "bar", element("h1", "", "tracefix"), this.files, this.search, button("", () => this.help.showModal(), "Keys"));
     document.body.classList.add("panels");

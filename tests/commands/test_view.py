@@ -46,7 +46,7 @@ class Timelines(ServerCase):
         server = self.serve_trace(trace(annotation(LOADER, 1800, 200)))
         gaps = server.pieces("causes")
         self.assertEqual((gaps[1].start, gaps[1].length), (800 * US, 600 * US))
-        self.assertIn("waits on input", gaps[1].label)
+        self.assertIn("input: a DataLoader", gaps[1].label)
         self.assertIn("short operators and launches", gaps[2].label)
 
     def test_memory_keeps_its_peak_at_any_zoom(self):

@@ -23,7 +23,7 @@ ENTER, ESCAPE, SHIFT = "\ue007", "\ue00c", "\ue008"
 SETTLE = """
 const done = arguments[0];
 const frame = () => new Promise(requestAnimationFrame);
-const app = window.eval("typeof app === 'undefined' ? null : app");
+const { app } = window;
 const isBusy = () => app.panels.current === "timeline" && !app.timeline.element.hidden &&
   app.timeline.files.length > 0 && app.timeline.element.getAttribute("aria-busy") === "true";
 (async () => {
@@ -118,11 +118,16 @@ class Browser:
         return self.send("/execute/sync", {"script": script, "args": arguments})
 
     def evaluate(self, expression):
-        """In the scope of the page's own scripts."""
-        return self.run("return window.eval(arguments[0])", expression)
+        return self.run(f"const {{ app }} = window; return ({expression})")
 
     def settle(self):
         self.send("/execute/async", {"script": SETTLE, "args": []})
+
+    def wait_until(self, expression):
+        deadline = time.monotonic() + PATIENCE
+        while not self.evaluate(expression):
+            assert time.monotonic() < deadline, expression
+            time.sleep(0.05)
 
     def open(self, address):
         self.send("/url", {"url": "about:blank"})
