@@ -1,5 +1,5 @@
 // Ties the panels together: which files are open, what is chosen and lit, and the address.
-/* global element, button, find, Panels, Timeline, TimelineInput, FlameGraph, ServerSource, EmbeddedSource,
+/* global element, button, findElement, Panels, Timeline, TimelineInput, FlameGraph, ServerSource, EmbeddedSource,
    describeAnswer, describeSpan, enliven, filePicker, titleOfFile, readAddress, writeAddress, formatCount,
    formatTime, MOST_OPEN_FILES */
 /* exported App */
@@ -50,7 +50,7 @@ class App {
 
   addPanels() {
     const { data, panels } = this;
-    const report = find("#report");
+    const report = findElement("#report");
     const figuresOf = (/** @type {number} */ file) => (data.shown.find(({ id }) => id === file) || {}).figures;
     for (const section of report.querySelectorAll(":scope > section")) enliven(section, { runs: data.runs, figuresOf }, this.actions);
     const ofRuns = [...report.querySelectorAll("[data-run]")].map((charts) => /** @type {HTMLElement} */ (charts.parentElement));

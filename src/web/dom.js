@@ -1,5 +1,5 @@
 // Making elements. Text only ever goes in as text, so no name from a trace can become markup.
-/* exported element, svgElement, button, find, fitCanvas, Tooltip, makePressable */
+/* exported element, svgElement, button, findElement, fitCanvas, Tooltip, makePressable */
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -58,7 +58,7 @@ function makePressable(target, action) {
  * An element that the document is known to have.
  * @param {string} selector
  */
-function find(selector) {
+function findElement(selector) {
   return /** @type {HTMLElement} */ (document.querySelector(selector));
 }
 

@@ -1,5 +1,5 @@
 // The frame of the page: its bar, the answer at the side, and the tabs.
-/* global element, button, find, KEYS */
+/* global element, button, findElement, KEYS */
 /* exported Panels */
 
 class Panels {
@@ -27,7 +27,7 @@ class Panels {
     this.help = element("dialog", "", element("h2", "", "Keys"), element("dl", "", ...lines), button("", () => this.help.close(), "Close"));
     const bar = element("header", "bar", element("h1", "", "tracefix"), this.files, this.search, button("", () => this.help.showModal(), "Keys"));
     document.body.classList.add("panels");
-    find("#report").before(bar, this.answer, this.content, this.message, this.help);
+    findElement("#report").before(bar, this.answer, this.content, this.message, this.help);
   }
 
   /**

@@ -17,6 +17,7 @@ class Thing:
     own: float = 0
     inside: tuple = ()
     work: list = field(default_factory=list)
+    args: dict = field(default_factory=dict)
     waits: bool = False
     thread: int = 100
 
@@ -76,6 +77,7 @@ class Recorder:
         start, position = self.now, len(self.events)
         self.now = max(self.now, self.device_free if thing.waits else 0) + thing.own
         args = {"correlation": len(self.events) + 1} if thing.category == "cuda_runtime" else {}
+        args |= thing.args
         self.launch(thing, args.get("correlation"))
         for each in thing.inside:
             self.record(each)

@@ -51,6 +51,14 @@ class Torch(Case):
         self.assertEqual(process.returncode, 0)
         return out
 
+    def test_flops_are_those_of_torchs_own_counter(self):
+        counts = json.loads(self.output_of(self.python(JOB.with_name("torch_flops.py"), 12)))
+        self.assertEqual(len(counts), 24)
+        for path, count in counts.items():
+            with self.subTest(path):
+                flops = self.report("summary", path)["files"][0]["measured"]["flops"]
+                self.assertAlmostEqual(flops["total"], count, delta=count / 100)
+
     def test_the_plugin_shows_a_job_of_two_ranks_that_used_the_handler(self):
         for process in [self.python(JOB, "ranks", rank) for rank in (0, 1)]:
             self.output_of(process)

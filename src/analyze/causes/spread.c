@@ -19,6 +19,7 @@ struct subtree {
     double time;      /* of the host's plain work */
     double small;     /* the part that is Python or small things */
     double operators; /* the part that is operators */
+    double launching; /* besides: the time in short gaps between its launches */
     double named;     /* the part in large functions and regions that the user named */
     double largest_child, largest_operator;
     uint32_t stands_for; /* the node that stands for this one, or NONE */
@@ -56,6 +57,8 @@ static bool is_host_work(const struct attribution *attribution)
 static void add_attributions(const struct diagnosis *diagnosis, struct subtree *subtrees)
 {
     VECTOR_EACH (const struct attribution, attribution, &diagnosis->attributions) {
+        if (attribution->key.kind == CAUSE_LAUNCH_BOUND && attribution->node != NONE)
+            subtrees[attribution->node].launching += attribution->time;
         if (!is_host_work(attribution))
             continue;
         const struct node_sums *sums = &diagnosis->measurement->tree.nodes[attribution->node];
@@ -86,6 +89,7 @@ static double add_up_subtrees(const struct measurement *measurement, struct subt
         }
         struct subtree *parent = &subtrees[node->parent];
         parent->time += child->time;
+        parent->launching += child->launching;
         parent->small += child->small;
         parent->operators += child->operators;
         parent->named +=
@@ -108,7 +112,8 @@ static bool stands_for_subtree(const struct measurement *measurement, const stru
     const struct structure *structure = measurement->structure;
     bool can = is_named_by_user(structure, node) || node->span_kind == KIND_OPTIMIZER_STEP ||
                (node->kind == NODE_FUNCTION && has_trait(structure, node->name, TRAIT_SOURCE_LINE));
-    bool is_model = subtree->operators >= MAX(whole_model, subtree->time / 2);
+    bool is_model = subtree->operators >= MAX(whole_model, subtree->time / 2) ||
+                    subtree->launching > subtree->time / 2;
     bool has_better_inside =
         MAX(subtree->named, subtree->largest_operator) >= MOST * subtree->time ||
         (!is_named_by_user(structure, node) && node->kind != NODE_REGION &&
