@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.profiler import profile
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils.flop_counter import FlopCounterMode, conv_backward_flop
 
 
 def transformer(rng):
@@ -33,15 +33,25 @@ def convolutions(rng):
     return nn.Sequential(*layers), torch.randn(2, 4, *[rng.randint(12, 16)] * dimensions)
 
 
+def backward_of_groups(*arguments, out_shape):
+    """torch 2.16 counts the weight's gradient as if each channel met those of every group."""
+    *others, groups, (of_input, of_weight, _) = arguments
+    count = conv_backward_flop.__wrapped__
+    return (
+        count(*others, groups, (of_input, False), out_shape=out_shape)
+        + count(*others, groups, (False, of_weight), out_shape=out_shape) // groups
+    )
+
+
 def main(seeds):
-    counts = {}
+    counts, mended = {}, {torch.ops.aten.convolution_backward: backward_of_groups}
     for seed in range(seeds):
         for make in (transformer, convolutions):
             model, batch = make(random.Random(seed))
             path = f"{make.__name__}-{seed}.json"
             # The counter has no formula for the fused attention of CPUs, so it sees the plain one.
             with sdpa_kernel(SDPBackend.MATH):
-                with FlopCounterMode(display=False) as counter:
+                with FlopCounterMode(display=False, custom_mapping=mended) as counter:
                     model(batch).sum().backward()
                 with profile(record_shapes=True) as profiler:
                     model(batch).sum().backward()
