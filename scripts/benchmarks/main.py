@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import shutil
 import statistics
@@ -11,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import browsing
 import inputs
 
 TRACEFIX = shlex.quote(str(inputs.ROOT / "build/tracefix"))
@@ -20,7 +22,7 @@ SUMMARY = f"{TRACEFIX} summary"
 COMBINE = f"{TRACEFIX} combine -o out.gz"
 VERIFY = "json_verify -q < in"
 GZIP = "gzip -1 < in > out.gz"
-RELEASE_1_0 = "1e2c80e"
+LAST_RELEASE = "84e0d0d"
 COMPARISON = ("Command", "Time", "Peak memory", "Times faster", "Output")
 
 HTA_BREAKDOWNS = """
@@ -143,6 +145,7 @@ def peers(bench: Bench, given: Path | None = None) -> None:
             "`tracefix check`": f"{CHECK} in",
             "`tracefix check`, gzipped": f"{CHECK} in.gz",
             "`tracefix summary`": f"{SUMMARY} in",
+            "`tracefix export`": f"rm -f out.sqlite; {TRACEFIX} export -o out.sqlite in",
         }
     )
     bench.compare({"`zstd -t`": "zstd -q -t in.zst", "`tracefix check`, zstd": f"{CHECK} in.zst"})
@@ -188,22 +191,65 @@ def viewers(bench: Bench) -> None:
         bench.compare({"xprof's overview": xprof, "`tracefix summary`": summary}, runs=3)
 
 
-def release(bench: Bench) -> None:
-    """Beside release 1.0, which is built from the repository's history."""
+def build_last_release(bench: Bench) -> str:
+    """From the repository's history, unless TRACEFIX_RELEASE names the program."""
+    if given := os.environ.get("TRACEFIX_RELEASE"):
+        return shlex.quote(given)
     bench.run(
-        f"mkdir old && git -C {shlex.quote(str(inputs.ROOT))} archive {RELEASE_1_0} | tar -x -C old"
-        " && cmake -S old -B old/build -DBUILD_TESTING=OFF && cmake --build old/build --parallel"
+        f"mkdir old && git -C {shlex.quote(str(inputs.ROOT))} archive {LAST_RELEASE} | tar -xC old"
+        " && cmake -S old -B old/build -DBUILD_TESTING=OFF && cmake --build old/build -j 2"
     )
-    table("Beside release 1.0", "Command", "Input", "1.0", "Now", "Times faster")
+    return "old/build/tracefix"
+
+
+def release(bench: Bench) -> None:
+    """Beside the last release, to see that nothing has become slower."""
+    program = build_last_release(bench)
+    table("Beside the last release", "Command", "Input", "Then", "Now", "Times faster")
     for make, size, commands in (
         (inputs.tiled, 1000, ("check", "repair -o out.gz", "summary")),
-        (inputs.xplane, 500, ("repair --for perfetto -o out.gz",)),
+        (inputs.damaged, 500, ("repair -o out.gz",)),
+        (inputs.xplane, 500, ("repair --for perfetto -o out.gz", "summary")),
+        (inputs.ranks, 16_384, ("summary", "summary --format json", "summary --format html")),
     ):
-        bench.link(make(bench.scratch / "trace", size))
+        bench.link(make(bench.scratch / make.__name__, size))
         for command in commands:
-            old, new = bench.measure(f"old/build/tracefix {command} in", f"{TRACEFIX} {command} in")
+            old, new = bench.measure(f"{program} {command} in", f"{TRACEFIX} {command} in")
             cells = (", ".join(figures(each)) for each in (old, new))
-            row(f"`{command.removesuffix(' -o out.gz')}`", bench.size(), *cells, ratio(old, new))
+            row(f"`{command.removesuffix(' -o out.gz')}`", make.__name__, *cells, ratio(old, new))
+        bench.run(f"rm -r {make.__name__}")
+
+
+def view(bench: Bench) -> None:
+    """The server's first picture, and its answers while a user pans and zooms."""
+    columns = ("`check`", "First picture", "Times as long", "Pan or zoom, p95", "Largest answer")
+    table("tracefix view", "Input", *columns)
+    for size in (50, 1000, 10_000):
+        bench.link(inputs.tiled(bench.scratch / "trace.json", size))
+        [check] = bench.measure(f"{CHECK} in")
+        sessions = [browsing.browse(bench.scratch / "in") for _ in range(bench.runs)]
+        first = Result([each.first_picture for each in sessions], 0, 0)
+        p95 = statistics.quantiles((time for each in sessions for time in each.answers), n=20)[-1]
+        largest = megabytes(max(each.largest_answer for each in sessions))
+        times = figures(check)[0], figures(first)[0], ratio(first, check), f"{p95 * 1e3:.1f} ms"
+        row(bench.size(), *times, largest)
+
+
+def advice(bench: Bench) -> None:
+    """Real PyTorch jobs with a planted fault, before and after following the first advice."""
+    table("Following the first advice", "Fault", "Advice", "Before", "Predicted", "After", "Error")
+    directory = subprocess.check_output([inputs.ROOT / "scripts/python-env", "torch"], text=True)
+    job = [f"{directory.strip()}/python", str(inputs.ROOT / "tests/support/planted_faults.py")]
+    faults = subprocess.check_output(job, cwd=bench.scratch, text=True, stderr=subprocess.DEVNULL)
+    for fault in faults.split():
+        before, after = (
+            json.loads(bench.run(f"{SUMMARY} --format json {fault}-{state}.json"))["files"][0]
+            for state in ("planted", "mended")
+        )
+        first = next(each for each in before["measured"]["what_if"] if each["advice"])
+        was, now = (each["measured"]["breakdown"]["Total"] for each in (before, after))
+        times = (f"{time / 1e3:.1f} ms" for time in (was, first["step"], now))
+        row(fault, first["advice"], *times, f"{now / first['step'] - 1:+.0%}")
 
 
 def scanners(bench: Bench) -> None:
@@ -264,7 +310,8 @@ def ranks(bench: Bench) -> None:
 
 
 SUITES: dict[str, Callable[[Bench], None]] = {
-    suite.__name__: suite for suite in (peers, viewers, release, scanners, shapes, sizes, ranks)
+    suite.__name__: suite
+    for suite in (peers, viewers, release, view, advice, scanners, shapes, sizes, ranks)
 }
 
 

@@ -74,6 +74,8 @@ static bool choose_rows(const struct measurement *measurement, struct sums_by_na
 {
     struct name_sums *by_name = all->sums.items;
     size_t count = all->sums.count;
+    if (!by_name)
+        return true;
     for (enum order order = BY_SELF; order < BY_OWN; order++) {
         rows->count = 0;
         for (uint32_t name = 0; name < count; name++)

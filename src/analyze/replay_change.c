@@ -85,8 +85,10 @@ static bool list_boundaries(const struct replay *replay, const struct change *ch
                             boundary_list *boundaries)
 {
     const struct trace *trace = replay->structure->trace;
-    VECTOR(uint32_t) order = {0};
-    bool ok = VECTOR_RESERVE(&order, change->spans.count + 1);
+    if (change->spans.count == 0)
+        return true;
+    VECTOR(uint32_t) order = {calloc(change->spans.count, sizeof(uint32_t))};
+    bool ok = order.items;
     for (uint32_t i = 0; ok && i < change->spans.count; i++)
         if (replay->node_of_span[change->spans.items[i].span] == NONE &&
             !span_is(&trace->spans.items[change->spans.items[i].span], DEVICE_KINDS))

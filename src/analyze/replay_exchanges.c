@@ -48,7 +48,7 @@ static bool add_channels_of_rank(struct channels *channels, uint32_t rank)
                 .rank = rank, .best = NONE, .spread = INFINITY, .second_spread = INFINITY};
             ok = VECTOR_PUSH(&channels->all, fresh);
         }
-        ok = ok && VECTOR_PUSH(&channels->all.items[channel_of[at]].nodes, at);
+        ok = ok && VECTOR_PUSH(&VECTOR_AT(&channels->all, channel_of[at])->nodes, at);
     }
     free(channel_of);
     return ok;

@@ -8,11 +8,14 @@
 /* The usual lag of each sort is the median of a sample of at most this size. */
 #define LAG_SAMPLES 1024
 
-/* What becomes a node. Those of one time come in this order. */
+/* Those of one time come in this order. */
+enum entry_type { ENTRY_START, ENTRY_WAIT, ENTRY_LAUNCH, ENTRY_STEP_END, ENTRY_WORK };
+
+/* What becomes a node. */
 struct entry {
     int64_t time;
     uint32_t item; /* a place among the waits or the steps; otherwise a span */
-    enum { ENTRY_START, ENTRY_WAIT, ENTRY_LAUNCH, ENTRY_STEP_END, ENTRY_WORK } type;
+    enum entry_type type;
 };
 
 struct build {
@@ -112,7 +115,7 @@ static bool is_within(struct range range, int64_t time)
     return time >= range.start && time <= range.end;
 }
 
-static bool add_entry(struct build *build, int type, uint32_t item, int64_t time)
+static bool add_entry(struct build *build, enum entry_type type, uint32_t item, int64_t time)
 {
     return VECTOR_PUSH(&build->entries, (struct entry){time, item, type});
 }

@@ -84,6 +84,7 @@ void table_copy_row(struct table *table, const struct table *from, size_t row);
 
 static inline size_t table_rows(const struct table *table)
 {
+    assert(table->cells.count == 0 || table->type->width > 0);
     return table->cells.count > 0 ? table->cells.count / table->type->width : 0;
 }
 

@@ -8,6 +8,10 @@
 #include "base/text.h"
 #include "io/files.h"
 #include "run/option_values.h"
+#include "json/write.h"
+
+/* Room for any message but one with a very long path, which is then cut. */
+static char first_complaint[4096];
 
 bool complain(const char *format, ...)
 {
@@ -18,10 +22,32 @@ bool complain(const char *format, ...)
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
     text_printable(&printable, buffer_slice(&message));
-    (void)fprintf(stderr, "tracefix: %s\n",
-                  message.failed || printable.failed ? "out of memory" : buffer_text(&printable));
+    const char *text =
+        message.failed || printable.failed ? "out of memory" : buffer_text(&printable);
+    (void)fprintf(stderr, "tracefix: %s\n", text);
+    if (!*first_complaint)
+        (void)snprintf(first_complaint, sizeof first_complaint, "%s", text);
     buffer_free(&message);
     buffer_free(&printable);
+    return false;
+}
+
+void print_complaint_as_report(void)
+{
+    struct buffer text = {0};
+    json_write_string(&text, slice_of(first_complaint));
+    (void)printf("{\"version\": 1, \"status\": %d, \"files\": [], \"findings\": [], "
+                 "\"failures\": [%s]}\n",
+                 EXIT_USAGE, text.failed ? "\"out of memory\"" : buffer_text(&text));
+    buffer_free(&text);
+}
+
+bool asks_for_json(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcasecmp(argv[i], "--format=json") == 0 ||
+            (strcmp(argv[i - 1], "--format") == 0 && strcasecmp(argv[i], "json") == 0))
+            return true;
     return false;
 }
 

@@ -21,6 +21,7 @@ struct command_line {
     enum color color;
     const char *report_path;                         /* where -o sends a summary, or NULL */
     const char *extra_reports[MAX_REPORT_FILES + 1]; /* those of --report, then NULL */
+    bool has_printed_report;
     bool has_format, markdown, quiet, merge, no_browser, help, version;
     bool trace_to_stdout; /* so the report must go to standard error */
 };
@@ -30,6 +31,11 @@ bool parse_arguments(int argc, char **argv, struct command_line *arguments);
 
 /* Prints "tracefix: ...", made printable. Returns false. */
 bool complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Whether the words ask for JSON. It goes by them alone, since they may not parse. */
+bool asks_for_json(int argc, char **argv);
+/* Prints a JSON report whose only content is the first complaint. */
+void print_complaint_as_report(void);
 
 bool is_capable_terminal(FILE *stream);
 bool uses_color(const struct command_line *arguments, FILE *stream);

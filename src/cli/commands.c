@@ -19,6 +19,8 @@ const struct command_info commands[COMMAND_COUNT] = {
      "  tracefix scan --shard 3/8 --format json logs > 3.json; tracefix scan --merge ?.json\n"},
     {"summary", "PATH...", "Say why a step is slow, without a viewer",
      "  tracefix summary run.json\n"
+     "  tracefix summary --in backward --tables tree,kernels run.json\n"
+     "  tracefix summary --what-if region:augment=0 run.json\n"
      "  tracefix summary -o report.html logs\n"
      "  tracefix summary --baseline old.json --tolerance 5% run.json\n"},
     {"view", "PATH...",
@@ -27,12 +29,13 @@ const struct command_info commands[COMMAND_COUNT] = {
      "  tracefix view --no-browser --port 8123 logs\n"},
     {"combine", "PATH...", "Write the ranks of a job as one timeline, for Perfetto",
      "  tracefix combine logs -o all.json.gz\n"
-     "  tracefix combine --ranks 0-3,17 --steps 5-7 --align-clocks --lean logs -o all.json.gz\n"},
+     "  tracefix combine --ranks 0-3,17 --steps 5-7 --lean logs -o all.json.gz\n"},
     {"export", "PATH...", "Write every span and the summary's tables to a SQLite database",
      "  tracefix export logs -o run.sqlite\n"
      "  sqlite3 run.sqlite 'SELECT name, SUM(duration) FROM spans GROUP BY name'\n"},
-    {"explain", "[RULE...]", "Explain a rule, or list them all",
-     "  tracefix explain dataloader-hidden\n"},
+    {"explain", "[WORD...]", "Explain a rule, a kind of cause or a table; alone, list the rules",
+     "  tracefix explain dataloader-hidden\n"
+     "  tracefix explain launch-bound what_if\n"},
 };
 
 static void print_options(FILE *out, unsigned wanted)
@@ -58,11 +61,12 @@ void print_help(FILE *out, enum command command)
         print_options(out, BIT(command));
         (void)fprintf(out, "\nExamples:\n%s", info->examples);
     } else {
-        (void)fputs("Usage: tracefix COMMAND [OPTION...] PATH...\n\n"
-                    "Check, repair and summarise profiler traces of PyTorch, TensorFlow and JAX.\n"
-                    "A PATH is a trace (plain, gzip or zstd), a logdir, or - for standard "
-                    "input.\n\nCommands:\n",
-                    out);
+        (void)fputs(
+            "Usage: tracefix COMMAND [OPTION...] PATH...\n\n"
+            "Check, repair, summarise and show profiler traces of PyTorch, TensorFlow and JAX.\n"
+            "A PATH is a trace (plain or compressed), a logdir, an archive, or - for standard "
+            "input.\n\nCommands:\n",
+            out);
         for (const struct command_info *info = commands; info < commands + COMMAND_COUNT; info++)
             (void)fprintf(out, "  %-8s %s\n", info->name, info->purpose);
         print_options(out, BIT(COMMAND_COUNT) - 1);
@@ -73,6 +77,11 @@ void print_help(FILE *out, enum command command)
             "\n`tracefix COMMAND --help` shows the options of one command, and more examples.\n",
             out);
     }
+    if (command != COMMAND_EXPLAIN)
+        (void)fputs("\nUnits: options take times in ns, us, ms or s, and sizes in B, kB, MB or GB. "
+                    "Text gives times for each\nstep. JSON gives microseconds, totalled over all "
+                    "steps, and shares from 0 to 1. SQLite gives nanoseconds.\n",
+                    out);
     (void)fputs("\nExit status: 0 without errors; 1 with errors, or nothing to salvage; 2 for "
                 "wrong usage, or a\n"
                 "file that cannot be opened, read or written.\n",

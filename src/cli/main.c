@@ -68,7 +68,7 @@ static struct tracefix_report *run(const struct command_line *arguments)
     return report;
 }
 
-static bool print_report(const struct command_line *arguments, const struct tracefix_report *report)
+static bool print_report(struct command_line *arguments, const struct tracefix_report *report)
 {
     FILE *stream = arguments->trace_to_stdout ? stderr : stdout;
     const char *path = arguments->report_path;
@@ -81,6 +81,7 @@ static bool print_report(const struct command_line *arguments, const struct trac
     char *text = tracefix_report_render(report, arguments->format, style);
     if (!text)
         return complain("out of memory");
+    arguments->has_printed_report = true;
     (void)fputs(text, stream);
     (void)fflush(stream);
     free(text);
@@ -104,7 +105,7 @@ static bool report_files_have_fitting_names(const struct command_line *arguments
            report_file_has_fitting_name(arguments->report_path, arguments->has_format);
 }
 
-static int run_and_report(const struct command_line *arguments)
+static int run_and_report(struct command_line *arguments)
 {
     if (!report_files_are_free(arguments) || !report_files_have_fitting_names(arguments))
         return EXIT_USAGE;
@@ -149,7 +150,12 @@ int main(int argc, char **argv)
         complain("out of memory");
         return EXIT_USAGE;
     }
+    /* Parsing moves the operands. */
+    bool wants_json = asks_for_json(argc, argv);
     int status = parse_arguments(argc, argv, &arguments) ? dispatch(&arguments) : EXIT_USAGE;
+    if (wants_json && status == EXIT_USAGE && !arguments.has_printed_report &&
+        !arguments.trace_to_stdout && !arguments.report_path)
+        print_complaint_as_report();
     tracefix_options_free(arguments.options);
 
     /* This one check stands for every write to standard output. */

@@ -6,7 +6,7 @@
 
 static uint64_t key_of(const struct trace *trace, const struct sequenced *entry)
 {
-    const struct track *track = trace_track(trace, trace->spans.items[entry->span].track);
+    const struct track *track = trace_track(trace, VECTOR_AT(&trace->spans, entry->span)->track);
     return hash_pair((uint64_t)track->home.pid, (uint64_t)entry->number);
 }
 

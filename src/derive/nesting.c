@@ -109,7 +109,7 @@ static bool find_node(struct nesting *nesting, struct tree_node wanted, uint32_t
         return true;
     }
     const struct tree_node *parent =
-        wanted.parent == NONE ? NULL : &structure->nodes.items[wanted.parent];
+        wanted.parent == NONE ? NULL : VECTOR_AT(&structure->nodes, wanted.parent);
     wanted.location = location_within(structure, parent ? parent->location : NO_LOCATION, &wanted);
     wanted.is_beside_loop = parent ? parent->is_beside_loop : wanted.kind == NODE_THREADS;
     wanted.is_in_collective = kind_in(wanted.span_kind, COLLECTIVE_KINDS) ||

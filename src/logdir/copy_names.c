@@ -23,10 +23,10 @@ static bool candidate_open(struct candidate *candidate, const struct logdir *log
     candidate->real_path = realpath(candidate->path, NULL);
     if (!candidate->real_path)
         return errno != ENOMEM || fail_memory(error);
-    if (!journal_load(&candidate->journal, candidate->path, error))
-        return false;
-    candidate->is_own =
-        copy_has_source(&candidate->journal, candidate->real_path, logdir->real_path, error);
+    struct journal journal = {0};
+    candidate->is_own = journal_load(&journal, candidate->path, error) &&
+                        copy_has_source(&journal, candidate->real_path, logdir->real_path, error);
+    candidate->journal = journal;
     return !error->kind;
 }
 

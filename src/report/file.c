@@ -8,7 +8,9 @@ bool report_write(const struct tracefix_report *report, enum tracefix_format for
 {
     struct staged_file file = {0};
     char *text = tracefix_report_render(report, format, style);
-    char *target = text ? path_follow_links(path) : NULL;
+    if (!text)
+        return fail_memory(error);
+    char *target = path_follow_links(path);
     bool ok = target ? staged_open(&file, target, &report->origin, error)
                      : fail_errno(error, "cannot write %s", path);
     ok = ok && staged_write(&file, slice_of(text), error) && staged_finish(&file, NULL, error) &&

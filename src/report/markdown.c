@@ -4,6 +4,8 @@
 #include "report/page.h"
 
 #define LONGEST_TEXT 300
+/* GitHub drops a step's summary of over 1 MiB, and the step may write more than this report. */
+#define LONGEST_REPORT 1000000
 
 /* Entities, unlike backslashes, also keep a name from becoming a mention, a link or an emoji. */
 static void add_escaped(struct buffer *out, const char *text)
@@ -97,6 +99,17 @@ static void add_findings(struct page *page)
     free(groups.items);
 }
 
+static void cut_to_limit(struct buffer *out)
+{
+    static const char note[] = "\n*The rest is left out, to stay within 1 MB. JSON has all.*\n";
+    if (out->size <= LONGEST_REPORT)
+        return;
+    out->size = LONGEST_REPORT - sizeof note;
+    while (out->size > 0 && buffer_slice(out).at[out->size - 1] != '\n')
+        out->size--;
+    buffer_puts(out, note);
+}
+
 void render_markdown(const struct tracefix_report *report, struct buffer *out)
 {
     struct page page = {report, out, NULL, add_heading, add_paragraph, add_table};
@@ -110,4 +123,5 @@ void render_markdown(const struct tracefix_report *report, struct buffer *out)
         page_add_baseline(&page);
     for (struct run run = {0}; report_next_run(report, &run);)
         page_add_run(&page, &run);
+    cut_to_limit(out);
 }

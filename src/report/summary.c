@@ -98,12 +98,16 @@ static void add_viewer_difference(struct page *page, const struct file_report *f
     page_add_text(page, TONE_SOFT, &text);
 }
 
-static bool is_worth_listing(const struct measured *measured, enum table_id id)
+static bool is_worth_listing(const struct page *page, const struct measured *measured,
+                             enum table_id id)
 {
     const struct table *table = &measured->tables[id];
     /* The introduction has said all that there is to say about a single step. */
     if (id == TABLE_STEPS || id == TABLE_EACH_STEP)
         return measured->steps > 1;
+    /* Without a peak, a rate says little. */
+    if (id == TABLE_EFFICIENCY)
+        return page->draw_file || !isnan(table_number(table, 0, "least_time"));
     /* A job on a device may also allocate a few scalars on the host. */
     return id != TABLE_MEMORY || table_rows(table) != 1 ||
            table_number(table, 0, "peak") > (double)KIB ||
@@ -187,7 +191,8 @@ static uint32_t choose_tables(const struct page *page, const struct measured *me
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
         const struct table *table = &measured->tables[id];
         size_t rows = rows_to_show(page, table);
-        if (rows == 0 || !is_worth_listing(measured, id) || lines_of_table(table, rows) > room ||
+        if (rows == 0 || !is_worth_listing(page, measured, id) ||
+            lines_of_table(table, rows) > room ||
             ((id == TABLE_PHASES || id == TABLE_WHAT_IF) && !page->draw_file))
             continue;
         room -= lines_of_table(table, rows);
@@ -283,10 +288,12 @@ static void add_figures_of_file(struct page *page, const struct file_report *fil
     bool wants_all = chosen == (uint32_t)((UINT64_C(1) << TABLE_COUNT) - 1);
     add_introduction(page, measured);
     const struct table *what_if = of_run ? of_run : &measured->tables[TABLE_WHAT_IF];
-    if (is_default && !of_run && table_rows(&measured->tables[TABLE_THREADS]) == 0)
+    bool leads =
+        is_default || (chosen & (BIT(TABLE_CAUSES) | BIT(TABLE_WHAT_IF))) == BIT(TABLE_CAUSES);
+    if (leads && !of_run && table_rows(&measured->tables[TABLE_THREADS]) == 0)
         page_add_advice(page, what_if, measured->what_if.refused);
     for (enum table_id id = 0; id < TABLE_COUNT; id++) {
-        if (id == TABLE_CAUSES && is_default)
+        if (id == TABLE_CAUSES && leads)
             add_causes(page, measured, what_if);
         else if ((chosen & BIT(id)) &&
                  (!wants_all || (table_rows(&measured->tables[id]) > 0 && id != TABLE_REMARKS)))

@@ -131,7 +131,7 @@ static bool judge(const struct claim *claim, size_t i, const char *path, enum st
     if (claim->input && copy_of(claim->input))
         return judge_in_copy(claim->input, path, successor, standing, claim->error);
     /* In place, the input is kept under another name before an output takes its own. */
-    if (claim->job->options->in_place && is_the_input(claim->input, path)) {
+    if (claim->job->options->in_place && claim->input && is_the_input(claim->input, path)) {
         *standing = STANDING_ABSENT;
         return true;
     }

@@ -15,7 +15,7 @@
 #include "serve/routes.h"
 
 /* Limits of docs/limits.md. Browsers send the cookies of every server on localhost. */
-#define MAX_REQUEST_SIZE (64 * 1024)
+#define MAX_REQUEST_SIZE ((ev_ssize_t)64 * 1024)
 #define IDLE_SECONDS 60
 
 #define MICROSECONDS_BETWEEN_LOOKS 100000

@@ -227,8 +227,10 @@ static bool sample_comes_before(const void *samples, uint32_t first, uint32_t se
 static bool add_memory(struct trace_view *view)
 {
     const struct trace *trace = &view->trace;
-    position_list order = {0};
-    bool ok = VECTOR_RESERVE(&order, trace->memory.count + 1);
+    if (trace->memory.count == 0)
+        return true;
+    position_list order = {calloc(trace->memory.count, sizeof(uint32_t))};
+    bool ok = order.items;
     for (uint32_t i = 0; ok && i < trace->memory.count; i++)
         if (trace->memory.items[i].time >= trace->extent.start &&
             trace->memory.items[i].time <= trace->extent.end)

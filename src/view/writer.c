@@ -18,7 +18,7 @@ void writer_free(struct writer *writer)
 static ALWAYS_INLINE void begin_value(struct buffer *out, const char *key)
 {
     /* A value may also come first in a <script> element. */
-    char last = out->size > 0 ? out->data[out->size - 1] : '[';
+    int last = out->size > 0 ? out->data[out->size - 1] : '[';
     if (last != '[' && last != '{' && last != ':' && last != '>')
         buffer_putc(out, ',');
     if (key)

@@ -96,6 +96,17 @@ class Formats(Case):
         self.assertRegex(page, rb"Only \d+ rows are shown")
         self.assertNotIn("rows are shown", self.tracefix("summary", "--format", "html", NAME).out)
 
+    def test_markdown_stays_within_the_limit_of_a_step_summary(self):
+        names = [span(f"{i}{'&' * 250}", 1010 + i / 2, 0.4) for i in range(400)]
+        for run in range(3):
+            self.write(f"wide/{run}/w.pt.trace.json", trace(*names))
+        out = self.tracefix("summary", "--format", "markdown", "--top", 400, "wide").data
+        self.assertLessEqual(len(out), 2**20)
+        self.assertTrue(out.endswith(b"JSON has all.*\n"))
+        self.assertNotIn(
+            "JSON has all", self.tracefix("summary", "--format", "markdown", "wide").out
+        )
+
     def test_markdown(self):
         out = self.tracefix("summary", "--format", "markdown", NAME).out
         self.assertRegex(out, r"\| Share \| Time \| Cause .*\n\|--:\|--:\|---")

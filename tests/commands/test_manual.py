@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import unittest
 
-from support import FIXTURES, ROOT, TRACEFIX, Case
+from support import FIXTURES, ROOT, TRACEFIX, Case, schema
 
 COMMANDS = ("check", "repair", "scan", "summary", "view", "combine", "export", "explain")
 PAGES = [ROOT / "README.md", FIXTURES / "README.md", *(ROOT / "docs").glob("*.md")]
@@ -21,7 +21,7 @@ class Manual(Case):
         return set(re.findall(rf"(?m)^  (?:-., |    )({OPTION})", listed))
 
     def rules(self):
-        return re.findall(r"(?m)^## (.*)", (ROOT / "docs/rules.md").read_text())
+        return re.findall(r'<a name="(.*?)">', (ROOT / "docs/rules.md").read_text())
 
 
 class Manners(Case):
@@ -46,6 +46,24 @@ class Manners(Case):
                 done = self.tracefix(*line.split(), status=2)
                 self.assertIn(message, done.err)
                 self.assertEqual(done.out, "")
+
+    def test_under_json_a_failure_is_a_report_too(self):
+        for line in ("check --strcit x", "summary", "chekc x", "check absent", "summary --in= x"):
+            with self.subTest(line):
+                done = self.tracefix(*line.split(), "--format=JSON", status=2)
+                report = json.loads(done.out)
+                self.assertEqual([report["status"], schema.faults(report)], [2, []])
+                self.assertIn(report["failures"][0], done.err)
+
+    def test_every_kind_of_cause_and_every_table_is_explained(self):
+        refusal = self.tracefix("summary", "--tables", "x", "t", status=2).err
+        tables = re.search("choose from (.*), or all", refusal)[1].split(", ")
+        words = (ROOT / "src/analyze/causes/words.c").read_text()
+        kinds = re.findall(r'"(.*?)"', re.search(r"(?s)cause_kind_names.*?};", words)[0])
+        self.assertGreater(min(len(tables), len(kinds)), 10)
+        for sort, names in (("table", tables), ("cause", kinds)):
+            for name in names:
+                self.assertIn(f"{name}: a {sort}", self.tracefix("explain", name).out)
 
     def test_nothing_is_suggested_for_a_word_that_is_like_nothing(self):
         self.assertNotIn("did you mean", self.tracefix("xyzzy", status=2).err)
@@ -78,7 +96,8 @@ class Pages(Manual):
         for page in PAGES:
             for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text()):
                 with self.subTest(page=page.name, link=f"{name}#{anchor}"):
-                    headings = re.findall(r"(?m)^#+ (.*)", (page.parent / name).read_text())
+                    text = (page.parent / name).read_text(errors="replace")
+                    headings = re.findall(r'(?m)(?:^#+ |<a name=")([^"\n]*)', text)
                     self.assertIn(anchor, ["", *(h.lower().replace(" ", "-") for h in headings)])
 
     def test_every_field_of_a_report_is_described(self):

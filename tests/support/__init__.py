@@ -10,6 +10,8 @@ import unittest
 from decimal import Decimal
 from pathlib import Path
 
+from . import schema
+
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 TRACEFIX = os.environ.get("TRACEFIX", str(ROOT / "build/tracefix"))
@@ -129,7 +131,9 @@ class Case(unittest.TestCase):
 
     def report(self, command, *arguments, status=None, **options):
         done = self.tracefix(command, "--format", "json", *arguments, status=status, **options)
-        return json.loads(done.data)
+        report = json.loads(done.data)
+        self.assertEqual(schema.faults(report)[:5], [])
+        return report
 
     def peak_memory(self, *arguments, status=None):
         """In bytes. GNU time measures it, since a child of Python starts with Python's peak."""

@@ -63,7 +63,7 @@ static bool is_start_up(const struct measurement *measurement, const struct call
 bool list_start_up(const struct measurement *measurement, range_list *ranges)
 {
     const struct trace *trace = measurement->trace;
-    struct calls_of_name *names = malloc(trace->names.ends.count * sizeof *names);
+    struct calls_of_name *names = calloc(trace->names.ends.count, sizeof *names);
     if (!names)
         return false;
     for (size_t i = 0; i < trace->names.ends.count; i++)
