@@ -161,9 +161,13 @@ static ALWAYS_INLINE bool is_space(int c)
     return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
-static inline bool is_one_of(int c, const char *characters)
+/* With a constant list, the loop becomes a few comparisons. */
+static ALWAYS_INLINE bool is_one_of(int c, const char *characters)
 {
-    return c > 0 && strchr(characters, c);
+    bool is_there = false;
+    for (size_t i = 0; i < strlen(characters); i++)
+        is_there |= c == (unsigned char)characters[i];
+    return is_there;
 }
 
 #endif

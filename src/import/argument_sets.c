@@ -144,10 +144,22 @@ bool read_json_arguments(struct argument_reader *reader, const struct builder *b
     return finish_set(reader, builder, hash, span);
 }
 
-static bool is_chosen_stat(const struct builder *builder, const struct xstat *stat)
+bool note_chosen_stats(struct argument_reader *reader, const struct builder *builder,
+                       const struct xplane *plane)
 {
-    return stat->key.size > 0 && stat->type != 0 &&
-           is_chosen(builder->options.arguments, stat->key);
+    reader->chosen_stats.count = 0;
+    for (size_t i = 0; i <= plane->stats.all.count; i++) {
+        struct slice key = metadata_name_at(&plane->stats, i);
+        if (!VECTOR_PUSH(&reader->chosen_stats,
+                         key.size > 0 && is_chosen(builder->options.arguments, key)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_chosen_stat(const struct argument_reader *reader, const struct xstat *stat)
+{
+    return reader->chosen_stats.items[stat->entry] && stat->type != 0;
 }
 
 static void write_stat(struct buffer *out, const struct xstat *stat)
@@ -185,22 +197,22 @@ bool read_xplane_arguments(struct argument_reader *reader, const struct builder 
                            const struct xevent *event, struct new_span *span)
 {
     /* An event has the stats of its entry in the plane's table, and then its own. */
-    uint64_t hash = hash_pair(plane_number, event->metadata.size > 0 ? event->metadata_id + 1 : 0);
+    uint64_t hash = event->metadata.size > 0 ? hash_pair(plane_number, event->metadata_id + 1) : 0;
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (is_chosen_stat(builder, stat))
-            hash = hash_pair(hash_pair(hash, hash_pair(stat->id, stat->type)),
+        if (is_chosen_stat(reader, stat))
+            hash = hash_pair(hash_pair(hash + plane_number, hash_pair(stat->id, stat->type)),
                              stat->text.size > 0 ? hash_bytes(stat->text) : stat->number);
-    span->argument_set = map_get(&reader->sets_by_hash, hash);
+    span->argument_set = hash == 0 ? EMPTY_ARGUMENT_SET : map_get(&reader->sets_by_hash, hash);
     if (span->argument_set != NONE)
         return true;
 
     reader->text.size = 0;
     struct slice shared = event->metadata;
     for (struct xstat stat; xstat_next(plane, &shared, METADATA_STAT, &stat);)
-        if (is_chosen_stat(builder, &stat))
+        if (is_chosen_stat(reader, &stat))
             write_stat(&reader->text, &stat);
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (is_chosen_stat(builder, stat))
+        if (is_chosen_stat(reader, stat))
             write_stat(&reader->text, stat);
     return finish_set(reader, builder, hash, span);
 }
@@ -210,4 +222,5 @@ void argument_reader_free(struct argument_reader *reader)
     map_free(&reader->sets_by_hash);
     buffer_free(&reader->text);
     free(reader->layouts);
+    free(reader->chosen_stats.items);
 }

@@ -8,6 +8,7 @@
 
 /* What spares most events the work of writing their set. A zeroed one is empty. */
 struct argument_reader {
+    name_notes chosen_stats; /* of an xplane's current plane */
     struct map sets_by_hash; /* of the arguments as the file has them */
     struct buffer text;      /* room for one set */
     struct layout *layouts;  /* where events that differ only in digits have their arguments */
@@ -27,6 +28,9 @@ bool read_xplane_arguments(struct argument_reader *reader, const struct builder 
 /* Writes every stat of an event as a member of a JSON object, each after a comma. */
 void write_stats(struct buffer *out, const struct xplane *plane, const struct xevent *event);
 
+/* Call it at the start of each plane. */
+bool note_chosen_stats(struct argument_reader *reader, const struct builder *builder,
+                       const struct xplane *plane);
 void argument_reader_free(struct argument_reader *reader);
 
 #endif

@@ -72,6 +72,21 @@ struct xla_line xla_line_of(struct slice plane, struct slice line, uint64_t line
     return found;
 }
 
+bool xla_reads_stat(struct slice key)
+{
+    static const char *const keys[] = {"_r",
+                                       "step_num",
+                                       "group_id",
+                                       "correlation_id",
+                                       "bytes_allocated",
+                                       "allocator_name",
+                                       "hlo_op",
+                                       "_ipl_stage_name",
+                                       "step_name",
+                                       NULL};
+    return slice_index(key, keys) >= 0;
+}
+
 void xla_read_stat(struct xla_event *event, struct slice key, int64_t number, struct slice text)
 {
     if (slice_is(key, "_r"))
@@ -105,10 +120,10 @@ static struct slice full_name(const struct xla_event *event)
 static bool marks_step(const struct xla_event *event)
 {
     struct slice name = full_name(event);
-    if (xla_is_runner(name) || xla_is_runner(event->name))
-        return false;
-    return event->is_root || event->step_number >= 0 || slice_starts(name, "TraceContext") ||
-           (event->group >= 0 && (event->has_step_name || xla_is_named_as_step(name)));
+    bool is_marked = event->is_root || event->step_number >= 0 ||
+                     slice_starts(name, "TraceContext") ||
+                     (event->group >= 0 && (event->has_step_name || xla_is_named_as_step(name)));
+    return is_marked && !xla_is_runner(name) && !xla_is_runner(event->name);
 }
 
 /* TensorFlow names an operation "scope/name:Type". */
@@ -124,7 +139,8 @@ static enum kind kind_on_host(const struct xla_event *event)
     struct slice name = full_name(event);
     if (marks_step(event))
         return KIND_ITERATION;
-    enum kind by_name = kind_of_xla_host_event(name);
+    enum kind by_name =
+        event->has_kind_of_name ? event->kind_of_name : kind_of_xla_host_event(name);
     if (by_name == KIND_BOOKKEEPING)
         return by_name;
     if (event->correlation >= 0)
@@ -165,10 +181,11 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
     /* Id 0 stands for a missing one. */
     span->correlation =
         event->correlation < 0 ? 0 : (uint32_t)(event->correlation % (FIRST_WIDE_ID - 1)) + 1;
-    span->kind = line->role == XLA_HOST    ? kind_on_host(event)
-                 : line->role == XLA_WORK  ? kind_of_xla_work(event->name)
-                 : line->role == XLA_STEPS ? KIND_DEVICE_STEP
-                                           : KIND_BOOKKEEPING;
+    span->kind = line->role == XLA_HOST                              ? kind_on_host(event)
+                 : line->role == XLA_WORK && event->has_kind_of_name ? event->kind_of_name
+                 : line->role == XLA_WORK                            ? kind_of_xla_work(event->name)
+                 : line->role == XLA_STEPS                           ? KIND_DEVICE_STEP
+                                                                     : KIND_BOOKKEEPING;
     /* What is no operation on the host is a TraceMe, which the framework or the program named. */
     if (span->kind == KIND_OTHER || span->kind == KIND_COMPILATION)
         span->flags |= SPAN_ANNOTATION;

@@ -32,10 +32,14 @@ struct xla_event {
     int64_t step_number, group, correlation, allocated; /* each is negative if it has none */
     struct slice allocator;
     bool is_root, has_step_name, is_hlo_operation, is_input_stage;
+    bool has_kind_of_name;  /* otherwise it is looked up */
+    enum kind kind_of_name; /* as frameworks.def has it, for the host or a device as its line is */
 };
 
 #define XLA_EVENT(shown) ((struct xla_event){(shown), EMPTY_SLICE, -1, -1, -1, -1, EMPTY_SLICE})
 
+/* Whether a stat of this name says anything to xla_read_stat(). */
+bool xla_reads_stat(struct slice key);
 /* Takes note of one stat, which has a number or a text for its value. */
 void xla_read_stat(struct xla_event *event, struct slice key, int64_t number, struct slice text);
 

@@ -14,27 +14,29 @@ struct importer {
     uint32_t track;           /* of the line; NONE until it has an event */
     struct hardware hardware; /* of the plane */
     struct argument_reader arguments;
+    name_notes read_stats; /* of the plane: whether xla_read_stat() wants each */
+    uint8_t *kinds;        /* beside its events' names: 1 more than the kind, once it is known */
 };
 
 /* The span has its time and its track, and may have its arguments. */
 static bool add_event(struct builder *builder, const struct xla_line *line,
-                      const struct xla_event *event, struct new_span span)
+                      const struct xla_event *event, struct new_span *span)
 {
     struct trace *trace = builder->trace;
-    if (!xla_describe_span(builder, line, event, &span))
+    if (!xla_describe_span(builder, line, event, span))
         return false;
-    range_include(&trace->extent, span.time.start, span.time.end);
+    range_include(&trace->extent, span->time.start, span->time.end);
     /* Without names, a region or a Python frame says nothing. */
     kind_set unwanted =
         KIND_BIT(KIND_BOOKKEEPING) | (trace->has_names ? 0 : KIND_BIT(KIND_OTHER) | PYTHON_KINDS);
-    if (kind_in(span.kind, unwanted))
+    if (kind_in(span->kind, unwanted))
         return true;
     struct collective collective = {(uint32_t)trace->spans.count, -1, 0, -1, -1};
-    if (!builder_add_span(builder, &span))
+    if (!builder_add_span(builder, span))
         return false;
-    if (!kind_in(span.kind, COLLECTIVE_KINDS | COMMUNICATION_KERNEL_KINDS))
+    if (!kind_in(span->kind, COLLECTIVE_KINDS | COMMUNICATION_KERNEL_KINDS))
         return true;
-    collective.type = collective_type_of(span.name);
+    collective.type = collective_type_of(span->name);
     return VECTOR_PUSH(&trace->collectives, collective) || fail_memory(builder->error);
 }
 
@@ -51,6 +53,11 @@ static struct hardware hardware_of(const struct xplane *plane)
     return hardware;
 }
 
+static uint8_t note_read_stat(struct slice key)
+{
+    return xla_reads_stat(key);
+}
+
 static bool visit_plane(void *context, const struct xplane *plane)
 {
     struct importer *importer = context;
@@ -59,7 +66,12 @@ static bool visit_plane(void *context, const struct xplane *plane)
     importer->has_host |= is_host_plane(plane);
     importer->planes++;
     importer->hardware = hardware_of(plane);
-    return true;
+    free(importer->kinds);
+    importer->kinds = calloc(plane->events.all.count + 1, sizeof *importer->kinds);
+    return (importer->kinds &&
+            metadata_note_names(&plane->stats, note_read_stat, &importer->read_stats) &&
+            note_chosen_stats(&importer->arguments, &importer->builder, plane)) ||
+           fail_memory(importer->builder.error);
 }
 
 static struct slice product_of(const struct xplane *plane)
@@ -91,6 +103,20 @@ static bool add_track(struct importer *importer, const struct xline *line)
             fail_memory(builder->error));
 }
 
+/* A plane's lines are all of the host or all of a device, so a name has one kind. */
+static void look_up_kind(struct importer *importer, const struct xevent *event,
+                         struct xla_event *read)
+{
+    uint8_t *kind = &importer->kinds[event->entry];
+    if (event->name.size == 0 || read->has_step_name)
+        return;
+    if (*kind == 0)
+        *kind = (uint8_t)(1 + (importer->line.role == XLA_HOST ? kind_of_xla_host_event(event->name)
+                                                               : kind_of_xla_work(read->name)));
+    read->has_kind_of_name = true;
+    read->kind_of_name = (enum kind)(*kind - 1);
+}
+
 static bool read_event(struct importer *importer, const struct xplane *plane,
                        const struct xline *line, const struct xevent *event)
 {
@@ -107,17 +133,20 @@ static bool read_event(struct importer *importer, const struct xplane *plane,
         read.name = event->display_name;
     }
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        xla_read_stat(&read, stat->key, (int64_t)stat->number, stat->text);
+        if (importer->read_stats.items[stat->entry])
+            xla_read_stat(&read, stat->key, (int64_t)stat->number, stat->text);
+    look_up_kind(importer, event, &read);
     uint64_t start_ps = (line->timestamp_ns - importer->scan->base_ns) * 1000 + event->offset_ps;
     if (importer->track == NONE && !add_track(importer, line))
         return false;
     struct builder *builder = &importer->builder;
     struct new_span span = {in_nanoseconds(start_ps, event->duration_ps), importer->track};
+    span.likeness = event->entry;
     if (builder->options.arguments != ARGUMENTS_NONE &&
         !read_xplane_arguments(&importer->arguments, builder, plane, (uint64_t)importer->planes,
                                event, &span))
         return fail_memory(builder->error);
-    if (!add_event(builder, &importer->line, &read, span))
+    if (!add_event(builder, &importer->line, &read, &span))
         return false;
     uint32_t device = builder_track(builder, importer->track)->device;
     if (device != NONE)
@@ -156,6 +185,8 @@ bool import_xspace(struct proto_stream *stream, const struct import_options *opt
         (int64_t)((scan->base_ns > 0 ? scan->base_ns : scan->start_ns) % (uint64_t)NUMBER_LIMIT);
     builder_free(&importer.builder);
     argument_reader_free(&importer.arguments);
+    free(importer.read_stats.items);
+    free(importer.kinds);
     return ok;
 }
 
@@ -176,7 +207,7 @@ static bool add_tf1_event(struct builder *builder, struct slice message)
     struct xla_event event = XLA_EVENT(proto_get(message, OLD_EVENT_NAME).bytes);
     struct range time = in_nanoseconds(proto_get(message, OLD_EVENT_START).value,
                                        proto_get(message, OLD_EVENT_DURATION).value);
-    return add_event(builder, &line, &event, (struct new_span){time, track});
+    return add_event(builder, &line, &event, &(struct new_span){time, track});
 }
 
 bool import_tf1_trace(struct proto_stream *stream, const struct import_options *options,

@@ -14,6 +14,7 @@ struct xspace_scanner {
     struct error *error;
     bool on_host, on_gpu, on_device; /* the plane being walked */
     enum xla_role role;              /* of the line */
+    name_notes read_stats;           /* of the plane: whether read_traits() wants each */
     range_list roots, rootless;
     struct map host_groups, device_groups; /* sets of the steps that grouping has numbered */
 };
@@ -74,6 +75,14 @@ static void note_start(struct xspace_scan *scan, const struct xplane *plane)
             scan->start_ns = stat.number;
 }
 
+static uint8_t is_read_stat(struct slice key)
+{
+    static const char *const keys[] = {
+        "",       "_r",       "iter_num", "step_name", "kernel_details",
+        "hlo_op", "group_id", "step_num", NULL};
+    return slice_index(key, keys) >= 0;
+}
+
 static bool visit_plane(void *context, const struct xplane *plane)
 {
     struct xspace_scanner *scanner = context;
@@ -88,6 +97,7 @@ static bool visit_plane(void *context, const struct xplane *plane)
     scan->has_devices |= scanner->on_device;
     note_start(scan, plane);
     if (!VECTOR_PUSH(&scan->planes, (struct plane_notes){0}) ||
+        !metadata_note_names(&plane->stats, is_read_stat, &scanner->read_stats) ||
         !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)) ||
         (plane->is_renamed && !note_new_name(scan, plane)))
         return fail_memory(scanner->error);
@@ -104,10 +114,13 @@ static bool visit_line(void *context, const struct xplane *plane, const struct x
     return scanner->also->line(scanner->also->context, plane, line);
 }
 
-static bool read_traits(const struct xplane *plane, const struct xevent *event,
-                        struct plane_notes *notes, struct traits *traits)
+static bool read_traits(const struct xspace_scanner *scanner, const struct xplane *plane,
+                        const struct xevent *event, struct plane_notes *notes,
+                        struct traits *traits)
 {
     VECTOR_EACH (const struct xstat, stat, &event->stats) {
+        if (!scanner->read_stats.items[stat->entry])
+            continue;
         struct slice name = stat->key;
         int64_t value = (int64_t)stat->number;
         if (name.size == 0 && !metadata_find(&plane->stats, stat->id) &&
@@ -152,7 +165,7 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
     struct slice name = event->name;
     bool unnamed = name.size == 0 && !metadata_find(&plane->events, event->metadata_id);
     struct traits traits = {0};
-    if (!read_traits(plane, event, notes, &traits) ||
+    if (!read_traits(scanner, plane, event, notes, &traits) ||
         (unnamed && !map_put(&notes->unnamed_events, event->metadata_id, 0)))
         return false;
     scan->events++;
@@ -223,6 +236,7 @@ bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struc
                   : scan->is_grouped              ? scanner.host_groups.count
                                                   : count_outermost(&scanner.roots);
     scan->rootless_steps = count_outermost(&scanner.rootless);
+    free(scanner.read_stats.items);
     free(scanner.roots.items);
     free(scanner.rootless.items);
     map_free(&scanner.host_groups);

@@ -150,8 +150,9 @@ static const char *recover_scalar(struct recovery *recovery, const char *p)
         !(is_one_of(peek(view, next), ",]}") || (next > end && (*next == '"' || !in_object))))
         return recover_word(recovery, p);
     buffer_add(recovery->out, slice_between(p, end));
-    bool whole = is_digit(end[-1]) && strspn(p, "-0123456789") == (size_t)(end - p);
-    return in_object && whole && *end == ',' ? recover_commas_in_number(recovery, end) : end;
+    bool goes_on = in_object && *end == ',' && is_digit(peek(view, end + 1)) && is_digit(end[-1]) &&
+                   strspn(p, "-0123456789") == (size_t)(end - p);
+    return goes_on ? recover_commas_in_number(recovery, end) : end;
 }
 
 static const char *recover_container(struct recovery *recovery, const char *p);
@@ -180,9 +181,10 @@ static const char *recover_member(struct recovery *recovery, const char *p)
         return NULL;
     if (at_event_level(recovery)) {
         /* The same key again: this is the head of one event and the tail of another. */
-        if (recovery->event_keys & event_key_bit(key))
+        uint32_t bit = event_key_bit(key);
+        if (recovery->event_keys & bit)
             return NULL;
-        recovery->event_keys |= event_key_bit(key);
+        recovery->event_keys |= bit;
     }
     buffer_putc(recovery->out, ':');
     return recover_value(recovery, p);

@@ -23,6 +23,8 @@ enum fit { FIT_NONE, FIT_POSSIBLE, FIT_ANCHORED };
 
 uint32_t event_key_bit(struct slice key)
 {
+    /* Unrolled, each comparison is with a constant. */
+#pragma GCC unroll 16
     for (enum field field = 0; field <= FIELD_ARGS; field++)
         if (slice_equal(key, without_quotes(slice_of(field_keys[field]))))
             return BIT(field);
@@ -181,10 +183,19 @@ static bool ends_at_quote(struct recovery *recovery, struct search *search, cons
     return false;
 }
 
+/* A nearby byte after `p`, with nothing between that could end a string or a search. */
+static const char *next_stop(const char *p)
+{
+    const char *limit = ++p + 4 * (size_t)PROBE_SIZE;
+    while (p < limit && (unsigned char)*p >= ' ' && *p != '"' && *p != '{' && *p != '}')
+        p++;
+    return p;
+}
+
 static const char *likeliest_end(struct recovery *recovery, const char *content)
 {
     struct search search = {.content = content};
-    for (const char *p = content; !is_beyond_reach(recovery, &search, p); p++) {
+    for (const char *p = content; !is_beyond_reach(recovery, &search, p); p = next_stop(p)) {
         search.multiline = search.multiline || *p == '\n';
         if (*p == '"' && ends_at_quote(recovery, &search, p))
             return p;
@@ -201,6 +212,9 @@ static struct spelling spelling_of(struct slice content)
 {
     struct spelling spelling = {.slashed_quotes = true};
     for (size_t i = 0; i < content.size; i++) {
+        i = (size_t)(past_plain(content.at + i) - content.at);
+        if (i >= content.size)
+            break;
         if (content.at[i] == '"' && (i == 0 || content.at[i - 1] != '/'))
             spelling.slashed_quotes = false;
         if (content.at[i] == '\\') {
@@ -221,6 +235,8 @@ static uint32_t write_content(struct buffer *out, struct slice content)
         if (spelling.slashed_quotes && slice_starts(content, "/\""))
             content = slice_from(content, 1);
         size_t length = spelling.literal_backslashes ? 0 : json_escape_length(content);
+        if (!spelling.slashed_quotes && length < content.size)
+            length = MIN((size_t)(past_plain(content.at + length) - content.at), content.size);
         while (length < content.size && is_plain(content.at[length]) && content.at[length] != '/')
             length++;
         buffer_add(out, (struct slice){content.at, length});
@@ -239,9 +255,30 @@ static uint32_t write_content(struct buffer *out, struct slice content)
     return flaws;
 }
 
+/*
+ * Most strings of a damaged event are sound: plain bytes, and then the next member. This gives the
+ * end of such a one, as ordinary_end() would, and otherwise NULL.
+ */
+static const char *plain_end(const struct recovery *recovery, const char *content)
+{
+    const char *end = past_plain(content);
+    /* Another event could break in only at the very end, where its first quote would be. */
+    if (*end != '"' || end[1] != ',' || recovery->closers[recovery->depth - 1] != '}' ||
+        end[-1] == '{' || end[-1] == ' ')
+        return NULL;
+    const char *key = end + 2 + (end[2] == ' ');
+    const char *key_end = *key == '"' ? past_plain(key + 1) : NULL;
+    return key_end && key_end[0] == '"' && key_end[1] == ':' ? end : NULL;
+}
+
 const char *recover_string(struct recovery *recovery, const char *p)
 {
     const char *content = p + 1;
+    const char *sound = plain_end(recovery, content);
+    if (sound) {
+        buffer_add(recovery->out, slice_between(p, sound + 1));
+        return sound + 1;
+    }
     const char *end = ordinary_end(recovery, content);
     if (!end)
         end = likeliest_end(recovery, content);

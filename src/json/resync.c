@@ -30,7 +30,10 @@ const char *past_value(struct view *view, const char *p)
 
 const char *past_key(struct view *view, const char *p, struct slice *key)
 {
-    const char *end = peek(view, p) == '"' ? past_value(view, p) : NULL;
+    if (peek(view, p) != '"')
+        return NULL;
+    const char *end = past_plain(p + 1);
+    end = *end == '"' ? end + 1 : past_value(view, p);
     if (!end)
         return NULL;
     *key = slice_between(p + 1, end - 1);

@@ -9,6 +9,7 @@
 #ifndef JSON_RESYNC_H
 #define JSON_RESYNC_H
 
+#include "json/probe.h"
 #include "json/strict.h"
 
 struct view {
@@ -37,6 +38,14 @@ static inline bool needs_more(const struct view *view)
 void view_stuck(struct view *view, const struct strict *parser);
 
 /* The functions below take the first byte of what they test. "past" ones return NULL for no. */
+
+/* Bytes of a string that stand for themselves. The NULs after the view's end stop it. */
+static ALWAYS_INLINE const char *past_plain(const char *p)
+{
+    for (unsigned run = PROBE_SIZE; run == PROBE_SIZE; p += run)
+        run = probe_plain(p);
+    return p;
+}
 
 /* Gives up after 4 KiB, on a byte that is still whitespace. */
 const char *past_space(struct view *view, const char *p);

@@ -138,18 +138,49 @@ static uint32_t rewrite_string(struct buffer *out, struct slice content, struct 
     return flaws;
 }
 
+/* A later byte, with no quote or backslash on the way. The text need not be padded. */
+static ALWAYS_INLINE const char *next_in_string(const char *p, const char *end)
+{
+    unsigned plain = end - p >= PROBE_SIZE ? probe_plain(p) : 0;
+    return p + MAX(plain, 1);
+}
+
+/* Copies valid JSON up to its first string with an escape, or else its end, and returns that place.
+ */
+static const char *squeeze_until_escape(struct buffer *out, const char *p, const char *end)
+{
+    char *to = buffer_reserve(out, (size_t)(end - p));
+    while (to && p < end) {
+        if (*p != '"') {
+            *to = *p;
+            to += !is_space(*p++);
+            continue;
+        }
+        const char *close = p + 1;
+        while (*close != '"' && *close != '\\')
+            close = next_in_string(close, end);
+        if (*close == '\\')
+            break;
+        close++;
+        memcpy(to, p, (size_t)(close - p));
+        to += close - p;
+        p = close;
+    }
+    if (!to)
+        return end;
+    out->size = (size_t)(to - out->data);
+    return p;
+}
+
 uint32_t json_rewrite(struct buffer *out, struct slice text, struct dialect dialect)
 {
     uint32_t flaws = 0;
-    for (const char *p = text.at, *end = p + text.size; p < end; p++) {
-        if (*p == '"') {
-            const char *content = ++p;
-            while (*p != '"')
-                p += *p == '\\' ? 2 : 1;
-            flaws |= rewrite_string(out, slice_between(content, p), dialect);
-        } else if (!is_space(*p)) {
-            buffer_putc(out, *p);
-        }
+    const char *end = text.at + text.size;
+    for (const char *p = text.at; p < end && (p = squeeze_until_escape(out, p, end)) < end; p++) {
+        const char *content = ++p;
+        while (*p != '"')
+            p = *p == '\\' ? p + 2 : next_in_string(p, end);
+        flaws |= rewrite_string(out, slice_between(content, p), dialect);
     }
     return flaws;
 }

@@ -8,9 +8,6 @@ const struct framework frameworks[FRAMEWORK_COUNT] = {
 /* Each part between two stars is taken where it first fits, which never rules out a match. */
 static bool matches_alternative(struct slice name, struct slice pattern)
 {
-    /* Every event may be tried against every row, and nearly all fail here. */
-    if (pattern.at[0] != '*' && (name.size == 0 || name.at[0] != pattern.at[0]))
-        return false;
     const char *star = memchr(pattern.at, '*', pattern.size);
     if (!star)
         return slice_equal(name, pattern);
@@ -33,11 +30,17 @@ static bool matches_alternative(struct slice name, struct slice pattern)
 
 bool name_matches(struct slice name, const char *pattern)
 {
-    struct slice alternatives = slice_of(pattern);
-    for (struct slice one; slice_split(&alternatives, '|', &one);)
-        if (matches_alternative(name, one))
+    int first = name.size > 0 ? name.at[0] : 0;
+    for (const char *start = pattern;;) {
+        const char *end = strchr(start, '|');
+        /* Every event may be tried against every row, and nearly all fail at their first byte. */
+        if ((*start == '*' || *start == first) &&
+            matches_alternative(name, end ? slice_between(start, end) : slice_of(start)))
             return true;
-    return false;
+        if (!end)
+            return false;
+        start = end + 1;
+    }
 }
 
 struct kind_row {

@@ -46,9 +46,30 @@ static bool metadata_add(struct metadata_table *table, struct slice entry)
            VECTOR_PUSH(&table->all, metadata);
 }
 
+static bool metadata_index(struct metadata_table *table)
+{
+    size_t count = 2 * table->all.count + 1;
+    if (!VECTOR_RESERVE(&table->of_small, count))
+        return false;
+    for (size_t id = 0; id < count; id++)
+        table->of_small.items[table->of_small.count++] = map_get(&table->positions, id);
+    return true;
+}
+
+bool metadata_note_names(const struct metadata_table *table, uint8_t (*judge)(struct slice name),
+                         name_notes *notes)
+{
+    notes->count = 0;
+    for (size_t i = 0; i <= table->all.count; i++)
+        if (!VECTOR_PUSH(notes, judge(metadata_name_at(table, i))))
+            return false;
+    return true;
+}
+
 static void metadata_free(struct metadata_table *table)
 {
     map_free(&table->positions);
+    free(table->of_small.items);
     free(table->all.items);
     buffer_free(&table->bytes);
 }
@@ -67,9 +88,12 @@ static bool set_text(struct buffer *text, struct slice value)
 
 static void pass_events(const struct proto_stream *stream, struct region *line)
 {
+    /* On a copy, which the compiler can keep in registers. */
+    struct region rest = *line;
     struct slice event;
-    while (stream_take_from_page(stream, line, LINE_EVENT, &event)) {
+    while (stream_take_from_page(stream, &rest, LINE_EVENT, &event)) {
     }
+    *line = rest;
 }
 
 static bool read_line_fields(struct proto_stream *stream, struct region message, struct xline *line)
@@ -114,7 +138,9 @@ static ALWAYS_INLINE bool read_stat(const struct xplane *plane, struct slice mes
     }
     if (stat->type == STAT_REF)
         stat->text = metadata_name(&plane->stats, stat->number);
-    stat->key = metadata_name(&plane->stats, stat->id);
+    const struct metadata *found = metadata_find(&plane->stats, stat->id);
+    stat->entry = metadata_position(&plane->stats, found);
+    stat->key = found ? metadata_text(&plane->stats, found->name) : EMPTY_SLICE;
     return is_sound && message.size == 0;
 }
 
@@ -154,6 +180,7 @@ static ALWAYS_INLINE bool read_event(const struct xplane *plane, struct slice me
     }
     const struct metadata *found = metadata_find(&plane->events, id);
     event->metadata_id = id;
+    event->entry = metadata_position(&plane->events, found);
     event->name = found ? metadata_text(&plane->events, found->name) : EMPTY_SLICE;
     event->display_name = found ? metadata_text(&plane->events, found->display_name) : EMPTY_SLICE;
     event->metadata = found ? metadata_text(&plane->events, found->message) : EMPTY_SLICE;
@@ -177,11 +204,11 @@ static ALWAYS_INLINE bool next_again(struct proto_stream *stream, struct region 
 static bool next_event(struct proto_stream *stream, struct region *line, const struct xplane *plane,
                        struct xevent *event)
 {
-    struct region rest = *line;
+    struct region rest = {line->at, line->end};
     struct slice bytes;
     if (stream_take_from_page(stream, &rest, LINE_EVENT, &bytes) &&
         read_event(plane, bytes, event, stream->error)) {
-        *line = rest;
+        line->at = rest.at;
         return true;
     }
     for (struct paged_field field; next_again(stream, line, &field);)
@@ -228,6 +255,7 @@ static bool read_plane_fields(struct proto_stream *stream, struct region message
                  plane->own_stats.size + field.head.bytes.size < 4 * KIB)
             proto_put_bytes(&plane->own_stats, PLANE_STAT, field.head.bytes);
     }
+    ok = ok && metadata_index(&plane->events) && metadata_index(&plane->stats);
     return (ok && !plane->own_stats.failed) || fail_memory(stream->error);
 }
 

@@ -46,7 +46,8 @@ struct metadata {
 
 /* One of a plane's two tables of names. */
 struct metadata_table {
-    struct map positions; /* by id */
+    struct map positions;      /* by id */
+    VECTOR(uint32_t) of_small; /* the same for small ids, which all usually are, without a hash */
     VECTOR(struct metadata) all;
     struct buffer bytes;
 };
@@ -66,6 +67,7 @@ struct xline {
 
 struct xstat {
     uint64_t id;
+    uint32_t entry;    /* its position in the plane's table; past the last if that lacks the id */
     struct slice key;  /* its name; empty if the plane's table lacks the id */
     uint32_t type;     /* the number of its value's field, such as STAT_INT; 0 if it has none */
     bool has_bytes;    /* that field is of WIRE_BYTES */
@@ -75,6 +77,7 @@ struct xstat {
 
 struct xevent {
     uint64_t metadata_id, offset_ps, duration_ps;
+    uint32_t entry; /* as a stat's */
     VECTOR(struct xstat) stats;
     struct slice metadata, name, display_name; /* from the plane's table; empty if that lacks it */
 };
@@ -84,7 +87,8 @@ struct xevent {
 static ALWAYS_INLINE const struct metadata *metadata_find(const struct metadata_table *table,
                                                           uint64_t id)
 {
-    uint32_t position = map_get(&table->positions, id);
+    uint32_t position =
+        id < table->of_small.count ? table->of_small.items[id] : map_get(&table->positions, id);
     return position == NONE ? NULL : &table->all.items[position];
 }
 
@@ -93,6 +97,27 @@ static ALWAYS_INLINE struct slice metadata_text(const struct metadata_table *tab
 {
     return (struct slice){table->bytes.data + place.at, place.size};
 }
+
+static ALWAYS_INLINE uint32_t metadata_position(const struct metadata_table *table,
+                                                const struct metadata *found)
+{
+    return (uint32_t)(found ? (size_t)(found - table->all.items) : table->all.count);
+}
+
+/* The name at a position, which is empty just past the last. */
+static inline struct slice metadata_name_at(const struct metadata_table *table, size_t position)
+{
+    return position < table->all.count ? metadata_text(table, table->all.items[position].name)
+                                       : EMPTY_SLICE;
+}
+
+/*
+ * What a visitor makes of a name is the same for all that have it. This keeps a byte for each
+ * position of a table and one more, as `judge` gives it for the name. False if memory ran out.
+ */
+typedef VECTOR(uint8_t) name_notes;
+bool metadata_note_names(const struct metadata_table *table, uint8_t (*judge)(struct slice name),
+                         name_notes *notes);
 
 /* Empty if the table lacks the id. */
 static ALWAYS_INLINE struct slice metadata_name(const struct metadata_table *table, uint64_t id)

@@ -30,10 +30,14 @@ struct converter {
     bool has_host, skips_line;
     uint32_t line_tid;
     range_list open; /* the spans around the latest on the line's own thread, outermost first */
-    struct overflow overflow;  /* of the line */
-    uint32_t earlier_overflow; /* how many extra threads the lines before it have */
-    VECTOR(struct xstat) args; /* of the current event */
-    struct map arg_positions;  /* by the id of their stat */
+    struct overflow overflow;               /* of the line */
+    uint32_t earlier_overflow;              /* how many extra threads the lines before it have */
+    VECTOR(struct xstat) args;              /* of the current event */
+    uint32_t *arg_positions;                /* in those, beside the plane's table of stats */
+    name_notes hidden_events, hidden_stats; /* of the plane */
+    struct short_string span_head; /* a span's text up to its start, on the thread `head_tid` */
+    size_t head_size;              /* 0 when it has to be made again */
+    uint32_t head_tid;
 };
 
 static ALWAYS_INLINE struct buffer *begin_event(struct converter *converter, const char *phase)
@@ -73,10 +77,17 @@ static bool describe(struct converter *converter, const char *what, struct slice
 /* Writes a span up to where the members of its args go. */
 static struct buffer *begin_span(struct converter *converter, struct slice name, struct range time)
 {
-    struct buffer *out = begin_event(converter, "X");
-    buffer_puts(out, ",\"tid\":");
-    number_write(out, converter->tid, 0);
-    buffer_puts(out, ",\"ts\":");
+    struct buffer *out = &converter->text;
+    if (converter->head_size == 0 || converter->head_tid != converter->tid) {
+        converter->span_head = format_short(
+            ",\n{\"ph\":\"X\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", converter->pid,
+            converter->tid);
+        converter->head_size = strlen(converter->span_head.text);
+        converter->head_tid = converter->tid;
+    }
+    buffer_add(out, slice_from((struct slice){converter->span_head.text, converter->head_size},
+                               !converter->has_events));
+    converter->has_events = true;
     number_write(out, time.start, 3);
     buffer_puts(out, ",\"dur\":");
     if (time.end > time.start)
@@ -118,10 +129,25 @@ static bool end_trace(struct converter *converter)
     bool ok = relay_finish(&converter->relay, converter->error);
     buffer_free(&converter->text);
     free(converter->args.items);
-    map_free(&converter->arg_positions);
+    free(converter->hidden_events.items);
+    free(converter->hidden_stats.items);
+    free(converter->arg_positions);
     free(converter->open.items);
     overflow_free(&converter->overflow);
     return ok;
+}
+
+/* xprof's trace viewer leaves these out too. */
+static uint8_t is_hidden_stat(struct slice key)
+{
+    return key.size == 0 || slice_is(key, "_pt") || slice_is(key, "_p") || slice_is(key, "_ct") ||
+           slice_is(key, "_c") || slice_is(key, "_r") || slice_is(key, "flops") ||
+           slice_is(key, "program_id") || slice_is(key, "symbol_id");
+}
+
+static uint8_t is_hidden_event(struct slice name)
+{
+    return xla_is_internal(name);
 }
 
 static bool visit_plane(void *context, const struct xplane *plane)
@@ -134,7 +160,12 @@ static bool visit_plane(void *context, const struct xplane *plane)
                      : is_device_plane(plane) && plane->id + 1 < HOST_PID
                          ? (uint32_t)plane->id + 1
                          : HOST_PID + ++converter->other_planes;
-    return true;
+    free(converter->arg_positions);
+    converter->arg_positions = calloc(plane->stats.all.count + 1, sizeof *converter->arg_positions);
+    return (converter->arg_positions &&
+            metadata_note_names(&plane->events, is_hidden_event, &converter->hidden_events) &&
+            metadata_note_names(&plane->stats, is_hidden_stat, &converter->hidden_stats)) ||
+           fail_memory(converter->error);
 }
 
 static struct slice name_of_line(const struct xline *line)
@@ -157,7 +188,7 @@ static bool visit_line(void *context, const struct xplane *plane, const struct x
     struct converter *converter = context;
     converter->earlier_overflow += (uint32_t)converter->overflow.threads.count;
     overflow_free(&converter->overflow);
-    converter->open.count = 0;
+    converter->open.count = converter->head_size = 0;
     converter->tid = converter->line_tid =
         (uint32_t)(line->display_id ? line->display_id : line->id);
     converter->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
@@ -209,28 +240,19 @@ static void write_number(struct buffer *out, const struct xstat *stat)
         buffer_printf(out, "%" PRIu64, stat->number);
 }
 
-/* xprof's trace viewer leaves these out too. */
-static bool is_hidden(struct slice key)
-{
-    return slice_is(key, "_pt") || slice_is(key, "_p") || slice_is(key, "_ct") ||
-           slice_is(key, "_c") || slice_is(key, "_r") || slice_is(key, "flops") ||
-           slice_is(key, "program_id") || slice_is(key, "symbol_id");
-}
-
 /* Adds a stat that is shown to the event's args. Of two with one id, the later counts. */
 static ALWAYS_INLINE bool collect_stat(struct converter *converter, const struct xstat *stat)
 {
-    if (stat->key.size == 0 || stat->type == 0 || is_hidden(stat->key))
+    if (stat->type == 0 || converter->hidden_stats.items[stat->entry])
         return true;
-    /* The map is never emptied, so a position in it may be from an earlier event. */
-    uint32_t at = map_get(&converter->arg_positions, stat->id);
-    if (at < converter->args.count && converter->args.items[at].id == stat->id) {
-        converter->args.items[at] = *stat;
+    /* The positions are never reset, so one may be from an earlier event. */
+    uint32_t *at = &converter->arg_positions[stat->entry];
+    if (*at < converter->args.count && converter->args.items[*at].id == stat->id) {
+        converter->args.items[*at] = *stat;
         return true;
     }
-    return (at == converter->args.count ||
-            map_put(&converter->arg_positions, stat->id, (uint32_t)converter->args.count)) &&
-           VECTOR_PUSH(&converter->args, *stat);
+    *at = (uint32_t)converter->args.count;
+    return VECTOR_PUSH(&converter->args, *stat);
 }
 
 static bool collect_stats(struct converter *converter, const struct xplane *plane,
@@ -266,7 +288,7 @@ static bool visit_event(void *context, const struct xplane *plane, const struct 
 {
     struct converter *converter = context;
     struct slice name = event->name;
-    if (converter->skips_line || xla_is_internal(name))
+    if (converter->skips_line || converter->hidden_events.items[event->entry])
         return true;
     struct short_string placeholder;
     if (name.size == 0) {
@@ -341,6 +363,7 @@ static bool convert_device(struct converter *converter, struct slice entry)
 
 static bool convert_event(struct converter *converter, struct slice event)
 {
+    converter->head_size = 0;
     converter->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
     converter->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
     struct range time = in_nanoseconds(proto_get(event, OLD_EVENT_START).value,

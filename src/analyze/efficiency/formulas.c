@@ -218,14 +218,13 @@ static bool attention(const struct formula *formula, const struct inputs *inputs
 /* The result's sizes are kept from the last dimension to the first, as broadcasting aligns them. */
 static void broadcast(struct tensor *result, const struct tensor *tensor)
 {
-    result->elements = 1;
-    for (size_t i = 0; i < MAX(result->rank, tensor->rank); i++) {
-        double size = i < tensor->rank ? tensor->sizes[tensor->rank - 1 - i] : 1;
+    for (size_t i = 0; i < tensor->rank; i++)
         if (i >= result->rank || result->sizes[i] == 1)
-            result->sizes[i] = size;
-        result->elements *= result->sizes[i];
-    }
+            result->sizes[i] = tensor->sizes[tensor->rank - 1 - i];
     result->rank = MAX(result->rank, tensor->rank);
+    result->elements = 1;
+    for (size_t i = 0; i < result->rank; i++)
+        result->elements *= result->sizes[i];
 }
 
 static bool streaming(const struct formula *formula, const struct inputs *inputs, struct work *work)
