@@ -255,7 +255,7 @@ def advice(bench: Bench) -> None:
 def scanners(bench: Bench) -> None:
     """A CPU that lacks a scanner runs its fastest in that one's place."""
     bench.link(inputs.tiled(bench.scratch / "trace.json", 1000))
-    names = ("portable", "sse2", "avx2", "avx512")
+    names = ("portable", "avx2", "avx512")
     table(f"By scanner, on {bench.size()}", "Command", *(f"`{name}`" for name in names))
     for label, command in (("`check`", CHECK), ("`repair`", REPAIR)):
         results = bench.measure(*(f"TRACEFIX_SCANNER={name} {command} in" for name in names))

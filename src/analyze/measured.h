@@ -63,6 +63,7 @@ void measured_free(struct measured *measured);
 struct measure_options {
     size_t rows; /* of a table that ranks names */
     unsigned threads;
+    bool is_brief;                  /* without the tree, modules and efficiency */
     bool with_intervals;            /* for a timeline */
     struct peaks peaks;             /* those that the user gave */
     const question_list *questions; /* may be NULL */

@@ -59,6 +59,13 @@ static inline struct table *table_of(const struct measurement *measurement, enum
     return &measurement->measured->tables[id];
 }
 
+/* Whether a table that is much work is not wanted. It is then marked as cut. */
+static inline bool leaves_out_detail(const struct measurement *measurement, enum table_id id)
+{
+    table_of(measurement, id)->is_cut |= measurement->options.is_brief;
+    return measurement->options.is_brief;
+}
+
 /* The text of a name, or nothing for NONE. */
 static inline struct slice name_text(const struct trace *trace, uint32_t name)
 {

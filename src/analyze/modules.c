@@ -119,6 +119,8 @@ static bool fill_table(const struct modules *modules)
 
 bool measure_modules(struct measurement *measurement)
 {
+    if (leaves_out_detail(measurement, TABLE_MODULES))
+        return true;
     const struct structure *structure = measurement->structure;
     if (!(structure->kinds & (KIND_BIT(KIND_MODULE) | KIND_BIT(KIND_LIGHTNING_MODULE))))
         return true;

@@ -171,6 +171,8 @@ static bool weigh_nodes(const struct measurement *measurement, double *weights, 
 
 bool measure_tree(struct measurement *measurement)
 {
+    if (leaves_out_detail(measurement, TABLE_TREE))
+        return true;
     const struct structure *structure = measurement->structure;
     struct table *table = table_of(measurement, TABLE_TREE);
     double *weights = calloc(structure->nodes.count + 1, sizeof *weights);

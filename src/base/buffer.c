@@ -65,10 +65,14 @@ const char *buffer_text(struct buffer *buffer)
 
 char *buffer_take(struct buffer *buffer)
 {
-    const char *text = buffer_text(buffer);
-    char *copy = buffer->failed ? NULL : strdup(text);
+    /* A report can take hundreds of MB, so it is handed over and not copied. */
+    char *text = buffer_reserve(buffer, 1) ? realloc(buffer->data, buffer->size + 1) : NULL;
+    if (text) {
+        text[buffer->size] = '\0';
+        buffer->data = NULL;
+    }
     buffer_free(buffer);
-    return copy;
+    return text;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -154,7 +154,8 @@ static bool read_texts(struct importer *importer, const struct event *event, str
     if (importer->name.failed)
         return false;
     /* Frames are most of a trace that has them, and have nothing that is measured. */
-    return (!wants_all && kind_in(span->kind, PYTHON_KINDS)) ||
+    return importer->builder.options.arguments == ARGUMENTS_NONE ||
+           (!wants_all && kind_in(span->kind, PYTHON_KINDS)) ||
            read_json_arguments(&importer->arguments, &importer->builder, event, span);
 }
 

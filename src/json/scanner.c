@@ -53,22 +53,24 @@ static void fill_tables(void)
             if (mask & BIT(position))
                 kept_positions[mask][kept_count[mask]++] = position;
 }
+#endif
 
-static const char *baseline_skip_plain(const char *p)
+#ifdef PROBE_NEON
+static const char *neon_skip_plain(const char *p)
 {
     while (probe_plain(p) == PROBE_SIZE)
         p += PROBE_SIZE;
     return p + probe_plain(p);
 }
 
-static const char *baseline_skip_space(const char *p)
+static const char *neon_skip_space(const char *p)
 {
     while (probe_space(p) == PROBE_SIZE)
         p += PROBE_SIZE;
     return p + probe_space(p);
 }
 
-static size_t baseline_count_newlines(struct slice text)
+static size_t neon_count_newlines(struct slice text)
 {
     size_t count = 0;
     for (size_t i = 0; i < text.size; i += PROBE_SIZE) {
@@ -78,9 +80,7 @@ static size_t baseline_count_newlines(struct slice text)
     }
     return count;
 }
-#endif
 
-#ifdef PROBE_NEON
 static size_t neon_squeeze(char *out, struct slice text)
 {
     uint8_t *to = (uint8_t *)out;
@@ -99,18 +99,12 @@ static size_t neon_squeeze(char *out, struct slice text)
     return (size_t)(to - (uint8_t *)out);
 }
 
-static const struct scanner baseline = {"neon", baseline_skip_plain, baseline_skip_space,
-                                        baseline_count_newlines, neon_squeeze};
-#endif
-
-#ifdef PROBE_X86
-/* SSE2 has no byte shuffle to squeeze with. */
-static const struct scanner baseline = {"sse2", baseline_skip_plain, baseline_skip_space,
-                                        baseline_count_newlines, portable_squeeze};
+static const struct scanner neon = {"neon", neon_skip_plain, neon_skip_space, neon_count_newlines,
+                                    neon_squeeze};
 #endif
 
 static pthread_once_t cpu_was_examined = PTHREAD_ONCE_INIT;
-static const struct scanner *available[5];
+static const struct scanner *available[4];
 static const struct scanner *_Atomic chosen;
 
 static void examine_cpu(void)
@@ -119,7 +113,9 @@ static void examine_cpu(void)
     available[count++] = &portable;
 #ifdef PROBE_VECTORS
     fill_tables();
-    available[count++] = &baseline;
+#endif
+#ifdef PROBE_NEON
+    available[count++] = &neon;
 #endif
 #ifdef PROBE_X86
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))

@@ -124,15 +124,6 @@ void tree_add_real(struct node parent, const char *key, double number)
     add(parent, key, isfinite(number) ? cJSON_CreateNumber(number) : cJSON_CreateNull());
 }
 
-void tree_add_printed(struct node parent, const char *key, struct node root)
-{
-    struct buffer text = {0};
-    tree_print(root, true, &text);
-    add(parent, key, cJSON_CreateRaw(buffer_text(&text)));
-    *parent.failed |= text.failed;
-    buffer_free(&text);
-}
-
 void tree_add_flag(struct node parent, const char *key, bool value)
 {
     add(parent, key, cJSON_CreateBool(value));

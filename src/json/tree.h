@@ -46,8 +46,6 @@ void tree_add_whole(struct node parent, const char *key, int64_t number);
 void tree_add_number(struct node parent, const char *key, double number);
 /* Here it is NAN that becomes null. */
 void tree_add_real(struct node parent, const char *key, double number);
-/* Adds a whole tree as its text, which takes far less memory than its nodes, and frees it. */
-void tree_add_printed(struct node parent, const char *key, struct node root);
 void tree_add_flag(struct node parent, const char *key, bool value);
 
 #endif

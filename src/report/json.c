@@ -6,6 +6,9 @@
 #include "report/formats.h"
 #include "report/ranks_json.h"
 
+/* Past this, each file is one line, which takes a quarter less. */
+#define MOST_INDENTED_FILES 256
+
 static void add_strings(struct node parent, const char *key, const string_list *list)
 {
     struct node array = tree_add_array(parent, key);
@@ -98,8 +101,8 @@ void render_verdict(const struct file_report *file, struct buffer *out)
     tree_print(root, false, out);
 }
 
-static void add_file(struct node files, const struct tracefix_report *report,
-                     const struct file_report *file)
+static void print_file(const struct tracefix_report *report, const struct file_report *file,
+                       struct buffer *out)
 {
     bool failed = false;
     struct node object = tree_new(&failed);
@@ -118,7 +121,27 @@ static void add_file(struct node files, const struct tracefix_report *report,
     add_figures(object, report, file);
     if (report->shards > 1)
         add_digests(add_shard_facts(object, file), file);
-    tree_add_printed(files, NULL, object);
+    tree_print(object, report->files.count <= MOST_INDENTED_FILES, out);
+}
+
+/* The files are nearly all of a large report, so each goes straight into its place in the rest. */
+static void print_with_files(struct node root, const struct tracefix_report *report,
+                             struct buffer *out)
+{
+    struct buffer rest = {0};
+    tree_print(root, true, &rest);
+    const char *text = buffer_text(&rest);
+    const char *files = strchr(text, '[');
+    out->failed |= rest.failed;
+    if (files) {
+        buffer_add(out, slice_between(text, files + 1));
+        VECTOR_EACH (const struct file_report, file, &report->files) {
+            buffer_puts(out, file == report->files.items ? "" : ",\n");
+            print_file(report, file, out);
+        }
+        buffer_printf(out, "%s\n", files + 1);
+    }
+    buffer_free(&rest);
 }
 
 static void add_runs(struct node root, const struct tracefix_report *report)
@@ -158,9 +181,7 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     struct node root = tree_new(&failed);
     add_count(root, "version", REPORT_VERSION);
     add_count(root, "status", tracefix_report_status(report));
-    struct node files = tree_add_array(root, "files");
-    VECTOR_EACH (const struct file_report, file, &report->files)
-        add_file(files, report, file);
+    tree_add_array(root, "files"); /* it must be the first array */
     add_findings(root, &report->findings, report_is_of_writing(report));
     if (report->replaced.count > 0)
         add_strings(root, "would_replace", &report->replaced);
@@ -189,6 +210,5 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
     if (report->shards > 1)
         add_shard(root, report);
 
-    tree_print(root, true, out);
-    buffer_putc(out, '\n');
+    print_with_files(root, report, out);
 }

@@ -124,9 +124,9 @@ static struct import_options import_options_of(const struct input_file *input)
     return (struct import_options){
         .threads = input->threads,
         .with_names = measures || infers,
-        .arguments = input_wants_view(input) ? ARGUMENTS_ALL
-                     : measures              ? ARGUMENTS_MEASURED
-                                             : ARGUMENTS_NONE,
+        .arguments = input_wants_view(input)                         ? ARGUMENTS_ALL
+                     : measures && !input_is_measured_briefly(input) ? ARGUMENTS_MEASURED
+                                                                     : ARGUMENTS_NONE,
         .infer_steps = infers,
         .finds_loop = measures && !options->ignored[RULE_INFERRED_STEPS],
         .makes_iterations_steps = adds_steps && findings_want(&rules, RULE_ITERATIONS_HIDDEN),

@@ -112,4 +112,7 @@ bool input_consider(struct input_file *input);
 
 void input_close(struct input_file *input);
 
+/* Among very many files, one gets its detail only if an option asks for that. */
+bool input_is_measured_briefly(const struct input_file *input);
+
 #endif

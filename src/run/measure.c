@@ -80,6 +80,17 @@ static size_t most_nodes_kept(const struct job *job)
     return has_all_ranks && files > 1 && files <= MAX_REPLAYED_FILES ? MAX_KEPT_NODES / files : 0;
 }
 
+bool input_is_measured_briefly(const struct input_file *input)
+{
+    const struct tracefix_options *options = options_of(input);
+    VECTOR_EACH (const struct budget, budget, &options->budgets)
+        if (budget->subject == BUDGET_MFU)
+            return false;
+    return has_many_files(input->job) && !input_wants_view(input) && options->tables == 0 &&
+           options->top == 0 && !options->shapes && !options->graphs_from &&
+           input->job->command != TRACEFIX_EXPORT;
+}
+
 static bool work_out_figures(void *context)
 {
     struct input_file *input = context;
@@ -91,6 +102,7 @@ static bool work_out_figures(void *context)
     struct measure_options measuring = {
         .rows = MAX(options->top, is_one_of_many ? TABLE_ROWS_OF_MANY_FILES : TABLE_ROWS),
         .threads = input->threads,
+        .is_brief = input_is_measured_briefly(input),
         .with_intervals = input_wants_view(input),
         .questions = &options->questions,
         .world_size = input->notes.header.world_size,
@@ -119,7 +131,7 @@ static void forget_figures(struct input_file *input)
 
 bool input_check_and_measure(struct input_file *input)
 {
-    if (needs_figures(input) && !read_graph_sources(input))
+    if (needs_figures(input) && !input_is_measured_briefly(input) && !read_graph_sources(input))
         return false;
     /* No figure depends on a rule, so the two can be worked out side by side. */
     bool ok = team_run_both(threads_worth_using(&input->trace, input->threads), apply_rules,

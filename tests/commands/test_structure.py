@@ -382,6 +382,17 @@ def random_job(chance):
     return trace(*events, steps=[])
 
 
+class ManyFiles(Case):
+    def test_they_get_their_detail_only_if_it_is_asked_for(self):
+        for rank in range(257):
+            self.write(f"logs/{rank}.pt.trace.json", trace(steps=[1], rank=rank, world=257))
+        for options, has_tree in (((), False), (("--tables", "tree"), True)):
+            measured = self.report("summary", *options, "logs")["files"][9]["measured"]
+            self.assertEqual(
+                [bool(measured["tree"]), "tree" in measured["cut"]], [has_tree, not has_tree]
+            )
+
+
 class Properties(Measuring):
     def test_everything_adds_up(self):
         for seed in range(25):

@@ -246,6 +246,8 @@ static bool find_points(const struct measurement *measurement, struct roofline *
 
 bool measure_efficiency(struct measurement *measurement)
 {
+    if (leaves_out_detail(measurement, TABLE_EFFICIENCY))
+        return true;
     if (!is_understood(measurement->trace))
         return true;
     struct roofline roofline = {0};
