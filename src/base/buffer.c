@@ -66,7 +66,9 @@ const char *buffer_text(struct buffer *buffer)
 char *buffer_take(struct buffer *buffer)
 {
     /* A report can take hundreds of MB, so it is handed over and not copied. */
-    char *text = buffer_reserve(buffer, 1) ? realloc(buffer->data, buffer->size + 1) : NULL;
+    char *text = !buffer->failed && buffer_reserve(buffer, 1)
+                     ? realloc(buffer->data, buffer->size + 1)
+                     : NULL;
     if (text) {
         text[buffer->size] = '\0';
         buffer->data = NULL;

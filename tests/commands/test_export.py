@@ -61,14 +61,27 @@ class Exporting(Case):
         self.export(self.write("w.json", trace(rank=3, world=4)))
         self.assertIn("Wrote 15 spans of 1 file to run.sqlite", self.done.out)
         found = self.query(
-            """SELECT k.rank, k.step, k.category, k.kind, k.name, k.start, k.duration, c.name, o.name,
+            """SELECT k.rank, k.step, k.category, k.kind, k.name, k.start, k.duration,
+                c.name, o.name,
                       o.parent, tracks.device, tracks.tid
                FROM spans k JOIN spans c ON c.id = k.launch JOIN spans o ON o.id = c.parent
                JOIN tracks ON tracks.id = k.track ORDER BY k.start"""
         )
         expected = [
-            (3, step, "Kernel", "kernel", "gemm", 10**6 * step + 400_000, 400_000)
-            + ("cudaLaunchKernel", "aten::mm", None, 0, 7)
+            (
+                3,
+                step,
+                "Kernel",
+                "kernel",
+                "gemm",
+                10**6 * step + 400000,
+                400000,
+                "cudaLaunchKernel",
+                "aten::mm",
+                None,
+                0,
+                7,
+            )
             for step in (1, 2, 3)
         ]
         self.assertEqual(found, expected)
@@ -107,7 +120,8 @@ class Exporting(Case):
             self.assertTrue(summed)
             self.assertEqual(summed, sorted(stored))
             self.assertEqual(summed, sorted(shown))
-        outside = """SELECT COUNT(*) FROM spans c JOIN spans p ON p.id = c.parent WHERE c.launch IS NULL
+        outside = """SELECT COUNT(*) FROM spans c JOIN spans p ON p.id = c.parent
+            WHERE c.launch IS NULL
                      AND (c.file != p.file OR c.start < p.start
                           OR c.start + c.duration > p.start + p.duration)"""
         self.assertEqual(self.query(outside), [(0,)])

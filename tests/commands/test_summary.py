@@ -9,7 +9,6 @@ from support.traces import (
     kernel,
     launch,
     operator,
-    span,
     step,
     text,
     trace,

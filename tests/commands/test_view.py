@@ -1,4 +1,4 @@
-"""What `tracefix view` answers: tracks, pieces, details and matches, on traces with known answers."""
+"""What `tracefix view` answers: tracks, pieces, details and matches, where those are known."""
 
 import gzip
 import random

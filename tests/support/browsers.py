@@ -27,7 +27,8 @@ const { app } = window;
 const isBusy = () => app.panels.current === "timeline" && !app.timeline.element.hidden &&
   app.timeline.files.length > 0 && app.timeline.element.getAttribute("aria-busy") === "true";
 (async () => {
-  for (let queue; app && (queue !== app.queue || isBusy()); await frame()) await (queue = app.queue);
+  for (let queue; app && (queue !== app.queue || isBusy()); await frame())
+    await (queue = app.queue);
   await frame();
 })().then(() => done());
 """
@@ -141,7 +142,8 @@ class Browser:
         """Of the elements that are visible."""
         return self.run(
             """return [...document.querySelectorAll(arguments[0])]
-                .filter((each) => each.getClientRects().length > 0).map((each) => each.textContent)""",
+                .filter((each) => each.getClientRects().length > 0)
+                .map((each) => each.textContent)""",
             selector,
         )
 

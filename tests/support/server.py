@@ -33,7 +33,7 @@ class Server:
             stderr=subprocess.PIPE,
             text=True,
             # A shell makes its background jobs ignore Ctrl-C, and the tests may be one.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.address = self.process.stdout.readline().strip()
         assert self.address.startswith("http://"), (self.address, self.process.communicate())

@@ -1,4 +1,4 @@
-"""Real PyTorch jobs, for the Python that has it: `torch_job.py ranks RANK`, `operators` or `cycles`."""
+"""Real PyTorch jobs: `torch_job.py ranks RANK`, `operators` or `cycles`."""
 
 import json
 import sys

@@ -11,7 +11,8 @@ TENSORFLOW = FIXTURES / "tensorflow"
 # Where the middle of the chosen span is in the window.
 CHOSEN_POINT = """(() => {
   const { file, details } = app.timeline.chosen;
-  const box = app.timeline.boxOf(file, details), origin = app.timeline.scroller.getBoundingClientRect();
+  const box = app.timeline.boxOf(file, details);
+  const origin = app.timeline.scroller.getBoundingClientRect();
   return [origin.left + (box.left + box.right) / 2, origin.top + (box.top + box.bottom) / 2];
 })()"""
 
@@ -125,7 +126,8 @@ class Pages:
         for _ in range(2):
             self.browser.click("th", "Waits")
         first = self.browser.run(
-            """return [...document.querySelectorAll("th")].find((th) => th.textContent.startsWith("Waits"))
+            """return [...document.querySelectorAll("th")]
+                .find((th) => th.textContent.startsWith("Waits"))
                 .closest("table").tBodies[0].rows[0].cells[0].textContent"""
         )
         self.assertEqual(first, "613")

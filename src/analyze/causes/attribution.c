@@ -256,13 +256,12 @@ static bool attribute(struct attributing *attributing, size_t position,
     if (!attribution)
         return false;
     attribution->time += time / sums->scopes;
-    attribution->pieces++;
     if (time > attribution->longest) {
         attribution->longest = time;
         attribution->span = wanted.span;
     }
-    if (wanted.key.kind == CAUSE_UNEXPLAINED && wanted.key.awaiting == AWAITING_HOST &&
-        wanted.brevity == NOT_BRIEF)
+    if (activity == ACTIVITY_NONE && wanted.key.kind == CAUSE_UNEXPLAINED &&
+        wanted.key.awaiting == AWAITING_HOST && wanted.brevity == NOT_BRIEF)
         add_unexplained(attributing, sums, step, part);
     uint32_t number = (uint32_t)(attribution - diagnosis->attributions.items);
     return !measurement->options.with_intervals ||

@@ -69,7 +69,6 @@ struct attribution {
     uint8_t slow;  /* 0 in an ordinary step; else 1 more than the step's place among the slow */
     bool is_inner; /* it was spread below its node, which now stands for it */
     double time, longest;
-    uint64_t pieces;
 };
 
 /* The name that most of a cause's time has in its location, if any has half. */
