@@ -59,7 +59,7 @@ enum kernel_class class_of_kernel(struct slice symbol, struct slice operation)
 static struct slice operation_of(const struct measurement *measurement, const struct span *kernel)
 {
     const struct trace *trace = measurement->trace;
-    if (!trace->is_xla)
+    if (!work_describes_itself(trace))
         return name_text(trace, location_of(measurement->structure, kernel).operation);
     struct slice arguments = arguments_of(&trace->arguments, span_position(trace, kernel));
     struct slice category = without_quotes(json_member(arguments, "hlo_category"));
@@ -74,7 +74,7 @@ bool classify_kernels(struct measurement *measurement)
     bool ok = measurement->classes;
     for (size_t i = 0; ok && i < trace->device_ops.count; i++) {
         const struct span *span = work_span(trace, &trace->device_ops.items[i]);
-        uint32_t operation = trace->is_xla
+        uint32_t operation = work_describes_itself(trace)
                                  ? argument_set_of(&trace->arguments, span_position(trace, span))
                                  : location_of(measurement->structure, span).operation;
         uint64_t key = (uint64_t)span_name(trace, span) << 32 | operation;

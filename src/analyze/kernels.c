@@ -43,7 +43,7 @@ struct kernel_sums {
 static struct location origin_of(const struct measurement *measurement, const struct span *kernel)
 {
     const struct trace *trace = measurement->trace;
-    if (!trace->is_xla)
+    if (!work_describes_itself(trace))
         return location_of(measurement->structure, kernel);
     return (struct location){.operation =
                                  argument_set_of(&trace->arguments, span_position(trace, kernel))};
@@ -72,7 +72,7 @@ static bool sum_kernels(const struct measurement *measurement, struct kernel_sum
         /* Adding a little lets a kernel of no length decide its class too. */
         sums[share.symbol].class_times[work_class(measurement, span)] += share.time + 1;
         /* One that was launched before the recording began says nothing about its origin. */
-        if (!trace->is_xla && !parent_of(measurement->structure, span))
+        if (!work_describes_itself(trace) && !parent_of(measurement->structure, span))
             continue;
         struct location origin = origin_of(measurement, span);
         uint64_t key = hash_pair(share.symbol, origin.operation);
@@ -113,7 +113,7 @@ static void describe_origin(const struct measurement *measurement, const struct 
                             struct buffer *operation, struct buffer *source)
 {
     const struct trace *trace = measurement->trace;
-    if (!trace->is_xla) {
+    if (!work_describes_itself(trace)) {
         struct location location = location_of(measurement->structure, kernel);
         buffer_add(operation, name_text(trace, location.operation));
         buffer_add(source, name_text(trace, location.source));

@@ -102,7 +102,8 @@ static bool judge(struct replay *replay, struct buffer *why)
     double error = MAX(fabs(explained - recorded), fabs(replay->step - recorded));
     if (recorded <= 0)
         buffer_puts(why, "the step has no length");
-    else if (replay->concurrent_share > MOST_CONCURRENT && !replay->structure->trace->is_xla)
+    else if (replay->concurrent_share > MOST_CONCURRENT &&
+             !loop_dispatches(replay->structure->trace))
         buffer_puts(why, "several threads launch work independently of each other");
     else if (replay->unlaunched_time > MOST_UNLAUNCHED * replay->device_time)
         buffer_printf(why, "%.0f%% of the device's work has no launch in the trace",

@@ -77,7 +77,7 @@ static int32_t weight_of(const struct structure *structure, const struct span *s
     if (!thread)
         return 0;
     if (thread == structure->threads.loop || (node && !node->is_beside_loop))
-        return structure->trace->is_xla ? 1 : ALL_THREADS / 2;
+        return loop_dispatches(structure->trace) ? 1 : ALL_THREADS / 2;
     return thread_does_the_work(structure->trace, thread);
 }
 

@@ -490,7 +490,7 @@ static bool add_demands_of_loop(struct replay *replay, range_list *room)
 {
     const struct structure *structure = replay->structure;
     room->count = 0;
-    if (structure->trace->is_xla)
+    if (loop_dispatches(structure->trace))
         return VECTOR_PUSH(&replay->demands, (struct demand){INT64_MIN, 1}) &&
                list_idle_loop(structure, room) && ranges_normalize(room) &&
                add_demands(replay, room, -1);

@@ -66,15 +66,8 @@ bool ranges_intersect(range_list *list, const range_list *other)
 /* How many of the list end at or before a time. */
 static size_t count_ended(const range_list *list, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = list->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (list->items[middle].end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    PARTITION_POINT(at, 0, list->count, list->items[at].end <= time);
+    return at;
 }
 
 int64_t ranges_cover(const range_list *list, struct range range)

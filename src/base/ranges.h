@@ -2,6 +2,7 @@
 #ifndef BASE_RANGES_H
 #define BASE_RANGES_H
 
+#include "base/search.h"
 #include "base/vector.h"
 
 struct range {

@@ -358,7 +358,7 @@ bool find_host_waits(const struct structure *structure, const struct streams *st
         count_launches(&search);
         find_blocking_calls(&search);
     }
-    if (streams->count > 0 && search.trace->is_xla)
+    if (streams->count > 0 && loop_dispatches(search.trace))
         find_waits_for_results(&search);
     find_waits_for_collectives(&search);
     find_waits_for_input(&search);

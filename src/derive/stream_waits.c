@@ -135,7 +135,8 @@ static bool infer_waits(struct inference *inference)
                 return false;
         }
         /* TensorFlow and JAX record no call that makes a stream wait. */
-        bool may_wait = follows_barrier || is_graph(launch) || !launch || streams->trace->is_xla;
+        bool may_wait =
+            follows_barrier || is_graph(launch) || !launch || loop_dispatches(streams->trace);
         int64_t ready = MAX(state->previous_end, launch ? launch->end : INT64_MIN);
         if (may_wait && !wait_for_what_just_ended(inference, op, ready))
             return false;

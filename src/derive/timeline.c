@@ -5,15 +5,8 @@
 
 size_t step_ending_after(const struct scope *scope, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = scope->steps.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (scope->steps.items[middle].bounds.end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    PARTITION_POINT(at, 0, scope->steps.count, scope->steps.items[at].bounds.end <= time);
+    return at;
 }
 
 /* The host turns to a step when the one before ends, or earlier if it runs ahead of its device. */
@@ -27,15 +20,8 @@ const struct step *step_on_host(const struct timeline *timeline, int64_t time)
     if (timeline->scopes.count == 0 || !ranges_contain(&timeline->host, time))
         return NULL;
     const step_list *steps = &timeline->scopes.items[0].steps;
-    size_t low = 0;
-    for (size_t high = steps->count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        if (start_on_host(&steps->items[middle]) <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &steps->items[low];
+    PARTITION_POINT(next, 1, steps->count, start_on_host(&steps->items[next]) <= time);
+    return &steps->items[next - 1];
 }
 
 const struct scope *scope_of_device(const struct timeline *timeline, uint32_t device)

@@ -6,8 +6,8 @@
 #include "import/masking.h"
 #include "privacy/mask.h"
 
-/* Kinds of step and pools of memory. Any more share the first label. */
 #define LONGEST_NAME (64 * KIB)
+/* Kinds of step and pools of memory. Any more share the first label. */
 #define MAX_LABELS 256
 #define LONGEST_LABEL 64
 
@@ -38,12 +38,12 @@ static uint32_t add_label(struct trace *trace, struct slice label)
     return is_full && number == NONE ? 0 : number;
 }
 
-static bool add_name(struct builder *builder, struct slice name, uint32_t likeness)
+static bool add_name(struct builder *builder, struct slice name, uint32_t name_hint)
 {
     struct trace *trace = builder->trace;
     struct names *names = &trace->names;
     name = utf8_prefix(name, LONGEST_NAME);
-    uint32_t *likely = &builder->likely_names[likeness % COUNT_OF(builder->likely_names)];
+    uint32_t *likely = &builder->likely_names[name_hint % COUNT_OF(builder->likely_names)];
     if (slice_equal(names_get(names, *likely), name))
         return VECTOR_PUSH(&trace->span_names, *likely);
     bool is_full = names->ends.count >= MAX_NAMES || names->text.size + name.size > MAX_NAMES_SIZE;
@@ -113,7 +113,7 @@ bool builder_add_span(struct builder *builder, const struct new_span *span)
     struct slice name = kind_in(span->kind, MARKER_KINDS) ? span->step_label : span->name;
     if (!add_references(trace, span, added) ||
         (trace->has_names &&
-         !(add_name(builder, name, span->likeness) && add_arguments(trace, span))))
+         !(add_name(builder, name, span->name_hint) && add_arguments(trace, span))))
         return fail_memory(builder->error);
     trace->spans.count++;
     builder_track(builder, span->track)->capacity++;

@@ -21,7 +21,7 @@ struct builder {
     struct import_options options;
     struct error *error;
     struct map devices_by_number;
-    uint32_t likely_names[4096]; /* by the low bits of a span's `likeness` */
+    uint32_t likely_names[4096]; /* by the low bits of a span's `name_hint` */
 };
 
 /* A span as an importer has read it. Fields that its kind does not use are ignored. */
@@ -31,7 +31,7 @@ struct new_span {
     enum kind kind;
     unsigned flags;
     struct slice name;
-    uint32_t likeness; /* spans that share it mostly share their name, which spares a search */
+    uint32_t name_hint; /* spans that share it mostly share their name, which spares a search */
     uint32_t external_id, correlation;
     uint16_t frame_id, frame_parent;
     struct kernel_detail detail;

@@ -197,7 +197,7 @@ static bool prepare_unknown(struct preparer *preparer, const struct event *event
     return true;
 }
 
-/* Also for an event of another thread, or another era, than the last of its shape. */
+/* Also for an event of another thread, or with other leading digits, than the last of its shape. */
 static bool prepare_without_recipe(struct preparer *preparer, const struct event *event,
                                    struct event_entry *entry, struct known_shape *known)
 {
@@ -225,10 +225,10 @@ static ALWAYS_INLINE bool prepare_entry(struct preparer *preparer, const struct 
     if (!known->has_recipe || !recipe_fits(recipe, text))
         return prepare_without_recipe(preparer, event, entry, known);
 
-    /* A day is a whole number of eras, so the date is the same too. */
+    /* A day is a whole number of units, so the date is the same too. */
     struct event_info *info = &entry->info;
     bool has_fraction = false;
-    info->start = recipe->era_start + time_digits_read(&recipe->start, text, &has_fraction);
+    info->start = recipe->leading_time + time_digits_read(&recipe->start, text, &has_fraction);
     if (recipe->duration.whole.count > 0)
         info->duration = time_digits_read(&recipe->duration, text, &has_fraction);
     info->flags =

@@ -25,15 +25,8 @@ struct clock_check {
 static struct range allowed_shift(const struct clock_check *check, const struct span *work,
                                   const struct span *launch)
 {
-    size_t low = 0;
-    for (size_t high = check->waits.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (check->waits.items[middle].start < launch->end)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    int64_t most = low < check->waits.count ? check->waits.items[low].end - work->end : INT64_MAX;
+    PARTITION_POINT(at, 0, check->waits.count, check->waits.items[at].start < launch->end);
+    int64_t most = at < check->waits.count ? check->waits.items[at].end - work->end : INT64_MAX;
     return (struct range){launch->start - work->start, most};
 }
 

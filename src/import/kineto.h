@@ -1,4 +1,4 @@
-/* The categories and names that PyTorch's profiler writes, in every era's spelling. */
+/* The categories and names that PyTorch's profiler writes, in every release's spelling. */
 #ifndef IMPORT_KINETO_H
 #define IMPORT_KINETO_H
 

@@ -30,15 +30,9 @@ static uint32_t find_work(struct work_table *table, uint32_t correlation)
         low -= MIN(step, low);
     for (size_t step = 1; high < table->count && id_at(table, high) < correlation; step *= 2)
         high += MIN(step, table->count - high);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (id_at(table, middle) < correlation)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    table->last = low;
-    return low < table->count && id_at(table, low) == correlation ? table->order[low] : NONE;
+    PARTITION_POINT(at, low, high, id_at(table, at) < correlation);
+    table->last = at;
+    return at < table->count && id_at(table, at) == correlation ? table->order[at] : NONE;
 }
 
 /* What the quick join by correlation id leaves to do. */

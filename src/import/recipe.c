@@ -1,7 +1,7 @@
 #include "import/recipe.h"
 
 /* What eight digits of microseconds can count, in nanoseconds. */
-#define ERA (100 * SECOND)
+#define LEADING_UNIT (100 * SECOND)
 
 static void excerpt_retake(struct excerpt *excerpt, const char *event)
 {
@@ -26,29 +26,29 @@ static bool locate_digits(struct digit_run *run, const struct event *event, stru
     return count == 0 || (count == text.size && count <= LONGEST_DIGIT_RUN);
 }
 
-/* The field must be a number, or missing. `era` gets the digits that are left over. */
+/* The field must be a number, or missing. `leading` gets the digits that are left over. */
 static bool locate_time(struct time_digits *time, const struct event *event, enum field field,
-                        struct slice *era)
+                        struct slice *leading)
 {
     struct slice decimals = event_value(event, field);
     struct slice whole = decimals;
     slice_split(&decimals, '.', &whole);
-    *era = (struct slice){whole.at, whole.size - MIN(whole.size, LONGEST_DIGIT_RUN)};
+    *leading = (struct slice){whole.at, whole.size - MIN(whole.size, LONGEST_DIGIT_RUN)};
     if (count_digits(whole) < whole.size || count_digits(decimals) < decimals.size ||
         decimals.size > 3)
         return false;
     time->point = decimals.size > 0 ? (uint32_t)(decimals.at - event->text) - 1 : 0;
     time->decimal_mask = 0x0f0f0fU >> 8 * (3 - decimals.size) << 8;
-    return locate_digits(&time->whole, event, slice_from(whole, era->size));
+    return locate_digits(&time->whole, event, slice_from(whole, leading->size));
 }
 
 bool recipe_write(struct recipe *recipe, const struct event *event, enum field id,
                   enum field correlation)
 {
-    struct slice era;
-    return IS_LITTLE_ENDIAN && locate_time(&recipe->duration, event, FIELD_DUR, &era) &&
-           era.size == 0 && locate_time(&recipe->start, event, FIELD_TS, &era) &&
-           era.size <= LONGEST_DIGIT_RUN && excerpt_take(&recipe->era, event, era) &&
+    struct slice leading;
+    return IS_LITTLE_ENDIAN && locate_time(&recipe->duration, event, FIELD_DUR, &leading) &&
+           leading.size == 0 && locate_time(&recipe->start, event, FIELD_TS, &leading) &&
+           leading.size <= LONGEST_DIGIT_RUN && excerpt_take(&recipe->leading, event, leading) &&
            excerpt_take(&recipe->pid, event, event_value(event, FIELD_PID)) &&
            excerpt_take(&recipe->tid, event, event_value(event, FIELD_TID)) &&
            locate_digits(&recipe->id, event, event_value(event, id)) &&
@@ -60,9 +60,9 @@ bool recipe_refit(struct recipe *recipe, const char *event)
 {
     excerpt_retake(&recipe->pid, event);
     excerpt_retake(&recipe->tid, event);
-    excerpt_retake(&recipe->era, event);
-    struct digit_run run = {recipe->era.at, (uint8_t)recipe->era.size};
-    int64_t eras = (int64_t)digit_run_read(event, run);
-    recipe->era_start = MIN(eras, NUMBER_LIMIT / ERA) * ERA;
-    return eras < NUMBER_LIMIT / ERA;
+    excerpt_retake(&recipe->leading, event);
+    struct digit_run run = {recipe->leading.at, (uint8_t)recipe->leading.size};
+    int64_t units = (int64_t)digit_run_read(event, run);
+    recipe->leading_time = MIN(units, NUMBER_LIMIT / LEADING_UNIT) * LEADING_UNIT;
+    return units < NUMBER_LIMIT / LEADING_UNIT;
 }

@@ -24,8 +24,9 @@ struct time_digits {
 };
 
 struct recipe {
-    struct excerpt pid, tid, era; /* the era is what "ts" has before its last eight digits */
-    int64_t era_start;
+    struct excerpt pid, tid,
+        leading; /* the leading digits are what "ts" has before its last eight digits */
+    int64_t leading_time;
     struct time_digits start, duration;
     struct digit_run id, correlation;
 };
@@ -57,11 +58,12 @@ static ALWAYS_INLINE bool excerpt_fits(const struct excerpt *excerpt, const char
 bool recipe_write(struct recipe *recipe, const struct event *event, enum field id,
                   enum field correlation);
 
-/* Whether an event of its shape has the recipe's pid, tid and era. */
+/* Whether an event of its shape has the recipe's pid, tid and leading digits. */
 static ALWAYS_INLINE bool recipe_fits(const struct recipe *recipe, const char *event)
 {
     word_pair changes = excerpt_changes(&recipe->pid, event) |
-                        excerpt_changes(&recipe->tid, event) | excerpt_changes(&recipe->era, event);
+                        excerpt_changes(&recipe->tid, event) |
+                        excerpt_changes(&recipe->leading, event);
     return !(changes[0] | changes[1]);
 }
 

@@ -141,7 +141,7 @@ static bool read_event(struct importer *importer, const struct xplane *plane,
         return false;
     struct builder *builder = &importer->builder;
     struct new_span span = {in_nanoseconds(start_ps, event->duration_ps), importer->track};
-    span.likeness = event->entry;
+    span.name_hint = event->entry;
     if (builder->options.arguments != ARGUMENTS_NONE &&
         !read_xplane_arguments(&importer->arguments, builder, plane, (uint64_t)importer->planes,
                                event, &span))

@@ -18,6 +18,8 @@ struct framework {
     const char *fetch_threads;    /* those among them that fetch a batch for a running program */
     /* Patterns for the frames in which the profiler starts and stops, or NULL. */
     const char *profiler_start, *profiler_stop;
+    bool dispatches;        /* its loop hands whole programs to other threads, and may run ahead */
+    bool describes_work;    /* device work has its operation, line and FLOPs in its own arguments */
     bool marks_own_insides; /* its regions are mostly its own, and tell a user nothing */
 
     /* For advice. */

@@ -1,4 +1,4 @@
-/* What a span is, whichever tool or era wrote it. */
+/* What a span is, whichever tool or release wrote it. */
 #ifndef MODEL_KIND_H
 #define MODEL_KIND_H
 

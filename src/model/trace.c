@@ -4,29 +4,15 @@ const char *const producer_names[] = {"other", "kineto", "pytorch-legacy", "tens
 
 size_t track_count_until(const struct trace *trace, const struct track *track, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = track->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (track_span(trace, track, middle)->start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    PARTITION_POINT(at, 0, track->count, track_span(trace, track, at)->start <= time);
+    return at;
 }
 
 const struct marker *marker_before(const struct trace *trace, const marker_list *markers,
                                    int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = markers->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (marker_span(trace, &markers->items[middle])->start <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 ? &markers->items[low - 1] : NULL;
+    PARTITION_POINT(at, 0, markers->count, marker_span(trace, &markers->items[at])->start <= time);
+    return at > 0 ? &markers->items[at - 1] : NULL;
 }
 
 const struct marker *step_of_call(const struct trace *trace, const struct span *call)

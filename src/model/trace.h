@@ -206,6 +206,17 @@ static inline bool trace_is_pytorch(const struct trace *trace)
     return trace->producer == PRODUCER_KINETO || trace->producer == PRODUCER_LEGACY;
 }
 
+/* Each is as the trace's row of frameworks.def says. */
+static inline bool loop_dispatches(const struct trace *trace)
+{
+    return trace->framework && trace->framework->dispatches;
+}
+
+static inline bool work_describes_itself(const struct trace *trace)
+{
+    return trace->framework && trace->framework->describes_work;
+}
+
 /* How many of the threads at hand are worth starting, to go over a trace's spans. */
 static inline unsigned threads_worth_using(const struct trace *trace, unsigned threads)
 {

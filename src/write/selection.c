@@ -63,18 +63,12 @@ enum edge { START, END, TAIL };
 /* How many windows have this edge at or before a time. */
 static size_t count_until(const struct selection *selection, enum edge edge, int64_t time)
 {
-    size_t low = 0;
-    for (size_t high = selection->windows.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct window *window = &selection->windows.items[middle];
-        if ((edge == START ? window->host.start
-             : edge == END ? window->host.end
-                           : window->tail) <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct window *windows = selection->windows.items;
+    PARTITION_POINT(at, 0, selection->windows.count,
+                    (edge == START ? windows[at].host.start
+                     : edge == END ? windows[at].host.end
+                                   : windows[at].tail) <= time);
+    return at;
 }
 
 /* The GPU work that an event is, or is about: a flow's end, or an annotation over kernels. */

@@ -37,7 +37,7 @@ static uint32_t signature_of(struct finder *finder, uint32_t name, uint32_t argu
     const struct trace *trace = finder->trace;
     struct slice arguments = names_get(&trace->arguments.sets, argument_set);
     struct signature signature = {name, argument_set};
-    bool is_known = trace->is_xla
+    bool is_known = work_describes_itself(trace)
                         ? work_of_xla_operation(arguments, &signature.work)
                         : work_of_operator(name_text(trace, name), arguments, &signature.work);
     number = is_known ? (uint32_t)finder->calls->signatures.count : NO_FORMULA;
@@ -85,7 +85,7 @@ static struct owner owner_in_graph(struct finder *finder, const struct span *lau
 static struct owner owner_of_work(struct finder *finder, const struct span *work)
 {
     const struct structure *structure = finder->measurement->structure;
-    if (finder->trace->is_xla)
+    if (work_describes_itself(finder->trace))
         return as_owner(finder, work);
     const struct graph_match *match = graph_match_of(structure, work);
     if (match)

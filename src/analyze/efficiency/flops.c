@@ -122,7 +122,7 @@ static bool has_shapes(const struct trace *trace)
 static void explain_low_coverage(const struct trace *trace, const struct sums *sums,
                                  struct buffer *out)
 {
-    if (trace->is_xla)
+    if (work_describes_itself(trace))
         buffer_puts(out, "XLA recorded no FLOPs for much of the work");
     else if (sums->unnamed > sums->uncovered / 2)
         buffer_puts(out, "kernels in graphs have no shapes; give --graphs-from an eager run or the "

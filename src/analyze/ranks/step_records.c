@@ -28,7 +28,7 @@ static bool starts_collective(const struct trace *trace, const struct track *tra
  */
 static bool computes(const struct trace *trace, const struct span *span)
 {
-    if (span->kind != KIND_OPERATOR || !trace->has_names || trace->is_xla)
+    if (span->kind != KIND_OPERATOR || !trace->has_names || loop_dispatches(trace))
         return !(span->flags & SPAN_ANNOTATION);
     uint32_t name = span_name(trace, span);
     return name != NONE && slice_starts(names_get(&trace->names, name), "aten::");
