@@ -179,7 +179,8 @@ static bool add_pool(const struct measurement *measurement, sample_list *samples
     double *rises = calloc(steps, sizeof *rises);
     if (!rises)
         return false;
-    double growth = find_growth(samples, steps, rises);
+    /* Under --in, the rise would still be that of the whole process. */
+    double growth = structure->selected ? (double)NAN : find_growth(samples, steps, rises);
     free(rises);
     struct location leak = NO_LOCATION;
     if (growth > 0 && !find_leak(structure, samples, steps, &leak))

@@ -91,7 +91,6 @@ static bool may_hide_waits(const struct replay *replay, double window)
 /* Appends why the graph cannot be trusted, if that is so. False if memory ran out. */
 static bool judge(struct replay *replay, struct buffer *why)
 {
-    const struct replay_graph *graph = &replay->graph;
     double recorded;
     double explained;
     if (!find_recorded_step(replay, &recorded) ||
@@ -109,10 +108,7 @@ static bool judge(struct replay *replay, struct buffer *why)
         buffer_printf(why, "%.0f%% of the device's work has no launch in the trace",
                       100 * replay->unlaunched_time / replay->device_time);
     else if (replay->unexplained > MOST_UNEXPLAINED * window)
-        buffer_printf(why,
-                      "work on the device waits %s in each step for something that the trace "
-                      "does not show",
-                      format_time(replay->unexplained / (double)graph->step_ends.count).text);
+        buffer_puts(why, "work on the device waits for something that the trace does not show");
     else if (may_hide_waits(replay, window))
         buffer_puts(why, "the trace does not show whether the host works or waits while the "
                          "device is busy");

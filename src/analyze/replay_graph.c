@@ -155,6 +155,12 @@ static int by_start_of_wait(const void *first, const void *second)
                                                 : COMPARE(a->first, b->first);
 }
 
+/* Freeing memory waits too, but that is not the program's wish. */
+static bool asks_for_result(const struct trace *trace, const struct host_wait *sync)
+{
+    return !slice_find(name_text(trace, span_name(trace, &trace->spans.items[sync->span])), "Free");
+}
+
 /* Workers begin on the next batch when they have delivered one, and not when it is asked for. */
 static bool add_waits(struct build *build)
 {
@@ -167,9 +173,10 @@ static bool add_waits(struct build *build)
             !is_within(build->host, wait->blocked.end))
             continue;
         int64_t sync = wait->kind == WAIT_SYNC ? range_length(wait->blocked) : 0;
-        build->replay->blocking_syncs += sync > 0;
-        build->replay->longest_sync =
-            sync > longest_sync ? wait->span : build->replay->longest_sync;
+        bool is_asked_for = sync > 0 && asks_for_result(build->trace, wait);
+        build->replay->blocking_syncs += is_asked_for;
+        if (sync > longest_sync)
+            build->replay->longest_sync = is_asked_for ? wait->span : NONE;
         longest_sync = MAX(longest_sync, sync);
         if (wait->kind == WAIT_INPUT) {
             if (!add_entry(build, ENTRY_WORK, wait->span, MIN(delivered, wait->blocked.start)))

@@ -65,7 +65,8 @@ struct replay {
     VECTOR(struct demand) demands; /* in order of time */
     double step;
 
-    /* The syncs that had to wait, and the span of the longest or NONE. */
+    /* The syncs that waited for a result, and the span of the longest sync if it is one; or NONE.
+     */
     size_t blocking_syncs;
     uint32_t longest_sync;
 

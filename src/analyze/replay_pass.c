@@ -60,9 +60,9 @@ void pass_take_recorded(struct pass *pass)
 
 /*
  * The window holds the device's first backlog and its last tail, which a long job has only once. So
- * with a device, steps count from the end of the first. That one is taken to be
- * like the rest, unless the host alone needed longer for it. And no step is shorter than the host's
- * own time, though it may seem so while a device catches up.
+ * with a device, steps count from the end of the first. That one is taken to be no longer than the
+ * rest, unless the host alone needed longer for it. And no step is shorter than the host's own
+ * time, though it may seem so while a device catches up.
  */
 bool pass_mean_step(const struct pass *pass, double *step)
 {
@@ -88,7 +88,8 @@ bool pass_mean_step(const struct pass *pass, double *step)
         *step = fmax(completions[count] - completions[0], first_own + later_own) / (double)count;
     } else {
         double later = fmax(completions[count] - completions[1], later_own);
-        *step = (later + fmax(later / (double)(count - 1), first_own)) / (double)count;
+        double first = fmin(later / (double)(count - 1), completions[1] - completions[0]);
+        *step = (later + fmax(first, first_own)) / (double)count;
     }
     free(completions);
     return true;

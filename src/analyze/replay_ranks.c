@@ -260,7 +260,8 @@ static bool replay_changes(const struct ranks_to_replay *input, struct joint_rep
                 replay_change(joint, change, &step)
                     ? what_if_add(run, change->kind, slice_of(change->name), step)
                     : NULL;
-            if (!added || (change->advice && !(added->advice = strdup(change->advice))))
+            if (!added || (change->advice && saves_enough(run, added) &&
+                           !(added->advice = strdup(change->advice))))
                 return false;
         }
     }

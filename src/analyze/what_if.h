@@ -56,6 +56,13 @@ static inline double saving_of(const struct what_if *what_if, const struct predi
     return what_if->step - prediction->step;
 }
 
+/* Advice that would save less is not given. */
+static inline bool saves_enough(const struct what_if *what_if, const struct prediction *prediction)
+{
+    const double least_share = 0.03;
+    return saving_of(what_if, prediction) >= least_share * what_if->step;
+}
+
 /* Adds the predictions to a table of this type, the largest saving first. False without memory. */
 extern const struct table_type what_if_table;
 bool what_if_fill_table(const struct what_if *what_if, struct table *table);

@@ -76,8 +76,8 @@ static bool print_report(struct command_line *arguments, const struct tracefix_r
     unsigned style = (has_color ? TRACEFIX_COLOR : 0U) | (arguments->quiet ? TRACEFIX_QUIET : 0U);
     if (path)
         return report_file_write(
-            path, report, arguments->has_format ? arguments->format : report_file_format(path),
-            style);
+            arguments, path, report,
+            arguments->has_format ? arguments->format : report_file_format(path), style);
     char *text = tracefix_report_render(report, arguments->format, style);
     if (!text)
         return complain("out of memory");
@@ -117,7 +117,7 @@ static int run_and_report(struct command_line *arguments)
     /* The run may have written a trace under the name of a report. */
     bool ok = report_files_are_free(arguments) && print_report(arguments, report);
     for (const char *const *path = arguments->extra_reports; ok && *path; path++)
-        ok = report_file_write(*path, report, report_file_format(*path), 0);
+        ok = report_file_write(arguments, *path, report, report_file_format(*path), 0);
     for (size_t i = 0; tracefix_report_failure(report, i); i++)
         complain("%s", tracefix_report_failure(report, i));
     int status = ok ? (int)tracefix_report_status(report) : EXIT_USAGE;

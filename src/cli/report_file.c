@@ -5,6 +5,8 @@
 #include "io/files.h"
 #include "io/source.h"
 #include "report/file.h"
+#include "report/saved.h"
+#include "run/in_place.h"
 
 /*
  * A report may replace an older one. A slip such as `-o *.json` must not cost anyone a recording.
@@ -76,9 +78,51 @@ bool report_file_is_free(const struct command_line *arguments, const char *path)
     return !error.kind || complain("%s: %s", path, error.message);
 }
 
-bool report_file_write(const char *path, const struct tracefix_report *report,
-                       enum tracefix_format format, unsigned style)
+/* Whether a text starts as a report does, in any format. */
+static bool is_report(struct slice head)
+{
+    struct slice start = utf8_prefix(head, KIB);
+    struct slice first_line = start;
+    slice_split(&(struct slice){start.at, start.size}, '\n', &first_line);
+    return is_saved_report(head) ||
+           name_matches(start, "<!DOCTYPE html>*<title>tracefix*|<?xml*<testsuite*tracefix*") ||
+           name_matches(first_line, "## tracefix: *|::error *|::warning *|::notice *|"
+                                    "*: *, * event*|*: * ranks|*: * files");
+}
+
+/* Anything but an older report stays as NAME.orig, and so does the baseline of this very run. */
+static bool keep_what_is_there(const struct command_line *arguments, const char *path,
+                               struct error *error)
+{
+    struct stat status;
+    struct stat baseline;
+    if (path_descriptor(path) >= 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size == 0)
+        return true;
+    struct source source;
+    bool can_go =
+        source_open(&source, path, false, NULL, error) && is_report(buffer_slice(&source.head)) &&
+        !(arguments->options->baseline && stat(arguments->options->baseline, &baseline) == 0 &&
+          file_same(&baseline, &status));
+    source_close(&source);
+    if (can_go || error->kind)
+        return can_go;
+    char *target = path_follow_links(path);
+    char *kept = NULL;
+    bool ok = target ? keep_aside(target, &kept, error) : fail_errno(error, "cannot keep %s", path);
+    if (ok)
+        complain("what %s held is kept as %s", path, kept);
+    free(target);
+    free(kept);
+    return ok;
+}
+
+bool report_file_write(const struct command_line *arguments, const char *path,
+                       const struct tracefix_report *report, enum tracefix_format format,
+                       unsigned style)
 {
     struct error error = {0};
-    return report_write(report, format, style, path, &error) || complain("%s", error.message);
+    return (keep_what_is_there(arguments, path, &error) &&
+            report_write(report, format, style, path, &error)) ||
+           complain("%s", error.message);
 }

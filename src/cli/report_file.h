@@ -14,7 +14,8 @@ bool report_file_has_fitting_name(const char *path, bool has_format);
 bool report_file_is_free(const struct command_line *arguments, const char *path);
 
 /* Writes the file whole or not at all, and complains if not. */
-bool report_file_write(const char *path, const struct tracefix_report *report,
-                       enum tracefix_format format, unsigned style);
+bool report_file_write(const struct command_line *arguments, const char *path,
+                       const struct tracefix_report *report, enum tracefix_format format,
+                       unsigned style);
 
 #endif

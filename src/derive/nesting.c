@@ -130,7 +130,8 @@ static bool attach(struct nesting *nesting, const struct open_span *outer, const
                                .update_start = outer->update_start};
     if (span_has_trait(nesting, span, TRAIT_OPTIMIZER))
         open->update_start = start_of_update(nesting, span);
-    if (span_has_trait(nesting, span, TRAIT_BACKWARD) && open->owners.backward == NONE)
+    if (kind == NODE_OPERATOR && span_has_trait(nesting, span, TRAIT_BACKWARD) &&
+        open->owners.backward == NONE)
         open->owners.backward = position;
     if (kind == NODE_OPERATOR)
         open->owners.operation = position;

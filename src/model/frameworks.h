@@ -83,6 +83,8 @@ enum trait {
     TRAIT_COPIES,          /* an operator whose time on the host grows with its tensors */
     TRAIT_BUILDS_GRAPH,    /* a call that makes a captured graph ready to run */
     TRAIT_COMPILED_REGION, /* the code that a compiler made of one function */
+    TRAIT_LOADER_CODE,     /* a frame of the DataLoader */
+    TRAIT_STOPS_WORKERS,   /* the one among those that ends its workers */
     TRAIT_HANDS_ON, /* a stage of tf.data whose own time is a wait for what other threads make */
 };
 

@@ -270,6 +270,28 @@ static struct secret find_assigned(struct slice text, bool is_option)
     return (struct secret){secret_value(text, assignment, secrecy), key};
 }
 
+/* curl's -u name:password, and wandb's login --key x. The text starts with the word before. */
+static struct slice find_login(struct slice text, struct slice word, bool is_option)
+{
+    bool is_user = is_option && (slice_is(word, "u") || slice_is(word, "user"));
+    size_t option = slice_starts(text, "login --key") ? strlen("login --key") : word.size;
+    if ((!is_user && option == word.size) || !has_at(text, option, " =\\\"'"))
+        return EMPTY_SLICE;
+    struct assignment assignment = assignment_of(text, option, true);
+    if (assignment.value == 0)
+        return EMPTY_SLICE;
+    if (!is_user)
+        return secret_value(text, assignment, secrecy_of_key(slice_of("api_key")));
+    struct slice value =
+        value_at(first_bytes(text, assignment.value + SAMPLE_SIZE), assignment.value, " ");
+    struct slice name = EMPTY_SLICE;
+    slice_split(&value, ':', &name);
+    /* Docker's -u 1000:1000 or -u root:root is a user and a group, and -u a://b an address. */
+    bool is_other = count_digits(value) == value.size || slice_equal(name, value) ||
+                    is_one_of(value.at[0], "/\\$") || slice_is(value, REDACTED);
+    return is_other ? EMPTY_SLICE : value;
+}
+
 /* What stands so many bytes before a place, or NUL. */
 static char byte_before(struct slice text, size_t at, size_t distance)
 {
@@ -287,6 +309,8 @@ static struct secret secret_at(struct slice text, size_t at, size_t word_size)
         value = find_url_password(rest, word_size);
     bool is_inside_key =
         is_one_of(byte_before(text, at, 1), "_-") && is_alphanumeric(byte_before(text, at, 2));
+    if (value.size == 0 && !is_inside_key)
+        value = find_login(rest, first_bytes(rest, word_size), byte_before(text, at, 1) == '-');
     if (value.size > 0 || is_inside_key)
         return (struct secret){value, EMPTY_SLICE};
     return find_assigned(rest, byte_before(text, at, 1) == '-');

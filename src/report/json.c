@@ -187,6 +187,8 @@ void render_json(const struct tracefix_report *report, struct buffer *out)
         add_strings(root, "would_replace", &report->replaced);
     if (report->removed.count > 0)
         add_strings(root, "would_remove", &report->removed);
+    if (report->inside)
+        tree_add_string(root, "in", report->inside);
     add_strings(root, "failures", &report->failures);
     if (report->runs.count > 0 || report->command == TRACEFIX_SUMMARY)
         add_runs(root, report);

@@ -151,6 +151,9 @@ static bool load(const cJSON *json, struct tracefix_report *report, struct error
         return fail(error, NOT_A_REPORT);
     if (tree_whole(json, "version", 0) > REPORT_VERSION)
         return fail(error, "a later version of tracefix wrote it");
+    const char *inside = tree_string(json, "in", NULL);
+    if (inside && !(report->inside = strdup(inside)))
+        return fail_memory(error);
     for (const cJSON *file = files->child; file; file = file->next) {
         if (!VECTOR_PUSH(&report->files, (struct file_report){0}))
             return fail_memory(error);

@@ -135,6 +135,8 @@ static void add_phases(struct page *page, const struct measured *measured)
                           table_text(phases, row, "name"),
                           format_time(time / (double)measured->steps).text, 100 * time / all);
         }
+        if (side == 0 && all > (1 + 2 * NOTABLE) * measured->window)
+            buffer_puts(&text, "; more than a step, since it starts before its device");
         text.size = named > 1 ? text.size : 0;
         page_add_text(page, TONE_SOFT, &text);
     }

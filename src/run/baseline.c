@@ -141,6 +141,11 @@ static bool compare_with_summary(const struct job *job, struct tracefix_report *
         report_add_failure(report, path,
                            "there are no step times in it; a baseline is a trace, or what `summary "
                            "--format json` wrote");
+    else if (ok && strcmp(baseline->inside ? baseline->inside : "",
+                          report->inside ? report->inside : "") != 0)
+        report_add_failure(report, path,
+                           "it was saved with another --in than this run has, so their times are "
+                           "of different things");
     else if (ok)
         ok = compare_launches(report, &before, now);
     job_launches_free(&before);

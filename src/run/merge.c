@@ -33,6 +33,8 @@ static void adopt_settings(struct merger *merger, struct tracefix_report *shard)
     report->env = shard->env;
     shard->directories = (string_list){0};
     shard->env = NULL;
+    report->inside = shard->inside;
+    shard->inside = NULL;
     merger->demands = shard->demands;
     shard->demands = NULL;
     options->env = options->env ? options->env : report->env;

@@ -113,6 +113,7 @@ def only_calls(*more):
 
 
 COMPILE = op("entire_frame_compile", 9000)
+SHUTDOWN = frame("torch/utils/data/dataloader.py(9): _shutdown_workers", 3000)
 PAGEABLE = "Memcpy HtoD (Pageable -> Device)"
 PINNED = "Memcpy HtoD (Pinned -> Device)"
 SERVED = "execute_context_0(0)_generation_4(4)"
@@ -175,6 +176,7 @@ CASES = {
     "call gc.freeze()": (steady(frame("Python GC", 3000)), steady(frame("Python GC", 30))),
     "it compiles during the steps": (later_only(COMPILE), first_only(COMPILE)),
     "warm up before recording; if it compiles": (steady(COMPILE, steps=1), steady(COMPILE)),
+    "the DataLoader starts its workers": (steady(SHUTDOWN), later_only(SHUTDOWN)),
     "the DataLoader loads": (steady(region(LOADER, 3000)), steady(region(WORKERS, 3000))),
     "the DataLoader's workers": (steady(region(WORKERS, 3000)), steady(region(WORKERS, 30))),
     "of the stages of tf.data": (
@@ -274,6 +276,14 @@ class Advice(Case):
 
     def test_allocating_gets_none(self):
         self.assertEqual(self.advice(steady(op("aten::empty", 3000))), [])
+
+    def test_workers_that_start_again_are_not_told_to_keep_up(self):
+        [advice] = self.advice(steady(region(WORKERS, 9000), SHUTDOWN))
+        self.assertIn("persistent_workers", advice)
+
+    def test_a_free_is_no_wish_for_a_result(self):
+        busy = frame("torch/a.py(1): f", 1500)
+        self.assertEqual(self.advice(recording([busy, GEMM, sync("cudaFree")]), "what_if"), [])
 
     def test_what_would_save_nothing_gets_none(self):
         def job(python):

@@ -162,3 +162,8 @@ class Recordings(Causes):
             marks=False,
         )
         self.tracefix("summary", "--baseline", "old", self.write("new", new), status=1)
+
+    def test_a_backward_pass_of_2021_is_known_by_its_nodes(self):
+        job = [op("aten::mm", 1000), op("MmBackward", 10, op("aten::mm", 2000))]
+        phases = {row["name"]: row["host"] for row in self.measured(recording(job))["phases"]}
+        self.assertEqual([phases["forward"], phases["backward"]], [4000, 8040])

@@ -65,6 +65,12 @@ class Formulas(Efficiency):
 
         self.assertEqual([flops("False"), flops("True")], [n * 16 * 1024**2 * 64 for n in (4, 2)])
 
+    def test_a_wrapper_that_lacks_an_input_leaves_it_to_the_operator_inside(self):
+        inner = shaped("aten::add", [[SIDE, SIDE], [SIDE]], 50, kernel="elementwise")
+        outer = shaped("aten::add", [[], [SIDE]], 0)
+        outer.inside = [inner]
+        self.assertEqual(self.row(outer)["bytes"], self.row(inner)["bytes"])
+
     def test_the_most_time_to_gain_comes_first(self):
         near, far = mm(150), shaped("aten::mm", [[64, 64]] * 2, 100)
         rows = self.measured(on_device([near, far]))["efficiency"]

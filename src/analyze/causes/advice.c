@@ -1,8 +1,6 @@
 /* Finds the advice that the evidence supports, and asks the replay what it would save. */
 #include "analyze/causes/evidence.h"
 
-/* Advice that would save less than this share of a step is not given. */
-#define LEAST_SAVING 0.03
 /* Smaller causes count for no advice, so that a thousand at most are looked at. */
 #define LEAST_SHARE 0.001
 /* Each takes a pass of the replay. */
@@ -161,11 +159,6 @@ static double choose_causes(struct advising *advising, size_t first)
         time += advising->diagnosis->causes.items[i].time;
     }
     return time;
-}
-
-static bool saves_enough(const struct what_if *what_if, const struct prediction *prediction)
-{
-    return saving_of(what_if, prediction) >= LEAST_SAVING * what_if->step;
 }
 
 static bool advise_on_cause(struct advising *advising, size_t position)

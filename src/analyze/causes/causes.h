@@ -90,6 +90,11 @@ struct cause {
     char *advice; /* or NULL */
 };
 
+static inline bool is_spread(const struct cause *cause)
+{
+    return cause->inner > cause->time / 4 && cause->largest->time <= cause->time / 2;
+}
+
 struct slow_step {
     size_t position; /* in the measurement's steps */
     double median;

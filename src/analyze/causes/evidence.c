@@ -55,6 +55,17 @@ static bool launches_from_unfollowed_thread(const struct structure *structure)
            unfollowed > trace->device_ops.count / 2;
 }
 
+/* Only stacks show it: a DataLoader's workers are stopped again and again. */
+static bool restarts_workers(const struct measurement *measurement)
+{
+    const struct structure *structure = measurement->structure;
+    uint64_t starts = 0;
+    for (size_t i = 0; i < structure->nodes.count; i++)
+        if (has_trait(structure, structure->nodes.items[i].name, TRAIT_STOPS_WORKERS))
+            starts = MAX(starts, measurement->tree.nodes[i].calls);
+    return starts > 1 && starts >= measurement->steps.count / 2;
+}
+
 static fact_set facts_of_operators(struct evidence *evidence)
 {
     const struct trace *trace = evidence->diagnosis->measurement->trace;
@@ -160,6 +171,7 @@ bool evidence_gather(const struct diagnosis *diagnosis, struct evidence *evidenc
         fact_if(structure->kinds & KIND_BIT(KIND_GRAPH_LAUNCH), FACT(GRAPHS)) |
         fact_if(structure->kinds & CAPTURE_KINDS, FACT(CAPTURE)) |
         fact_if(structure->kinds & KERNEL_KINDS, FACT(BESIDE_DEVICE)) |
+        fact_if(restarts_workers(measurement), FACT(RESTARTS_WORKERS)) |
         fact_if(count_graph_breaks(structure) > 0, FACT(GRAPH_BREAKS));
     return add_up_nodes(evidence);
 }
@@ -212,6 +224,14 @@ static fact_set facts_of_kernel(const struct measurement *measurement, const str
                    FACT(FAR_FROM_PEAK));
 }
 
+static bool lies_in_loader(const struct structure *structure, uint32_t node)
+{
+    while (node != NONE &&
+           !has_trait(structure, structure->nodes.items[node].name, TRAIT_LOADER_CODE))
+        node = structure->nodes.items[node].parent;
+    return node != NONE;
+}
+
 static fact_set facts_of_node(const struct evidence *evidence, const struct cause *cause)
 {
     const struct measurement *measurement = evidence->diagnosis->measurement;
@@ -224,7 +244,8 @@ static fact_set facts_of_node(const struct evidence *evidence, const struct caus
     bool is_own = cause->inner > 0 || !(BIT(cause->key.kind) & HOST_WORK_CAUSES) ||
                   evidence->own_time[position] >= NEARLY_ALL * evidence->spans_time[position];
     return fact_if(is_own, FACT(OWN_TIME)) |
-           fact_if(is_named_by_user(structure, node) || cause->inner > 0, FACT(USERS)) |
+           fact_if(is_named_by_user(structure, node) || is_spread(cause), FACT(USERS)) |
+           fact_if(lies_in_loader(structure, number), FACT(IN_LOADER)) |
            fact_if(measurement->tree.nodes[number].device_total > 0, FACT(LAUNCHES));
 }
 
@@ -241,7 +262,7 @@ fact_set facts_of_cause(const struct evidence *evidence, const struct cause *cau
         evidence->facts | facts_of_node(evidence, cause) | fact_if(cause->key.once, FACT(ONCE)) |
         fact_if(cause->key.awaiting != AWAITING_HOST, FACT(QUEUED)) |
         fact_if(cause->key.awaiting == AWAITING_GRAPH, FACT(IN_GRAPH)) |
-        fact_if(cause->inner > cause->time / 4, FACT(SPREAD)) |
+        fact_if(is_spread(cause), FACT(SPREAD)) |
         fact_if(has_trait(structure, cause->key.name, TRAIT_WAITS_FOR_RESULT), FACT(WAITS)) |
         fact_if(cause->largest->longest <= cause->time / 2, FACT(RECURS)) |
         fact_if(has_trait(structure, cause->places[PLACE_REGION].name, TRAIT_OPTIMIZER),

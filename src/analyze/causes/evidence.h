@@ -22,6 +22,7 @@ enum fact {
     FACT_TF32,
     FACT_MATH_ATTENTION, /* scaled_dot_product_attention fell back to separate operators */
     FACT_FUSED_OPTIMIZER,
+    FACT_RESTARTS_WORKERS, /* of a DataLoader, in most steps */
 
     /* Of one cause. */
     FACT_ONCE,
@@ -37,6 +38,7 @@ enum fact {
     FACT_LAUNCHES, /* an operator that launches device work */
     FACT_BESIDE_DEVICE,
     FACT_IN_OPTIMIZER,
+    FACT_IN_LOADER,         /* the DataLoader's own Python, outside any fetch */
     FACT_32_BIT_MATH,       /* a matmul or convolution */
     FACT_CONVERTS_LAYOUT,   /* for a convolution */
     FACT_UNFUSED_ATTENTION, /* a batched matmul or a softmax, where both run and none is fused */

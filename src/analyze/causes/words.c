@@ -223,7 +223,7 @@ static const char *lead_of(const struct trace *trace, const struct cause *cause,
                                                      : "gaps between kernels that are queued";
     if (kind == CAUSE_PROFILER && !*has_name)
         return "the profiler's own time";
-    if (cause->inner > cause->time / 4)
+    if (is_spread(cause))
         return "many small things in ";
     if (kind == CAUSE_REGION && trace->framework->marks_own_insides)
         return "host code in ";

@@ -54,13 +54,23 @@ static struct owner as_owner(struct finder *finder, const struct span *span)
                           position};
 }
 
+/* A wrapper's shapes can lack an input, which the operator of the same name inside it has. */
+static bool knows_more(const struct finder *finder, struct owner inner, struct owner outer)
+{
+    if (inner.signature == NO_FORMULA)
+        return false;
+    const struct signature *a = VECTOR_AT(&finder->calls->signatures, inner.signature);
+    const struct signature *b = VECTOR_AT(&finder->calls->signatures, outer.signature);
+    return a->name == b->name && a->work.bytes > b->work.bytes;
+}
+
 /* Among an operator, which may be NULL, and those around it. */
 static struct owner owner_around(struct finder *finder, const struct span *span)
 {
     struct owner owner = NO_OWNER;
     for (int level = 0; span && level < LEVELS_SEARCHED; level++) {
         struct owner outer = is_operator(finder->trace, span) ? as_owner(finder, span) : NO_OWNER;
-        owner = outer.signature == NO_FORMULA ? owner : outer;
+        owner = outer.signature == NO_FORMULA || knows_more(finder, owner, outer) ? owner : outer;
         span = parent_of(finder->measurement->structure, span);
     }
     return owner;
