@@ -19,6 +19,8 @@ static bool stat_output(const char *path, struct stat *status)
 bool is_the_input(const struct input_file *input, const char *path)
 {
     struct stat status;
+    if (!input)
+        return false;
     const struct stat *own =
         input->is_open && !input->status.st_mode ? &input->source.status : &input->status;
     return stat_output(path, &status) && S_ISREG(status.st_mode) && file_same(&status, own);
@@ -131,7 +133,7 @@ static bool judge(const struct claim *claim, size_t i, const char *path, enum st
     if (claim->input && copy_of(claim->input))
         return judge_in_copy(claim->input, path, successor, standing, claim->error);
     /* In place, the input is kept under another name before an output takes its own. */
-    if (claim->job->options->in_place && claim->input && is_the_input(claim->input, path)) {
+    if (claim->job->options->in_place && is_the_input(claim->input, path)) {
         *standing = STANDING_ABSENT;
         return true;
     }
