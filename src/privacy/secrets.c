@@ -98,7 +98,7 @@ static struct slice find_private_key(struct slice text)
     return end ? slice_between(text.at, end) : text;
 }
 
-/* The password of scheme://user:password@host. */
+/* The password of scheme://user:password@host, from the user on if that is a token. */
 static struct slice find_url_password(struct slice text, size_t scheme)
 {
     struct slice rest = slice_from(text, scheme);
@@ -106,14 +106,17 @@ static struct slice find_url_password(struct slice text, size_t scheme)
         return EMPTY_SLICE;
     const char *colon = NULL;
     const char *at = NULL;
-    for (size_t i = rest.at[1] == '/' ? 3 : 5; i < rest.size && !is_one_of(rest.at[i], "/\\ ?#");
-         i++) {
+    size_t user = rest.at[1] == '/' ? 3 : 5;
+    for (size_t i = user; i < rest.size && !is_one_of(rest.at[i], "/\\ ?#"); i++) {
         if (rest.at[i] == ':' && !colon)
             colon = rest.at + i;
         else if (rest.at[i] == '@' && colon)
             at = rest.at + i;
     }
-    struct slice password = at ? slice_between(colon + 1, at) : EMPTY_SLICE;
+    if (!at)
+        return EMPTY_SLICE;
+    bool is_token = find_token(slice_between(rest.at + user, at)).size > 0;
+    struct slice password = slice_between(is_token ? rest.at + user : colon + 1, at);
     return slice_is(password, REDACTED) ? EMPTY_SLICE : password;
 }
 
@@ -282,14 +285,15 @@ static struct slice find_login(struct slice text, struct slice word, bool is_opt
         return EMPTY_SLICE;
     if (!is_user)
         return secret_value(text, assignment, secrecy_of_key(slice_of("api_key")));
-    struct slice value =
+    struct slice password =
         value_at(first_bytes(text, assignment.value + SAMPLE_SIZE), assignment.value, " ");
     struct slice name = EMPTY_SLICE;
-    slice_split(&value, ':', &name);
+    slice_split(&password, ':', &name);
     /* Docker's -u 1000:1000 or -u root:root is a user and a group, and -u a://b an address. */
-    bool is_other = count_digits(value) == value.size || slice_equal(name, value) ||
-                    is_one_of(value.at[0], "/\\$") || slice_is(value, REDACTED);
-    return is_other ? EMPTY_SLICE : value;
+    bool is_other = count_digits(password) == password.size || slice_equal(name, password) ||
+                    is_one_of(password.at[0], "/\\$") || slice_is(password, REDACTED);
+    /* The name goes too, since some services take a token in its place. */
+    return is_other ? EMPTY_SLICE : value_at(text, assignment.value, " ");
 }
 
 /* What stands so many bytes before a place, or NUL. */

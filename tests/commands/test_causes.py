@@ -50,6 +50,16 @@ class Levels(Causes):
         job = [*MODEL, region("augment", 100, *[op("aten::flip", 20)] * 200)]
         self.assertEqual(self.causes(job, "name", "under")[0], ["aten::flip", "augment"])
 
+    def test_an_optimizer_stands_for_its_operators_unless_one_is_large(self):
+        def names(time):
+            operators = [op(f"aten::op{i}", 150) for i in range(3)]
+            step = region("Optimizer.step#Adam.step", 0, op("aten::sqrt", time), *operators)
+            return [name for [name] in self.causes([*MODEL * 3, step], "name")]
+
+        self.assertIn("Optimizer.step#Adam.step", names(150))
+        self.assertNotIn("aten::sqrt", names(150))
+        self.assertIn("aten::sqrt", names(1500))
+
     def test_a_slow_loader_names_the_function_inside_it(self):
         decode = frame("a.py(3): decode", 0, frame("<built-in function sleep>", 5000))
         job = [region(LOADER, 10, frame("torch/fetch.py(1): fetch", 10, decode)), *MODEL]
@@ -101,6 +111,11 @@ class Gaps(Causes):
     def test_a_call_that_waits_for_queued_work_is_no_slow_call(self):
         job = [run("late", 50, delay=5000), sync("cudaMemcpy")]
         self.assertEqual(self.causes(job, "kind", "name")[0], ["unexplained", "queued work"])
+
+    def test_only_brief_gaps_in_a_queue_are_the_cost_of_launching(self):
+        for gap, kind in ((70, "launch-bound"), (700, "unexplained")):
+            job = [*(run("k", 5, delay=gap if i else 1000) for i in range(60)), sync()]
+            self.assertEqual(self.causes(job, "kind", "name")[0], [kind, "queued work"])
 
 
 class Recordings(Causes):

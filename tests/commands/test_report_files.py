@@ -49,6 +49,7 @@ class Logins(Case):
         for name, is_masked in (
             ("curl -u bob:Hunter2x9 x", True),
             ("curl --user=bob:Hunter2x9", True),
+            ("git clone https://ghp" + "_" + "Hunter2x9" * 4 + ":x-oauth-basic@host/repo", True),
             ("wandb login --key Hunter2x9", True),
             ("docker run -u 1000:1000 x", False),
             ("python -u train.py", False),

@@ -46,7 +46,8 @@ def ranks(rank):
 
 def operators():
     """Prints each operator's self time, by torch and by tracefix."""
-    with profile() as profiler:
+    # One step holds everything, since torch also counts what lies outside the steps.
+    with profile() as profiler, torch.profiler.record_function("ProfilerStep#0"):
         train(network(), profiler)
     ours = {
         row["name"]: row["self"] for row in tracefix.summary(profiler, top=999).tables["operators"]

@@ -82,12 +82,12 @@ static void move_gap_cursor(struct attributing *attributing, int64_t time)
 }
 
 /* Copies do not end a gap, or the thousand copies of a checkpoint would make it launches. */
-static bool is_in_short_gap(const struct attributing *attributing)
+static bool is_in_gap_under(const struct attributing *attributing, int64_t length)
 {
     const struct gap_cursor *gaps = &attributing->gaps;
     const struct span *next = work_at(attributing, gaps->next_kernel);
     return next && gaps->last_kernel_end != INT64_MIN &&
-           host_time(attributing->trace, next).start - gaps->last_kernel_end < SHORT_GAP;
+           host_time(attributing->trace, next).start - gaps->last_kernel_end < length;
 }
 
 /* Work takes a moment to arrive after its launch, and that moment is still the host's. */
@@ -178,8 +178,10 @@ static void place_in_gap(struct attributing *attributing, struct range time,
 {
     struct cause_key *key = &attribution->key;
     move_gap_cursor(attributing, time.start);
-    bool is_short = is_in_short_gap(attributing);
     enum awaiting awaiting = awaiting_at(attributing, time.start);
+    /* A device takes its next kernel from the queue within microseconds, if nothing holds it. */
+    bool is_short =
+        is_in_gap_under(attributing, awaiting == AWAITING_QUEUE ? VERY_BRIEF_PIECE : SHORT_GAP);
     if (awaiting != AWAITING_HOST) {
         *key =
             (struct cause_key){NONE, is_short ? CAUSE_LAUNCH_BOUND : CAUSE_UNEXPLAINED, awaiting};

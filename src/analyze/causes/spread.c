@@ -110,6 +110,11 @@ static bool stands_for_subtree(const struct measurement *measurement, const stru
                                const struct subtree *subtree, double whole_model)
 {
     const struct structure *structure = measurement->structure;
+    double large = LARGE_SHARE * measurement->measured->window;
+    /* Users choose an optimizer, and not its operators, so only a large one keeps its own row. */
+    if (node->span_kind == KIND_OPTIMIZER_STEP && subtree->largest_operator < large &&
+        !subtree->is_mixed && subtree->launching < subtree->time && subtree->named == 0)
+        return subtree->time >= large / 2;
     bool can = is_named_by_user(structure, node) || node->span_kind == KIND_OPTIMIZER_STEP ||
                (node->kind == NODE_FUNCTION && has_trait(structure, node->name, TRAIT_SOURCE_LINE));
     bool is_model = subtree->operators >= MAX(whole_model, subtree->time / 2) ||
@@ -119,7 +124,7 @@ static bool stands_for_subtree(const struct measurement *measurement, const stru
         (!is_named_by_user(structure, node) && node->kind != NODE_REGION &&
          subtree->largest_child >= NEARLY_ALL * subtree->time);
     return can && !subtree->is_mixed && !is_model && !has_better_inside &&
-           subtree->small >= MAX(subtree->time / 2, LARGE_SHARE * measurement->measured->window);
+           subtree->small >= MAX(subtree->time / 2, large);
 }
 
 static void move_attribution(const struct structure *structure, const struct subtree *subtrees,

@@ -155,6 +155,9 @@ static void describe_inside(const struct measurement *measurement, const struct 
     bool is_loader = cause->key.kind == CAUSE_INPUT && cause->key.name != NONE;
     if (node == NONE || (!is_loader && cause->key.kind != CAUSE_PYTHON && cause->inner == 0))
         return;
+    /* Where the device hides most of a node, what fills the node need not fill the cause. */
+    if (!is_loader && cause->inner > 0 && cause->time < measurement->tree.nodes[node].time / 2)
+        return;
     uint32_t inner = structure->nodes.items[node].name;
     if (is_loader || cause->inner > 0)
         inner = busiest_inside(measurement, node,
@@ -225,7 +228,8 @@ static const char *lead_of(const struct trace *trace, const struct cause *cause,
         return "the profiler's own time";
     if (is_spread(cause))
         return "many small things in ";
-    if (kind == CAUSE_REGION && trace->framework->marks_own_insides)
+    if (kind == CAUSE_REGION &&
+        (trace->framework->marks_own_insides || cause->inner > cause->time / 2))
         return "host code in ";
     return waits && kind == CAUSE_INPUT  ? "input: "
            : waits && kind == CAUSE_CALL ? ""
