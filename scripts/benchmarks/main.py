@@ -97,9 +97,9 @@ class Bench:
     def run(self, command: str) -> bytes:
         return subprocess.check_output(command, shell=True, cwd=self.scratch)
 
-    def compare(self, commands: dict[str, str], runs: int | None = None) -> None:
+    def compare(self, commands: dict[str, str]) -> None:
         """Prints a row for each command. The first is the peer that the rest are held to."""
-        results = self.measure(*commands.values(), runs=runs)
+        results = self.measure(*commands.values())
         for label, result in zip(commands, results, strict=True):
             output = megabytes(result.output_size) if result.output_size else ""
             row(label, *figures(result), ratio(results[0], result), output)
@@ -174,7 +174,7 @@ def viewers(bench: Bench) -> None:
     events = bench.link(inputs.tiled(bench.scratch / "job/rank0.json", 200))
     table(f"The tiled CUDA trace: {bench.size()}, {events:,} events", *COMPARISON)
     hta = f"{python_of('hta', HTA_BREAKDOWNS)} job 2>/dev/null || exit 2"
-    bench.compare({"HTA's breakdowns": hta, "`tracefix summary`": f"{SUMMARY} job"}, runs=3)
+    bench.compare({"HTA's breakdowns": hta, "`tracefix summary`": f"{SUMMARY} job"})
 
     # xprof would answer from the cache that it leaves beside the capture.
     overview = f"{python_of('xprof', XPROF_OVERVIEW)} capture/host.xplane.pb 2>/dev/null || exit 2"
@@ -188,7 +188,7 @@ def viewers(bench: Bench) -> None:
         events = bench.link(make(capture))
         table(f"{label}: {bench.size()}, {events:,} events", *COMPARISON)
         summary = f"{SUMMARY} capture/host.xplane.pb"
-        bench.compare({"xprof's overview": xprof, "`tracefix summary`": summary}, runs=3)
+        bench.compare({"xprof's overview": xprof, "`tracefix summary`": summary})
 
 
 def build_last_release(bench: Bench) -> str:
@@ -295,17 +295,15 @@ def sizes(bench: Bench) -> None:
 
 
 def ranks(bench: Bench) -> None:
-    columns = ("`scan`", "`summary -j 1`", "`summary -j 2`", "Peak memory")
-    table("Ranks of 1 MB each", "Ranks", *columns)
+    commands = ("scan", "summary", "summary --format json")
+    table("Ranks of 1 MB each: time and peak memory", "Ranks", *(f"`{each}`" for each in commands))
     for count in (1638, 16_384):
         logs = inputs.ranks(bench.scratch / "logs", count)
-        [run] = json.loads(bench.run(f"{SUMMARY} --format json logs"))["runs"]
+        results = bench.measure(*(f"{TRACEFIX} {each} logs > report" for each in commands))
+        [run] = json.loads((bench.scratch / "report").read_bytes())["runs"]
         if run["straggler"] != count // 2:
             raise SystemExit(f"the straggler is rank {count // 2}, not {run['straggler']}")
-        scan, one, two = bench.measure(
-            f"{TRACEFIX} scan logs", *(f"{SUMMARY} -j {jobs} logs" for jobs in (1, 2))
-        )
-        row(f"{count:,}", figures(scan)[0], figures(one)[0], *figures(two))
+        row(f"{count:,}", *(", ".join(figures(each)) for each in results))
         shutil.rmtree(logs)
 
 

@@ -36,7 +36,8 @@ if(NOT TRACEFIX_STATIC AND NOT APPLE)
   set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/tracefix)
   install(EXPORT tracefix NAMESPACE tracefix:: FILE tracefixConfig.cmake
           DESTINATION ${package_directory})
-  write_basic_package_version_file(tracefixConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+  # The C interface has only grown since version 1, so a program that asks for that one builds.
+  write_basic_package_version_file(tracefixConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
   install(FILES ${PROJECT_BINARY_DIR}/tracefixConfigVersion.cmake DESTINATION ${package_directory})
 
   # Relative to the file itself, since a tarball may be unpacked anywhere.

@@ -62,8 +62,8 @@ struct parsed {
 /* Recovery would take the start of an appended trace for the rest of an event that was cut. */
 static bool runs_into_trace(struct view *view, const char *event, const char *fault)
 {
-    for (const char *p = event + 1; p <= fault; p++)
-        if (*p == '{' && at_trace(view, p))
+    for (const char *p = event; (p = memchr(p + 1, '{', (size_t)(fault - p)));)
+        if (at_trace(view, p))
             return true;
     return false;
 }

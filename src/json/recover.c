@@ -2,7 +2,9 @@
 
 #include "json/flaw.h"
 #include "json/number.h"
+#include "json/probe.h"
 #include "json/recovery.h"
+#include "json/strict.h"
 #include "json/write.h"
 
 #define LONGEST_KEY 256
@@ -155,6 +157,20 @@ static const char *recover_scalar(struct recovery *recovery, const char *p)
     return goes_on ? recover_commas_in_number(recovery, end) : end;
 }
 
+/*
+ * The damage is mostly in the name, and the strict parser passes over sound args many times faster.
+ * With a brace inside them, another event might break in, and that takes a closer look.
+ */
+static const char *copy_sound_args(struct recovery *recovery, const char *p)
+{
+    struct strict parser = {.scanner = recovery->view->scanner};
+    const char *end = at_event_level(recovery) && *p == '{' ? strict_value(&parser, p) : NULL;
+    if (!end || memchr(p + 1, '{', (size_t)(end - p - 1)) || !could_follow_value(recovery, end))
+        return NULL;
+    buffer_add(recovery->out, slice_between(p, end));
+    return end;
+}
+
 static const char *recover_container(struct recovery *recovery, const char *p);
 
 static const char *recover_value(struct recovery *recovery, const char *p)
@@ -163,13 +179,29 @@ static const char *recover_value(struct recovery *recovery, const char *p)
     int first = peek(recovery->view, p);
     if (first == '"')
         return recover_string(recovery, p);
-    if (first == '{' || first == '[')
-        return recover_container(recovery, p);
+    if (first == '{' || first == '[') {
+        const char *end = copy_sound_args(recovery, p);
+        return end ? end : recover_container(recovery, p);
+    }
     if (first != ',' && first != '}')
         return recover_scalar(recovery, p);
     recovery->flaws |= BIT(FLAW_BROKEN_MEMBER);
     buffer_puts(recovery->out, "null");
     return recovery->closers[recovery->depth - 1] == '}' ? p : NULL;
+}
+
+/* Nearly all numbers are a space and plain digits, before a comma. NULL for any other. */
+static const char *copy_plain_number(struct recovery *recovery, const char *p)
+{
+    const char *end = p + 1 + probe_digits(p + 1);
+    if (*p != ' ' || end == p + 1 || p[1] == '0')
+        return NULL;
+    if (*end == '.' && is_digit(end[1]))
+        end += 1 + probe_digits(end + 1);
+    if (*end != ',' || !is_space(end[1]))
+        return NULL;
+    buffer_add(recovery->out, slice_between(p + 1, end));
+    return end;
 }
 
 static const char *recover_member(struct recovery *recovery, const char *p)
@@ -187,7 +219,8 @@ static const char *recover_member(struct recovery *recovery, const char *p)
         recovery->event_keys |= bit;
     }
     buffer_putc(recovery->out, ':');
-    return recover_value(recovery, p);
+    const char *end = copy_plain_number(recovery, p);
+    return end ? end : recover_value(recovery, p);
 }
 
 static const char *recover_container(struct recovery *recovery, const char *p)

@@ -187,9 +187,14 @@ static bool ends_at_quote(struct recovery *recovery, struct search *search, cons
 static const char *next_stop(const char *p)
 {
     const char *limit = ++p + 4 * (size_t)PROBE_SIZE;
-    while (p < limit && (unsigned char)*p >= ' ' && *p != '"' && *p != '{' && *p != '}')
-        p++;
-    return p;
+    const char *stop = p;
+    for (unsigned run = PROBE_SIZE; run == PROBE_SIZE && stop < limit; stop += run)
+        run = probe_plain(stop);
+    for (const char *brace = "{}"; *brace; brace++) {
+        const char *found = memchr(p, *brace, (size_t)(stop - p));
+        stop = found ? found : stop;
+    }
+    return stop;
 }
 
 static const char *likeliest_end(struct recovery *recovery, const char *content)

@@ -523,13 +523,27 @@ static void order_edits(struct editor *editor)
     }
 }
 
+/* Rewrites a part of an event as far as it has escapes, mostly to its name's end, and gives that.
+ */
+static uint32_t copy_escaped(const struct event *event, uint32_t from, uint32_t to,
+                             struct buffer *out)
+{
+    struct extent name =
+        event_has(event, FIELD_NAME) ? event->fields[FIELD_NAME] : (struct extent){0};
+    uint32_t end = MIN(MAX(name.at + name.size, from), to);
+    if (memchr(event->text + end, '\\', to - end))
+        end = to;
+    json_rewrite(out, (struct slice){event->text + from, end - from}, (struct dialect){0});
+    return end;
+}
+
 static ALWAYS_INLINE void copy_between(const struct event *event, uint32_t from, uint32_t to,
                                        struct buffer *out)
 {
-    struct slice text = {event->text + from, to - from};
     if (event->has_escapes)
-        json_rewrite(out, text, (struct dialect){0});
-    else if (text.size > 0 && buffer_reserve(out, text.size))
+        from = copy_escaped(event, from, to, out);
+    struct slice text = {event->text + from, to - from};
+    if (text.size > 0 && buffer_reserve(out, text.size))
         out->size += scanner_chosen()->squeeze(out->data + out->size, text);
 }
 
