@@ -63,7 +63,8 @@ add_executable(tracefix ${program_sources})
 target_link_libraries(tracefix PRIVATE tracefix_objects)
 # macOS has no static system libraries, so there only the others are linked in.
 if(TRACEFIX_STATIC AND NOT APPLE)
-  target_link_options(tracefix PRIVATE -static)
+  target_sources(tracefix PRIVATE scripts/cmake/static_codeset.c)
+  target_link_options(tracefix PRIVATE -static LINKER:--wrap=nl_langinfo)
 endif()
 
 if(SKBUILD)

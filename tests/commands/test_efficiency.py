@@ -181,6 +181,17 @@ class Graphs(Efficiency):
     def test_eager_steps_in_the_same_trace_are_found(self):
         self.assertEqual(self.operators([*EAGER, replay(NAMES)])[0], 5)
 
+    def test_of_two_eager_runs_the_one_with_the_same_grids_counts(self):
+        def eager(by, blocks):
+            return [run(name, 20, f"{by}::{name}", grid=[blocks, 1, 1]) for name in NAMES]
+
+        self.write("eager", on_device([*eager("small", 2), *eager("large", 8)]))
+        for blocks, by in ((2, "small"), (8, "large")):
+            kernels = (work(name, 20, grid=[blocks, 1, 1]) for name in NAMES)
+            things = [call("cudaGraphLaunch", 20, *kernels)]
+            _, operators = self.operators(things, "--graphs-from", "eager")
+            self.assertEqual(operators["gelu"], f"{by}::gelu")
+
     def test_other_work_with_a_few_of_the_same_kernels_names_nothing(self):
         self.write("eager", on_device(EAGER))
         matched, operators = self.operators(

@@ -4,10 +4,12 @@ import random
 
 from support import FIXTURES, Case, events_named
 from support.captures import plane
+from support.jobs import op, recording
 from support.traces import (
     LOADER,
     allocation,
     annotation,
+    instant,
     kernel,
     launch,
     operator,
@@ -328,3 +330,26 @@ class Properties(Measuring):
                     "regions",
                 ):
                     self.assertEqual(after[key], before[key], (seed, target, key))
+
+
+class Edges(Measuring):
+    def test_the_host_counts_only_in_the_chosen_steps(self):
+        content = recording([op("aten::mm", 100)])
+        [row] = self.measured(content, "--steps", "1-2")["operators"]
+        self.assertEqual([row["calls"], row["total"]], [2, 200])
+
+    def test_the_first_step_starts_after_earlier_work_that_ends_before_its_own(self):
+        earlier = [kernel(900, 200, 0, 91), {**kernel(950, 600, 0, 92), "tid": 8}]
+        own = [operator("aten::mm", 1010, 20, 1), launch(1015, 1, 1), kernel(1200, 100, 1, 1)]
+        content = trace(annotation("ProfilerStep#1", 1000, 1000), *earlier, *own, steps=[])
+        self.assertEqual(self.measured(content)["breakdown"]["Total"], 900)
+
+    def test_only_the_span_that_outlasts_the_recording_is_blamed(self):
+        end = instant("Record Window End", 4000, s="g")
+        self.write("t", trace(end, kernel(3900, 5000, 0, 0)))
+        [finding] = [
+            each
+            for each in self.report("check", "t")["files"][0]["findings"]
+            if each["rule"] == "outlasts-capture"
+        ]
+        self.assertEqual(finding["count"], 1)
