@@ -87,18 +87,26 @@ enum kind kind_of_xla_work(struct slice name)
                                                                      : kind;
 }
 
+struct words_row {
+    const char *pattern, *words;
+};
+
+/* The words of the first row that a name fits, or NULL. */
+static const char *words_for(struct slice name, const struct words_row *rows, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (name_matches(name, rows[i].pattern))
+            return rows[i].words;
+    return NULL;
+}
+
 const char *iteration_label(struct slice name)
 {
-    static const struct {
-        const char *pattern, *label;
-    } rows[] = {
+    static const struct words_row rows[] = {
 #define ITERATION(pattern, what) {pattern, what},
 #include "model/frameworks.def"
     };
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (name_matches(name, rows[i].pattern))
-            return rows[i].label;
-    return NULL;
+    return words_for(name, rows, COUNT_OF(rows));
 }
 
 const struct event_meaning *meaning_of_event(struct slice category, struct slice name)
@@ -201,16 +209,11 @@ struct slice module_class(struct slice name)
 
 const char *users_spelling(struct slice name)
 {
-    static const struct {
-        const char *pattern, *words;
-    } rows[] = {
+    static const struct words_row rows[] = {
 #define SPELLING(pattern, words) {pattern, words},
 #include "model/frameworks.def"
     };
-    for (size_t i = 0; i < COUNT_OF(rows); i++)
-        if (name_matches(name, rows[i].pattern))
-            return rows[i].words;
-    return NULL;
+    return words_for(name, rows, COUNT_OF(rows));
 }
 
 struct slice without_builtin_wrapping(struct slice name)

@@ -124,9 +124,8 @@ bool gather_causes(struct diagnosis *diagnosis);
 /* Gives causes their advice, and predicts what following it would save. */
 bool advise(struct diagnosis *diagnosis);
 
-/* The frame with a source line that a node lies in, if only built-in functions, modules and regions
- * are between; otherwise the node itself. */
-uint32_t calling_frame(const struct structure *structure, uint32_t node);
+/* The node whose spans are an attribution's: the frame, for a built-in function. May be NONE. */
+uint32_t named_node(const struct structure *structure, const struct attribution *attribution);
 
 /* Whether the user gave a node its name: a region, or a function of their own code. */
 bool is_named_by_user(const struct structure *structure, const struct tree_node *node);

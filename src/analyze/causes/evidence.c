@@ -100,20 +100,13 @@ static fact_set facts_of_kernels(struct evidence *evidence)
             continue;
         enum kernel_class class = work_class(measurement, sample_of(measurement->trace, cause));
         struct slice name = name_text(measurement->trace, cause->key.name);
-        if (BIT(class) & HEAVY_CLASSES)
-            facts |= name_matches(name, TF32)
-                         ? FACT(TF32)
-                         : fact_if(name_matches(name, REDUCED_PRECISION), FACT(REDUCED_PRECISION));
+        facts |= fact_if((BIT(class) & HEAVY_CLASSES) && !name_matches(name, TF32) &&
+                             name_matches(name, REDUCED_PRECISION),
+                         FACT(REDUCED_PRECISION));
         evidence->has_separate_attention &=
             class != CLASS_ATTENTION || cause->time < LARGE_SHARE * measurement->measured->window;
     }
     return facts;
-}
-
-uint32_t named_node(const struct structure *structure, const struct attribution *attribution)
-{
-    return attribution->key.kind == CAUSE_PYTHON ? calling_frame(structure, attribution->node)
-                                                 : attribution->node;
 }
 
 /* Built-in functions count for their caller, and an operator's calls for the operator. */

@@ -19,8 +19,7 @@ enum fact {
     FACT_COMPILED,          /* torch.compile is in use */
     FACT_GRAPH_BREAKS,      /* one of its regions runs inside another */
     FACT_REDUCED_PRECISION, /* a matmul, convolution or attention computes in 16 bits or fewer */
-    FACT_TF32,
-    FACT_MATH_ATTENTION, /* scaled_dot_product_attention fell back to separate operators */
+    FACT_MATH_ATTENTION,    /* scaled_dot_product_attention fell back to separate operators */
     FACT_FUSED_OPTIMIZER,
     FACT_RESTARTS_WORKERS, /* of a DataLoader, in most steps */
 
@@ -67,9 +66,6 @@ void evidence_free(struct evidence *evidence);
 
 /* Those of the whole trace too. */
 fact_set facts_of_cause(const struct evidence *evidence, const struct cause *cause);
-
-/* The node whose spans are an attribution's: the frame, for a built-in function. May be NONE. */
-uint32_t named_node(const struct structure *structure, const struct attribution *attribution);
 
 /* How many regions of torch.compile run inside another, which each graph break leaves behind. */
 size_t count_graph_breaks(const struct structure *structure);

@@ -26,7 +26,11 @@ struct subtree {
     bool is_mixed;
 };
 
-uint32_t calling_frame(const struct structure *structure, uint32_t node)
+/*
+ * The frame with a source line that a node lies in, if only built-in functions, modules and regions
+ * are between; otherwise the node itself.
+ */
+static uint32_t calling_frame(const struct structure *structure, uint32_t node)
 {
     /* Nothing real has so many built-in functions inside each other. */
     const int most_between = 16;
@@ -38,6 +42,12 @@ uint32_t calling_frame(const struct structure *structure, uint32_t node)
         frame = at->parent;
     }
     return node;
+}
+
+uint32_t named_node(const struct structure *structure, const struct attribution *attribution)
+{
+    return attribution->key.kind == CAUSE_PYTHON ? calling_frame(structure, attribution->node)
+                                                 : attribution->node;
 }
 
 bool is_named_by_user(const struct structure *structure, const struct tree_node *node)
@@ -130,9 +140,7 @@ static bool stands_for_subtree(const struct measurement *measurement, const stru
 static void move_attribution(const struct structure *structure, const struct subtree *subtrees,
                              struct attribution *attribution)
 {
-    uint32_t own = attribution->key.kind == CAUSE_PYTHON
-                       ? calling_frame(structure, attribution->node)
-                       : attribution->node;
+    uint32_t own = named_node(structure, attribution);
     uint32_t outer = subtrees[attribution->node].stands_for;
     /* Start-up keeps its own row where it outweighs the steady work around it. */
     if (outer != NONE && (!attribution->key.once || attribution->time < subtrees[outer].time)) {
