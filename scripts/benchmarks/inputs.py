@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -96,6 +97,59 @@ def xplane(path: Path, megabytes: float) -> Path:
         for table, name in ((4, b"MatMul"), (5, b"bytes"))
     )
     path.write_bytes(field(1, field(2, b"/host:CPU") + lines + names))
+    return path
+
+
+def take_varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number that starts at a place, and the place after it."""
+    if data[at] < 128:
+        return data[at], at + 1
+    rest, end = take_varint(data, at + 1)
+    return data[at] & 127 | rest << 7, end
+
+
+def fields(message: bytes) -> Iterator[tuple[int, int | bytes]]:
+    """Of a message that has only varints and bytes."""
+    at = 0
+    while at < len(message):
+        tag, at = take_varint(message, at)
+        value, at = take_varint(message, at)
+        has_bytes = tag & 7 == 2
+        yield tag >> 3, message[at : at + value] if has_bytes else value
+        at += value if has_bytes else 0
+
+
+def with_each(message: bytes, number: int, change: Callable[[bytes], bytes]) -> bytes:
+    return b"".join(
+        field(n, change(value) if n == number and isinstance(value, bytes) else value)
+        for n, value in fields(message)
+    )
+
+
+def tiled_capture(path: Path, megabytes: float) -> Path:
+    """A real TensorFlow capture of a GPU, with the events of each line repeated later in time."""
+    space = (CORPUS / "logdirs/public_gpu/plugins/profile/capture/worker-a.xplane.pb").read_bytes()
+    tiles = range(round(megabytes * 1e6 / len(space)))
+    period_ps = 10**13
+
+    def tile_line(line: bytes) -> bytes:
+        before = b"".join(field(n, value) for n, value in fields(line) if n < 4)
+        after = b"".join(field(n, value) for n, value in fields(line) if n > 4)
+        events = []
+        for number, event in fields(line):
+            if number == 4 and isinstance(event, bytes):
+                offset = next((v for n, v in fields(event) if n == 2 and isinstance(v, int)), 0)
+                name = b"".join(field(n, value) for n, value in fields(event) if n == 1)
+                rest = b"".join(field(n, value) for n, value in fields(event) if n > 2)
+                events.append((name, offset, rest))
+        tiled_events = b"".join(
+            field(4, name + field(2, offset + tile * period_ps) + rest)
+            for tile in tiles
+            for name, offset, rest in events
+        )
+        return before + tiled_events + after
+
+    path.write_bytes(with_each(space, 1, lambda plane: with_each(plane, 3, tile_line)))
     return path
 
 

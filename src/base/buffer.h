@@ -44,6 +44,14 @@ static inline void buffer_add(struct buffer *buffer, struct slice bytes)
     }
 }
 
+/* Replaces the bytes. False if the buffer has failed. */
+static inline bool buffer_set(struct buffer *buffer, struct slice bytes)
+{
+    buffer->size = 0;
+    buffer_add(buffer, bytes);
+    return !buffer->failed;
+}
+
 static inline void buffer_puts(struct buffer *buffer, const char *text)
 {
     buffer_add(buffer, slice_of(text));

@@ -26,10 +26,19 @@ size_t utf8_length(struct slice text)
     return bytes[1] >= low && bytes[1] <= high ? length : 0;
 }
 
+static bool starts_with_ascii_word(struct slice text)
+{
+    uint64_t word;
+    if (text.size < sizeof word)
+        return false;
+    memcpy(&word, text.at, sizeof word);
+    return !(word & UINT64_C(0x8080808080808080));
+}
+
 bool utf8_valid(struct slice text)
 {
     while (text.size > 0) {
-        size_t length = utf8_length(text);
+        size_t length = starts_with_ascii_word(text) ? sizeof(uint64_t) : utf8_length(text);
         if (length == 0)
             return false;
         text = slice_from(text, length);

@@ -86,3 +86,24 @@ bool team_run_both(unsigned size, bool (*first)(void *context), bool (*second)(v
     struct pair pair = {{first, second}, context};
     return team_run_each(size, COUNT_OF(pair.tasks), run_one_of_pair, &pair);
 }
+
+void turn_wait(struct turn *turn, size_t number)
+{
+    for (unsigned looks = 0; looks < LOOKS_BEFORE_SLEEP; looks++) {
+        if (turn->next == number)
+            return;
+        sched_yield();
+    }
+    pthread_mutex_lock(&turn->lock);
+    while (turn->next != number)
+        pthread_cond_wait(&turn->passed, &turn->lock);
+    pthread_mutex_unlock(&turn->lock);
+}
+
+void turn_pass(struct turn *turn)
+{
+    pthread_mutex_lock(&turn->lock);
+    turn->next++;
+    pthread_cond_broadcast(&turn->passed);
+    pthread_mutex_unlock(&turn->lock);
+}

@@ -308,7 +308,7 @@ bool export_json_spans(struct span_export *export, struct source *source,
     return ok && export_inferred_steps(export) && source_unchanged(source, export->error);
 }
 
-/* A capture, which one thread walks. */
+/* A capture, whose rows are made in turn. */
 
 struct capture_pass {
     struct span_export *export;
@@ -356,29 +356,20 @@ static bool add_capture_row(struct capture_pass *pass, struct slice name)
            flush(pass->export, rows, pass->export->error);
 }
 
-static bool visit_plane(void *context, const struct xplane *plane)
+static bool export_batch(void *context, const struct xbatch *batch)
 {
-    (void)context, (void)plane;
-    return true;
-}
-
-static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
-{
-    (void)context, (void)plane, (void)line;
-    return true;
-}
-
-static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
-                        const struct xevent *event)
-{
-    (void)line;
     struct capture_pass *pass = context;
-    if (!take_event(pass))
-        return true;
-    if (event->display_name.size > 0)
-        add_member(&pass->members, slice_of("long_name"), event->name);
-    write_stats(&pass->members, plane, event);
-    return add_capture_row(pass, event->display_name.size > 0 ? event->display_name : event->name);
+    VECTOR_EACH (const struct xevent, event, &batch->events) {
+        if (!take_event(pass))
+            continue;
+        if (event->display_name.size > 0)
+            add_member(&pass->members, slice_of("long_name"), event->name);
+        write_stats(&pass->members, batch->plane, event);
+        if (!add_capture_row(pass,
+                             event->display_name.size > 0 ? event->display_name : event->name))
+            return false;
+    }
+    return true;
 }
 
 static bool walk_tf1_trace(struct capture_pass *pass, struct proto_stream *stream)
@@ -401,7 +392,7 @@ static bool walk_tf1_trace(struct capture_pass *pass, struct proto_stream *strea
 bool export_capture_spans(struct span_export *export, struct proto_stream *stream, bool is_tf1)
 {
     struct capture_pass pass = {export};
-    struct xvisitor visitor = {&pass, visit_plane, visit_line, visit_event, NULL};
+    struct xvisitor visitor = {&pass, .visit = export_batch};
     bool ok =
         begin(export) && (is_tf1 ? walk_tf1_trace(&pass, stream) : xspace_walk(stream, &visitor)) &&
         flush(export, &pass.rows, export->error) && source_unchanged(stream->source, export->error);

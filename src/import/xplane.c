@@ -83,13 +83,12 @@ static struct slice product_of(const struct xplane *plane)
     return EMPTY_SLICE;
 }
 
-static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
+static void start_line(struct importer *importer, const struct xplane *plane,
+                       const struct xline *line)
 {
-    struct importer *importer = context;
     importer->line = xla_line_of(buffer_slice(&plane->name), buffer_slice(&line->name), line->id);
     importer->line.product = product_of(plane);
     importer->track = NONE;
-    return true;
 }
 
 static bool add_track(struct importer *importer, const struct xline *line)
@@ -163,19 +162,25 @@ static bool note_event(const struct builder *builder, size_t spans_before)
            fail_memory(builder->error);
 }
 
-static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
-                        const struct xevent *event)
+static bool visit_batch(void *context, const struct xbatch *batch)
 {
     struct importer *importer = context;
-    size_t spans = importer->builder.trace->spans.count;
-    return read_event(importer, plane, line, event) && note_event(&importer->builder, spans);
+    if (batch->starts_line)
+        start_line(importer, batch->plane, batch->line);
+    VECTOR_EACH (const struct xevent, event, &batch->events) {
+        size_t spans = importer->builder.trace->spans.count;
+        if (!read_event(importer, batch->plane, batch->line, event) ||
+            !note_event(&importer->builder, spans))
+            return false;
+    }
+    return true;
 }
 
 bool import_xspace(struct proto_stream *stream, const struct import_options *options,
                    struct trace *trace, struct xspace_scan *scan)
 {
     struct importer importer = {{trace, *options, stream->error}, scan};
-    struct xvisitor visitor = {&importer, visit_plane, visit_line, visit_event, NULL};
+    struct xvisitor visitor = {&importer, visit_plane, visit_batch};
     trace->producer = PRODUCER_TENSORFLOW;
     trace->is_xla = true;
     trace->extent = NO_RANGE;

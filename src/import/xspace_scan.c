@@ -104,14 +104,13 @@ static bool visit_plane(void *context, const struct xplane *plane)
     return scanner->also->plane(scanner->also->context, plane);
 }
 
-static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
+static void start_line(struct xspace_scanner *scanner, const struct xplane *plane,
+                       const struct xline *line)
 {
-    struct xspace_scanner *scanner = context;
     scanner->role =
         xla_line_of(buffer_slice(&plane->name), buffer_slice(&line->name), line->id).role;
     if (scanner->scan->base_ns == 0 && line->timestamp_ns > EPOCH_THRESHOLD_NS)
         scanner->scan->base_ns = (line->timestamp_ns / DAY - 1) * DAY;
-    return scanner->also->line(scanner->also->context, plane, line);
 }
 
 static bool read_traits(const struct xspace_scanner *scanner, const struct xplane *plane,
@@ -187,13 +186,15 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
     return scanner->role != XLA_STEPS || map_put(&scanner->device_groups, group, 0);
 }
 
-static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
-                        const struct xevent *event)
+static bool visit_batch(void *context, const struct xbatch *batch)
 {
     struct xspace_scanner *scanner = context;
-    if (!note_event(scanner, plane, line, event))
-        return fail_memory(scanner->error);
-    return scanner->also->event(scanner->also->context, plane, line, event);
+    if (batch->starts_line)
+        start_line(scanner, batch->plane, batch->line);
+    VECTOR_EACH (const struct xevent, event, &batch->events)
+        if (!note_event(scanner, batch->plane, batch->line, event))
+            return fail_memory(scanner->error);
+    return scanner->also->visit(scanner->also->context, batch);
 }
 
 static void visit_message(void *context, uint32_t number, struct slice text)
@@ -229,7 +230,7 @@ static size_t count_outermost(range_list *ranges)
 bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struct xspace_scan *scan)
 {
     struct xspace_scanner scanner = {scan, also, stream->error};
-    struct xvisitor visitor = {&scanner, visit_plane, visit_line, visit_event, visit_message};
+    struct xvisitor visitor = {&scanner, visit_plane, visit_batch, visit_message};
     bool ok = xspace_walk(stream, &visitor);
     scan->damage = stream->damage;
     scan->steps = scanner.device_groups.count > 0 ? scanner.device_groups.count

@@ -141,7 +141,8 @@ static bool read_block(struct reader *reader)
     uint64_t position = reader->position;
     block->size = (size_t)MIN(BLOCK_SIZE, (uint64_t)source->status.st_size - position);
     reader->position += block->size;
-    return source_read_at(source, block->data, block->size, position, reader->error);
+    return source_read_at(source, block->data, block->size, position, reader->error) &&
+           source_show_progress(source, position, block->size, reader->error);
 }
 
 static la_ssize_t next_block(struct archive *archive, void *context, const void **bytes)

@@ -211,13 +211,9 @@ bool source_flatten(struct source *source, struct error *error)
     return (source->regular && !source_is_compressed(source)) || spool(source, error);
 }
 
-bool source_read_at(struct source *source, char *out, size_t size, uint64_t offset,
+bool source_read_at(const struct source *source, char *out, size_t size, uint64_t offset,
                     struct error *error)
 {
-    /* Only a part that was never read before is progress. */
-    uint64_t fresh =
-        offset <= source->offset ? MAX(offset + size, source->offset) - source->offset : 0;
-    source->offset += fresh;
     while (size > 0) {
         ssize_t got = pread(source->fd, out, size, position_of(source, offset));
         if (got <= 0)
@@ -226,6 +222,15 @@ bool source_read_at(struct source *source, char *out, size_t size, uint64_t offs
         offset += (size_t)got;
         size -= (size_t)got;
     }
+    return meter_advance(source->meter, 0, error);
+}
+
+bool source_show_progress(struct source *source, uint64_t offset, uint64_t size,
+                          struct error *error)
+{
+    uint64_t fresh =
+        offset <= source->offset ? MAX(offset + size, source->offset) - source->offset : 0;
+    source->offset += fresh;
     return meter_advance(source->meter, fresh, error);
 }
 

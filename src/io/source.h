@@ -87,8 +87,14 @@ bool source_unchanged(const struct source *source, struct error *error);
  * is compressed, or a pipe. `status.st_size` is then the size of the content.
  */
 bool source_flatten(struct source *source, struct error *error);
-bool source_read_at(struct source *source, char *out, size_t size, uint64_t offset,
+
+/* Several threads may read at once. It fails once the run is cancelled, but shows no progress. */
+bool source_read_at(const struct source *source, char *out, size_t size, uint64_t offset,
                     struct error *error);
+
+/* Shows a part as read, as far as it continues what has been shown. One thread at a time. */
+bool source_show_progress(struct source *source, uint64_t offset, uint64_t size,
+                          struct error *error);
 
 void source_close(struct source *source);
 

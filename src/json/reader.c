@@ -33,9 +33,6 @@
 /* With a spare block, a fast thread need not wait for a slow one. */
 #define BLOCKS_PER_THREAD 2
 
-/* How often an idle thread looks for work again before it sleeps: about a block's time in all. */
-#define LOOKS_BEFORE_SLEEP 200
-
 enum stage { UNUSED, BUSY, GUESSED, PREPARED };
 
 struct block {
@@ -413,7 +410,6 @@ static struct block *choose_block(const struct reader *reader, const struct work
     return to_read ? to_read : to_commit ? to_commit : to_stitch;
 }
 
-/* Most waits are shorter than it takes to wake a thread, and the next read has to wait for that. */
 static struct block *wait_for_block(struct reader *reader, const struct worker *worker)
 {
     for (unsigned looks = 0; !reader->done; looks++) {

@@ -23,13 +23,25 @@ size_t json_write_character(struct buffer *out, struct slice text)
     return length;
 }
 
+/* Copies the bytes at the start that stand for themselves, and returns how many they are. */
+static ALWAYS_INLINE size_t copy_plain(char *to, struct slice text)
+{
+    size_t done = 0;
+    for (unsigned plain = PROBE_SIZE; plain == PROBE_SIZE && text.size - done >= PROBE_SIZE;
+         done += plain) {
+        memcpy(to + done, text.at + done, PROBE_SIZE);
+        plain = probe_plain(text.at + done);
+    }
+    for (; done < text.size && is_plain(text.at[done]); done++)
+        to[done] = text.at[done];
+    return done;
+}
+
 void json_write_string(struct buffer *out, struct slice text)
 {
     buffer_putc(out, '"');
     for (char *to; text.size > 0 && (to = buffer_reserve(out, text.size));) {
-        size_t plain = 0;
-        for (; plain < text.size && is_plain(text.at[plain]); plain++)
-            to[plain] = text.at[plain];
+        size_t plain = copy_plain(to, text);
         out->size += plain;
         text = slice_from(text, plain > 0 ? plain : json_write_character(out, text));
     }

@@ -35,19 +35,14 @@ static bool note_plane(void *context, const struct xplane *plane)
     return true;
 }
 
-static bool pass_line(void *context, const struct xplane *plane, const struct xline *line)
+static bool note_events(void *context, const struct xbatch *batch)
 {
-    (void)context, (void)plane, (void)line;
-    return true;
-}
-
-static bool note_event(void *context, const struct xplane *plane, const struct xline *line,
-                       const struct xevent *event)
-{
-    (void)plane;
     struct capture_time *time = context;
-    int64_t start = (int64_t)(MIN(line->timestamp_ns, INT64_MAX / 4) + event->offset_ps / 1000);
-    range_include(&time->lines, start, start + (int64_t)(event->duration_ps / 1000));
+    uint64_t line_start = MIN(batch->line->timestamp_ns, INT64_MAX / 4);
+    VECTOR_EACH (const struct xevent, event, &batch->events) {
+        int64_t start = (int64_t)(line_start + event->offset_ps / 1000);
+        range_include(&time->lines, start, start + (int64_t)(event->duration_ps / 1000));
+    }
     return true;
 }
 
@@ -60,8 +55,7 @@ static struct range time_of(struct session *session, struct findings *findings)
     struct source source;
     struct proto_stream stream = {.source = &source, .error = &error};
     struct capture_time time = {NO_RANGE, NO_RANGE};
-    struct xvisitor visitor = {
-        .context = &time, .plane = note_plane, .line = pass_line, .event = note_event};
+    struct xvisitor visitor = {&time, note_plane, note_events};
     if (entry_open(session->xplane, &source, false, NULL, &error) &&
         source_flatten(&source, &error))
         xspace_walk(&stream, &visitor);

@@ -6,13 +6,16 @@ struct slice stream_view(struct proto_stream *stream, uint64_t offset, size_t si
 {
     struct buffer *page = &stream->page;
     if (offset < stream->page_offset || offset + size > stream->page_offset + page->size) {
-        size_t wanted = (size_t)MIN(MAX(size, PAGE_BYTES), stream_whole_file(stream).end - offset);
+        uint64_t end = stream->part_end > 0 ? stream->part_end : stream_whole_file(stream).end;
+        size_t wanted = (size_t)MIN(MAX(size, PAGE_BYTES), end - offset);
         page->size = 0;
         stream->page_offset = offset;
         if (!buffer_reserve(page, wanted))
             fail_memory(stream->error);
         if (stream->error->kind ||
-            !source_read_at(stream->source, page->data, wanted, offset, stream->error))
+            !source_read_at(stream->source, page->data, wanted, offset, stream->error) ||
+            (stream->part_end == 0 &&
+             !source_show_progress(stream->source, offset, wanted, stream->error)))
             return EMPTY_SLICE;
         page->size = wanted;
     }
@@ -22,6 +25,13 @@ struct slice stream_view(struct proto_stream *stream, uint64_t offset, size_t si
 static void count(struct tally *tally, struct region region)
 {
     tally_add(tally, (struct tally){1, region.end - region.at, {.offset = region.at}});
+}
+
+void damage_add(struct proto_damage *damage, const struct proto_damage *later)
+{
+    tally_add(&damage->lost, later->lost);
+    tally_add(&damage->bad_text, later->bad_text);
+    tally_add(&damage->nul_tail, later->nul_tail);
 }
 
 static bool is_nul_tail(struct proto_stream *stream, struct region region)
@@ -58,6 +68,15 @@ bool stream_next(struct proto_stream *stream, struct region *message, struct pag
     if (field->cut)
         count(&stream->damage.lost, (struct region){message->end, message->end});
     return true;
+}
+
+bool stream_next_again(struct proto_stream *stream, struct region *message,
+                       struct paged_field *field)
+{
+    struct proto_damage counted = stream->damage;
+    bool found = stream_next(stream, message, field);
+    stream->damage = counted;
+    return found;
 }
 
 bool stream_load(struct proto_stream *stream, const struct schema *schema,

@@ -78,7 +78,10 @@ struct xstat {
 struct xevent {
     uint64_t metadata_id, offset_ps, duration_ps;
     uint32_t entry; /* as a stat's */
-    VECTOR(struct xstat) stats;
+    struct {
+        const struct xstat *items;
+        size_t count;
+    } stats;
     struct slice metadata, name, display_name; /* from the plane's table; empty if that lacks it */
 };
 
@@ -171,18 +174,45 @@ static inline struct range in_nanoseconds(uint64_t start_ps, uint64_t duration_p
     return (struct range){start, MAX(start, (int64_t)(start_ps + duration_ps + 500) / 1000)};
 }
 
-/* Each callback returns false, after setting the stream's error, to stop the walk. */
-struct xvisitor {
-    void *context;
-    bool (*plane)(void *context, const struct xplane *plane);
-    bool (*line)(void *context, const struct xplane *plane, const struct xline *line);
-    bool (*event)(void *context, const struct xplane *plane, const struct xline *line,
-                  const struct xevent *event);
-    /* Errors, warnings and host names. May be NULL. */
-    void (*message)(void *context, uint32_t number, struct slice text);
+/* Events that follow each other on a line. Every line has a batch, though it may be empty. */
+struct xbatch {
+    const struct xplane *plane;
+    const struct xline *line;
+    bool starts_line;
+    struct {
+        const struct xevent *items;
+        size_t count;
+    } events;
+    void *state; /* `state_size` bytes, zeroed at first, which then serve later batches of the plane
+                  */
+    struct error *error;
 };
 
-/* Visits all that is whole. Memory follows one plane's names, not the file. */
+/*
+ * All but `visit` may be NULL. Each returns false to stop the walk, after setting an error: the
+ * batch's if the visitor renders, and otherwise either that or the stream's.
+ */
+struct xvisitor {
+    void *context;
+    /* Called when all batches of the planes before are done with. */
+    bool (*plane)(void *context, const struct xplane *plane);
+    /* Called for one batch at a time, in the order of the file. */
+    bool (*visit)(void *context, const struct xbatch *batch);
+    /* Errors, warnings and host names. */
+    void (*message)(void *context, uint32_t number, struct slice text);
+
+    /* Called after `visit`, for several batches at once and while later ones are visited. */
+    bool (*render)(const void *context, const struct xbatch *batch);
+    /* Called after `render`, for one batch at a time and in order. It too runs beside `visit`. */
+    bool (*commit)(void *context, const struct xbatch *batch);
+    size_t state_size;
+    void (*release)(void *state);
+};
+
+/*
+ * Visits all that is whole, on the stream's threads. The batches do not depend on their number.
+ * Memory follows one plane's names, not the file.
+ */
 bool xspace_walk(struct proto_stream *stream, const struct xvisitor *visitor);
 
 #endif

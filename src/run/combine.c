@@ -203,7 +203,7 @@ static bool add_capture(struct combiner *combiner, const struct member_file *mem
     input->file->outcome = OUTCOME_WRITTEN;
     return ok &&
            xspace_to_combination(&input->capture.stream, &input->capture.scan, window,
-                                 shift_of(combiner, member), &combiner->all, input->threads) &&
+                                 shift_of(combiner, member), &combiner->all) &&
            source_unchanged(&input->source, &input->error);
 }
 

@@ -244,8 +244,9 @@ static bool examine_protobuf(struct input_file *input)
     struct file_report *file = input->file;
     struct capture *capture = &input->capture;
     const struct xspace_scan *scan = &capture->scan;
-    *capture = (struct capture){input->job->options, &file->findings, file->form == FORM_TF_TRACE,
-                                .stream = {&input->source, &input->error}};
+    *capture = (struct capture){
+        input->job->options, &file->findings, file->form == FORM_TF_TRACE,
+        .stream = {&input->source, &input->error, input->threads, input->job->options->block_size}};
     struct import_options importing = import_options_of(input);
     capture->has_other_hosts = find_neighbour(input, ROLE_CAPTURE);
     if (!capture_import(capture, &importing, &input->trace))

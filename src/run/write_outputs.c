@@ -12,6 +12,7 @@
 #include "write/record.h"
 #include "write/redaction.h"
 #include "write/rewrite.h"
+#include "write/tf1_to_json.h"
 #include "write/xplane_salvage.h"
 #include "write/xplane_to_json.h"
 
@@ -147,10 +148,9 @@ static bool write_timeline(struct input_file *input, struct capture *capture, bo
     struct sink sink = {0};
     record_write(&record, &input->file->findings, NULL, EMPTY_SLICE);
     bool ok = (!record.failed || fail_memory(&input->error)) && output_open(input, 0, &sink) &&
-              (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink,
-                                                   input->threads)
+              (capture->is_tf1 ? tf1_trace_to_json(&capture->stream, buffer_slice(&record), &sink)
                                : xspace_to_json(&capture->stream, &capture->scan,
-                                                buffer_slice(&record), &sink, input->threads)) &&
+                                                buffer_slice(&record), &sink)) &&
               source_unchanged(capture->stream.source, &input->error) &&
               outputs_publish(input, &sink, replaces_input);
     staged_close(&sink.file);

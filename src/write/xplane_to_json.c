@@ -1,148 +1,83 @@
+/*
+ * Which thread a span goes to depends on the spans before it, so each batch is first placed, in
+ * turn. Its text can then be made and deflated beside that of others.
+ */
 #include "write/xplane_to_json.h"
 
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "check/overflow.h"
 #include "import/xla.h"
-#include "io/relay.h"
-#include "proto/tf1_trace.h"
-#include "proto/xspace.h"
+#include "write/capture_text.h"
 #include "write/preamble.h"
 #include "json/number.h"
-#include "json/write.h"
 
-#define CHUNK (512 * KIB)
 #define HOST_PID 701
 
+/* Less text than this compresses badly by itself, and waits for more. */
+#define LEAST_TEXT_DEFLATED (32 * KIB)
+/* A few bytes of events can stand for very long names, so a batch's text may come in parts. */
+#define MOST_TEXT_HELD (4 * MIB)
+
+/* Where a line goes in the trace. */
+struct line_place {
+    uint32_t pid, tid;
+    uint32_t number; /* in its plane, from 1 */
+    bool is_skipped;
+};
+
 struct converter {
-    struct relay relay;
+    struct sink *sink;
     struct error *error;
-    struct buffer text;
-    bool has_events;
     struct combination *combination; /* NULL if the capture is a trace of its own */
     struct range window;
     int64_t shift;
-    uint32_t pid, tid;
-
     uint64_t base_ns;
-    uint32_t other_planes, lines;
-    bool has_host, skips_line;
-    uint32_t line_tid;
+
+    /* These change only between planes. */
+    name_notes hidden_events, stat_uses;
+    uint32_t other_planes;
+    bool has_host;
+
+    /* These belong to the thread that is placing a batch. */
+    struct line_place line;
+    bool has_events;
     range_list open; /* the spans around the latest on the line's own thread, outermost first */
-    struct overflow overflow;               /* of the line */
-    uint32_t earlier_overflow;              /* how many extra threads the lines before it have */
-    VECTOR(struct xstat) args;              /* of the current event */
-    uint32_t *arg_positions;                /* in those, beside the plane's table of stats */
-    name_notes hidden_events, hidden_stats; /* of the plane */
-    struct short_string span_head; /* a span's text up to its start, on the thread `head_tid` */
-    size_t head_size;              /* 0 when it has to be made again */
-    uint32_t head_tid;
+    struct overflow overflow;  /* of the line */
+    uint32_t earlier_overflow; /* how many extra threads the lines before it have */
+
+    struct piece waiting; /* text that is not yet deflated; it belongs to the thread that commits */
 };
 
-static ALWAYS_INLINE struct buffer *begin_event(struct converter *converter, const char *phase)
-{
-    struct buffer *out = &converter->text;
-    buffer_puts(out, converter->has_events ? ",\n{\"ph\":\"" : "\n{\"ph\":\"");
-    converter->has_events = true;
-    buffer_puts(out, phase);
-    buffer_puts(out, "\",\"pid\":");
-    number_write(out, converter->pid, 0);
-    return out;
-}
+struct placed_span {
+    const struct xevent *event;
+    struct range time;
+    uint32_t tid;
+    bool starts_thread;
+};
 
-static ALWAYS_INLINE bool end_event(struct converter *converter, const char *closers)
-{
-    buffer_puts(&converter->text, closers);
-    return converter->text.size < CHUNK ||
-           relay_write(&converter->relay, &converter->text, converter->error);
-}
+/* A batch on its way. */
+struct conversion {
+    struct line_place line;
+    VECTOR(struct placed_span) spans;
+    size_t spans_written;
+    struct capture_text text;
+    bool is_ready; /* the text can be put into the sink as it is */
+    struct deflater *deflater;
+    VECTOR(struct xstat) args; /* of the current event */
+    uint32_t *arg_positions;   /* in those, beside the plane's table of stats */
+};
 
-/* Names and ranks the current process or, with "thread", its current thread. */
-static bool describe(struct converter *converter, const char *what, struct slice name,
-                     uint32_t rank)
-{
-    struct short_string tid = what[0] == 't' ? format_short(",\"tid\":%" PRIu32, converter->tid)
-                                             : (struct short_string){""};
-    struct buffer *out = begin_event(converter, "M");
-    buffer_printf(out, "%s,\"name\":\"%s_name\",\"args\":{\"name\":", tid.text, what);
-    json_write_string(out, name.size > 0 ? name : slice_of("unnamed"));
-    buffer_puts(out, "}}");
-    buffer_printf(begin_event(converter, "M"),
-                  "%s,\"name\":\"%s_sort_index\",\"args\":{\"sort_index\":%" PRIu32, tid.text, what,
-                  rank);
-    return end_event(converter, "}}");
-}
+enum stat_use { STAT_HIDDEN, STAT_SHOWN, STAT_NAMES_SPAN };
 
-/* Writes a span up to where the members of its args go. */
-static struct buffer *begin_span(struct converter *converter, struct slice name, struct range time)
+static uint8_t use_of_stat(struct slice key)
 {
-    struct buffer *out = &converter->text;
-    if (converter->head_size == 0 || converter->head_tid != converter->tid) {
-        converter->span_head = format_short(
-            ",\n{\"ph\":\"X\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"ts\":", converter->pid,
-            converter->tid);
-        converter->head_size = strlen(converter->span_head.text);
-        converter->head_tid = converter->tid;
-    }
-    buffer_add(out, slice_from((struct slice){converter->span_head.text, converter->head_size},
-                               !converter->has_events));
-    converter->has_events = true;
-    number_write(out, time.start, 3);
-    buffer_puts(out, ",\"dur\":");
-    if (time.end > time.start)
-        number_write(out, time.end - time.start, 3);
-    else
-        buffer_puts(out, "0.000001"); /* as TensorFlow writes an instant */
-    buffer_puts(out, ",\"name\":");
-    json_write_string(out, name);
-    buffer_puts(out, ",\"args\":{");
-    return out;
-}
-
-static void add_key(struct buffer *out, struct slice key)
-{
-    if (!slice_ends(buffer_slice(out), "{"))
-        buffer_putc(out, ',');
-    json_write_string(out, key);
-    buffer_putc(out, ':');
-}
-
-static void add_arg(struct buffer *out, struct slice key, struct slice value)
-{
-    add_key(out, key);
-    json_write_string(out, value);
-}
-
-static void begin_trace(struct converter *converter, struct slice record)
-{
-    buffer_printf(&converter->text, "{%.*s,\"displayTimeUnit\":\"ns\",", SLICE_ARGS(record));
-    if (converter->base_ns > 0)
-        buffer_printf(&converter->text, "\"baseTimeNanoseconds\":%" PRIu64 ",", converter->base_ns);
-    buffer_puts(&converter->text, "\"traceEvents\":[");
-}
-
-static bool end_trace(struct converter *converter)
-{
-    buffer_puts(&converter->text, converter->combination ? "" : TRACE_ENDING);
-    relay_write(&converter->relay, &converter->text, converter->error);
-    bool ok = relay_finish(&converter->relay, converter->error);
-    buffer_free(&converter->text);
-    free(converter->args.items);
-    free(converter->hidden_events.items);
-    free(converter->hidden_stats.items);
-    free(converter->arg_positions);
-    free(converter->open.items);
-    overflow_free(&converter->overflow);
-    return ok;
-}
-
-/* xprof's trace viewer leaves these out too. */
-static uint8_t is_hidden_stat(struct slice key)
-{
-    return key.size == 0 || slice_is(key, "_pt") || slice_is(key, "_p") || slice_is(key, "_ct") ||
-           slice_is(key, "_c") || slice_is(key, "_r") || slice_is(key, "flops") ||
-           slice_is(key, "program_id") || slice_is(key, "symbol_id");
+    /* xprof's trace viewer leaves these out too. */
+    static const char *const hidden[] = {"",   "_pt",   "_p",         "_ct",       "_c",
+                                         "_r", "flops", "program_id", "symbol_id", NULL};
+    if (slice_index(key, hidden) >= 0)
+        return STAT_HIDDEN;
+    return slice_is(key, "step_name") ? STAT_NAMES_SPAN : STAT_SHOWN;
 }
 
 static uint8_t is_hidden_event(struct slice name)
@@ -155,47 +90,34 @@ static bool visit_plane(void *context, const struct xplane *plane)
     struct converter *converter = context;
     bool is_host = is_host_plane(plane) && !converter->has_host;
     converter->has_host |= is_host;
-    converter->lines = 0;
-    converter->pid = is_host ? HOST_PID
-                     : is_device_plane(plane) && plane->id + 1 < HOST_PID
-                         ? (uint32_t)plane->id + 1
-                         : HOST_PID + ++converter->other_planes;
-    free(converter->arg_positions);
-    converter->arg_positions = calloc(plane->stats.all.count + 1, sizeof *converter->arg_positions);
-    return (converter->arg_positions &&
-            metadata_note_names(&plane->events, is_hidden_event, &converter->hidden_events) &&
-            metadata_note_names(&plane->stats, is_hidden_stat, &converter->hidden_stats)) ||
+    converter->line.number = 0;
+    converter->line.pid = is_host ? HOST_PID
+                          : is_device_plane(plane) && plane->id + 1 < HOST_PID
+                              ? (uint32_t)plane->id + 1
+                              : HOST_PID + ++converter->other_planes;
+    return (metadata_note_names(&plane->events, is_hidden_event, &converter->hidden_events) &&
+            metadata_note_names(&plane->stats, use_of_stat, &converter->stat_uses)) ||
            fail_memory(converter->error);
 }
 
-static struct slice name_of_line(const struct xline *line)
-{
-    return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
-}
+/* Placing. */
 
-static bool begin_process(struct converter *converter, struct slice name)
+static bool start_line(struct converter *converter, const struct xbatch *batch)
 {
-    if (!converter->combination)
-        return describe(converter, "process", name, converter->pid);
-    if (!relay_wait(&converter->relay, converter->error))
-        return false;
-    converter->pid = combination_process(converter->combination, converter->pid, name, NULL);
-    return converter->pid != NONE;
-}
-
-static bool visit_line(void *context, const struct xplane *plane, const struct xline *line)
-{
-    struct converter *converter = context;
+    const struct xline *line = batch->line;
     converter->earlier_overflow += (uint32_t)converter->overflow.threads.count;
     overflow_free(&converter->overflow);
-    converter->open.count = converter->head_size = 0;
-    converter->tid = converter->line_tid =
-        (uint32_t)(line->display_id ? line->display_id : line->id);
-    converter->skips_line = slice_is(buffer_slice(&line->name), "Async XLA Ops");
-    if (converter->lines++ == 0 && !begin_process(converter, buffer_slice(&plane->name)))
+    converter->open.count = 0;
+    converter->line.tid = (uint32_t)(line->display_id ? line->display_id : line->id);
+    converter->line.is_skipped = slice_is(buffer_slice(&line->name), "Async XLA Ops");
+    if (converter->line.number++ > 0 || !converter->combination)
+        return true;
+    /* No batch comes before a plane's first, so nobody else is using the sink. */
+    if (!sink_write(converter->sink, &converter->waiting, converter->error))
         return false;
-    return converter->skips_line ||
-           describe(converter, "thread", name_of_line(line), converter->lines);
+    converter->line.pid = combination_process(converter->combination, converter->line.pid,
+                                              buffer_slice(&batch->plane->name), NULL);
+    return converter->line.pid != NONE;
 }
 
 static bool crosses(range_list *open, struct range time)
@@ -207,25 +129,55 @@ static bool crosses(range_list *open, struct range time)
 }
 
 /* A span leaves its line's thread if it partly overlaps another, or Perfetto would drop it. */
-static bool choose_thread(struct converter *converter, const struct xline *line, struct range time)
+static bool choose_thread(struct converter *converter, struct placed_span *span)
 {
     range_list *open = &converter->open;
-    if (!crosses(open, time)) {
-        converter->tid = converter->line_tid;
+    if (!crosses(open, span->time)) {
         /* Lines are in order of start, but for a span that is not, the stack must not grow. */
-        bool in_order = open->count == 0 || VECTOR_LAST(open).start <= time.start;
-        return !in_order || VECTOR_PUSH(open, time) || fail_memory(converter->error);
+        bool in_order = open->count == 0 || VECTOR_LAST(open).start <= span->time.start;
+        return !in_order || VECTOR_PUSH(open, span->time);
     }
-    size_t named = converter->overflow.threads.count;
-    uint32_t number = overflow_place(&converter->overflow, time);
-    if (number == NONE)
-        return fail_memory(converter->error);
-    converter->tid = FIRST_NEW_ID + converter->earlier_overflow + number;
-    if (number < named)
+    size_t known = converter->overflow.threads.count;
+    uint32_t number = overflow_place(&converter->overflow, span->time);
+    span->tid = FIRST_NEW_ID + converter->earlier_overflow + number;
+    span->starts_thread = number >= known;
+    return number != NONE;
+}
+
+static bool place_batch(void *context, const struct xbatch *batch)
+{
+    struct converter *converter = context;
+    struct conversion *conversion = batch->state;
+    if (batch->starts_line && !start_line(converter, batch))
+        return false;
+    conversion->line = converter->line;
+    conversion->spans.count = conversion->spans_written = 0;
+    conversion->text.is_first = !converter->has_events;
+    converter->has_events = true;
+    if (converter->line.is_skipped)
         return true;
-    struct short_string name =
-        format_short("%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(line), 64)));
-    return describe(converter, "thread", slice_of(name.text), converter->lines);
+    if (!VECTOR_RESERVE(&conversion->spans, batch->events.count))
+        return fail_memory(batch->error);
+    uint64_t line_start_ps = (batch->line->timestamp_ns - converter->base_ns) * 1000;
+    VECTOR_EACH (const struct xevent, event, &batch->events) {
+        struct range time = in_nanoseconds(line_start_ps + event->offset_ps, event->duration_ps);
+        if (converter->hidden_events.items[event->entry] || time.end < converter->window.start ||
+            time.start >= converter->window.end)
+            continue;
+        struct placed_span *span = &conversion->spans.items[conversion->spans.count++];
+        time = (struct range){time.start - converter->shift, time.end - converter->shift};
+        *span = (struct placed_span){event, time, converter->line.tid};
+        if (!choose_thread(converter, span))
+            return fail_memory(batch->error);
+    }
+    return true;
+}
+
+/* Rendering. */
+
+static struct slice name_of_line(const struct xline *line)
+{
+    return buffer_slice(line->display_name.size > 0 ? &line->display_name : &line->name);
 }
 
 static void write_number(struct buffer *out, const struct xstat *stat)
@@ -241,30 +193,32 @@ static void write_number(struct buffer *out, const struct xstat *stat)
 }
 
 /* Adds a stat that is shown to the event's args. Of two with one id, the later counts. */
-static ALWAYS_INLINE bool collect_stat(struct converter *converter, const struct xstat *stat)
+static ALWAYS_INLINE bool collect_stat(const struct converter *converter,
+                                       struct conversion *conversion, const struct xstat *stat)
 {
-    if (stat->type == 0 || converter->hidden_stats.items[stat->entry])
+    if (stat->type == 0 || converter->stat_uses.items[stat->entry] == STAT_HIDDEN)
         return true;
     /* The positions are never reset, so one may be from an earlier event. */
-    uint32_t *at = &converter->arg_positions[stat->entry];
-    if (*at < converter->args.count && converter->args.items[*at].id == stat->id) {
-        converter->args.items[*at] = *stat;
+    uint32_t *at = &conversion->arg_positions[stat->entry];
+    if (*at < conversion->args.count && conversion->args.items[*at].id == stat->id) {
+        conversion->args.items[*at] = *stat;
         return true;
     }
-    *at = (uint32_t)converter->args.count;
-    return VECTOR_PUSH(&converter->args, *stat);
+    *at = (uint32_t)conversion->args.count;
+    return VECTOR_PUSH(&conversion->args, *stat);
 }
 
-static bool collect_stats(struct converter *converter, const struct xplane *plane,
-                          const struct xevent *event)
+static bool collect_stats(const struct converter *converter, struct conversion *conversion,
+                          const struct xplane *plane, const struct xevent *event)
 {
-    converter->args.count = 0;
+    conversion->args.count = 0;
     struct slice metadata = event->metadata;
-    for (struct xstat stat; xstat_next(plane, &metadata, METADATA_STAT, &stat);)
-        if (!collect_stat(converter, &stat))
+    for (struct xstat stat;
+         metadata.size > 0 && xstat_next(plane, &metadata, METADATA_STAT, &stat);)
+        if (!collect_stat(converter, conversion, &stat))
             return false;
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (!collect_stat(converter, stat))
+        if (!collect_stat(converter, conversion, stat))
             return false;
     return true;
 }
@@ -283,108 +237,146 @@ static void add_stat(struct buffer *out, const struct xstat *stat)
     }
 }
 
-static bool visit_event(void *context, const struct xplane *plane, const struct xline *line,
-                        const struct xevent *event)
+static bool write_span(const struct converter *converter, const struct xbatch *batch,
+                       const struct placed_span *span)
 {
-    struct converter *converter = context;
+    struct conversion *conversion = batch->state;
+    const struct xevent *event = span->event;
+    conversion->text.tid = span->tid;
+    if (span->starts_thread) {
+        struct short_string title = format_short(
+            "%.*s (overlapping)", SLICE_ARGS(utf8_prefix(name_of_line(batch->line), 64)));
+        describe_thread(&conversion->text, slice_of(title.text), conversion->line.number);
+    }
     struct slice name = event->name;
-    if (converter->skips_line || converter->hidden_events.items[event->entry])
-        return true;
     struct short_string placeholder;
     if (name.size == 0) {
         placeholder = unknown_event_name(event);
         name = slice_of(placeholder.text);
     }
-    struct slice display_name = event->display_name;
-    if (!collect_stats(converter, plane, event))
-        return fail_memory(converter->error);
-    struct slice shown = display_name.size > 0 ? display_name : name;
-    VECTOR_EACH (const struct xstat, arg, &converter->args)
-        if (slice_is(arg->key, "step_name") && arg->text.size > 0)
+    if (!collect_stats(converter, conversion, batch->plane, event))
+        return fail_memory(batch->error);
+    struct slice shown = event->display_name.size > 0 ? event->display_name : name;
+    VECTOR_EACH (const struct xstat, arg, &conversion->args)
+        if (converter->stat_uses.items[arg->entry] == STAT_NAMES_SPAN && arg->text.size > 0)
             shown = arg->text;
 
-    uint64_t start_ps = (line->timestamp_ns - converter->base_ns) * 1000 + event->offset_ps;
-    struct range time = in_nanoseconds(start_ps, event->duration_ps);
-    if (time.end < converter->window.start || time.start >= converter->window.end)
-        return true;
-    time = (struct range){time.start - converter->shift, time.end - converter->shift};
-    if (!choose_thread(converter, line, time))
-        return false;
-    struct buffer *out = begin_span(converter, shown, time);
-    if (converter->tid != converter->line_tid)
-        buffer_printf(out, "\"original tid\":%" PRIu32, converter->line_tid);
-    if (display_name.size > 0)
+    struct buffer *out = begin_span(&conversion->text, shown, span->time);
+    if (span->tid != conversion->line.tid)
+        buffer_printf(out, "\"original tid\":%" PRIu32, conversion->line.tid);
+    if (event->display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
-    VECTOR_EACH (const struct xstat, arg, &converter->args)
+    VECTOR_EACH (const struct xstat, arg, &conversion->args)
         add_stat(out, arg);
-    return end_event(converter, "}}");
+    end_span(out);
+    return true;
 }
 
-bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
-                    struct slice record, struct sink *sink, unsigned threads)
+/* Adds to the batch's text as many of its remaining spans as that should hold. */
+static bool write_spans(const struct converter *converter, const struct xbatch *batch)
 {
-    struct converter converter = {.relay = {sink, threads},
-                                  .error = stream->error,
-                                  .window = {INT64_MIN, INT64_MAX},
-                                  .base_ns = scan->base_ns};
-    struct xvisitor visitor = {&converter, visit_plane, visit_line, visit_event, NULL};
-    begin_trace(&converter, record);
-    xspace_walk(stream, &visitor);
-    return end_trace(&converter);
+    struct conversion *conversion = batch->state;
+    struct piece *piece = &conversion->text.piece;
+    while (conversion->spans_written < conversion->spans.count && piece->text.size < MOST_TEXT_HELD)
+        if (!write_span(converter, batch, &conversion->spans.items[conversion->spans_written++]))
+            return false;
+    conversion->is_ready = piece->text.size >= LEAST_TEXT_DEFLATED;
+    if (!conversion->is_ready || !converter->sink->gzip)
+        return true;
+    if (!conversion->deflater)
+        conversion->deflater = deflater_new();
+    return piece_deflate(piece, conversion->deflater, batch->error);
 }
 
-bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
-                           struct range window, int64_t shift, struct combination *all,
-                           unsigned threads)
+static bool render_batch(const void *context, const struct xbatch *batch)
 {
-    struct converter converter = {{&all->sink, threads},   stream->error,    .has_events = true,
-                                  .combination = all,      .window = window, .shift = shift,
-                                  .base_ns = scan->base_ns};
-    struct xvisitor visitor = {&converter, visit_plane, visit_line, visit_event, NULL};
-    xspace_walk(stream, &visitor);
-    return end_trace(&converter);
+    const struct converter *converter = context;
+    struct conversion *conversion = batch->state;
+    if (!conversion->arg_positions)
+        conversion->arg_positions =
+            calloc(converter->stat_uses.count, sizeof *conversion->arg_positions);
+    if (!conversion->arg_positions)
+        return fail_memory(batch->error);
+    conversion->text.pid = conversion->line.pid;
+    conversion->text.tid = conversion->line.tid;
+    if (batch->starts_line && conversion->line.number == 1 && !converter->combination)
+        describe_process(&conversion->text, buffer_slice(&batch->plane->name));
+    if (batch->starts_line && !conversion->line.is_skipped)
+        describe_thread(&conversion->text, name_of_line(batch->line), conversion->line.number);
+    return write_spans(converter, batch);
 }
 
-static bool convert_device(struct converter *converter, struct slice entry)
+/* Committing. */
+
+static bool put_text(struct converter *converter, const struct xbatch *batch)
 {
-    struct slice device = proto_get(entry, ENTRY_VALUE).bytes;
-    converter->pid = (uint32_t)proto_get(entry, ENTRY_KEY).value;
-    bool ok = describe(converter, "process", proto_get(device, DEVICE_NAME).bytes, converter->pid);
-    for (struct proto_field field; ok && proto_next(&device, &field);) {
-        if (field.number != DEVICE_RESOURCE)
-            continue;
-        struct slice resource = proto_get(field.bytes, ENTRY_VALUE).bytes;
-        converter->tid = (uint32_t)proto_get(field.bytes, ENTRY_KEY).value;
-        ok =
-            describe(converter, "thread", proto_get(resource, RESOURCE_NAME).bytes, converter->tid);
-    }
+    struct conversion *conversion = batch->state;
+    struct piece *piece = &conversion->text.piece;
+    struct piece *waiting = &converter->waiting;
+    if (conversion->is_ready)
+        return (waiting->text.size == 0 || sink_write(converter->sink, waiting, batch->error)) &&
+               sink_put(converter->sink, piece, batch->error);
+    buffer_add(&waiting->text, buffer_slice(&piece->text));
+    piece->text.size = 0;
+    if (piece->text.failed || waiting->text.failed)
+        return fail_memory(batch->error);
+    return waiting->text.size < TEXT_WORTH_WRITING ||
+           sink_write(converter->sink, waiting, batch->error);
+}
+
+static bool commit_batch(void *context, const struct xbatch *batch)
+{
+    const struct conversion *conversion = batch->state;
+    bool ok = put_text(context, batch);
+    while (ok && conversion->spans_written < conversion->spans.count)
+        ok = write_spans(context, batch) && put_text(context, batch);
     return ok;
 }
 
-static bool convert_event(struct converter *converter, struct slice event)
+static void release_conversion(void *state)
 {
-    converter->head_size = 0;
-    converter->pid = (uint32_t)proto_get(event, OLD_EVENT_DEVICE).value;
-    converter->tid = (uint32_t)proto_get(event, OLD_EVENT_RESOURCE).value;
-    struct range time = in_nanoseconds(proto_get(event, OLD_EVENT_START).value,
-                                       proto_get(event, OLD_EVENT_DURATION).value);
-    struct buffer *out = begin_span(converter, proto_get(event, OLD_EVENT_NAME).bytes, time);
-    for (struct proto_field field; proto_next(&event, &field);)
-        if (field.number == OLD_EVENT_ARG)
-            add_arg(out, proto_get(field.bytes, ENTRY_KEY).bytes,
-                    proto_get(field.bytes, ENTRY_VALUE).bytes);
-    return end_event(converter, "}}");
+    struct conversion *conversion = state;
+    free(conversion->spans.items);
+    piece_free(&conversion->text.piece);
+    deflater_free(conversion->deflater);
+    free(conversion->args.items);
+    free(conversion->arg_positions);
 }
 
-bool tf1_trace_to_json(struct proto_stream *stream, struct slice record, struct sink *sink,
-                       unsigned threads)
+/* Writes what is waiting, all events, and an ending. It frees what the converter holds. */
+static bool convert(struct converter *converter, struct proto_stream *stream, const char *ending)
 {
-    struct converter converter = {.relay = {sink, threads}, .error = stream->error};
-    struct region trace = stream_whole_file(stream);
-    begin_trace(&converter, record);
-    bool ok = true;
-    for (struct proto_field field; ok && tf1_trace_next(stream, &trace, &field);)
-        ok = (field.number == TRACE_DEVICE ? convert_device : convert_event)(&converter,
-                                                                             field.bytes);
-    return end_trace(&converter);
+    struct xvisitor visitor = {converter,
+                               visit_plane,
+                               place_batch,
+                               .render = render_batch,
+                               .commit = commit_batch,
+                               .state_size = sizeof(struct conversion),
+                               .release = release_conversion};
+    bool ok = xspace_walk(stream, &visitor);
+    buffer_puts(&converter->waiting.text, ending);
+    ok = ok && sink_write(converter->sink, &converter->waiting, stream->error);
+    piece_free(&converter->waiting);
+    free(converter->hidden_events.items);
+    free(converter->stat_uses.items);
+    free(converter->open.items);
+    overflow_free(&converter->overflow);
+    return ok;
+}
+
+bool xspace_to_json(struct proto_stream *stream, const struct xspace_scan *scan,
+                    struct slice record, struct sink *sink)
+{
+    struct converter converter = {sink, stream->error, .window = {INT64_MIN, INT64_MAX},
+                                  .base_ns = scan->base_ns};
+    begin_trace(&converter.waiting.text, record, scan->base_ns);
+    return convert(&converter, stream, TRACE_ENDING);
+}
+
+bool xspace_to_combination(struct proto_stream *stream, const struct xspace_scan *scan,
+                           struct range window, int64_t shift, struct combination *all)
+{
+    struct converter converter = {&all->sink,    stream->error,     all, window, shift,
+                                  scan->base_ns, .has_events = true};
+    return convert(&converter, stream, "");
 }
