@@ -91,10 +91,28 @@ static struct location location_within(const struct structure *structure, struct
     return location;
 }
 
-/* Sets `*number` to the node with this parent and name, or to NONE if the tree is full. */
-static bool find_node(struct nesting *nesting, struct tree_node wanted, uint32_t *number)
+static bool add_node(struct nesting *nesting, struct tree_node node, uint64_t key, uint32_t *number)
 {
     struct structure *structure = nesting->structure;
+    if (structure->nodes.count == MAX_TREE_NODES) {
+        structure->is_cut = true;
+        return true;
+    }
+    const struct tree_node *parent =
+        node.parent == NONE ? NULL : VECTOR_AT(&structure->nodes, node.parent);
+    node.location = location_within(structure, parent ? parent->location : NO_LOCATION, &node);
+    node.is_beside_loop = parent ? parent->is_beside_loop : node.kind == NODE_THREADS;
+    node.is_in_collective = kind_in(node.span_kind, COLLECTIVE_KINDS) ||
+                            (parent && parent->is_in_collective && node.kind != NODE_OPERATOR);
+    *number = (uint32_t)structure->nodes.count;
+    return VECTOR_PUSH(&structure->nodes, node) && map_put(&nesting->nodes_by_path, key, *number);
+}
+
+/* Sets `*number` to the node with this parent and name, or to NONE if the tree is full. */
+static ALWAYS_INLINE bool find_node(struct nesting *nesting, struct tree_node wanted,
+                                    uint32_t *number)
+{
+    const struct structure *structure = nesting->structure;
     _Static_assert(MAX_NAMES <= 1U << 20, "a name takes 20 bits of a path's key");
     uint64_t key = (uint64_t)wanted.parent << 32 | (wanted.name & 0xfffff) << 12 |
                    (unsigned)wanted.span_kind << 6 | (unsigned)wanted.phase << 3 | wanted.kind;
@@ -102,25 +120,13 @@ static bool find_node(struct nesting *nesting, struct tree_node wanted, uint32_t
         key = hash_pair(key, hash_bytes(shapes_in(
                                  names_get(&nesting->trace->arguments.sets, wanted.argument_set))));
     *number = map_get(&nesting->nodes_by_path, key);
-    if (*number != NONE)
-        return true;
-    if (structure->nodes.count == MAX_TREE_NODES) {
-        structure->is_cut = true;
-        return true;
-    }
-    const struct tree_node *parent =
-        wanted.parent == NONE ? NULL : VECTOR_AT(&structure->nodes, wanted.parent);
-    wanted.location = location_within(structure, parent ? parent->location : NO_LOCATION, &wanted);
-    wanted.is_beside_loop = parent ? parent->is_beside_loop : wanted.kind == NODE_THREADS;
-    wanted.is_in_collective = kind_in(wanted.span_kind, COLLECTIVE_KINDS) ||
-                              (parent && parent->is_in_collective && wanted.kind != NODE_OPERATOR);
-    *number = (uint32_t)structure->nodes.count;
-    return VECTOR_PUSH(&structure->nodes, wanted) && map_put(&nesting->nodes_by_path, key, *number);
+    return *number != NONE || add_node(nesting, wanted, key, number);
 }
 
 /* Makes a span the child of `outer`, and says in `*open` what its own children inherit. */
-static bool attach(struct nesting *nesting, const struct open_span *outer, const struct span *span,
-                   enum node_kind kind, struct open_span *open)
+static ALWAYS_INLINE bool attach(struct nesting *nesting, const struct open_span *outer,
+                                 const struct span *span, enum node_kind kind,
+                                 struct open_span *open)
 {
     struct structure *structure = nesting->structure;
     uint32_t position = span_position(nesting->trace, span);

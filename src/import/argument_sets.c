@@ -162,10 +162,14 @@ static bool is_chosen_stat(const struct argument_reader *reader, const struct xs
     return reader->chosen_stats.items[stat->entry] && stat->type != 0;
 }
 
-static void write_stat(struct buffer *out, const struct xstat *stat)
+/* One without a name or a value is left out. */
+static void write_stat(struct buffer *out, const struct xplane *plane, const struct xstat *stat)
 {
+    struct slice key = xstat_key(plane, stat);
+    if (key.size == 0 || stat->type == 0)
+        return;
     buffer_putc(out, ',');
-    json_write_string(out, stat->key);
+    json_write_string(out, key);
     buffer_putc(out, ':');
     if (stat->type == STAT_STRING || stat->type == STAT_REF)
         json_write_string(out, stat->text);
@@ -185,11 +189,9 @@ void write_stats(struct buffer *out, const struct xplane *plane, const struct xe
 {
     struct slice shared = event->metadata;
     for (struct xstat stat; xstat_next(plane, &shared, METADATA_STAT, &stat);)
-        if (stat.key.size > 0 && stat.type != 0)
-            write_stat(out, &stat);
+        write_stat(out, plane, &stat);
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (stat->key.size > 0 && stat->type != 0)
-            write_stat(out, stat);
+        write_stat(out, plane, stat);
 }
 
 bool read_xplane_arguments(struct argument_reader *reader, const struct builder *builder,
@@ -210,10 +212,10 @@ bool read_xplane_arguments(struct argument_reader *reader, const struct builder 
     struct slice shared = event->metadata;
     for (struct xstat stat; xstat_next(plane, &shared, METADATA_STAT, &stat);)
         if (is_chosen_stat(reader, &stat))
-            write_stat(&reader->text, &stat);
+            write_stat(&reader->text, plane, &stat);
     VECTOR_EACH (const struct xstat, stat, &event->stats)
         if (is_chosen_stat(reader, stat))
-            write_stat(&reader->text, stat);
+            write_stat(&reader->text, plane, stat);
     return finish_set(reader, builder, hash, span);
 }
 

@@ -217,8 +217,10 @@ bool read_event_of_other_framework(struct builder *builder, const struct event *
         if (slice_is(item.key, "long_name"))
             read.long_name = without_quotes(item.value);
         else
-            xla_read_stat(&read, item.key, json_whole(item.value, -1), without_quotes(item.value));
+            xla_read_stat(&read, xla_stat_named(item.key), json_whole(item.value, -1),
+                          without_quotes(item.value));
     }
+    span->kind = xla_kind_of(&line, &read);
     return xla_describe_span(builder, &line, &read, span);
 }
 

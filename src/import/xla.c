@@ -72,42 +72,69 @@ struct xla_line xla_line_of(struct slice plane, struct slice line, uint64_t line
     return found;
 }
 
-bool xla_reads_stat(struct slice key)
+uint8_t xla_stat_named(struct slice key)
 {
-    static const char *const keys[] = {"_r",
-                                       "step_num",
-                                       "group_id",
-                                       "correlation_id",
-                                       "bytes_allocated",
-                                       "allocator_name",
-                                       "hlo_op",
-                                       "_ipl_stage_name",
-                                       "step_name",
-                                       NULL};
-    return slice_index(key, keys) >= 0;
+    static const char *const keys[] = {
+        [XLA_STAT_ROOT] = "_r",
+        [XLA_STAT_STEP_NUMBER] = "step_num",
+        [XLA_STAT_STEP_NAME] = "step_name",
+        [XLA_STAT_GROUP] = "group_id",
+        [XLA_STAT_ITERATION] = "iter_num",
+        [XLA_STAT_CORRELATION] = "correlation_id",
+        [XLA_STAT_KERNEL_DETAILS] = "kernel_details",
+        [XLA_STAT_HLO_OPERATION] = "hlo_op",
+        [XLA_STAT_INPUT_STAGE] = "_ipl_stage_name",
+        [XLA_STAT_ALLOCATED] = "bytes_allocated",
+        [XLA_STAT_ALLOCATOR] = "allocator_name",
+        [XLA_STAT_OTHER] = NULL,
+    };
+    int found = slice_index(key, keys);
+    return (uint8_t)(found < 0 ? XLA_STAT_OTHER : found);
 }
 
-void xla_read_stat(struct xla_event *event, struct slice key, int64_t number, struct slice text)
+static void set_mark(struct xla_event *event, enum xla_mark mark, bool is_set)
 {
-    if (slice_is(key, "_r"))
-        event->is_root = number >= 1;
-    else if (slice_is(key, "step_num"))
+    event->marks = is_set ? event->marks | mark : event->marks & ~(unsigned)mark;
+}
+
+void xla_read_stat(struct xla_event *event, enum xla_stat stat, int64_t number, struct slice text)
+{
+    switch (stat) {
+    case XLA_STAT_ROOT:
+        set_mark(event, XLA_IS_ROOT, number >= 1);
+        break;
+    case XLA_STAT_STEP_NUMBER:
         event->step_number = MAX(number, 0);
-    else if (slice_is(key, "group_id"))
+        event->marks |= XLA_HAS_STEP_NUMBER;
+        break;
+    case XLA_STAT_STEP_NAME:
+        if (text.size > 0) {
+            event->name = text;
+            event->marks |= XLA_HAS_STEP_NAME;
+        }
+        break;
+    case XLA_STAT_GROUP:
         event->group = number;
-    else if (slice_is(key, "correlation_id"))
+        set_mark(event, XLA_HAS_GROUP, number >= 0);
+        break;
+    case XLA_STAT_CORRELATION:
         event->correlation = number;
-    else if (slice_is(key, "bytes_allocated"))
+        set_mark(event, XLA_HAS_CORRELATION, number >= 0);
+        break;
+    case XLA_STAT_HLO_OPERATION:
+        event->marks |= XLA_IS_HLO_OPERATION;
+        break;
+    case XLA_STAT_INPUT_STAGE:
+        event->marks |= XLA_IS_INPUT_STAGE;
+        break;
+    case XLA_STAT_ALLOCATED:
         event->allocated = number;
-    else if (slice_is(key, "allocator_name"))
+        break;
+    case XLA_STAT_ALLOCATOR:
         event->allocator = text;
-    else if (slice_is(key, "hlo_op"))
-        event->is_hlo_operation = true;
-    else if (slice_is(key, "_ipl_stage_name"))
-        event->is_input_stage = true;
-    else if (slice_is(key, "step_name") && text.size > 0) {
-        event->has_step_name = true;
-        event->name = text;
+        break;
+    default:
+        break;
     }
 }
 
@@ -120,9 +147,10 @@ static struct slice full_name(const struct xla_event *event)
 static bool marks_step(const struct xla_event *event)
 {
     struct slice name = full_name(event);
-    bool is_marked = event->is_root || event->step_number >= 0 ||
+    bool is_marked = (event->marks & (XLA_IS_ROOT | XLA_HAS_STEP_NUMBER)) ||
                      slice_starts(name, "TraceContext") ||
-                     (event->group >= 0 && (event->has_step_name || xla_is_named_as_step(name)));
+                     ((event->marks & XLA_HAS_GROUP) &&
+                      ((event->marks & XLA_HAS_STEP_NAME) || xla_is_named_as_step(name)));
     return is_marked && !xla_is_runner(name) && !xla_is_runner(event->name);
 }
 
@@ -139,19 +167,28 @@ static enum kind kind_on_host(const struct xla_event *event)
     struct slice name = full_name(event);
     if (marks_step(event))
         return KIND_ITERATION;
-    enum kind by_name =
-        event->has_kind_of_name ? event->kind_of_name : kind_of_xla_host_event(name);
+    enum kind by_name = kind_of_xla_host_event(name);
     if (by_name == KIND_BOOKKEEPING)
         return by_name;
-    if (event->correlation >= 0)
+    if (event->marks & XLA_HAS_CORRELATION)
         return slice_find(name, "Synchronize") ? KIND_RUNTIME : KIND_LAUNCH;
-    if (event->is_input_stage)
+    if (event->marks & XLA_IS_INPUT_STAGE)
         return KIND_DATALOADER;
     if (by_name != KIND_OTHER)
         return by_name;
-    if (event->is_hlo_operation && is_communication_kernel_name(event->name))
+    bool is_hlo_operation = event->marks & XLA_IS_HLO_OPERATION;
+    if (is_hlo_operation && is_communication_kernel_name(event->name))
         return KIND_OTHER_COLLECTIVE;
-    return event->is_hlo_operation || is_operation(name) ? KIND_OPERATOR : KIND_OTHER;
+    return is_hlo_operation || is_operation(name) ? KIND_OPERATOR : KIND_OTHER;
+}
+
+enum kind xla_kind_of(const struct xla_line *line, const struct xla_event *event)
+{
+    if (line->role == XLA_HOST)
+        return kind_on_host(event);
+    if (line->role == XLA_WORK)
+        return kind_of_xla_work(event->name);
+    return line->role == XLA_STEPS ? KIND_DEVICE_STEP : KIND_BOOKKEEPING;
 }
 
 /* "train 12" is step 12 of the kind "train", and a bare "12" is of no kind in particular. */
@@ -181,11 +218,6 @@ bool xla_describe_span(struct builder *builder, const struct xla_line *line,
     /* Id 0 stands for a missing one. */
     span->correlation =
         event->correlation < 0 ? 0 : (uint32_t)(event->correlation % (FIRST_WIDE_ID - 1)) + 1;
-    span->kind = line->role == XLA_HOST                              ? kind_on_host(event)
-                 : line->role == XLA_WORK && event->has_kind_of_name ? event->kind_of_name
-                 : line->role == XLA_WORK                            ? kind_of_xla_work(event->name)
-                 : line->role == XLA_STEPS                           ? KIND_DEVICE_STEP
-                                                                     : KIND_BOOKKEEPING;
     /* What is no operation on the host is a TraceMe, which the framework or the program named. */
     if (span->kind == KIND_OTHER || span->kind == KIND_COMPILATION)
         span->flags |= SPAN_ANNOTATION;

@@ -5,6 +5,11 @@
 #include "proto/tf1_trace.h"
 #include "json/number.h"
 
+/* The kind of the last event of a name, which holds for all with its marks on such a line. */
+struct known_kind {
+    uint8_t role, marks, kind;
+};
+
 struct importer {
     struct builder builder;
     const struct xspace_scan *scan;
@@ -14,11 +19,11 @@ struct importer {
     uint32_t track;           /* of the line; NONE until it has an event */
     struct hardware hardware; /* of the plane */
     struct argument_reader arguments;
-    name_notes read_stats; /* of the plane: whether xla_read_stat() wants each */
-    uint8_t *kinds;        /* beside its events' names: 1 more than the kind, once it is known */
+    name_notes stats;         /* of the plane: the enum xla_stat of each */
+    struct known_kind *kinds; /* beside its events' names */
 };
 
-/* The span has its time and its track, and may have its arguments. */
+/* The span has its time, its track and its kind, and may have its arguments. */
 static bool add_event(struct builder *builder, const struct xla_line *line,
                       const struct xla_event *event, struct new_span *span)
 {
@@ -45,17 +50,12 @@ static struct hardware hardware_of(const struct xplane *plane)
     struct hardware hardware = {0};
     struct slice message = buffer_slice(&plane->own_stats);
     for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);) {
-        if (slice_is(stat.key, "peak_teraflops_per_second"))
+        if (slice_is(xstat_key(plane, &stat), "peak_teraflops_per_second"))
             hardware.peak_flops = xstat_real(&stat) * 1e12;
-        else if (slice_is(stat.key, "peak_hbm_bw_gigabytes_per_second"))
+        else if (slice_is(xstat_key(plane, &stat), "peak_hbm_bw_gigabytes_per_second"))
             hardware.peak_bandwidth = xstat_real(&stat) * 1e9;
     }
     return hardware;
-}
-
-static uint8_t note_read_stat(struct slice key)
-{
-    return xla_reads_stat(key);
 }
 
 static bool visit_plane(void *context, const struct xplane *plane)
@@ -69,7 +69,7 @@ static bool visit_plane(void *context, const struct xplane *plane)
     free(importer->kinds);
     importer->kinds = calloc(plane->events.all.count + 1, sizeof *importer->kinds);
     return (importer->kinds &&
-            metadata_note_names(&plane->stats, note_read_stat, &importer->read_stats) &&
+            metadata_note_names(&plane->stats, xla_stat_named, &importer->stats) &&
             note_chosen_stats(&importer->arguments, &importer->builder, plane)) ||
            fail_memory(importer->builder.error);
 }
@@ -78,7 +78,8 @@ static struct slice product_of(const struct xplane *plane)
 {
     struct slice message = buffer_slice(&plane->own_stats);
     for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);)
-        if (slice_is(stat.key, "gpu_device_name") || slice_is(stat.key, "device_type_string"))
+        if (slice_is(xstat_key(plane, &stat), "gpu_device_name") ||
+            slice_is(xstat_key(plane, &stat), "device_type_string"))
             return stat.text;
     return EMPTY_SLICE;
 }
@@ -102,18 +103,17 @@ static bool add_track(struct importer *importer, const struct xline *line)
             fail_memory(builder->error));
 }
 
-/* A plane's lines are all of the host or all of a device, so a name has one kind. */
-static void look_up_kind(struct importer *importer, const struct xevent *event,
-                         struct xla_event *read)
+static enum kind kind_of(struct importer *importer, const struct xevent *event,
+                         const struct xla_event *read)
 {
-    uint8_t *kind = &importer->kinds[event->entry];
-    if (event->name.size == 0 || read->has_step_name)
-        return;
-    if (*kind == 0)
-        *kind = (uint8_t)(1 + (importer->line.role == XLA_HOST ? kind_of_xla_host_event(event->name)
-                                                               : kind_of_xla_work(read->name)));
-    read->has_kind_of_name = true;
-    read->kind_of_name = (enum kind)(*kind - 1);
+    /* These events are not called what their entry is. */
+    if (event->name.size == 0 || (read->marks & XLA_HAS_STEP_NAME))
+        return xla_kind_of(&importer->line, read);
+    struct known_kind *known = &importer->kinds[event->entry];
+    if (known->role != importer->line.role || known->marks != read->marks)
+        *known = (struct known_kind){(uint8_t)importer->line.role, (uint8_t)read->marks,
+                                     (uint8_t)xla_kind_of(&importer->line, read)};
+    return (enum kind)known->kind;
 }
 
 static bool read_event(struct importer *importer, const struct xplane *plane,
@@ -132,15 +132,15 @@ static bool read_event(struct importer *importer, const struct xplane *plane,
         read.name = event->display_name;
     }
     VECTOR_EACH (const struct xstat, stat, &event->stats)
-        if (importer->read_stats.items[stat->entry])
-            xla_read_stat(&read, stat->key, (int64_t)stat->number, stat->text);
-    look_up_kind(importer, event, &read);
+        if (importer->stats.items[stat->entry] != XLA_STAT_OTHER)
+            xla_read_stat(&read, importer->stats.items[stat->entry], (int64_t)stat->number,
+                          stat->text);
     uint64_t start_ps = (line->timestamp_ns - importer->scan->base_ns) * 1000 + event->offset_ps;
     if (importer->track == NONE && !add_track(importer, line))
         return false;
     struct builder *builder = &importer->builder;
-    struct new_span span = {in_nanoseconds(start_ps, event->duration_ps), importer->track};
-    span.name_hint = event->entry;
+    struct new_span span = {in_nanoseconds(start_ps, event->duration_ps), importer->track,
+                            kind_of(importer, event, &read), .name_hint = event->entry};
     if (builder->options.arguments != ARGUMENTS_NONE &&
         !read_xplane_arguments(&importer->arguments, builder, plane, (uint64_t)importer->planes,
                                event, &span))
@@ -190,7 +190,7 @@ bool import_xspace(struct proto_stream *stream, const struct import_options *opt
         (int64_t)((scan->base_ns > 0 ? scan->base_ns : scan->start_ns) % (uint64_t)NUMBER_LIMIT);
     builder_free(&importer.builder);
     argument_reader_free(&importer.arguments);
-    free(importer.read_stats.items);
+    free(importer.stats.items);
     free(importer.kinds);
     return ok;
 }
@@ -212,7 +212,8 @@ static bool add_tf1_event(struct builder *builder, struct slice message)
     struct xla_event event = XLA_EVENT(proto_get(message, OLD_EVENT_NAME).bytes);
     struct range time = in_nanoseconds(proto_get(message, OLD_EVENT_START).value,
                                        proto_get(message, OLD_EVENT_DURATION).value);
-    return add_event(builder, &line, &event, &(struct new_span){time, track});
+    return add_event(builder, &line, &event,
+                     &(struct new_span){time, track, xla_kind_of(&line, &event)});
 }
 
 bool import_tf1_trace(struct proto_stream *stream, const struct import_options *options,

@@ -14,7 +14,7 @@ struct xspace_scanner {
     struct error *error;
     bool on_host, on_gpu, on_device; /* the plane being walked */
     enum xla_role role;              /* of the line */
-    name_notes read_stats;           /* of the plane: whether read_traits() wants each */
+    name_notes stats;                /* of the plane: the enum xla_stat of each */
     range_list roots, rootless;
     struct map host_groups, device_groups; /* sets of the steps that grouping has numbered */
 };
@@ -34,14 +34,14 @@ static bool note_names(struct xspace_scanner *scanner, const struct xplane *plan
         const struct map_slot *slot = &plane->stats.positions.slots[i];
         if (slot->value == NONE)
             continue;
-        struct slice name = metadata_name(&plane->stats, slot->key);
+        enum xla_stat meaning = scanner->stats.items[slot->value];
         largest = MAX(largest, slot->key);
-        scanner->scan->is_grouped |= slice_is(name, "group_id");
-        scanner->scan->has_input_stages |= slice_is(name, "_ipl_stage_name");
-        if (slice_is(name, "step_num")) {
+        scanner->scan->is_grouped |= meaning == XLA_STAT_GROUP;
+        scanner->scan->has_input_stages |= meaning == XLA_STAT_INPUT_STAGE;
+        if (meaning == XLA_STAT_STEP_NUMBER) {
             notes->has_step_num = true;
             notes->step_num_id = slot->key;
-        } else if (slice_is(name, "_r")) {
+        } else if (meaning == XLA_STAT_ROOT) {
             notes->has_root = true;
             notes->root_id = slot->key;
         }
@@ -71,16 +71,8 @@ static void note_start(struct xspace_scan *scan, const struct xplane *plane)
 {
     struct slice message = buffer_slice(&plane->own_stats);
     for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);)
-        if (slice_is(stat.key, "profile_start_time"))
+        if (slice_is(xstat_key(plane, &stat), "profile_start_time"))
             scan->start_ns = stat.number;
-}
-
-static uint8_t is_read_stat(struct slice key)
-{
-    static const char *const keys[] = {
-        "",       "_r",       "iter_num", "step_name", "kernel_details",
-        "hlo_op", "group_id", "step_num", NULL};
-    return slice_index(key, keys) >= 0;
 }
 
 static bool visit_plane(void *context, const struct xplane *plane)
@@ -97,7 +89,7 @@ static bool visit_plane(void *context, const struct xplane *plane)
     scan->has_devices |= scanner->on_device;
     note_start(scan, plane);
     if (!VECTOR_PUSH(&scan->planes, (struct plane_notes){0}) ||
-        !metadata_note_names(&plane->stats, is_read_stat, &scanner->read_stats) ||
+        !metadata_note_names(&plane->stats, xla_stat_named, &scanner->stats) ||
         !note_names(scanner, plane, &VECTOR_LAST(&scan->planes)) ||
         (plane->is_renamed && !note_new_name(scan, plane)))
         return fail_memory(scanner->error);
@@ -118,25 +110,21 @@ static bool read_traits(const struct xspace_scanner *scanner, const struct xplan
                         struct traits *traits)
 {
     VECTOR_EACH (const struct xstat, stat, &event->stats) {
-        if (!scanner->read_stats.items[stat->entry])
-            continue;
-        struct slice name = stat->key;
-        int64_t value = (int64_t)stat->number;
-        if (name.size == 0 && !metadata_find(&plane->stats, stat->id) &&
-            !map_put(&notes->unnamed_stats, stat->id, 0))
+        if (stat->entry == plane->stats.all.count && !map_put(&notes->unnamed_stats, stat->id, 0))
             return false;
-        traits->is_root |= slice_is(name, "_r") && value >= 1;
-        traits->is_later_iteration |= slice_is(name, "iter_num") && value > 0;
-        traits->has_step_name |= slice_is(name, "step_name");
-        traits->is_kernel |= slice_is(name, "kernel_details") && stat->text.size > 0;
+        enum xla_stat meaning = scanner->stats.items[stat->entry];
+        if (meaning == XLA_STAT_OTHER)
+            continue;
+        int64_t value = (int64_t)stat->number;
+        traits->is_root |= meaning == XLA_STAT_ROOT && value >= 1;
+        traits->is_later_iteration |= meaning == XLA_STAT_ITERATION && value > 0;
+        traits->has_step_name |= meaning == XLA_STAT_STEP_NAME;
+        traits->has_step_num |= meaning == XLA_STAT_STEP_NUMBER;
+        traits->is_kernel |= meaning == XLA_STAT_KERNEL_DETAILS && stat->text.size > 0;
         traits->is_in_command_buffer |=
-            slice_is(name, "hlo_op") && slice_starts(stat->text, "command_buffer");
-        if (slice_is(name, "group_id")) {
-            traits->has_group = true;
-            traits->group = value;
-        } else if (slice_is(name, "step_num")) {
-            traits->has_step_num = true;
-        }
+            meaning == XLA_STAT_HLO_OPERATION && slice_starts(stat->text, "command_buffer");
+        traits->has_group |= meaning == XLA_STAT_GROUP;
+        traits->group = meaning == XLA_STAT_GROUP ? value : traits->group;
     }
     return true;
 }
@@ -162,7 +150,7 @@ static bool note_event(struct xspace_scanner *scanner, const struct xplane *plan
     struct xspace_scan *scan = scanner->scan;
     struct plane_notes *notes = &VECTOR_LAST(&scan->planes);
     struct slice name = event->name;
-    bool unnamed = name.size == 0 && !metadata_find(&plane->events, event->metadata_id);
+    bool unnamed = event->entry == plane->events.all.count;
     struct traits traits = {0};
     if (!read_traits(scanner, plane, event, notes, &traits) ||
         (unnamed && !map_put(&notes->unnamed_events, event->metadata_id, 0)))
@@ -237,7 +225,7 @@ bool scan_xspace(struct proto_stream *stream, const struct xvisitor *also, struc
                   : scan->is_grouped              ? scanner.host_groups.count
                                                   : count_outermost(&scanner.roots);
     scan->rootless_steps = count_outermost(&scanner.rootless);
-    free(scanner.read_stats.items);
+    free(scanner.stats.items);
     free(scanner.roots.items);
     free(scanner.rootless.items);
     map_free(&scanner.host_groups);

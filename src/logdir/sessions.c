@@ -29,7 +29,8 @@ static bool note_plane(void *context, const struct xplane *plane)
     struct slice message = buffer_slice(&plane->own_stats);
     for (struct xstat stat; xstat_next(plane, &message, PLANE_STAT, &stat);) {
         int64_t instant = (int64_t)MIN(stat.number, INT64_MAX / 2);
-        if (slice_is(stat.key, "profile_start_time") || slice_is(stat.key, "profile_stop_time"))
+        struct slice key = xstat_key(plane, &stat);
+        if (slice_is(key, "profile_start_time") || slice_is(key, "profile_stop_time"))
             range_include(&time->declared, instant, instant);
     }
     return true;

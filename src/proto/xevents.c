@@ -3,9 +3,52 @@
 /* A real event has a dozen or two. */
 #define MAX_STATS 65536
 
+/*
+ * These three are the quick way through fields as they are usually written. They may look past the
+ * end of a message, into the padding of the buffer that holds it, but take nothing from there.
+ */
+
+/* Returns where the varint ends, or 0 if it has more than eight bytes. */
+static ALWAYS_INLINE size_t read_short_varint(const char *message, size_t at, uint64_t *value)
+{
+    uint64_t word = 0;
+    take_fixed(&(struct slice){message + at, sizeof word}, sizeof word, &word);
+    uint64_t last_bytes = ~word & UINT64_C(0x8080808080808080);
+    /* Lengths vary too much for branches. Groups of 7 bits are joined to 14, 28 and 56. */
+    word &= last_bytes ^ (last_bytes - 1);
+    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+    *value = (word & UINT64_C(0x000000000fffffff)) | (word & UINT64_C(0x0fffffff00000000)) >> 4;
+    return last_bytes ? at + (size_t)__builtin_ctzll(last_bytes) / 8 + 1 : 0;
+}
+
+/* Takes the message's next field if it is a short varint of this number. */
+static ALWAYS_INLINE void take_number(struct slice *message, uint32_t number, uint64_t *value)
+{
+    if ((unsigned char)message->at[0] != (number << 3 | WIRE_VARINT))
+        return;
+    uint64_t read;
+    size_t end = read_short_varint(message->at, 1, &read);
+    if (end > 0 && end <= message->size) {
+        *value = read;
+        *message = slice_from(*message, end);
+    }
+}
+
+/* Whether the stat is an id of one byte and then a short varint, as most are. */
+static ALWAYS_INLINE bool read_small_stat(struct slice message, struct xstat *stat)
+{
+    const unsigned char *bytes = (const unsigned char *)message.at;
+    stat->id = bytes[1];
+    stat->type = bytes[2] >> 3U;
+    stat->has_bytes = false;
+    return bytes[0] == (STAT_METADATA_ID << 3 | WIRE_VARINT) && bytes[1] < 0x80 &&
+           (bytes[2] & 0x87) == WIRE_VARINT && stat->type > STAT_METADATA_ID && message.size > 3 &&
+           read_short_varint(message.at, 3, &stat->number) == message.size;
+}
+
 /* False if it is malformed, or has a string that is not UTF-8. */
-static ALWAYS_INLINE bool read_stat(const struct xplane *plane, struct slice message,
-                                    struct xstat *stat)
+static ALWAYS_INLINE bool read_any_stat(struct slice message, struct xstat *stat)
 {
     bool is_sound = true;
     *stat = (struct xstat){.text = EMPTY_SLICE};
@@ -14,18 +57,25 @@ static ALWAYS_INLINE bool read_stat(const struct xplane *plane, struct slice mes
             stat->id = field.value;
             continue;
         }
-        stat->type = field.number;
+        stat->type = field.number & LARGEST_FIELD_NUMBER;
         stat->has_bytes = field.type == WIRE_BYTES;
         stat->number = field.value;
         stat->text = field.number == STAT_STRING ? field.bytes : EMPTY_SLICE;
         is_sound = is_sound && (stat->text.size == 0 || utf8_valid(stat->text));
     }
-    if (stat->type == STAT_REF)
-        stat->text = metadata_name(&plane->stats, stat->number);
-    const struct metadata *found = metadata_find(&plane->stats, stat->id);
-    stat->entry = metadata_position(&plane->stats, found);
-    stat->key = found ? metadata_text(&plane->stats, found->name) : EMPTY_SLICE;
     return is_sound && message.size == 0;
+}
+
+static ALWAYS_INLINE bool read_stat(const struct xplane *plane, struct slice message,
+                                    struct xstat *stat)
+{
+    struct xstat read = {.text = EMPTY_SLICE};
+    bool is_sound = read_small_stat(message, &read) || read_any_stat(message, &read);
+    if (read.type == STAT_REF)
+        read.text = metadata_name(&plane->stats, read.number);
+    read.entry = metadata_position(&plane->stats, read.id);
+    *stat = read;
+    return is_sound;
 }
 
 bool xstat_next(const struct xplane *plane, struct slice *message, uint32_t number,
@@ -54,6 +104,11 @@ static ALWAYS_INLINE bool read_event(const struct xplane *plane, struct slice me
     size_t stats = 0;
     bool is_sound = true;
     event->offset_ps = event->duration_ps = 0;
+    if (message.size > 0) {
+        take_number(&message, EVENT_METADATA_ID, &id);
+        take_number(&message, EVENT_OFFSET, &event->offset_ps);
+        take_number(&message, EVENT_DURATION, &event->duration_ps);
+    }
     for (struct proto_field field; proto_next(&message, &field);) {
         if (field.number == EVENT_METADATA_ID) {
             id = field.value;
@@ -70,10 +125,11 @@ static ALWAYS_INLINE bool read_event(const struct xplane *plane, struct slice me
                 read_stat(plane, field.bytes, &list->stats.items[list->stats.count + stats++]);
         }
     }
-    const struct metadata *found = metadata_find(&plane->events, id);
     event->metadata_id = id;
-    event->entry = metadata_position(&plane->events, found);
+    event->entry = metadata_position(&plane->events, id);
     event->stats.count = stats;
+    const struct metadata *found =
+        event->entry < plane->events.all.count ? &plane->events.all.items[event->entry] : NULL;
     event->name = found ? metadata_text(&plane->events, found->name) : EMPTY_SLICE;
     event->display_name = found ? metadata_text(&plane->events, found->display_name) : EMPTY_SLICE;
     event->metadata = found ? metadata_text(&plane->events, found->message) : EMPTY_SLICE;

@@ -67,12 +67,11 @@ struct xline {
 
 struct xstat {
     uint64_t id;
-    uint32_t entry;    /* its position in the plane's table; past the last if that lacks the id */
-    struct slice key;  /* its name; empty if the plane's table lacks the id */
-    uint32_t type;     /* the number of its value's field, such as STAT_INT; 0 if it has none */
-    bool has_bytes;    /* that field is of WIRE_BYTES */
-    uint64_t number;   /* the bits of a value that is a number */
-    struct slice text; /* of one that is a string, or refers to one; else empty */
+    uint64_t number;    /* the bits of a value that is a number */
+    struct slice text;  /* of one that is a string, or refers to one; else empty */
+    uint32_t entry;     /* its position in the plane's table; past the last if that lacks the id */
+    uint32_t type : 31; /* the number of its value's field, such as STAT_INT; 0 if it has none */
+    uint32_t has_bytes : 1; /* that field is of WIRE_BYTES */
 };
 
 struct xevent {
@@ -87,24 +86,18 @@ struct xevent {
 
 /* These are inline because each runs several times for every event. */
 
-static ALWAYS_INLINE const struct metadata *metadata_find(const struct metadata_table *table,
-                                                          uint64_t id)
+/* The position of an id; just past the last if the table lacks it. */
+static ALWAYS_INLINE uint32_t metadata_position(const struct metadata_table *table, uint64_t id)
 {
     uint32_t position =
         id < table->of_small.count ? table->of_small.items[id] : map_get(&table->positions, id);
-    return position == NONE ? NULL : &table->all.items[position];
+    return MIN(position, (uint32_t)table->all.count);
 }
 
 static ALWAYS_INLINE struct slice metadata_text(const struct metadata_table *table,
                                                 struct text_place place)
 {
     return (struct slice){table->bytes.data + place.at, place.size};
-}
-
-static ALWAYS_INLINE uint32_t metadata_position(const struct metadata_table *table,
-                                                const struct metadata *found)
-{
-    return (uint32_t)(found ? (size_t)(found - table->all.items) : table->all.count);
 }
 
 /* The name at a position, which is empty just past the last. */
@@ -125,8 +118,13 @@ bool metadata_note_names(const struct metadata_table *table, uint8_t (*judge)(st
 /* Empty if the table lacks the id. */
 static ALWAYS_INLINE struct slice metadata_name(const struct metadata_table *table, uint64_t id)
 {
-    const struct metadata *found = metadata_find(table, id);
-    return found ? metadata_text(table, found->name) : EMPTY_SLICE;
+    return metadata_name_at(table, metadata_position(table, id));
+}
+
+/* A stat's name; empty if the plane's table lacks its id. */
+static inline struct slice xstat_key(const struct xplane *plane, const struct xstat *stat)
+{
+    return metadata_name_at(&plane->stats, stat->entry);
 }
 
 /* The value of a stat that is a number of any type; else 0. */

@@ -223,14 +223,14 @@ static bool collect_stats(const struct converter *converter, struct conversion *
     return true;
 }
 
-static void add_stat(struct buffer *out, const struct xstat *stat)
+static void add_stat(struct buffer *out, struct slice key, const struct xstat *stat)
 {
     if (stat->type == STAT_STRING || stat->type == STAT_REF) {
-        add_arg(out, stat->key, stat->text);
+        add_arg(out, key, stat->text);
     } else if (stat->has_bytes) {
-        add_arg(out, stat->key, slice_of("<opaque bytes>"));
+        add_arg(out, key, slice_of("<opaque bytes>"));
     } else {
-        add_key(out, stat->key);
+        add_key(out, key);
         buffer_putc(out, '"');
         write_number(out, stat);
         buffer_putc(out, '"');
@@ -267,7 +267,7 @@ static bool write_span(const struct converter *converter, const struct xbatch *b
     if (event->display_name.size > 0)
         add_arg(out, slice_of("long_name"), name);
     VECTOR_EACH (const struct xstat, arg, &conversion->args)
-        add_stat(out, arg);
+        add_stat(out, xstat_key(batch->plane, arg), arg);
     end_span(out);
     return true;
 }

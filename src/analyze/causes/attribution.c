@@ -173,8 +173,8 @@ static bool launches_kernels(const struct attributing *attributing,
 }
 
 /* While no device works, what the host does counts only if the device is waiting for it. */
-static void place_in_gap(struct attributing *attributing, struct range time,
-                         struct attribution *attribution)
+static ALWAYS_INLINE void place_in_gap(struct attributing *attributing, struct range time,
+                                       struct attribution *attribution)
 {
     struct cause_key *key = &attribution->key;
     move_gap_cursor(attributing, time.start);
@@ -199,16 +199,17 @@ static void place_in_gap(struct attributing *attributing, struct range time,
 
 /* The one that such time goes to, or NULL if memory ran out. */
 static ALWAYS_INLINE struct attribution *find_attribution(struct attributing *attributing,
-                                                          struct attribution wanted)
+                                                          const struct attribution *wanted)
 {
     struct diagnosis *diagnosis = attributing->diagnosis;
-    if (diagnosis->attributions.count >= MAX_ATTRIBUTIONS)
-        wanted.node = NONE;
+    uint32_t node = diagnosis->attributions.count < MAX_ATTRIBUTIONS ? wanted->node : NONE;
     _Static_assert(MAX_NAMES <= 1U << 19, "a name takes 20 bits of the key");
-    uint64_t key = (uint64_t)wanted.node << 32 | (wanted.key.name & 0xfffff) << 12 |
-                   (unsigned)wanted.key.kind << 8 | (unsigned)wanted.key.awaiting << 6 |
-                   (unsigned)wanted.brevity << 4 | (unsigned)wanted.slow << 1 | wanted.key.once;
-    return FIND_OR_ADD(&diagnosis->attributions, &attributing->positions, key, wanted);
+    uint64_t key = (uint64_t)node << 32 | (wanted->key.name & 0xfffff) << 12 |
+                   (unsigned)wanted->key.kind << 8 | (unsigned)wanted->key.awaiting << 6 |
+                   (unsigned)wanted->brevity << 4 | (unsigned)wanted->slow << 1 | wanted->key.once;
+    return FIND_OR_ADD(&diagnosis->attributions, &attributing->positions, key,
+                       (struct attribution){wanted->key, node, wanted->span,
+                                            .brevity = wanted->brevity, .slow = wanted->slow});
 }
 
 /* Until the table of causes is made, an interval's `cause` is the position of its attribution. */
@@ -254,7 +255,7 @@ static bool attribute(struct attributing *attributing, size_t position,
     for (size_t i = 0; i < diagnosis->slow_count; i++)
         if (&measurement->steps.items[diagnosis->slow[i].position] == sums)
             wanted.slow = (uint8_t)(i + 1);
-    struct attribution *attribution = find_attribution(attributing, wanted);
+    struct attribution *attribution = find_attribution(attributing, &wanted);
     if (!attribution)
         return false;
     attribution->time += time / sums->scopes;
