@@ -66,6 +66,7 @@ endfunction()
 find_program(PYTHON python3)
 if(PYTHON AND NOT CMAKE_CROSSCOMPILING)
   add_command_tests(commands command)
+  set_tests_properties(commands/test_faults PROPERTIES COST 1) # the longest starts first
   if(TRACEFIX_VIEWER_TESTS)
     add_command_tests(viewers viewer)
   endif()

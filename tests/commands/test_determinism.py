@@ -3,7 +3,8 @@
 import random
 import re
 
-from support import Case
+from support import Case, load
+from support.captures import plane
 
 # Each % becomes any digit, and each @ one that is not 0.
 KINDS = [
@@ -65,13 +66,26 @@ def of_busy_threads(count=20000):
     return '{"traceEvents":[' + ",".join(events) + "]}"
 
 
+def lines_of_many_batches():
+    """One long line with spans that overlap, and more short ones than are walked at once."""
+    chance = random.Random(2)
+    main = []
+    for i in range(24_000):
+        if i % 1000 == 0:
+            main.append(("train", 10 * i, 10_000, {"step_num": i // 1000, "_r": 1}))
+        # The sizes take varints of every length, and the long name makes a batch's text large.
+        name = "x" * 5000 if 3000 <= i < 4500 else f"op{i % 200}"
+        main.append((name, 10 * i + 1, chance.choice([8, 8, 8, 15]), {"size": 2 ** (i % 63)}))
+    return {"events": main, **{f"t{n}": [("op0", n, 5, {"size": n})] for n in range(1100)}}
+
+
 class Determinism(Case):
-    def results(self, target, *options, env=None):
+    def results(self, target, *options, env=None, trace="t.json"):
         output = self / "out.json.gz"
         output.unlink(missing_ok=True)
-        arguments = (*options, "--for", target, "-o", "out.json.gz", "t.json")
+        arguments = (*options, "--for", target, "-o", "out.json.gz", trace)
         repair = self.report("repair", *arguments, env=env)
-        summary = self.report("summary", *options, "t.json", env=env)
+        summary = self.report("summary", *options, trace, env=env)
         return repair, summary, output.exists() and output.read_bytes()
 
     def test_events_that_differ_only_in_digits_are_read_alike_by_every_scanner(self):
@@ -90,3 +104,24 @@ class Determinism(Case):
         rules = {finding["rule"] for finding in expected[0]["files"][0]["findings"]}
         self.assertLessEqual({"crossing-operator", "kernels-unlinked"}, rules)
         self.assertTrue(self.results("tensorboard", "-j", 4) == expected)
+
+    def test_a_capture_is_read_whole_and_alike_on_several_threads(self):
+        lines = lines_of_many_batches()
+        capture = self.write("a.xplane.pb", plane("/host:CPU", **lines))
+        expected = self.results("perfetto", "-j", 1, trace=capture)
+        self.assertTrue(self.results("perfetto", "-j", 4, trace=capture) == expected)
+        spans = [each for each in load(self / "out.json.gz")["traceEvents"] if each["ph"] == "X"]
+        written = [(e["name"], e["ts"], e["dur"], int(e["args"].get("size", -1))) for e in spans]
+        given = [(*each[:3], each[3].get("size", -1)) for line in lines.values() for each in line]
+        self.assertTrue(written == given)
+        self.assertTrue(any("original tid" in each["args"] for each in spans))
+
+    def test_damage_to_a_capture_is_counted_alike_on_several_threads(self):
+        content = bytearray(plane("/host:CPU", **lines_of_many_batches()))
+        for place in range(300_000, 560_000, 70_000):
+            content[place : place + 12] = b"\xff" * 12
+        capture = self.write("a.xplane.pb", bytes(content))
+        expected = self.results("perfetto", "-j", 1, trace=capture)
+        rules = {finding["rule"] for finding in expected[0]["files"][0]["findings"]}
+        self.assertIn("truncated-xplane", rules)
+        self.assertTrue(self.results("perfetto", "-j", 4, trace=capture) == expected)
