@@ -210,6 +210,7 @@ def release(bench: Bench) -> None:
         (inputs.tiled, 1000, ("check", "repair -o out.gz", "summary")),
         (inputs.damaged, 500, ("repair -o out.gz",)),
         (inputs.xplane, 500, ("repair --for perfetto -o out.gz", "summary")),
+        (inputs.tiled_capture, 500, ("repair --for perfetto -o out.gz", "summary")),
         (inputs.ranks, 16_384, ("summary", "summary --format json", "summary --format html")),
     ):
         bench.link(make(bench.scratch / make.__name__, size))

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "model/trace.h"
 
+/* The symbols of cuBLAS, cuDNN, CUTLASS and Tensile that say they compute in TF32. */
+#define TF32_KERNELS "*tf32*|*tfloat32*|*tensorop_s1688gemm*|nvjet_sss*|*_S_MX_*|*xf32*"
+
 /*
  * The function of a symbol, with the operation if that is a template's argument: "void
  * at::native::reduce_kernel<512, at::native::MeanOps<float>>(int)" gives "reduce_kernel<MeanOps>".

@@ -45,7 +45,7 @@ bool join_backward_to_forward(struct structure *structure)
     VECTOR_EACH (const struct sequenced, entry, &trace->sequenced) {
         const struct span *span = &trace->spans.items[entry->span];
         const struct span *parent = parent_of(structure, span);
-        if (!ok || !has_trait(structure, span_name(trace, span), TRAIT_BACKWARD) ||
+        if (!ok || !span_has_trait(structure, span, TRAIT_BACKWARD) ||
             (parent && phase_of(structure, parent) == PHASE_BACKWARD))
             continue;
         uint32_t forward = map_get(&by_number, key_of(trace, entry));

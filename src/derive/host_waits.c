@@ -90,8 +90,7 @@ static void add_sync(struct search *search, const struct span *call)
             await_op(search, last_queued_before(streams, stream, call->start), call->end);
     } else if (sync && sync->kind == SYNC_EVENT && work_before_event(streams, sync, &op)) {
         await_op(search, op, call->end);
-    } else if (has_trait(search->structure, span_name(search->trace, call),
-                         TRAIT_WAITS_FOR_EVENT)) {
+    } else if (span_has_trait(search->structure, call, TRAIT_WAITS_FOR_EVENT)) {
         await_op(search, last_ended_by(streams, call->end, call->start), call->end);
     } else {
         await_drained_streams(search, span_time(call));
@@ -107,7 +106,7 @@ static bool copy_blocks(const struct search *search, const struct span *call,
     if (copy->kind != KIND_MEMCPY || span_is(call, LAUNCH_KINDS) ||
         host_time(search->trace, copy).start >= call->end)
         return false;
-    return has_trait(structure, span_name(search->trace, call), TRAIT_BLOCKING_COPY) ||
+    return span_has_trait(structure, call, TRAIT_BLOCKING_COPY) ||
            has_trait(structure, name, TRAIT_BLOCKING_COPY) ||
            call->end - call->start > SLOW_COPY_CALL;
 }
@@ -179,7 +178,7 @@ static void find_blocking_calls(struct search *search)
     VECTOR_EACH (const struct runtime_call, call, &trace->calls) {
         const struct span *span = call_span(trace, call);
         bool syncs = span->kind == KIND_SYNCHRONIZE ||
-                     has_trait(search->structure, span_name(trace, span), TRAIT_SYNCHRONIZES);
+                     span_has_trait(search->structure, span, TRAIT_SYNCHRONIZES);
         if ((!syncs && span->end - span->start <= SLOW_CALL) || (span->flags & SPAN_VOID) ||
             !holds_up_loop(search, span))
             continue;
@@ -266,7 +265,7 @@ static void move_to(struct search *search, struct quiet_cursor *cursor, int64_t 
         close_until(cursor, span->start);
         cursor->last_event = span->start;
         if (span->kind == KIND_DATALOADER ||
-            has_trait(search->structure, span_name(search->trace, span), TRAIT_COMPUTES))
+            span_has_trait(search->structure, span, TRAIT_COMPUTES))
             cursor->busy_until = MAX(cursor->busy_until, span->end);
         if (!span_is(span, COLLECTIVE_KINDS))
             search->failed |= !VECTOR_PUSH(&cursor->open_ends, span->end);
@@ -330,8 +329,7 @@ static void find_waits_for_input(struct search *search)
             const struct span *span = thread_span(search->trace, thread, i);
             if (!span_is(span, kinds) || span->start < previous_end ||
                 (double)(span->end - span->start) < STARVED_SHARE * step ||
-                !(span_is(span, prefetched) ||
-                  has_trait(structure, span_name(search->trace, span), TRAIT_HAS_WORKERS)))
+                !(span_is(span, prefetched) || span_has_trait(structure, span, TRAIT_HAS_WORKERS)))
                 continue;
             previous_end = span->end;
             await_span(search, span);

@@ -42,11 +42,6 @@ static enum node_kind node_kind_of(const struct trace *trace, const struct span 
     return NODE_KIND_COUNT;
 }
 
-static bool span_has_trait(const struct nesting *nesting, const struct span *span, enum trait trait)
-{
-    return has_trait(nesting->structure, span_name(nesting->trace, span), trait);
-}
-
 /* The innermost span that says which phase it is decides for all inside it. */
 static enum phase phase_within(const struct nesting *nesting, const struct open_span *outer,
                                const struct span *span, enum node_kind kind, int64_t update_start)
@@ -56,7 +51,7 @@ static enum phase phase_within(const struct nesting *nesting, const struct open_
     enum phase inherited = parent ? parent->phase : PHASE_OTHER;
     if (span_is(span, KIND_BIT(KIND_DATALOADER) | DATASET_KINDS) || inherited == PHASE_INPUT)
         return PHASE_INPUT;
-    if (span_has_trait(nesting, span, TRAIT_BACKWARD))
+    if (span_has_trait(nesting->structure, span, TRAIT_BACKWARD))
         return PHASE_BACKWARD;
     if (span->start >= update_start)
         return PHASE_OPTIMIZER;
@@ -134,9 +129,9 @@ static ALWAYS_INLINE bool attach(struct nesting *nesting, const struct open_span
                                .end = MIN(span->end, outer->end),
                                .owners = outer->owners,
                                .update_start = outer->update_start};
-    if (span_has_trait(nesting, span, TRAIT_OPTIMIZER))
+    if (span_has_trait(nesting->structure, span, TRAIT_OPTIMIZER))
         open->update_start = start_of_update(nesting, span);
-    if (kind == NODE_OPERATOR && span_has_trait(nesting, span, TRAIT_BACKWARD) &&
+    if (kind == NODE_OPERATOR && span_has_trait(nesting->structure, span, TRAIT_BACKWARD) &&
         open->owners.backward == NONE)
         open->owners.backward = position;
     if (kind == NODE_OPERATOR)
@@ -212,7 +207,7 @@ static bool find_root(struct nesting *nesting, const struct thread *thread, cons
     *root = (struct open_span){NONE, NONE, INT64_MAX, NO_OWNERS, OUTSIDE_OPTIMIZER};
     if (thread == structure->threads.loop)
         return true;
-    if (loop && span_has_trait(nesting, span, TRAIT_AUTOGRAD)) {
+    if (loop && span_has_trait(nesting->structure, span, TRAIT_AUTOGRAD)) {
         /* If the loop is at work, it does not wait: another thread has called backward(). */
         const struct span *waiting = span_at(structure, loop, span->start);
         if (!waiting)
@@ -298,7 +293,7 @@ static bool list_backward_passes(struct nesting *nesting)
         return true;
     VECTOR_EACH (const struct span, span, &nesting->trace->spans)
         if (span->kind == KIND_OPERATOR && !(span->flags & SPAN_VOID) &&
-            span_has_trait(nesting, span, TRAIT_BACKWARD) &&
+            span_has_trait(nesting->structure, span, TRAIT_BACKWARD) &&
             !ranges_add(&nesting->backward, span_time(span)))
             return false;
     return ranges_normalize(&nesting->backward);

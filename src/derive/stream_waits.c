@@ -52,8 +52,7 @@ static bool read_calls(const struct structure *structure, struct inference *infe
     const struct trace *trace = streams->trace;
     VECTOR_EACH (const struct runtime_call, call, &trace->calls) {
         const struct span *span = call_span(trace, call);
-        if ((span->flags & SPAN_VOID) ||
-            !has_trait(structure, span_name(trace, span), TRAIT_MAKES_STREAM_WAIT))
+        if ((span->flags & SPAN_VOID) || !span_has_trait(structure, span, TRAIT_MAKES_STREAM_WAIT))
             continue;
         const struct sync_event *sync = sync_event_of(streams, span);
         uint32_t from;

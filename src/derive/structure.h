@@ -139,6 +139,12 @@ static inline bool has_trait(const struct structure *structure, uint32_t name, e
     return name != NONE && (structure->traits[name] & BIT(trait));
 }
 
+static inline bool span_has_trait(const struct structure *structure, const struct span *span,
+                                  enum trait trait)
+{
+    return has_trait(structure, span_name(structure->trace, span), trait);
+}
+
 /* NULL for a span with nothing around it. */
 static inline const struct span *parent_of(const struct structure *structure,
                                            const struct span *span)

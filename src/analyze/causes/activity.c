@@ -79,12 +79,6 @@ static void remove_first(struct activity_sweep *sweep)
     replace_first(sweep, sweep->heap.items[--sweep->heap.count]);
 }
 
-static bool span_has_trait(const struct activity_sweep *sweep, const struct span *span,
-                           enum trait trait)
-{
-    return has_trait(sweep->measurement->structure, span_name(sweep->trace, span), trait);
-}
-
 static enum activity activity_on_device(const struct activity_sweep *sweep, const struct span *span)
 {
     if (communicates(sweep->measurement, span))
@@ -105,9 +99,11 @@ static bool only_enqueues(const struct trace *trace, const struct span *collecti
 
 static enum activity activity_of_frame(const struct activity_sweep *sweep, const struct span *frame)
 {
-    return span_has_trait(sweep, frame, TRAIT_COLLECTS_GARBAGE) ? ACTIVITY_GC
-           : span_has_trait(sweep, frame, TRAIT_PROFILER)       ? ACTIVITY_PROFILER
-                                                                : ACTIVITY_PYTHON;
+    return span_has_trait(sweep->measurement->structure, frame, TRAIT_COLLECTS_GARBAGE)
+               ? ACTIVITY_GC
+           : span_has_trait(sweep->measurement->structure, frame, TRAIT_PROFILER)
+               ? ACTIVITY_PROFILER
+               : ACTIVITY_PYTHON;
 }
 
 static enum activity activity_on_host(const struct activity_sweep *sweep, const struct span *span,
@@ -123,7 +119,9 @@ static enum activity activity_on_host(const struct activity_sweep *sweep, const 
     case KIND_OTHER_COLLECTIVE:
         return only_enqueues(trace, span) ? ACTIVITY_OPERATOR : ACTIVITY_COLLECTIVE;
     case KIND_BOOKKEEPING:
-        return span_has_trait(sweep, span, TRAIT_PROFILER) ? ACTIVITY_PROFILER : ACTIVITY_NONE;
+        return span_has_trait(sweep->measurement->structure, span, TRAIT_PROFILER)
+                   ? ACTIVITY_PROFILER
+                   : ACTIVITY_NONE;
     case KIND_GARBAGE_COLLECTION:
         return ACTIVITY_GC;
     case KIND_COMPILATION:
@@ -273,7 +271,7 @@ static bool loop_is_waiting(const struct activity_sweep *sweep)
 {
     const struct open_span *frame = innermost(sweep, ACTIVITY_PYTHON, true);
     return frame && sweep->innermost[ACTIVITY_REGION][false] != NONE &&
-           span_has_trait(sweep, frame->span, TRAIT_WAITS_FOR_RESULT);
+           span_has_trait(sweep->measurement->structure, frame->span, TRAIT_WAITS_FOR_RESULT);
 }
 
 bool activity_next(struct activity_sweep *sweep, struct stretch *stretch)

@@ -6,9 +6,8 @@
 #define REDUCED_PRECISION                                                                      \
     "*bf16*|*BFloat16*|*bfloat16*|*f16*|*fp16*|*Half*|*__half*|*fp8*|*Float8*|*e4m3*|*hgemm*|" \
     "*h884*|*h1688*|*h16816*|*_BBS_*|*_HHS_*|*_HB_*|*_F8*|nvjet_t*|nvjet_h*|nvjet_q*|*int8*|*_i8*"
-#define TF32 "*tf32*|*tfloat32*|*tensorop_s1688gemm*|nvjet_sss*|*xf32*"
 #define FULL_PRECISION \
-    "*sgemm*|*scudnn*|*f32f32*|*_SB_*|*_S_B_*|*_fp32*|*<float,*|*<float>*|*cgemm*|" TF32
+    "*sgemm*|*scudnn*|*f32f32*|*_SB_*|*_S_B_*|*_fp32*|*<float,*|*<float>*|*cgemm*|" TF32_KERNELS
 
 /* A kernel is far from the peak below this share of it. */
 #define FAR_FROM_PEAK 0.3
@@ -100,7 +99,7 @@ static fact_set facts_of_kernels(struct evidence *evidence)
             continue;
         enum kernel_class class = work_class(measurement, sample_of(measurement->trace, cause));
         struct slice name = name_text(measurement->trace, cause->key.name);
-        facts |= fact_if((BIT(class) & HEAVY_CLASSES) && !name_matches(name, TF32) &&
+        facts |= fact_if((BIT(class) & HEAVY_CLASSES) && !name_matches(name, TF32_KERNELS) &&
                              name_matches(name, REDUCED_PRECISION),
                          FACT(REDUCED_PRECISION));
         evidence->has_separate_attention &=

@@ -98,7 +98,7 @@ bool list_captures(const struct structure *structure, range_list *ranges)
             if (span->kind == KIND_BEGIN_CAPTURE)
                 start = MIN(start, span->start);
             if (span->kind != KIND_END_CAPTURE &&
-                !has_trait(structure, span_name(trace, span), TRAIT_BUILDS_GRAPH))
+                !span_has_trait(structure, span, TRAIT_BUILDS_GRAPH))
                 continue;
             if (!ranges_add(ranges, (struct range){MIN(start, span->start), span->end}))
                 return false;

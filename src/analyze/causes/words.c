@@ -85,9 +85,11 @@ void name_cause(const struct diagnosis *diagnosis, const struct cause *cause, st
 {
     const struct cause_key *key = &cause->key;
     struct slice name = shown_name(diagnosis->measurement->trace, key->name);
-    if (key->kind == CAUSE_UNEXPLAINED && key->awaiting == AWAITING_HOST &&
-        *when_unexplained(diagnosis).text)
-        buffer_puts(out, when_unexplained(diagnosis).text);
+    struct short_string when = {""};
+    if (key->kind == CAUSE_UNEXPLAINED && key->awaiting == AWAITING_HOST)
+        when = when_unexplained(diagnosis);
+    if (*when.text)
+        buffer_puts(out, when.text);
     else if (key->name == NONE)
         buffer_add(out, name_of_nameless(diagnosis, cause));
     else if (key->kind <= CAUSE_COMMUNICATION && !is_collective_name(name))

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analyze/kernel_names.h"
 #include "model/frameworks.h"
 #include "json/event.h"
 #include "json/number.h"
@@ -342,13 +343,13 @@ enum precision precision_of_kernel(struct slice symbol, enum precision type, boo
     /* These use no tensor cores, and so compute in FP32 whatever they are given. */
     static const char scalar[] = "*sgemm*|*scudnn*|*simt*|*ffma*|*gemv*|*gemmSN_*|*gemmk1*|"
                                  "*grad_engine*|*grad_alg*|*depthwise*|*cgemm*|*fft2d*";
-    static const char tf32[] = "*tf32*|*tfloat32*|*tensorop*|*s1688*|nvjet_sss*|*_S_MX_*|*xf32*";
     if (type == PRECISION_FP16 || type == PRECISION_BF16)
         return name_matches(symbol, scalar) && !slice_find(symbol, "tensorop") ? PRECISION_FP32
                                                                                : type;
     if (type != PRECISION_FP32)
         return type;
-    if (name_matches(symbol, tf32))
+    /* Tensor cores take FP32 in no other way. */
+    if (name_matches(symbol, TF32_KERNELS "|*tensorop*|*s1688*"))
         return PRECISION_TF32;
     return !may_use_tf32 || name_matches(symbol, scalar) ? PRECISION_FP32 : PRECISION_UNKNOWN;
 }
