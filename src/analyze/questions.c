@@ -81,8 +81,7 @@ static void scale_subject(const struct measurement *measurement, struct slice su
         return;
     }
     scale_part_of_program(measurement->structure, subject, factor, change);
-    struct slice sort;
-    if (change->spans.count == 0 && slice_split(&subject, ':', &sort))
+    if (change->spans.count == 0)
         list_nearest_names(measurement->structure, subject, nearest);
 }
 

@@ -14,16 +14,21 @@ static const struct column columns[] = {
 };
 const struct table_type tree_table = {"tree", "Call tree", COLUMNS(columns), .brief = 8};
 
+/* Empty unless operators are told apart by their shapes. */
+static struct slice shapes_of_node(const struct structure *structure, const struct tree_node *node)
+{
+    return structure->by_shapes && node->kind == NODE_OPERATOR
+               ? shapes_in(names_get(&structure->trace->arguments.sets, node->argument_set))
+               : EMPTY_SLICE;
+}
+
 struct slice node_label(const struct structure *structure, const struct tree_node *node,
                         struct buffer *room)
 {
     if (node->kind == NODE_THREADS)
         return slice_of("(other threads)");
     struct slice name = shown_name(structure->trace, node->name);
-    struct slice shapes =
-        structure->by_shapes && node->kind == NODE_OPERATOR
-            ? shapes_in(names_get(&structure->trace->arguments.sets, node->argument_set))
-            : EMPTY_SLICE;
+    struct slice shapes = shapes_of_node(structure, node);
     if (shapes.size == 0)
         return name;
     room->size = 0;
@@ -49,14 +54,19 @@ double time_launched(const struct structure *structure, const struct span *work)
     return counts ? (double)(work->end - work->start) : 0;
 }
 
-/* An operator may only call itself again, on its way through the dispatcher. */
+/*
+ * An operator may only call itself again, on its way through the dispatcher. Where operators are
+ * told apart by their shapes, a call with other shapes is one of its own.
+ */
 static bool is_redispatch(const struct structure *structure, const struct span *span,
                           const struct tree_node *node)
 {
     uint32_t parent = structure->parents[span_position(structure->trace, span)];
-    return parent != NONE && structure->nodes.items[node->parent].name == node->name &&
-           structure->nodes.items[node->parent].kind == node->kind &&
-           !(structure->marks[parent] & MARK_HAS_CHILDREN);
+    if (parent == NONE || (structure->marks[parent] & MARK_HAS_CHILDREN))
+        return false;
+    const struct tree_node *outer = &structure->nodes.items[node->parent];
+    return outer->name == node->name && outer->kind == node->kind &&
+           slice_equal(shapes_of_node(structure, outer), shapes_of_node(structure, node));
 }
 
 /* The operators and modules of a graph have no spans, so its kernels count their calls. */

@@ -60,13 +60,23 @@ static bool choose_sort(const struct structure *structure, enum sort sort, struc
     return any;
 }
 
-bool choose_nodes(const struct structure *structure, struct slice name, bool *chosen)
+/* Takes a sort and its colon off a name. SORT_COUNT if it has none. */
+static enum sort take_sort(struct slice *name)
 {
-    struct slice rest = name;
+    struct slice rest = *name;
     struct slice word;
     int given = slice_split(&rest, ':', &word) ? slice_index(word, sort_names) : -1;
-    if (given >= 0 && rest.size > 0 && rest.at[0] != ':')
-        return choose_sort(structure, (enum sort)given, rest, chosen);
+    if (given < 0 || rest.size == 0 || rest.at[0] == ':')
+        return SORT_COUNT;
+    *name = rest;
+    return (enum sort)given;
+}
+
+bool choose_nodes(const struct structure *structure, struct slice name, bool *chosen)
+{
+    enum sort given = take_sort(&name);
+    if (given != SORT_COUNT)
+        return choose_sort(structure, given, name, chosen);
     for (enum sort sort = 0; sort < SORT_COUNT; sort++)
         if (choose_sort(structure, sort, name, chosen))
             return true;
@@ -121,15 +131,20 @@ bool select_name(struct structure *structure, struct slice name, bool *found)
                   : select_nodes(structure, name, found);
 }
 
+struct near_name {
+    struct slice name;
+    enum sort sort;
+    size_t distance;
+};
+
 /* The closest names so far, the closest first. */
 struct nearest {
     struct slice typed;
-    struct slice names[NEAREST_NAMES];
-    size_t distances[NEAREST_NAMES];
+    struct near_name names[NEAREST_NAMES];
     size_t count;
 };
 
-static void offer(struct nearest *nearest, struct slice name)
+static void offer(struct nearest *nearest, struct slice name, enum sort sort)
 {
     /* A name that holds what was typed is nearer than any that needs a correction. */
     bool holds_it = memmem(name.at, name.size, nearest->typed.at, nearest->typed.size);
@@ -137,23 +152,35 @@ static void offer(struct nearest *nearest, struct slice name)
                           ? name.size
                           : MAX_NAMES_SIZE + edit_distance(utf8_prefix(name, 80), nearest->typed);
     size_t at = 0;
-    for (; at < nearest->count && nearest->distances[at] <= distance; at++)
-        if (slice_equal(nearest->names[at], name))
+    for (; at < nearest->count && nearest->names[at].distance <= distance; at++)
+        if (slice_equal(nearest->names[at].name, name))
             return;
     if (at == NEAREST_NAMES || name.size == 0)
         return;
     nearest->count = MIN(nearest->count + 1, NEAREST_NAMES);
-    for (size_t i = nearest->count - 1; i > at; i--) {
+    for (size_t i = nearest->count - 1; i > at; i--)
         nearest->names[i] = nearest->names[i - 1];
-        nearest->distances[i] = nearest->distances[i - 1];
-    }
-    nearest->names[at] = name;
-    nearest->distances[at] = distance;
+    nearest->names[at] = (struct near_name){name, sort, distance};
+}
+
+static void offer_node(struct nearest *nearest, const struct trace *trace,
+                       const struct tree_node *node)
+{
+    struct slice name = names_get(&trace->names, node->name);
+    if (node_is_module(node))
+        offer(nearest, module_class(name), SORT_MODULE);
+    else if (node->kind == NODE_FUNCTION)
+        offer(nearest, function_of_frame(name), SORT_FUNCTION);
+    else if (node->kind == NODE_OPERATOR)
+        offer(nearest, name, SORT_OPERATOR);
+    else
+        offer(nearest, name, node->kind == NODE_CALL ? SORT_CALL : SORT_REGION);
 }
 
 void list_nearest_names(const struct structure *structure, struct slice name, struct buffer *out)
 {
     const struct trace *trace = structure->trace;
+    bool has_sort = take_sort(&name) != SORT_COUNT;
     struct nearest nearest = {.typed = name};
     bool *is_offered = calloc(trace->names.ends.count, sizeof *is_offered);
     out->failed |= !is_offered;
@@ -164,19 +191,19 @@ void list_nearest_names(const struct structure *structure, struct slice name, st
         if (node->kind == NODE_THREADS || is_offered[node->name])
             continue;
         is_offered[node->name] = true;
-        struct slice text = names_get(&trace->names, node->name);
-        offer(&nearest, node_is_module(node)          ? module_class(text)
-                        : node->kind == NODE_FUNCTION ? function_of_frame(text)
-                                                      : text);
+        offer_node(&nearest, trace, node);
     }
     free(is_offered);
     for (enum phase phase = 0; phase < PHASE_OTHER; phase++)
         if (phases & BIT(phase))
-            offer(&nearest, slice_of(phase_names[phase]));
+            offer(&nearest, slice_of(phase_names[phase]), SORT_PHASE);
     VECTOR_EACH (const struct step, step, &structure->timeline->scopes.items[0].steps)
-        if (step->label != NONE)
-            offer(&nearest, names_get(&trace->labels, step->label));
-    for (size_t i = 0; i < nearest.count; i++)
-        buffer_printf(out, "%s%.*s", i > 0 ? ", " : "",
-                      SLICE_ARGS(utf8_prefix(nearest.names[i], 80)));
+        if (step->label != NONE && !has_sort)
+            offer(&nearest, names_get(&trace->labels, step->label), SORT_COUNT);
+    for (size_t i = 0; i < nearest.count; i++) {
+        buffer_puts(out, i > 0 ? ", " : "");
+        if (has_sort)
+            buffer_printf(out, "%s:", sort_names[nearest.names[i].sort]);
+        buffer_add(out, utf8_prefix(nearest.names[i].name, 80));
+    }
 }

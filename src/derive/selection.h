@@ -23,7 +23,10 @@ bool add_times_of_nodes(const struct structure *structure, const bool *chosen, r
  */
 bool select_name(struct structure *structure, struct slice name, bool *found);
 
-/* Appends the few names that are closest to one that was not found, with commas between. */
+/*
+ * Appends the few names that are closest to one that was not found, with commas between. If that
+ * came with a sort, each has its own, since the sort may be all that was wrong.
+ */
 void list_nearest_names(const struct structure *structure, struct slice name, struct buffer *out);
 
 #endif

@@ -275,6 +275,30 @@ class Inside(Measuring):
         self.assertNotIn("measured", report["files"][0])
 
 
+class OperatorThatCallsItself(Measuring):
+    def job(self, inner_shapes):
+        return one_step(
+            span("aten::sort", 1100, 800, args={"Input Dims": [[9], []]}),
+            span("aten::sort", 1110, 780, args={"Input Dims": inner_shapes}),
+        )
+
+    def operators(self, *arguments):
+        return by_name(self.measured(*arguments)["operators"], "calls", "self")
+
+    def test_it_is_one_call(self):
+        self.assertEqual(self.operators(self.job([[9]])), {"aten::sort": [1, 800]})
+        expected = {"aten::sort [[9], []]": [1, 800]}
+        self.assertEqual(self.operators(self.job([[9], []]), "--shapes"), expected)
+
+    def test_with_other_shapes_it_keeps_its_time_in_a_row_of_its_own(self):
+        expected = {"aten::sort [[9], []]": [1, 20], "aten::sort [[9]]": [1, 780]}
+        self.assertEqual(self.operators(self.job([[9]]), "--shapes"), expected)
+
+    def test_its_saving_is_predicted(self):
+        savings = by_name(self.measured(self.job([[9]]))["what_if"], "saving")
+        self.assertEqual(savings["aten::sort"], [800])
+
+
 class Memory(Measuring):
     def job(self, keeps):
         events = []

@@ -131,6 +131,11 @@ class Questions(Predictions):
         self.assertEqual(done.returncode, 1)
         self.assertRegex(done.out + done.err, r"augmnet(?s:.*)augment")
 
+    def test_a_name_of_another_sort_is_offered_with_its_own(self):
+        logs = self.write_job(self.PROGRAM)
+        done = self.tracefix("summary", "--what-if", "module:augment=0", logs, status=1)
+        self.assertIn("the nearest names are region:augment,", done.out)
+
     def test_a_question_of_another_form_is_refused(self):
         for question in ("augment=0", "region:augment", "region:=0", "region:a=0x", "region:a=2"):
             done = self.tracefix("summary", "--what-if", question, "logs", status=2)

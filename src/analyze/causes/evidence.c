@@ -127,20 +127,29 @@ static bool add_up_nodes(struct evidence *evidence)
 {
     const struct diagnosis *diagnosis = evidence->diagnosis;
     const struct measurement *measurement = diagnosis->measurement;
-    bool *is_counted = calloc(measurement->structure->nodes.count + 1, sizeof *is_counted);
+    const struct structure *structure = measurement->structure;
+    const struct attribution **first_of_node =
+        calloc(structure->nodes.count + 1, sizeof(const struct attribution *));
     evidence->spans_time = calloc(diagnosis->causes.count + 1, sizeof *evidence->spans_time);
     evidence->own_time = calloc(diagnosis->causes.count + 1, sizeof *evidence->own_time);
-    bool ok = is_counted && evidence->spans_time && evidence->own_time;
+    bool ok = first_of_node && evidence->spans_time && evidence->own_time;
     VECTOR_EACH (const struct attribution, attribution, &diagnosis->attributions) {
-        uint32_t node = named_node(measurement->structure, attribution);
-        if (!ok || node == NONE || is_counted[node] || attribution->key.once ||
-            !(BIT(attribution->key.kind) & HOST_WORK_CAUSES))
-            continue;
-        is_counted[node] = true;
-        evidence->spans_time[attribution->cause] += measurement->tree.nodes[node].time;
-        evidence->own_time[attribution->cause] += own_time_of(measurement, node);
+        uint32_t node = named_node(structure, attribution);
+        if (ok && node != NONE && !first_of_node[node] && !attribution->key.once &&
+            (BIT(attribution->key.kind) & HOST_WORK_CAUSES))
+            first_of_node[node] = attribution;
     }
-    free(is_counted);
+    for (uint32_t node = 0; ok && node < structure->nodes.count; node++) {
+        if (!first_of_node[node])
+            continue;
+        uint32_t cause = first_of_node[node]->cause;
+        uint32_t parent = structure->nodes.items[node].parent;
+        /* What calls itself, as aten::sort does, has the inner call's time in the outer one's. */
+        if (parent == NONE || !first_of_node[parent] || first_of_node[parent]->cause != cause)
+            evidence->spans_time[cause] += measurement->tree.nodes[node].time;
+        evidence->own_time[cause] += own_time_of(measurement, node);
+    }
+    free((void *)first_of_node);
     return ok;
 }
 
