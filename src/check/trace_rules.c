@@ -61,11 +61,15 @@ void check_trace(const struct trace *trace, const struct timeline *timeline,
 {
     if (!trace->framework)
         return;
+    /* Each thread of a capture is stored by itself, so damage can take the markers alone. */
+    const char *remedy = findings_get(findings, RULE_TRUNCATED_XPLANE)
+                             ? "more steps may have been in the part that is lost"
+                             : trace->framework->how_to_mark_steps;
     if (steps_cover_little(timeline))
         findings_add(
             findings, RULE_STEPS_COVER_LITTLE, ONCE, NULL,
             "only %.1f%% of the recorded work ran during the steps, so their times say little; %s",
-            100 * timeline->covered, trace->framework->how_to_mark_steps);
+            100 * timeline->covered, remedy);
     check_compilation(trace, timeline, findings);
     check_clocks(trace, findings);
 }

@@ -263,7 +263,9 @@ static bool examine_protobuf(struct input_file *input)
         check_capture_name(input, name_of(input));
     if (scan->events == 0 || findings_get(&file->findings, RULE_TEXT_MODE_DAMAGE))
         return true;
-    file->usable |= input->job->command == TRACEFIX_SUMMARY;
+    /* What a viewer can use says nothing of whether there is anything to measure. */
+    if (input->job->command == TRACEFIX_SUMMARY || input->job->command == TRACEFIX_EXPORT)
+        file->usable = input->trace.spans.count > 0 || !capture_has_lost_part(capture);
     return input_measure_capture(input) && input_report_steps(input);
 }
 

@@ -204,6 +204,12 @@ class Exporting(Case):
         self.assertEqual(self.query("SELECT file FROM findings WHERE rule = 'empty-file'"), [(2,)])
         self.assertEqual(self.query("SELECT DISTINCT file FROM spans"), [(1,)])
 
+    def test_a_capture_whose_damage_leaves_no_span_is_of_no_use(self):
+        capture = self.write("a.xplane.pb", host(name="garbled")[:-3])
+        self.tracefix("export", "-o", "run.sqlite", capture, status=1)
+        self.assertEqual(self.files(), [capture])
+        self.tracefix("summary", capture, status=1)
+
     def test_it_appears_whole_or_not_at_all(self):
         path = FIXTURES / "pytorch/dataloader.pt.trace.json"
         limited = ("sh", "-c", 'ulimit -f 100; exec "$@"', "sh")

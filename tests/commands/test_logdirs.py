@@ -6,7 +6,7 @@ import os
 import subprocess
 
 from support import ENVIRONMENT, FIXTURES, TRACEFIX, Case, findings_of, load, rules_of
-from support.captures import SESSION, SOUND, host
+from support.captures import SESSION, SOUND, gpu, host
 from support.traces import LOADER, annotation, text, trace
 
 MARKER = "events.out.tfevents.0.tracefix.profile-empty"
@@ -154,6 +154,16 @@ class Repairing(Logdir):
         report = self.report("check", output, status=0)
         self.assertEqual(report["files"][0]["events"], 6)
         self.assertIn(b"unknown event 1", output.read_bytes())
+
+    def test_what_a_damaged_xplane_lacks_is_not_blamed_on_the_recording(self):
+        def messages(content):
+            report = self.report("check", self.write("a.xplane.pb", content))
+            return {finding["rule"]: finding["message"] for finding in findings_of(report)}
+
+        self.assertIn("the capture has no GPU in it", messages(host())["no-kernels"])
+        damaged = messages(host() + b"\xff" * 12 + gpu())
+        self.assertIn("the part that is lost", damaged["no-kernels"])
+        self.assertIn(f"{12 + len(gpu())} B of it cannot be read", damaged["truncated-xplane"])
 
 
 class Converting(Case):

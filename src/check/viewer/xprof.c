@@ -20,6 +20,28 @@ static bool was_copied_as_text(struct slice head, bool is_malformed)
     return is_malformed && count >= TELLING_REPLACEMENTS;
 }
 
+static void report_lost_part(struct capture *capture)
+{
+    const struct xspace_scan *scan = &capture->scan;
+    struct tally lost = scan->damage.lost;
+    struct short_string unread = {""};
+    if (lost.amount > 0)
+        unread = format_short(", and %s of it cannot be read", format_size(lost.amount).text);
+    findings_add(
+        capture->findings, RULE_TRUNCATED_XPLANE, (struct tally){1, 0, lost.first}, NULL,
+        "the file is cut short or malformed at byte %s%s: %s can be saved, %s of them without a "
+        "name; copy it again if you can",
+        format_number(lost.first.offset).text, unread.text,
+        format_count(scan->events, "whole event").text, format_number(scan->unnamed_events).text);
+}
+
+/* Why the capture lacks events of some kind, given what would explain it in a whole one. */
+static const char *why_absent(const struct capture *capture, const char *if_whole)
+{
+    return capture_has_lost_part(capture) ? "they may have been in the part that is lost"
+                                          : if_whole;
+}
+
 static void check_damage(struct capture *capture)
 {
     struct findings *findings = capture->findings;
@@ -38,14 +60,8 @@ static void check_damage(struct capture *capture)
     check_nul_tail(findings, damage->nul_tail);
     findings_add(findings, RULE_INVALID_UTF8, damage->bad_text, "place",
                  "a name is not UTF-8, which makes the whole file unreadable");
-    if (damage->lost.count > 0)
-        findings_add(
-            findings, RULE_TRUNCATED_XPLANE, (struct tally){1, 0, damage->lost.first}, NULL,
-            "the file is cut short or malformed at byte %s: %s can be saved, %s of them without a "
-            "name; copy it again if you can",
-            format_number(damage->lost.first.offset).text,
-            format_count(scan->events, "whole event").text,
-            format_number(scan->unnamed_events).text);
+    if (capture_has_lost_part(capture))
+        report_lost_part(capture);
     else if (scan->events == 0)
         findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
                      "the capture holds no events; check that host_tracer_level is not 0, and that "
@@ -89,8 +105,9 @@ static void check_steps_of_capture(struct capture *capture)
     struct finding *finding = findings_add(
         findings, RULE_NO_STEPS, ONCE, NULL,
         "there are no steps, so the Profile tab says \"No step marker observed\", though the trace "
-        "viewer works; wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, _r=1) or "
-        "jax.profiler.StepTraceAnnotation");
+        "viewer works; %s",
+        why_absent(capture, "wrap each in tf.profiler.experimental.Trace(\"train\", step_num=i, "
+                            "_r=1) or jax.profiler.StepTraceAnnotation"));
     /* A viewer may still derive steps from the devices. */
     if (scan->has_devices || capture->is_tf1)
         finding_soften(findings, finding, TRACEFIX_NOTE);
@@ -102,9 +119,8 @@ static void check_content(struct capture *capture)
     const struct xspace_scan *scan = &capture->scan;
     check_steps_of_capture(capture);
     if (scan->iterators == 0 && !scan->has_input_stages)
-        findings_add(
-            findings, RULE_NO_DATALOADER, ONCE, NULL,
-            "there are no tf.data events; they need host_tracer_level=2, and JAX has none");
+        findings_add(findings, RULE_NO_DATALOADER, ONCE, NULL, "there are no tf.data events; %s",
+                     why_absent(capture, "they need host_tracer_level=2, and JAX has none"));
     if (scan->kernels_in_command_buffers * 2 > scan->kernels)
         findings_add(findings, RULE_COMMAND_BUFFERS,
                      (struct tally){.count = scan->kernels_in_command_buffers}, "kernel",
@@ -114,11 +130,13 @@ static void check_content(struct capture *capture)
     if (scan->kernels > 0)
         return;
     bool idle_gpus = scan->has_gpu && scan->gpu_events == 0;
-    struct finding *finding = findings_add(
-        findings, RULE_NO_KERNELS, ONCE, NULL, "there are no GPU kernels; %s",
+    const char *reason =
         scan->has_gpu
             ? "check that the GPU's tracing library loads, and that work ran during the capture"
-            : "the capture has no GPU in it");
+            : "the capture has no GPU in it";
+    struct finding *finding =
+        findings_add(findings, RULE_NO_KERNELS, ONCE, NULL, "there are no GPU kernels; %s",
+                     why_absent(capture, reason));
     if (!idle_gpus)
         finding_soften(findings, finding, TRACEFIX_NOTE);
 }

@@ -37,4 +37,10 @@ void capture_check(struct capture *capture);
 bool capture_needs_edits(const struct capture *capture);
 void capture_free(struct capture *capture);
 
+/* If so, what the capture lacks is no evidence of how it was recorded. */
+static inline bool capture_has_lost_part(const struct capture *capture)
+{
+    return capture->scan.damage.lost.count > 0;
+}
+
 #endif
