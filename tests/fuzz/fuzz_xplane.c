@@ -25,6 +25,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         run_on(TRACEFIX_REPAIR, input, (struct settings){"for=perfetto", 0, settings.name});
     expect(converted.output.size == 0 || is_strict_json(&converted.output),
            "a conversion is strict JSON");
+    settings.block_size = 7 + size % 2000;
+    struct result in_batches =
+        run_on(TRACEFIX_REPAIR, input,
+               (struct settings){"for=perfetto", settings.block_size, settings.name});
+    expect(same_findings(&converted, &in_batches) &&
+               slice_equal(buffer_slice(&converted.output), buffer_slice(&in_batches.output)),
+           "the size of a batch changes nothing");
+    result_free(&in_batches);
     result_free(&converted);
     summarize(input, settings);
     return 0;
