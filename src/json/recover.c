@@ -190,37 +190,68 @@ static const char *recover_value(struct recovery *recovery, const char *p)
     return recovery->closers[recovery->depth - 1] == '}' ? p : NULL;
 }
 
-/* Nearly all numbers are a space and plain digits, before a comma. NULL for any other. */
-static const char *copy_plain_number(struct recovery *recovery, const char *p)
+/* False for the same key again, which makes this the head of one event and the tail of another. */
+static ALWAYS_INLINE bool note_key(struct recovery *recovery, struct slice key)
 {
-    const char *end = p + 1 + probe_digits(p + 1);
-    if (*p != ' ' || end == p + 1 || p[1] == '0')
+    uint32_t bit = at_event_level(recovery) ? event_key_bit(key) : 0;
+    bool is_new = !(recovery->event_keys & bit);
+    recovery->event_keys |= bit;
+    return is_new;
+}
+
+/* The closing quote of a key of plain bytes that has its colon; else NULL. */
+static ALWAYS_INLINE const char *end_of_plain_key(const char *p)
+{
+    const char *end = *p == '"' ? past_plain(p + 1) : NULL;
+    return end && end[0] == '"' && end[1] == ':' ? end : NULL;
+}
+
+/* A string of plain bytes, or a number without a sign or an exponent. NULL for any other value. */
+static ALWAYS_INLINE const char *past_plain_value(const char *p)
+{
+    if (*p == '"') {
+        const char *end = past_plain(p + 1);
+        /* Another event could break in only at the very end, where its first quote would be. */
+        return *end == '"' && end[-1] != '{' && end[-1] != ' ' ? end + 1 : NULL;
+    }
+    const char *end = p + probe_digits(p);
+    if (end == p || (*p == '0' && end > p + 1))
         return NULL;
-    if (*end == '.' && is_digit(end[1]))
-        end += 1 + probe_digits(end + 1);
-    if (*end != ',' || !is_space(end[1]))
-        return NULL;
-    buffer_add(recovery->out, slice_between(p + 1, end));
-    return end;
+    return *end == '.' && is_digit(end[1]) ? end + 1 + probe_digits(end + 1) : end;
+}
+
+/*
+ * Most members of a damaged event are sound: a plain key and value, and then the next plain key.
+ * This copies a run of those as it stands, and returns the start of the member after it.
+ */
+static const char *copy_plain_members(struct recovery *recovery, const char *start)
+{
+    const char *p = start;
+    for (const char *key_end = end_of_plain_key(p); key_end;) {
+        struct slice key = slice_between(p + 1, key_end);
+        const char *next =
+            key_end[2] == ' ' ? past_plain_value(key_end + 3) : past_plain_value(key_end + 2);
+        if (!next || *next++ != ',')
+            break;
+        next = *next == ' ' && next[1] == '"' ? next + 1 : past_space(recovery->view, next);
+        key_end = end_of_plain_key(next);
+        if (!key_end || !note_key(recovery, key))
+            break;
+        p = next;
+    }
+    buffer_add(recovery->out, slice_between(start, p));
+    return p;
 }
 
 static const char *recover_member(struct recovery *recovery, const char *p)
 {
     struct slice key;
-    p = recover_key(recovery, p, &key);
+    p = recover_key(recovery, recovery->in_header ? p : copy_plain_members(recovery, p), &key);
     /* An unclosed header value must not swallow the events. */
-    if (!p || (recovery->in_header && slice_is(key, "traceEvents")))
+    if (!p || (recovery->in_header && slice_is(key, "traceEvents")) || !note_key(recovery, key))
         return NULL;
-    if (at_event_level(recovery)) {
-        /* The same key again: this is the head of one event and the tail of another. */
-        uint32_t bit = event_key_bit(key);
-        if (recovery->event_keys & bit)
-            return NULL;
-        recovery->event_keys |= bit;
-    }
     buffer_putc(recovery->out, ':');
-    const char *end = copy_plain_number(recovery, p);
-    return end ? end : recover_value(recovery, p);
+    return recover_value(recovery, p);
 }
 
 static const char *recover_container(struct recovery *recovery, const char *p)

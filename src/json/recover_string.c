@@ -260,30 +260,9 @@ static uint32_t write_content(struct buffer *out, struct slice content)
     return flaws;
 }
 
-/*
- * Most strings of a damaged event are sound: plain bytes, and then the next member. This gives the
- * end of such a one, as ordinary_end() would, and otherwise NULL.
- */
-static const char *plain_end(const struct recovery *recovery, const char *content)
-{
-    const char *end = past_plain(content);
-    /* Another event could break in only at the very end, where its first quote would be. */
-    if (*end != '"' || end[1] != ',' || recovery->closers[recovery->depth - 1] != '}' ||
-        end[-1] == '{' || end[-1] == ' ')
-        return NULL;
-    const char *key = end + 2 + (end[2] == ' ');
-    const char *key_end = *key == '"' ? past_plain(key + 1) : NULL;
-    return key_end && key_end[0] == '"' && key_end[1] == ':' ? end : NULL;
-}
-
 const char *recover_string(struct recovery *recovery, const char *p)
 {
     const char *content = p + 1;
-    const char *sound = plain_end(recovery, content);
-    if (sound) {
-        buffer_add(recovery->out, slice_between(p, sound + 1));
-        return sound + 1;
-    }
     const char *end = ordinary_end(recovery, content);
     if (!end)
         end = likeliest_end(recovery, content);

@@ -72,11 +72,6 @@ bool at_header_key(struct view *view, const char *p)
            is_header_key(key);
 }
 
-bool at_hole(struct view *view, const char *p)
-{
-    return peek(view, p) == 0 && peek(view, p + 1) <= 0;
-}
-
 bool at_event(struct view *view, const char *p)
 {
     bool has_phase = false;
@@ -106,8 +101,8 @@ static bool has_trace_key(struct view *view, const char *p, int members)
         p = past_key(view, past_space(view, p + 1), &key);
         if (!p)
             return false;
-        /* A line of a log may have INFO or ERROR too. */
-        if (is_header_key(key) && key.at[0] >= 'a')
+        /* The short ones, INFO, WARNING and ERROR, may be those of a line of a log. */
+        if (key.size > strlen("WARNING") && is_header_key(key))
             return true;
         p = member + 1 < members ? past_value(view, past_space(view, p)) : NULL;
         if (!p)

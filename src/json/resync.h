@@ -56,7 +56,10 @@ const char *past_key(struct view *view, const char *p, struct slice *key);
 bool is_event_key(struct slice key);
 bool at_header_key(struct view *view, const char *p);
 /* Two NULs, or one at the end: no writer's text, but space that was never written. */
-bool at_hole(struct view *view, const char *p);
+static inline bool at_hole(struct view *view, const char *p)
+{
+    return peek(view, p) == 0 && peek(view, p + 1) <= 0;
+}
 
 /* An object whose first members are sound, and are "ph" and another key of an event. */
 bool at_event(struct view *view, const char *p);

@@ -48,12 +48,18 @@ struct kind_row {
     enum kind kind;
 };
 
-static enum kind find_kind(struct slice name, const struct kind_row *rows, size_t count,
-                           enum kind otherwise)
+static ALWAYS_INLINE enum kind find_kind(struct slice name, const struct kind_row *rows,
+                                         size_t count, enum kind otherwise)
 {
-    for (size_t i = 0; i < count; i++)
-        if (name_matches(name, rows[i].pattern))
+    /* Unrolled, the patterns are constants, and most rows cost one comparison. */
+#pragma GCC unroll 32
+    for (size_t i = 0; i < count; i++) {
+        const char *pattern = rows[i].pattern;
+        bool may_fit =
+            *pattern == '*' || strchr(pattern, '|') || (name.size > 0 && name.at[0] == *pattern);
+        if (may_fit && name_matches(name, pattern))
             return rows[i].kind;
+    }
     return otherwise;
 }
 

@@ -523,28 +523,37 @@ static void order_edits(struct editor *editor)
     }
 }
 
-/* Rewrites a part of an event as far as it has escapes, mostly to its name's end, and gives that.
- */
-static uint32_t copy_escaped(const struct event *event, uint32_t from, uint32_t to,
-                             struct buffer *out)
+static ALWAYS_INLINE void copy_unescaped(const struct event *event, uint32_t from, uint32_t to,
+                                         struct buffer *out)
+{
+    struct slice text = {event->text + from, to - from};
+    if (text.size > 0 && buffer_reserve(out, text.size))
+        out->size += scanner_chosen()->squeeze(out->data + out->size, text);
+}
+
+/* Rewriting is slow, so it is kept to the name unless there are escapes beside that too. */
+static void copy_escaped(const struct event *event, uint32_t from, uint32_t to, struct buffer *out)
 {
     struct extent name =
         event_has(event, FIELD_NAME) ? event->fields[FIELD_NAME] : (struct extent){0};
+    uint32_t start = MIN(MAX(name.at, from), to);
     uint32_t end = MIN(MAX(name.at + name.size, from), to);
+    if (memchr(event->text + from, '\\', start - from))
+        start = from;
     if (memchr(event->text + end, '\\', to - end))
         end = to;
-    json_rewrite(out, (struct slice){event->text + from, end - from}, (struct dialect){0});
-    return end;
+    copy_unescaped(event, from, start, out);
+    json_rewrite(out, (struct slice){event->text + start, end - start}, (struct dialect){0});
+    copy_unescaped(event, end, to, out);
 }
 
 static ALWAYS_INLINE void copy_between(const struct event *event, uint32_t from, uint32_t to,
                                        struct buffer *out)
 {
     if (event->has_escapes)
-        from = copy_escaped(event, from, to, out);
-    struct slice text = {event->text + from, to - from};
-    if (text.size > 0 && buffer_reserve(out, text.size))
-        out->size += scanner_chosen()->squeeze(out->data + out->size, text);
+        copy_escaped(event, from, to, out);
+    else
+        copy_unescaped(event, from, to, out);
 }
 
 /* What edit_event() does comes to no more than this, for nearly all events of most traces. */
