@@ -265,15 +265,16 @@ def scanners(bench: Bench) -> None:
 
 def shapes(bench: Bench) -> None:
     columns = ("`check`", "vs `json_verify`", "`repair`", "vs `gzip -1`", "Peak memory")
-    table("Other shapes, of 500 MB each", "Shape", "Events", *columns)
+    table("Other shapes, of up to 500 MB", "Shape", "Events", *columns)
     for label, make, is_sound_json in (
         ("`with_stack`", inputs.with_stack, True),
         ("A bare array on one line", inputs.bare_array, True),
         ("Every event damaged", inputs.damaged, False),
-        ("An xplane, to JSON", inputs.xplane, False),
+        ("A made-up xplane, to JSON", inputs.xplane, False),
+        ("A real one, repeated", inputs.tiled_capture, False),
     ):
         events = bench.link(make(bench.scratch / "trace.json", 500))
-        target = " --for perfetto" if make is inputs.xplane else ""
+        target = " --for perfetto" if make in (inputs.xplane, inputs.tiled_capture) else ""
         check, verify, repair, gzip = bench.measure(
             f"{CHECK} in", VERIFY, f"{REPAIR}{target} in", GZIP
         )
