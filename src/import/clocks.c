@@ -45,7 +45,8 @@ static void gather_evidence(struct clock_check *check, bool counts_witnesses)
 {
     const struct trace *trace = check->trace;
     VECTOR_EACH (const struct track, track, &trace->tracks.all) {
-        if (track->device == NONE)
+        /* Work that shares a track with the host's events cannot be moved without them. */
+        if (track->device == NONE || (track->kinds & HOST_THREAD_KINDS))
             continue;
         struct evidence *evidence = &check->devices[track->device];
         int64_t shift = counts_witnesses ? least_shift(evidence) : 0;
