@@ -21,25 +21,15 @@ static void check_rank_option(struct json_check *check)
         check->plan.rank = given;
 }
 
-/* Whether each span of no known kind is a step that a repair hides, since it has no number. */
-static bool has_only_bad_steps(const struct json_check *check)
-{
-    if (!findings_get(check->findings, RULE_BAD_STEP_NAME) ||
-        viewer_of(check->findings->target)->finds_steps_by_name)
-        return false;
-    uint64_t count = 0;
-    for (size_t i = 0; i < check->trace->spans_in_file; i++)
-        count += check->trace->spans.items[i].kind == KIND_OTHER;
-    return count == flagged(check, FLAG_BAD_STEP_NAME).count;
-}
-
 /* Whether a repair, as planned so far, leaves anything of the job's on the timeline. */
 static bool keeps_an_event(const struct json_check *check)
 {
     const struct json_notes *notes = check->notes;
     uint64_t gone = flagged(check, FLAG_WINDOW).count;
-    kind_set profilers_own = KIND_BIT(KIND_RECORDING) | KIND_BIT(KIND_BOOKKEEPING) |
-                             (has_only_bad_steps(check) ? KIND_BIT(KIND_OTHER) : 0);
+    /* A step that an earlier repair hid reads as bookkeeping, but was the job's. */
+    bool was_repaired = document_get(&notes->reading.document, "tracefix").size > 0;
+    kind_set profilers_own =
+        KIND_BIT(KIND_RECORDING) | (was_repaired ? 0 : KIND_BIT(KIND_BOOKKEEPING));
     for (size_t i = 0; i < check->trace->spans_in_file; i++) {
         const struct span *span = &check->trace->spans.items[i];
         if (span->flags & SPAN_VOID)

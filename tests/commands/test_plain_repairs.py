@@ -232,12 +232,6 @@ class OtherViewers(PlainRepair):
         self.write("t.json", trace(own, instant("Record Window End", 99), steps=[]))
         self.assertEqual(rules_of(self.report("check", "t.json", status=1)), {"no-events"})
 
-    def test_nor_is_a_step_that_a_repair_hides(self):
-        step = span("ProfilerStep#last", 10, 99)
-        self.write("t.json", trace(step, steps=[]))
-        self.assertIn("no-events", rules_of(self.report("repair", "t.json", status=1)))
-        self.repair(trace(step, annotation("load", 20, 5), steps=[]))
-
     def test_inputs_that_once_changed_on_a_second_repair(self):
         for path in (FIXTURES / "second-repair").iterdir():
             with self.subTest(path.name):
