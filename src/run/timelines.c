@@ -31,7 +31,8 @@ bool input_examine_for_page(struct input_file *input)
         return false;
     if (file->measured.steps == 0 || !input_wants_view(input))
         return true;
-    file->view = view_new(&input->profile.trace, &input->steps, &input->structure, &file->measured);
+    file->view = view_new(&input->profile.trace, &input->steps, &input->structure, &file->measured,
+                          input->threads);
     return file->view || fail_memory(&input->error);
 }
 

@@ -3,6 +3,7 @@
  * the host's threads. Threads come last because one with Python's frames fills a screen.
  */
 #include "base/sort.h"
+#include "base/threads.h"
 #include "view/view.h"
 
 /* A browser holds whole numbers of this many digits exactly. */
@@ -40,17 +41,12 @@ static void end_track(struct trace_view *view)
     view->tracks.count -= VECTOR_LAST(&view->tracks).row_count == 0;
 }
 
-static bool add_span(struct trace_view *view, size_t depth, uint32_t id, struct range time)
-{
-    struct row *row = row_at_depth(view, depth);
-    return row && row_add(row, id, time.start, range_length(time));
-}
-
 static bool add_derived(struct trace_view *view, size_t depth, struct derived_span span)
 {
     size_t id = view_ids(view);
-    return id < NONE && VECTOR_PUSH(&view->derived, span) &&
-           add_span(view, depth, (uint32_t)id, span.time);
+    struct row *row = row_at_depth(view, depth);
+    return id < NONE && row && VECTOR_PUSH(&view->derived, span) &&
+           row_add(row, (uint32_t)id, span.time.start, range_length(span.time));
 }
 
 static bool add_steps(struct trace_view *view)
@@ -157,38 +153,50 @@ static size_t take_row(struct depths *depths, size_t rows, struct range time)
     return depth;
 }
 
-/* `order` has positions of spans, by start and then outermost first. */
-static bool add_spans(struct trace_view *view, kind_set kinds, const uint32_t *order, size_t count)
+typedef VECTOR(struct row) row_list;
+
+/* Sorts the spans of one of the trace's tracks, or of its thread, into rows of their own. */
+static bool fill_rows(const struct trace_view *view, uint32_t number, row_list *rows)
 {
+    const struct track *track = trace_track(&view->trace, number);
+    const struct thread *thread = thread_of_track(&view->structure.threads, number);
+    const uint32_t *order = thread ? thread->order : view->trace.order + track->first;
+    size_t count = thread ? thread->count : track->count;
+    kind_set kinds = (thread ? thread->kinds : track->kinds) & drawn_kinds(view);
     /* Steps cross Python's frames, so beside those they get a row above all others. */
-    kinds &= drawn_kinds(view);
     size_t first_row = (kinds & PYTHON_KINDS) && (kinds & KIND_BIT(KIND_STEP));
     struct depths depths = {.open = 0};
     int64_t step_end = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
         const struct span *span = view_span(view, order[i]);
-        if (!span_is(span, drawn_kinds(view)))
+        if (!span_is(span, kinds))
             continue;
         struct range time = view_time(view, order[i]);
         bool is_on_top = first_row > 0 && span->kind == KIND_STEP && time.start >= step_end;
         step_end = is_on_top ? time.end : step_end;
         size_t depth = is_on_top ? 0 : first_row + take_row(&depths, MAX_VIEW_DEPTH - 1, time);
-        if (!add_span(view, depth, order[i], time))
+        while (rows->count <= depth)
+            if (!VECTOR_PUSH(rows, (struct row){0}))
+                return false;
+        if (!row_add(&rows->items[depth], order[i], time.start, range_length(time)))
             return false;
     }
-    end_track(view);
     return true;
 }
 
-static bool add_track(struct trace_view *view, uint32_t number)
+/* Takes over the rows, unless memory runs out. */
+static bool add_track(struct trace_view *view, uint32_t number, row_list *rows)
 {
-    const struct track *track = trace_track(&view->trace, number);
-    const struct thread *thread = thread_of_track(&view->structure.threads, number);
-    if (thread)
-        return begin_track(view, VIEW_THREAD, number) &&
-               add_spans(view, thread->kinds, thread->order, thread->count);
-    return begin_track(view, VIEW_STREAM, number) &&
-           add_spans(view, track->kinds, view->trace.order + track->first, track->count);
+    bool is_thread = thread_of_track(&view->structure.threads, number);
+    if (!VECTOR_RESERVE(&view->rows, rows->count) ||
+        !begin_track(view, is_thread ? VIEW_THREAD : VIEW_STREAM, number))
+        return false;
+    VECTOR_EACH (const struct row, row, rows)
+        view->rows.items[view->rows.count++] = *row;
+    VECTOR_LAST(&view->tracks).row_count = (uint32_t)rows->count;
+    rows->count = 0;
+    end_track(view);
+    return true;
 }
 
 /* Streams by device and id; then the loop's thread, and the others with the busiest first. */
@@ -400,29 +408,68 @@ static uint32_t device_at(const struct trace_view *view, const position_list *tr
     return at < tracks->count ? trace_track(&view->trace, tracks->items[at])->device : NONE;
 }
 
-bool view_lay_out(struct trace_view *view)
+/* Tracks are filled side by side, and then put in their order. */
+struct layout {
+    struct trace_view *view;
+    position_list tracks;
+    row_list *rows; /* beside `tracks` */
+};
+
+/* The first task makes the tracks at the top. It alone changes the view, and only its own part. */
+static bool fill_tracks(void *context, size_t task)
 {
-    const struct threads *threads = &view->structure.threads;
+    const struct layout *layout = context;
+    struct trace_view *view = layout->view;
+    if (task > 0)
+        return fill_rows(view, layout->tracks.items[task - 1], &layout->rows[task - 1]);
+    return add_steps(view) && (view->lens == LENS_COLLECTIVES || add_causes(view));
+}
+
+static bool add_lower_tracks(const struct layout *layout)
+{
+    struct trace_view *view = layout->view;
+    const position_list *tracks = &layout->tracks;
     bool is_bare = view->lens == LENS_COLLECTIVES;
-    position_list tracks = {0};
     struct lanes lanes = {.order = {0}};
-    bool ok = choose_tracks(view, &tracks) && add_steps(view) &&
-              (is_bare || (add_causes(view) && sort_extras(view, &lanes)));
+    bool ok = is_bare || sort_extras(view, &lanes);
     size_t next = 0;
-    for (; ok && next < tracks.count && !thread_of_track(threads, tracks.items[next]); next++) {
-        uint32_t device = device_at(view, &tracks, next);
-        bool ends_device = device != NONE && device != device_at(view, &tracks, next + 1);
-        ok = add_track(view, tracks.items[next]) &&
+    for (; ok && next < tracks->count &&
+           !thread_of_track(&view->structure.threads, tracks->items[next]);
+         next++) {
+        uint32_t device = device_at(view, tracks, next);
+        bool ends_device = device != NONE && device != device_at(view, tracks, next + 1);
+        ok = add_track(view, tracks->items[next], &layout->rows[next]) &&
              (!ends_device || add_lanes(view, &lanes, device));
     }
     ok = ok && (is_bare || add_memory(view)) && add_lanes(view, &lanes, NONE);
-    for (; ok && next < tracks.count; next++)
-        ok = add_track(view, tracks.items[next]);
-    for (size_t i = 0; ok && i < view->rows.count; i++)
-        ok = row_finish(&view->rows.items[i]);
+    for (; ok && next < tracks->count; next++)
+        ok = add_track(view, tracks->items[next], &layout->rows[next]);
+    free(lanes.order.items);
+    return ok;
+}
+
+static bool finish_row(void *context, size_t row)
+{
+    return row_finish(&((struct trace_view *)context)->rows.items[row]);
+}
+
+bool view_lay_out(struct trace_view *view)
+{
+    struct layout layout = {view};
+    if (choose_tracks(view, &layout.tracks))
+        layout.rows = calloc(layout.tracks.count + 1, sizeof *layout.rows);
+    bool ok = layout.rows &&
+              team_run_each(view->threads, layout.tracks.count + 1, fill_tracks, &layout) &&
+              add_lower_tracks(&layout) &&
+              team_run_each(view->threads, view->rows.count, finish_row, view);
     if (ok)
         find_extent(view);
-    free(tracks.items);
-    free(lanes.order.items);
+    for (size_t i = 0; layout.rows && i < layout.tracks.count; i++) {
+        VECTOR_EACH (struct row, row, &layout.rows[i])
+            row_free(row);
+        free(layout.rows[i].items);
+    }
+    free(layout.rows);
+    free(layout.tracks.items);
     return ok;
 }

@@ -14,7 +14,8 @@
 #include "base/map.h"
 #include "base/ranges.h"
 
-struct row_entry {
+/* Packed, since a trace may have a hundred million, and padding would be a sixth of each. */
+struct __attribute__((packed, aligned(4))) row_entry {
     int64_t start;
     uint64_t sum; /* of the lengths up to and including this one; it may wrap around */
     uint32_t id;

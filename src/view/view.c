@@ -4,7 +4,7 @@
 #define BYTES_OF_A_SPAN 56
 
 struct trace_view *view_new(struct trace *trace, struct steps *steps, struct structure *structure,
-                            struct measured *measured)
+                            struct measured *measured, unsigned threads)
 {
     struct trace_view *view = malloc(sizeof *view);
     if (!view)
@@ -15,7 +15,8 @@ struct trace_view *view_new(struct trace *trace, struct steps *steps, struct str
                                 .structure = *structure,
                                 .causes.type = causes->type,
                                 .leads = measured->leads,
-                                .intervals = measured->intervals};
+                                .intervals = measured->intervals,
+                                .threads = threads_worth_using(trace, threads)};
     view->structure.trace = &view->trace;
     view->structure.steps = &view->steps;
     *trace = (struct trace){0};

@@ -56,6 +56,7 @@ struct trace_view {
     struct table causes;
     lead_list leads; /* as in struct measured */
     cause_interval_list intervals;
+    unsigned threads; /* that may lay it out */
 
     enum lens lens; /* with any but the first, all that is above is borrowed from another view */
     VECTOR(struct derived_span) derived;
@@ -72,7 +73,7 @@ struct trace_view {
  * if memory ran out.
  */
 struct trace_view *view_new(struct trace *trace, struct steps *steps, struct structure *structure,
-                            struct measured *measured);
+                            struct measured *measured, unsigned threads);
 /* Another layout of a view, which must outlive it. NULL if memory ran out. */
 struct trace_view *view_through(const struct trace_view *whole, enum lens lens);
 /* It takes NULL too. */
