@@ -137,7 +137,8 @@ void replay_close(struct replay *replay)
     if (!replay)
         return;
     replay_graph_free(&replay->graph);
-    free(replay->node_of_span);
+    free(replay->node_of_op);
+    map_free(&replay->node_of_host_work);
     free(replay->demands.items);
     free(replay);
 }

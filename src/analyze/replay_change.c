@@ -108,7 +108,7 @@ static bool list_boundaries(const struct replay *replay, const struct change *ch
     VECTOR(uint32_t) order = {calloc(change->spans.count, sizeof(uint32_t))};
     bool ok = order.items;
     for (uint32_t i = 0; ok && i < change->spans.count; i++)
-        if (replay->node_of_span[change->spans.items[i].span] == NONE &&
+        if (node_of_work(replay, change->spans.items[i].span) == NONE &&
             !span_is(&trace->spans.items[change->spans.items[i].span], DEVICE_KINDS))
             order.items[order.count++] = i;
     ok = ok && sort_positions(order.items, order.count, by_track_and_time,
@@ -248,12 +248,14 @@ static bool scale_host(const struct replay *replay, const struct change *change,
  * Whether a node lies in an occasional step that the change leaves alone. Its end decides, since a
  * batch is begun long before the wait for it.
  */
-static bool is_spared(const struct replay *replay, const struct change *change, size_t at)
+static inline bool is_spared(const struct replay *replay, const struct change *change, size_t at)
 {
+    if (!change->spares_occasional || replay->occasional->count == 0)
+        return false;
     const struct replay_node *node = &replay->graph.nodes.items[at];
     int64_t end =
         replay->origin + replay->graph.times[at] + (is_point(node) ? 0 : (int64_t)node->duration);
-    return change->spares_occasional && ranges_contain(replay->occasional, end - MICROSECOND);
+    return ranges_contain(replay->occasional, end - MICROSECOND);
 }
 
 /* How much of the time between a point and the one before it the change keeps. */
@@ -261,7 +263,7 @@ static float kept_before(const struct replay *replay, const struct change *chang
 {
     const struct replay_graph *graph = &replay->graph;
     uint32_t previous = graph->nodes.items[at].previous;
-    if (previous == NONE)
+    if (previous == NONE || change->kept.count == 0)
         return 0;
     struct range time = {replay->origin + graph->times[previous],
                          replay->origin + graph->times[at]};
@@ -281,6 +283,35 @@ static double left_after_scattered(const struct replay *replay, const struct cha
     return own > 0 ? MAX(1 - change->scattered / own, 0) : 1;
 }
 
+/* Applies what a change does to whole sorts of node, such as all kernels or all syncs. */
+static void scale_tasks(const struct replay *replay, const struct change *change,
+                        struct timing *timing)
+{
+    const struct replay_node *nodes = replay->graph.nodes.items;
+    float host = (float)(change->host * left_after_scattered(replay, change, timing));
+    if (host == 1 && change->host == 1 && change->kernels == 1 && change->communication == 1 &&
+        !change->without_short_gaps && !change->without_syncs)
+        return;
+    const float factors[] = {
+        [TASK_HOST] = host,
+        [TASK_SYNC] = host,
+        [TASK_KERNEL] = (float)change->kernels,
+        [TASK_COPY] = 1,
+        [TASK_COMMUNICATION] = (float)change->communication,
+        [TASK_BATCH] = (float)change->host,
+    };
+    for (size_t at = 0; at < replay->graph.nodes.count; at++) {
+        if (is_spared(replay, change, at))
+            continue;
+        timing->durations[at] *= factors[nodes[at].task];
+        if (change->without_short_gaps && is_point(&nodes[at]) &&
+            nodes[at].duration < (float)SHORT_GAP)
+            timing->durations[at] = MIN(timing->durations[at], kept_before(replay, change, at));
+        if (nodes[at].task == TASK_SYNC && (change->without_syncs & BIT(nodes[at].reason)))
+            timing->skips_wait[at] = true;
+    }
+}
+
 bool timing_of_change(const struct replay *replay, const struct change *change,
                       struct timing *timing)
 {
@@ -293,31 +324,13 @@ bool timing_of_change(const struct replay *replay, const struct change *change,
     for (size_t at = 0; at < count; at++)
         timing->durations[at] = nodes[at].duration;
     VECTOR_EACH (const struct scaled_span, scaled, &change->spans) {
-        uint32_t at = replay->node_of_span[scaled->span];
+        uint32_t at = node_of_work(replay, scaled->span);
         if (at != NONE && !is_spared(replay, change, at))
             timing->durations[at] = nodes[at].duration * scaled->factor;
     }
     if (!scale_host(replay, change, timing))
         return false;
-    float host = (float)(change->host * left_after_scattered(replay, change, timing));
-    const float factors[] = {
-        [TASK_HOST] = host,
-        [TASK_SYNC] = host,
-        [TASK_KERNEL] = (float)change->kernels,
-        [TASK_COPY] = 1,
-        [TASK_COMMUNICATION] = (float)change->communication,
-        [TASK_BATCH] = (float)change->host,
-    };
-    for (size_t at = 0; at < count; at++) {
-        if (is_spared(replay, change, at))
-            continue;
-        timing->durations[at] *= factors[nodes[at].task];
-        if (change->without_short_gaps && is_point(&nodes[at]) &&
-            nodes[at].duration < (float)SHORT_GAP)
-            timing->durations[at] = MIN(timing->durations[at], kept_before(replay, change, at));
-        timing->skips_wait[at] |=
-            nodes[at].task == TASK_SYNC && (change->without_syncs & BIT(nodes[at].reason));
-    }
+    scale_tasks(replay, change, timing);
     return true;
 }
 

@@ -18,7 +18,7 @@ enum entry_type { ENTRY_START, ENTRY_WAIT, ENTRY_LAUNCH, ENTRY_STEP_END, ENTRY_W
 /* What becomes a node. */
 struct entry {
     int64_t time;
-    uint32_t item; /* a place among the waits or the steps; otherwise a span */
+    uint32_t item; /* a place among the waits, the calls or the steps; otherwise a span */
     enum entry_type type;
 };
 
@@ -31,6 +31,8 @@ struct build {
     range_list blocked; /* when the host waits */
     struct range host;  /* from the start of the first step to the end of the last */
     VECTOR(struct entry) entries;
+    /* Beside the trace's calls: the point of a launch or, until the nodes are made, its entry. */
+    uint32_t *launches;
     uint32_t *last_on_track; /* beside the trace's tracks: a node */
     uint32_t last_point, last_batch;
     bool has_launched; /* some work so far has its launch among the points */
@@ -125,8 +127,8 @@ static bool add_entry(struct build *build, enum entry_type type, uint32_t item, 
 }
 
 /*
- * Work may start before its call returns, and is then launched as it starts. Until the nodes are
- * made, `node_of_span` has the entry of a launch, which the kernels of a graph share.
+ * Work may start before its call returns, and is then launched as it starts. The kernels of a graph
+ * share the entry of their launch.
  */
 static bool add_device_work(struct build *build, const struct span *work)
 {
@@ -140,11 +142,10 @@ static bool add_device_work(struct build *build, const struct span *work)
                                      MAX(time.start, build->host.start));
     }
     time.start = MAX(time.start, build->host.start);
-    uint32_t *entry = &build->replay->node_of_span[span_position(build->trace, launch)];
+    uint32_t *entry = &build->launches[launch->call];
     if (*entry == NONE) {
         *entry = (uint32_t)build->entries.count;
-        if (!add_entry(build, ENTRY_LAUNCH, span_position(build->trace, launch),
-                       MIN(launch->end, build->host.end)))
+        if (!add_entry(build, ENTRY_LAUNCH, launch->call, MIN(launch->end, build->host.end)))
             return false;
     }
     build->entries.items[*entry].time = MIN(build->entries.items[*entry].time, time.start);
@@ -268,7 +269,7 @@ static enum task task_of(const struct build *build, const struct span *span)
  * Work without a launch follows the work before it if it started straight after that, as a backlog
  * does. Otherwise it is taken to be launched as it starts.
  */
-static void add_work(struct build *build, const struct entry *entry)
+static bool add_work(struct build *build, const struct entry *entry)
 {
     struct replay *replay = build->replay;
     const struct replay_graph *graph = &replay->graph;
@@ -276,11 +277,11 @@ static void add_work(struct build *build, const struct entry *entry)
     bool is_on_device = span_is(span, DEVICE_KINDS);
     const struct span *call = is_on_device ? launch_of(build->trace, span) : NULL;
     int64_t start = entry->time - build->host.start;
-    struct replay_node node = {
-        .duration = (float)MAX(host_time(build->trace, span).end - entry->time, 0),
-        .launch = call ? replay->node_of_span[span_position(build->trace, call)] : NONE,
-        .step = NONE,
-        .task = task_of(build, span)};
+    struct replay_node node = {.duration =
+                                   (float)MAX(host_time(build->trace, span).end - entry->time, 0),
+                               .launch = call ? build->launches[call->call] : NONE,
+                               .step = NONE,
+                               .task = task_of(build, span)};
     uint32_t *last = node.task == TASK_BATCH ? &build->last_batch
                                              : &build->last_on_track[stream_of(build->trace, span)];
     node.previous = *last;
@@ -303,16 +304,19 @@ static void add_work(struct build *build, const struct entry *entry)
         node.launch_lag = (float)(start - graph->times[node.launch]);
     if (node.launch != NONE && node.step == NONE && node.task != TASK_BATCH)
         node.step = graph->nodes.items[node.launch].step;
-    if (is_on_device)
-        replay->device_time += (double)node.duration;
-    *last = replay->node_of_span[entry->item] = add_node(build, node, entry->time);
+    *last = add_node(build, node, entry->time);
+    if (!is_on_device)
+        return map_put(&replay->node_of_host_work, entry->item, *last);
+    replay->device_time += (double)node.duration;
+    replay->node_of_op[span->device_op] = *last;
+    return true;
 }
 
 /* Nothing is added for work outside the steps, or if the times contradict the edge. */
 static bool add_edge(struct build *build, uint32_t from_span, uint32_t to)
 {
     struct replay_graph *graph = &build->replay->graph;
-    uint32_t from = build->replay->node_of_span[from_span];
+    uint32_t from = node_of_work(build->replay, from_span);
     if (to == NONE || from >= to)
         return true;
     int64_t lag = graph->times[to] - recorded_end(graph, from);
@@ -343,11 +347,10 @@ static bool add_node_of_entry(struct build *build, const struct entry *entry)
         return VECTOR_PUSH(&graph->step_ends, point);
     }
     case ENTRY_LAUNCH:
-        build->replay->node_of_span[entry->item] = add_point(build, TASK_HOST, entry->time);
+        build->launches[entry->item] = add_point(build, TASK_HOST, entry->time);
         return true;
     case ENTRY_WORK:
-        add_work(build, entry);
-        return true;
+        return add_work(build, entry);
     default:
         add_point(build, TASK_HOST, entry->time);
         return true;
@@ -392,13 +395,9 @@ static bool add_nodes(struct build *build)
     for (size_t i = 0; ok && i < count; i++)
         ok = add_node_of_entry(build, &build->entries.items[order[i]]);
     free(order);
-    /* A change scales a call as time of the host, so only work keeps its node. */
-    VECTOR_EACH (const struct entry, entry, &build->entries)
-        if (entry->type == ENTRY_LAUNCH)
-            replay->node_of_span[entry->item] = NONE;
     for (size_t i = 0; ok && i < build->edges.stream_waits.count; i++) {
         struct stream_wait wait = build->edges.stream_waits.items[i];
-        ok = add_edge(build, wait.from, replay->node_of_span[wait.to]);
+        ok = add_edge(build, wait.from, node_of_work(replay, wait.to));
     }
     VECTOR_SORT(&graph->edges, by_target);
     return ok;
@@ -492,36 +491,67 @@ static bool add_demands(struct replay *replay, const range_list *ranges, int32_t
     return true;
 }
 
-/* Adds the time in which a thread runs operators: those beside the loop, or else the others. */
-static bool add_working_time(const struct structure *structure, const struct thread *thread,
-                             bool beside_loop, range_list *ranges)
+static bool is_at_work(const struct structure *structure, const struct span *span)
 {
-    for (size_t i = 0; i < thread->count; i++) {
+    return (is_operator(structure->trace, span) || span_is(span, INPUT_WAIT_KINDS)) &&
+           node_of(structure, span);
+}
+
+/* Adds when a thread runs operators beside the loop, and to `active` when it runs anything there.
+ */
+static bool add_demands_of_thread(struct replay *replay, const struct thread *thread,
+                                  range_list *active)
+{
+    const struct structure *structure = replay->structure;
+    range_list working = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < thread->count; i++) {
         const struct span *span = thread_span(structure->trace, thread, i);
         const struct tree_node *node = node_of(structure, span);
-        if ((is_operator(structure->trace, span) || span_is(span, INPUT_WAIT_KINDS)) && node &&
-            node->is_beside_loop == beside_loop && !ranges_add(ranges, span_time(span)))
-            return false;
+        if (!node || node->is_beside_loop)
+            ok = ranges_add(active, span_time(span)) &&
+                 (!is_at_work(structure, span) || ranges_add(&working, span_time(span)));
     }
-    return true;
+    ok = ok && add_demands(replay, &working, 1);
+    free(working.items);
+    return ok;
+}
+
+/* Lists when any thread runs an operator for the loop, as far as that lies near some times. */
+static bool list_work_of_loop(const struct structure *structure, const range_list *times,
+                              range_list *working)
+{
+    VECTOR_EACH (const struct thread, thread, &structure->threads.all) {
+        size_t next = 0;
+        for (size_t i = 0; i < thread->count && next < times->count; i++) {
+            const struct span *span = thread_span(structure->trace, thread, i);
+            while (next < times->count && times->items[next].end < span->start)
+                next++;
+            if (next < times->count && times->items[next].start <= span->end &&
+                is_at_work(structure, span) && !node_of(structure, span)->is_beside_loop &&
+                !ranges_add(working, span_time(span)))
+                return false;
+        }
+    }
+    return ranges_normalize(working);
 }
 
 /*
- * Adds when the loop counts as a thread at work. PyTorch's does while it runs operators. That of
- * TensorFlow or JAX does whenever it is not idle.
+ * Adds when the loop counts as a thread at work. That of TensorFlow or JAX does whenever it is not
+ * idle. PyTorch's does while it runs operators, but that matters only while `others` are active,
+ * since a change to the loop itself counts for all threads.
  */
-static bool add_demands_of_loop(struct replay *replay, range_list *room)
+static bool add_demands_of_loop(struct replay *replay, const range_list *others)
 {
     const struct structure *structure = replay->structure;
-    room->count = 0;
-    if (loop_dispatches(structure->trace))
-        return VECTOR_PUSH(&replay->demands, (struct demand){INT64_MIN, 1}) &&
-               list_idle_loop(structure, room) && ranges_normalize(room) &&
-               add_demands(replay, room, -1);
-    VECTOR_EACH (const struct thread, thread, &structure->threads.all)
-        if (!add_working_time(structure, thread, false, room))
-            return false;
-    return ranges_normalize(room) && add_demands(replay, room, 1);
+    range_list times = {0};
+    bool ok = loop_dispatches(structure->trace)
+                  ? VECTOR_PUSH(&replay->demands, (struct demand){INT64_MIN, 1}) &&
+                        list_idle_loop(structure, &times) && ranges_normalize(&times) &&
+                        add_demands(replay, &times, -1)
+                  : list_work_of_loop(structure, others, &times) && add_demands(replay, &times, 1);
+    free(times.items);
+    return ok;
 }
 
 static ALWAYS_INLINE bool is_earlier_demand(const void *demands, uint32_t a, uint32_t b)
@@ -537,24 +567,17 @@ static bool list_demands(struct build *build)
     VECTOR_EACH (const struct tree_node, node, &structure->nodes)
         any_beside |= node->is_beside_loop &&
                       (node->kind == NODE_OPERATOR || kind_in(node->span_kind, INPUT_WAIT_KINDS));
-    range_list room = {0};
-    bool ok = !any_beside || add_demands_of_loop(replay, &room);
-    for (size_t i = 0; ok && any_beside && i < structure->threads.all.count; i++) {
-        const struct thread *thread = &structure->threads.all.items[i];
-        room.count = 0;
-        if (thread != structure->threads.loop && thread_does_the_work(build->trace, thread))
-            ok = add_working_time(structure, thread, true, &room) && add_demands(replay, &room, 1);
-    }
-    free(room.items);
+    range_list others = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct thread, thread, &structure->threads.all)
+        if (any_beside && thread != structure->threads.loop &&
+            thread_does_the_work(build->trace, thread))
+            ok = ok && add_demands_of_thread(replay, thread, &others);
+    ok = ok && (!any_beside || (ranges_normalize(&others) && add_demands_of_loop(replay, &others)));
+    free(others.items);
     return ok && add_demands(replay, &build->blocked, 2 * ALL_THREADS) &&
            sort_items(replay->demands.items, replay->demands.count, sizeof(struct demand),
                       is_earlier_demand);
-}
-
-static uint32_t *new_places(size_t count)
-{
-    uint32_t *places = malloc((count + 1) * sizeof *places);
-    return places ? memset(places, 0xff, (count + 1) * sizeof *places) : NULL;
 }
 
 /* One step is always left, even if the first device has only those that others call start-up. */
@@ -578,10 +601,15 @@ static bool build_graph(struct build *build)
     replay->graph.start_up_steps = count_start_up_steps(build);
     replay->concurrent_share =
         (double)build->edges.concurrent_launches / (double)MAX(trace->device_ops.count, 1);
-    replay->node_of_span = new_places(trace->spans.count);
-    build->last_on_track = new_places(trace->tracks.all.count);
-    if (!replay->node_of_span || !build->last_on_track || !list_entries(build) || !add_nodes(build))
+    replay->node_of_op = positions_new(trace->device_ops.count);
+    build->launches = positions_new(trace->calls.count);
+    build->last_on_track = positions_new(trace->tracks.all.count);
+    if (!replay->node_of_op || !build->launches || !build->last_on_track || !list_entries(build) ||
+        !add_nodes(build))
         return false;
+    /* What only the building needed goes first, as the demands can be as many as the nodes. */
+    free(build->entries.items);
+    build->entries.items = NULL;
     settle_lags(replay);
     return list_demands(build);
 }
@@ -601,6 +629,7 @@ bool replay_build(const struct measurement *measurement, struct replay *replay)
     free(build.steps.items);
     free(build.blocked.items);
     free(build.entries.items);
+    free(build.launches);
     free(build.last_on_track);
     return ok;
 }

@@ -77,7 +77,8 @@ struct replay {
     const range_list *start_up, *occasional; /* the measurement's */
     struct replay_graph graph;
     int64_t origin;                /* the start of the first step */
-    uint32_t *node_of_span;        /* beside the trace's spans: the node of work, or NONE */
+    uint32_t *node_of_op;          /* beside the trace's device work; see node_of_work() */
+    struct map node_of_host_work;  /* by span: collectives and batches */
     VECTOR(struct demand) demands; /* in order of time */
     double step;                   /* its mean with no change, which savings count from */
 
@@ -93,6 +94,14 @@ struct replay {
     double device_time, unlaunched_time;
     double concurrent_share; /* of the launches */
 };
+
+/* The node of a kernel or other work, or NONE. Any other span is only time between points. */
+static inline uint32_t node_of_work(const struct replay *replay, uint32_t position)
+{
+    const struct span *span = &replay->structure->trace->spans.items[position];
+    return span_is(span, DEVICE_KINDS) ? replay->node_of_op[span->device_op]
+                                       : map_get(&replay->node_of_host_work, position);
+}
 
 /* Fills a zeroed one, but for its `step`. False if memory ran out. */
 bool replay_build(const struct measurement *measurement, struct replay *replay);

@@ -18,10 +18,10 @@ bool pass_start(struct pass *pass, const struct replay_graph *graph, const struc
  * The earliest time for what follows the node `from` by `lag`. A negative lag is an overlap with
  * the end of that node, and shrinks in proportion to it.
  */
-static double ready_after(const struct pass *pass, uint32_t from, float lag)
+static inline double ready_after(const struct pass *pass, uint32_t from, float lag)
 {
-    double recorded = pass->graph->nodes.items[from].duration;
-    if (lag < 0 && recorded > 0)
+    double recorded = lag < 0 ? (double)pass->graph->nodes.items[from].duration : 0;
+    if (recorded > 0)
         return pass->ends[from] + (double)lag * pass_duration(pass, from) / recorded;
     return pass->ends[from] + (lag > pass->longest_lag ? 0 : (double)lag);
 }
@@ -47,11 +47,10 @@ uint32_t pass_advance(struct pass *pass, size_t limit)
         /* The host does its own work and then waits. Other work waits before it starts. */
         double own = pass_duration(pass, at);
         double end = start + own;
-        bool skips = pass->timing && pass->timing->skips_wait[at];
         size_t next = pass->next_edge;
         for (; next < graph->edges.count && graph->edges.items[next].to == at; next++) {
             const struct replay_edge *edge = &graph->edges.items[next];
-            if (skips)
+            if (pass->timing && pass->timing->skips_wait[at])
                 continue;
             if (isnan(pass->ends[edge->from]))
                 return edge->from;
@@ -93,13 +92,20 @@ bool pass_mean_step(const struct pass *pass, double *step)
     size_t skipped = graph->start_up_steps;
     double first_own = 0;
     double later_own = 0;
-    for (size_t at = 0; at < graph->nodes.count; at++) {
-        const struct replay_node *node = &graph->nodes.items[at];
-        if (node->step == NONE)
+    /* Neighbours are mostly of one step, and such a run is added up in registers. */
+    for (size_t at = 0; at < graph->nodes.count;) {
+        uint32_t number = graph->nodes.items[at].step;
+        double completion = 0;
+        double own = 0;
+        for (; at < graph->nodes.count && graph->nodes.items[at].step == number; at++) {
+            completion = later_of(completion, pass->ends[at]);
+            own += pass_duration(pass, at) * is_point(&graph->nodes.items[at]);
+        }
+        if (number == NONE)
             continue;
-        completions[node->step] = later_of(completions[node->step], pass->ends[at]);
-        if (is_point(node) && node->step > skipped)
-            *(node->step == 1 ? &first_own : &later_own) += pass_duration(pass, at);
+        completions[number] = later_of(completions[number], completion);
+        if (number > skipped)
+            *(number == 1 ? &first_own : &later_own) += own;
     }
     for (size_t i = 1; i <= count; i++)
         completions[i] = fmax(completions[i], completions[i - 1]);

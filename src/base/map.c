@@ -19,6 +19,12 @@ uint64_t hash_bytes(struct slice bytes)
     return hash_pair(hash, last);
 }
 
+uint32_t *positions_new(size_t count)
+{
+    uint32_t *positions = malloc((count + 1) * sizeof *positions);
+    return positions ? memset(positions, 0xff, (count + 1) * sizeof *positions) : NULL;
+}
+
 static bool enlarge(struct map *map)
 {
     struct map larger = {.count = map->count, .capacity = MAX(map->capacity * 2, 64)};
@@ -34,9 +40,19 @@ static bool enlarge(struct map *map)
     return true;
 }
 
+/*
+ * A collision is a branch that the CPU cannot predict. A small table, such as is asked once for
+ * each span, is therefore kept mostly empty. In a large one the memory counts for more.
+ */
+static bool is_crowded(const struct map *map)
+{
+    bool is_small = map->capacity * sizeof *map->slots < MIB;
+    return map->count >= map->capacity / 4 * (is_small ? 1 : 3);
+}
+
 bool map_put(struct map *map, uint64_t key, uint32_t value)
 {
-    if (map->count >= map->capacity / 4 * 3 && !enlarge(map))
+    if (is_crowded(map) && !enlarge(map))
         return false;
     struct map_slot *slot = map_slot_for(map, key);
     map->count += slot->value == NONE;
@@ -78,12 +94,6 @@ uint32_t names_add(struct names *names, struct slice name)
     bool added = !names->text.failed && VECTOR_PUSH(&names->ends, names->text.size) &&
                  map_put(&names->by_hash, key, number);
     return added ? number : NONE;
-}
-
-struct slice names_get(const struct names *names, uint32_t number)
-{
-    size_t start = number > 0 ? names->ends.items[number - 1] : 0;
-    return (struct slice){names->text.data + start, names->ends.items[number] - start - 1};
 }
 
 void names_free(struct names *names)

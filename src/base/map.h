@@ -8,6 +8,9 @@
 /* No value, no position: what a failed lookup gives. */
 #define NONE UINT32_MAX
 
+/* An array to free(), in which every position is NONE. NULL if memory ran out. */
+uint32_t *positions_new(size_t count);
+
 struct map {
     struct map_slot {
         uint64_t key;
@@ -69,8 +72,13 @@ struct names {
 /* The number of a string, added if it is new. NONE if memory ran out. */
 uint32_t names_add(struct names *names, struct slice name);
 uint32_t names_find(const struct names *names, struct slice name);
-/* Valid until the next addition. A NUL follows it. */
-struct slice names_get(const struct names *names, uint32_t number);
 void names_free(struct names *names);
+
+/* Valid until the next addition. A NUL follows it. */
+static inline struct slice names_get(const struct names *names, uint32_t number)
+{
+    size_t start = number > 0 ? names->ends.items[number - 1] : 0;
+    return (struct slice){names->text.data + start, names->ends.items[number] - start - 1};
+}
 
 #endif

@@ -70,10 +70,8 @@ static size_t count_ended(const range_list *list, int64_t time)
     return at;
 }
 
-int64_t ranges_cover(const range_list *list, struct range range)
+int64_t ranges_cover_by_search(const range_list *list, struct range range)
 {
-    if (list->count == 1)
-        return range_overlap(list->items[0], range);
     int64_t covered = 0;
     for (size_t i = count_ended(list, range.start);
          i < list->count && list->items[i].start < range.end; i++)
@@ -94,9 +92,4 @@ struct range ranges_last_before(const range_list *list, int64_t time)
 {
     size_t count = count_ended(list, time);
     return count > 0 ? list->items[count - 1] : NO_RANGE;
-}
-
-bool ranges_contain(const range_list *list, int64_t time)
-{
-    return ranges_cover(list, (struct range){time, time + 1}) > 0;
 }

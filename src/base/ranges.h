@@ -48,13 +48,27 @@ static inline bool ranges_add(range_list *list, struct range range)
 bool ranges_normalize(range_list *list);
 bool ranges_unite(range_list *list, const range_list *other);
 bool ranges_intersect(range_list *list, const range_list *other);
-bool ranges_contain(const range_list *list, int64_t time);
-/* How much of a range the list covers. It takes a time that grows with the ranges inside. */
-int64_t ranges_cover(const range_list *list, struct range range);
 /* The part of a range that lies in the first of the list that it touches, or NO_RANGE. */
 struct range ranges_clip(const range_list *list, struct range range);
 /* The last that ends at or before a time, or NO_RANGE. */
 struct range ranges_last_before(const range_list *list, int64_t time);
+
+/* What ranges_cover() does for a list of two or more. */
+int64_t ranges_cover_by_search(const range_list *list, struct range range);
+
+/* How much of a range the list covers. It takes a time that grows with the ranges inside. */
+static inline int64_t ranges_cover(const range_list *list, struct range range)
+{
+    /* This is asked for every span, and mostly of a list that is empty or one window. */
+    return list->count > 1    ? ranges_cover_by_search(list, range)
+           : list->count == 1 ? range_overlap(list->items[0], range)
+                              : 0;
+}
+
+static inline bool ranges_contain(const range_list *list, int64_t time)
+{
+    return ranges_cover(list, (struct range){time, time + 1}) > 0;
+}
 
 static inline int64_t ranges_length(const range_list *list)
 {

@@ -354,17 +354,22 @@ static bool list_backward_passes(struct nesting *nesting)
 {
     if (!(nesting->structure->kinds & KIND_BIT(KIND_OPTIMIZER_STEP)))
         return true;
-    VECTOR_EACH (const struct span, span, &nesting->trace->spans)
-        if (span->kind == KIND_OPERATOR && !(span->flags & SPAN_VOID) &&
-            span_has_trait(nesting->structure, span, TRAIT_BACKWARD) &&
-            !ranges_add(&nesting->backward, span_time(span)))
-            return false;
-    if (!ranges_normalize(&nesting->backward))
-        return false;
-    VECTOR_EACH (const struct span, span, &nesting->trace->spans)
-        if (span->kind == KIND_OPTIMIZER_STEP && !(span->flags & SPAN_VOID))
-            nesting->has_closures |= range_length(closure_of(nesting, span)) > 0;
-    return true;
+    VECTOR(const struct span *) optimizers = {0};
+    bool ok = true;
+    VECTOR_EACH (const struct span, span, &nesting->trace->spans) {
+        if (!ok || (span->flags & SPAN_VOID))
+            continue;
+        if (span->kind == KIND_OPTIMIZER_STEP)
+            ok = VECTOR_PUSH(&optimizers, span);
+        else if (span_has_trait(nesting->structure, span, TRAIT_BACKWARD) &&
+                 span->kind == KIND_OPERATOR)
+            ok = ranges_add(&nesting->backward, span_time(span));
+    }
+    ok = ok && ranges_normalize(&nesting->backward);
+    for (size_t i = 0; ok && i < optimizers.count; i++)
+        nesting->has_closures |= range_length(closure_of(nesting, optimizers.items[i])) > 0;
+    free((void *)optimizers.items);
+    return ok;
 }
 
 static bool list_unlaunched_work(struct nesting *nesting)

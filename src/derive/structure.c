@@ -6,13 +6,6 @@ const char *const node_kind_names[] = {"region", "function", "module", "operator
                                        "call",   "threads",  NULL};
 const char *const phase_names[] = {"input", "forward", "backward", "optimizer", "other", NULL};
 
-/* An array in which every position is NONE. */
-static void *allocate_positions(size_t count, size_t size)
-{
-    void *positions = malloc((count + 1) * size);
-    return positions ? memset(positions, 0xff, (count + 1) * size) : NULL;
-}
-
 bool structure_derive(const struct trace *trace, struct steps *steps, bool by_shapes,
                       struct structure *structure)
 {
@@ -21,13 +14,15 @@ bool structure_derive(const struct trace *trace, struct steps *steps, bool by_sh
     structure->steps = steps;
     structure->by_shapes = by_shapes;
     structure->traits = calloc(trace->names.ends.count, sizeof *structure->traits);
-    structure->parents = allocate_positions(trace->spans.count, sizeof *structure->parents);
-    structure->node_of_span = allocate_positions(trace->spans.count, sizeof *structure->parents);
+    structure->parents = positions_new(trace->spans.count);
+    structure->node_of_span = positions_new(trace->spans.count);
     structure->marks = calloc(trace->spans.count + 1, sizeof *structure->marks);
-    structure->owners = allocate_positions(trace->calls.count, sizeof *structure->owners);
+    structure->owners = calloc(trace->calls.count + 1, sizeof *structure->owners);
     if (!structure->traits || !structure->parents || !structure->node_of_span ||
         !structure->marks || !structure->owners)
         return false;
+    for (size_t call = 0; call < trace->calls.count; call++)
+        structure->owners[call] = (struct call_owners){NONE, NONE};
     for (uint32_t name = 0; name < trace->names.ends.count; name++)
         structure->traits[name] = traits_of_name(names_get(&trace->names, name));
     VECTOR_EACH (const struct track, track, &trace->tracks.all)
