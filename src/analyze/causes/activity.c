@@ -70,7 +70,7 @@ static ALWAYS_INLINE void replace_first(struct activity_sweep *sweep, struct mom
     HEAP_REPLACE_FIRST(&sweep->heap, moment, is_earlier);
 }
 
-static void remove_first(struct activity_sweep *sweep)
+static ALWAYS_INLINE void remove_first(struct activity_sweep *sweep)
 {
     replace_first(sweep, sweep->heap.items[--sweep->heap.count]);
 }
@@ -232,8 +232,12 @@ static void start_next_span(struct activity_sweep *sweep, uint32_t item)
     else
         remove_first(sweep);
     /* The sweep hops between tracks, which is more than the CPU's own prefetching follows. */
-    if (cursor->end - cursor->next > PREFETCH_DISTANCE)
-        __builtin_prefetch(&sweep->trace->spans.items[cursor->next[PREFETCH_DISTANCE]]);
+    if (cursor->end - cursor->next > PREFETCH_DISTANCE) {
+        uint32_t ahead = cursor->next[PREFETCH_DISTANCE];
+        __builtin_prefetch(&sweep->trace->spans.items[ahead]);
+        __builtin_prefetch(&sweep->trace->span_names.items[ahead]);
+        __builtin_prefetch(&sweep->measurement->structure->node_of_span[ahead]);
+    }
     enum activity activity = cursor->is_device ? activity_on_device(sweep, span)
                                                : activity_on_host(sweep, span, cursor->is_loop);
     if (activity != ACTIVITY_NONE && span->end > span->start &&

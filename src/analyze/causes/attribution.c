@@ -28,6 +28,24 @@ struct gap_cursor {
     size_t next, next_kernel;
     int64_t last_kernel_end;
     uint32_t last_launch; /* of the work that started last */
+
+    /* What holds for the present gap, which may have thousands of stretches. */
+    int64_t end;            /* the start of the next work */
+    int64_t launched;       /* when the launch of that returned */
+    enum awaiting awaiting; /* from then on */
+    /*
+     * From the last kernel to the next. Copies do not count, or the thousand copies of a checkpoint
+     * would make its time look like launch overhead.
+     */
+    int64_t between_kernels;
+};
+
+/* The step that the sweep is in. */
+struct step_cursor {
+    const struct step *step;
+    struct step_sums *sums;
+    double weight; /* of this scope, in the mean of all that have the step */
+    uint8_t slow;  /* as in an attribution */
 };
 
 struct attributing {
@@ -35,6 +53,11 @@ struct attributing {
     struct measurement *measurement;
     const struct trace *trace;
     struct map positions;
+    /* A node's time mostly goes where it went last, which is quicker to look up than a hash. */
+    struct recent {
+        uint64_t key;
+        uint32_t position;
+    } recent[4096];
     range_list captures;
     program_list programs;
 
@@ -55,7 +78,8 @@ static bool start_gap_cursor(struct attributing *attributing)
 {
     const struct trace *trace = attributing->trace;
     struct gap_cursor *gaps = &attributing->gaps;
-    *gaps = (struct gap_cursor){gaps->work, .last_kernel_end = INT64_MIN, .last_launch = NONE};
+    *gaps = (struct gap_cursor){gaps->work, .last_kernel_end = INT64_MIN, .last_launch = NONE,
+                                .end = INT64_MIN};
     gaps->work.count = 0;
     VECTOR_EACH (const struct device_op, op, &trace->device_ops) {
         const struct span *work = work_span(trace, op);
@@ -77,52 +101,42 @@ static const struct span *work_at(const struct attributing *attributing, size_t 
                : NULL;
 }
 
+/*
+ * What is an idle device waiting for, once its next work has been launched? Work takes a moment to
+ * arrive after its launch, so a delay of up to LONGEST_LAG is still the host's.
+ */
+static enum awaiting awaiting_after(const struct attributing *attributing,
+                                    const struct span *launch)
+{
+    const struct gap_cursor *gaps = &attributing->gaps;
+    if (launch->kind == KIND_GRAPH_LAUNCH &&
+        span_position(attributing->trace, launch) == gaps->last_launch)
+        return AWAITING_GRAPH;
+    return gaps->end - launch->end > LONGEST_LAG ? AWAITING_QUEUE : AWAITING_HOST;
+}
+
 static void move_gap_cursor(struct attributing *attributing, int64_t time)
 {
     const struct trace *trace = attributing->trace;
     struct gap_cursor *gaps = &attributing->gaps;
-    for (const struct span *work;
-         (work = work_at(attributing, gaps->next)) && host_time(trace, work).start <= time;
+    const struct span *work;
+    for (; (work = work_at(attributing, gaps->next)) && host_time(trace, work).start <= time;
          gaps->next++) {
         gaps->last_launch = trace->device_ops.items[work->device_op].launch;
         if (span_is(work, KERNEL_KINDS))
             gaps->last_kernel_end = MAX(gaps->last_kernel_end, host_time(trace, work).end);
     }
+    const struct span *launch = work ? launch_of(trace, work) : NULL;
+    gaps->end = work ? host_time(trace, work).start : INT64_MAX;
+    gaps->launched = launch ? launch->end : INT64_MAX;
+    gaps->awaiting = launch ? awaiting_after(attributing, launch) : AWAITING_HOST;
+
     gaps->next_kernel = MAX(gaps->next_kernel, gaps->next);
-    for (const struct span *work;
-         (work = work_at(attributing, gaps->next_kernel)) && !span_is(work, KERNEL_KINDS);)
+    while ((work = work_at(attributing, gaps->next_kernel)) && !span_is(work, KERNEL_KINDS))
         gaps->next_kernel++;
-}
-
-/*
- * Whether the cursor is between two kernels that are less than `length` apart. Copies do not end a
- * gap, or the thousand copies of a checkpoint would make its time look like launch overhead.
- */
-static bool is_in_gap_under(const struct attributing *attributing, int64_t length)
-{
-    const struct gap_cursor *gaps = &attributing->gaps;
-    const struct span *next = work_at(attributing, gaps->next_kernel);
-    return next && gaps->last_kernel_end != INT64_MIN &&
-           host_time(attributing->trace, next).start - gaps->last_kernel_end < length;
-}
-
-/*
- * What is the idle device waiting for? If its next work has not been launched, it waits for the
- * host. Work takes a moment to arrive after its launch, so a delay of up to LONGEST_LAG is still
- * the host's.
- */
-static enum awaiting awaiting_at(const struct attributing *attributing, int64_t time)
-{
-    const struct trace *trace = attributing->trace;
-    const struct span *next = work_at(attributing, attributing->gaps.next);
-    const struct span *launch = next ? launch_of(trace, next) : NULL;
-    if (!launch || launch->end > time)
-        return AWAITING_HOST;
-    if (launch->kind == KIND_GRAPH_LAUNCH &&
-        span_position(trace, launch) == attributing->gaps.last_launch)
-        return AWAITING_GRAPH;
-    return host_time(trace, next).start - launch->end > LONGEST_LAG ? AWAITING_QUEUE
-                                                                    : AWAITING_HOST;
+    gaps->between_kernels = work && gaps->last_kernel_end != INT64_MIN
+                                ? host_time(trace, work).start - gaps->last_kernel_end
+                                : INT64_MAX;
 }
 
 static enum metric part_of(const struct stretch *stretch)
@@ -243,11 +257,13 @@ static ALWAYS_INLINE void place_in_gap(struct attributing *attributing, struct r
                                        struct attribution *attribution)
 {
     struct cause_key *key = &attribution->key;
-    move_gap_cursor(attributing, time.start);
-    enum awaiting awaiting = awaiting_at(attributing, time.start);
+    const struct gap_cursor *gaps = &attributing->gaps;
+    if (time.start >= gaps->end)
+        move_gap_cursor(attributing, time.start);
+    enum awaiting awaiting = time.start < gaps->launched ? AWAITING_HOST : gaps->awaiting;
     /* A device takes its next kernel from the queue within microseconds, if nothing holds it. */
     bool is_short =
-        is_in_gap_under(attributing, awaiting == AWAITING_QUEUE ? VERY_BRIEF_PIECE : SHORT_GAP);
+        gaps->between_kernels < (awaiting == AWAITING_QUEUE ? VERY_BRIEF_PIECE : SHORT_GAP);
     key->once = ranges_contain(&attributing->measurement->start_up, time.start);
     if (awaiting != AWAITING_HOST) {
         *key =
@@ -272,9 +288,18 @@ static ALWAYS_INLINE struct attribution *find_attribution(struct attributing *at
     uint64_t key = (uint64_t)node << 32 | (wanted->key.name & 0xfffff) << 12 |
                    (unsigned)wanted->key.kind << 8 | (unsigned)wanted->key.awaiting << 6 |
                    (unsigned)wanted->brevity << 4 | (unsigned)wanted->slow << 1 | wanted->key.once;
-    return FIND_OR_ADD(&diagnosis->attributions, &attributing->positions, key,
-                       (struct attribution){wanted->key, node, wanted->span,
-                                            .brevity = wanted->brevity, .slow = wanted->slow});
+    struct recent *recent =
+        &attributing->recent[(2 * (size_t)wanted->node + (wanted->key.kind > CAUSE_COMMUNICATION)) %
+                             COUNT_OF(attributing->recent)];
+    if (recent->key == key && recent->position > 0)
+        return &diagnosis->attributions.items[recent->position];
+    struct attribution *found =
+        FIND_OR_ADD(&diagnosis->attributions, &attributing->positions, key,
+                    (struct attribution){wanted->key, node, wanted->span,
+                                         .brevity = wanted->brevity, .slow = wanted->slow});
+    if (found)
+        *recent = (struct recent){key, (uint32_t)(found - diagnosis->attributions.items)};
+    return found;
 }
 
 /* Until the table of causes is made, an interval's `cause` is the position of its attribution. */
@@ -332,18 +357,18 @@ static const struct span *awaited_dispatch(const struct attributing *attributing
 }
 
 /* Attributes the part of a stretch that lies in one step. */
-static bool attribute(struct attributing *attributing, size_t position,
+static bool attribute(struct attributing *attributing, const struct step_cursor *cursor,
                       const struct stretch *stretch)
 {
     struct measurement *measurement = attributing->measurement;
     const struct diagnosis *diagnosis = attributing->diagnosis;
-    const struct step *step = &attributing->scope->steps.items[position];
+    const struct step *step = cursor->step;
     struct range part = {MAX(stretch->time.start, step->since),
                          MIN(stretch->time.end, step->bounds.end)};
     double time = time_measured(measurement, part);
     if (time == 0)
         return true;
-    struct step_sums *sums = sums_of_step(measurement, attributing->scope, position);
+    struct step_sums *sums = cursor->sums;
     sums->metrics[part_of(stretch)] += time;
 
     enum activity activity = first_activity(stretch, ACTIVITY_KERNEL);
@@ -355,15 +380,13 @@ static bool attribute(struct attributing *attributing, size_t position,
     struct attribution wanted = attribution_of(attributing, activity, dispatch ? dispatch : span);
     if (activity > ACTIVITY_PROFILER)
         place_in_gap(attributing, part, &wanted);
-    for (size_t i = 0; i < diagnosis->slow_count; i++)
-        if (&measurement->steps.items[diagnosis->slow[i].position] == sums)
-            wanted.slow = (uint8_t)(i + 1);
+    wanted.slow = cursor->slow;
     struct attribution *attribution = find_attribution(attributing, &wanted);
     if (!attribution)
         return false;
-    attribution->time += time / sums->scopes;
+    attribution->time += time * cursor->weight;
     if (sums->role == STEP_STEADY &&
-        !add_steady_time(attributing, part, time / sums->scopes, attribution))
+        !add_steady_time(attributing, part, time * cursor->weight, attribution))
         return false;
     if (time > attribution->longest) {
         attribution->longest = time;
@@ -378,19 +401,33 @@ static bool attribute(struct attributing *attributing, size_t position,
            add_interval(measurement, (struct cause_interval){part.start, number, wanted.span});
 }
 
+static struct step_cursor cursor_at(const struct attributing *attributing, size_t position)
+{
+    const struct diagnosis *diagnosis = attributing->diagnosis;
+    struct step_sums *sums = sums_of_step(attributing->measurement, attributing->scope, position);
+    struct step_cursor cursor = {.step = &attributing->scope->steps.items[position],
+                                 .sums = sums,
+                                 .weight = 1 / sums->scopes};
+    for (size_t i = 0; i < diagnosis->slow_count; i++)
+        if (&attributing->measurement->steps.items[diagnosis->slow[i].position] == sums)
+            cursor.slow = (uint8_t)(i + 1);
+    return cursor;
+}
+
 static bool sweep_scope(struct attributing *attributing, const struct scope *scope)
 {
     attributing->scope = scope;
     attributing->sweep = activity_sweep_new(attributing->measurement, scope);
-    bool ok = attributing->sweep && start_gap_cursor(attributing);
-    size_t position = 0;
-    for (struct stretch stretch;
-         ok && position < scope->steps.count && activity_next(attributing->sweep, &stretch);) {
-        for (; ok && position < scope->steps.count; position++) {
-            ok = attribute(attributing, position, &stretch);
-            if (scope->steps.items[position].bounds.end > stretch.time.end)
-                break;
-        }
+    struct stretch stretch;
+    bool ok = attributing->sweep && start_gap_cursor(attributing) &&
+              activity_next(attributing->sweep, &stretch);
+    for (size_t position = 0; ok && position < scope->steps.count; position++) {
+        struct step_cursor cursor = cursor_at(attributing, position);
+        /* The stretch that reaches the end of a step is kept for the next, which it may enter. */
+        do
+            ok = attribute(attributing, &cursor, &stretch);
+        while (ok && stretch.time.end < cursor.step->bounds.end &&
+               (ok = activity_next(attributing->sweep, &stretch)));
     }
     return activity_sweep_free(attributing->sweep) && ok;
 }

@@ -107,6 +107,15 @@ bool find_unfused_attention(const struct measurement *measurement, struct occurr
     return true;
 }
 
+/* Whether any operator may make a call of some sort. The tree says so, without a look at a span. */
+static bool some_operator_calls(const struct structure *structure, enum trait trait)
+{
+    VECTOR_EACH (const struct tree_node, node, &structure->nodes)
+        if (node->location.operation != NONE && has_trait(structure, node->name, trait))
+            return true;
+    return structure->is_cut;
+}
+
 /* The calls of one operator, which follow each other on its thread. */
 struct calls {
     const struct span *operation; /* or NULL */
@@ -157,6 +166,8 @@ static struct range time_of_search(const struct structure *structure, const stru
 bool find_algorithm_searches(const struct measurement *measurement, struct occurrences *found)
 {
     const struct structure *structure = measurement->structure;
+    if (!some_operator_calls(structure, TRAIT_WAITS_FOR_EVENT))
+        return true;
     bool recurs = false;
     VECTOR_EACH (const struct thread, thread, &structure->threads.all) {
         for (struct calls calls = {0}; next_calls(structure, thread, &calls);) {
@@ -205,6 +216,8 @@ bool find_allocator_retries(const struct measurement *measurement, struct occurr
 {
     const struct structure *structure = measurement->structure;
     const struct trace *trace = measurement->trace;
+    if (!some_operator_calls(structure, TRAIT_FREES_MEMORY))
+        return true;
     int64_t first = INT64_MAX;
     VECTOR_EACH (const struct thread, thread, &structure->threads.all) {
         for (struct calls calls = {0}; next_calls(structure, thread, &calls);) {

@@ -344,6 +344,19 @@ static bool add_event(struct importer *importer, const struct event *event,
     return info->phase != 'M' || add_metadata(importer, event, track);
 }
 
+/* By its turn, a block has left the nearest cache, and only names make us read its text again. */
+static ALWAYS_INLINE void prefetch_names(const struct batch *batch, size_t position)
+{
+    const size_t distance = 6;
+    if (position + 2 * distance >= batch->count)
+        return;
+    const struct event *soon = &batch->events[position + distance];
+    __builtin_prefetch(soon[distance].fields + FIELD_NAME);
+    __builtin_prefetch(&soon[distance]);
+    if (event_has(soon, FIELD_NAME))
+        __builtin_prefetch(soon->text + soon->fields[FIELD_NAME].at);
+}
+
 static bool commit(void *context, void *state, const struct batch *batch, struct error *error)
 {
     struct importer *importer = context;
@@ -363,9 +376,12 @@ static bool commit(void *context, void *state, const struct batch *batch, struct
         ok = ok && add_group(importer, group, &batch->events[group->first]);
     /* Once it stops keeping flows it never starts again, so those that it has are the first. */
     importer->keeps_flows = keeps_flows(importer);
-    for (size_t i = 0; ok && i < batch->count; i++)
+    for (size_t i = 0; ok && i < batch->count; i++) {
+        if (importer->builder.trace->has_names)
+            prefetch_names(batch, i);
         ok = add_event(importer, &batch->events[i], &entries[i],
                        prepared->groups.items[entries[i].group].track);
+    }
     return ok || fail_memory(error); /* unless a limit has been reported already */
 }
 
