@@ -165,6 +165,37 @@ class ExactSteps(Case):
             self.assertEqual(steps, true, seed)
 
 
+class OnTheHost(Case):
+    def measure(self, lengths, events_of_step, question):
+        """The measured step and what the change saves, for steps of these lengths."""
+        events, start = [], 0
+        for number, length in enumerate(lengths):
+            events.append(span(f"ProfilerStep#{number}", start, length, "user_annotation"))
+            events += events_of_step(start, length)
+            start += length
+        path = self.write("t.json", trace(*events, steps=[], rank=None))
+        measured = self.report("summary", "--what-if", question, path)["files"][0]["measured"]
+        [answer] = [row for row in measured["what_if"] if row["kind"] == "question"]
+        return measured["step"], answer["saving"]
+
+    def test_another_thread_saves_only_the_time_in_which_the_loop_runs_no_operator(self):
+        for in_loop, saving in ((1000, 8000), (4000, 6000), (9500, 500)):
+
+            def events(start, _, in_loop=in_loop):
+                beside = span("aten::mm", start + 2000, 8000, tid=101)
+                return [span("aten::relu", start, in_loop), beside]
+
+            found = self.measure([10_000] * 3, events, "operator:aten::mm=0")
+            self.assertEqual(found, (10_000, saving), in_loop)
+
+    def test_a_step_of_start_up_does_not_dilute_a_saving(self):
+        def events(start, length):
+            return [span("aten::mm", start, 4000), span("aten::relu", start + 4000, length - 4000)]
+
+        found = self.measure([90_000, *[10_000] * 4], events, "operator:aten::mm=2x")
+        self.assertEqual(found, (10_000, 2000))
+
+
 class Refusals(Case):
     def is_refused(self, content):
         measured = self.report("summary", self.write("t", content))["files"][0]["measured"]
