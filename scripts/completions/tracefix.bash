@@ -12,12 +12,12 @@ _tracefix_options() {
     check) echo "$checks --rank $traces" ;;
     scan) echo "$checks --merge $traces" ;;
     combine) echo "$writes --ranks $traces" ;;
-    export) echo "--output --force --infer-steps --top $measuring $traces" ;;
-    diff) echo '--output --top --in --graphs-from --no-infer-steps --jobs --format --report --color --help' ;;
+    export) echo "--output --force --ignore --infer-steps --top $measuring $traces" ;;
+    diff) echo '--ignore --output --top --in --graphs-from --no-infer-steps --jobs --format --report --color --help' ;;
     explain) echo '--format --color --help' ;;
     view)
       echo "$measuring" '--infer-steps --steps --top --in --shapes --baseline --port --no-browser --memory'
-      echo '--jobs --color --quiet --help'
+      echo '--ignore --jobs --color --quiet --help'
       ;;
     summary)
       echo '--output --infer-steps --steps --top --tables --in --shapes --what-if --baseline --tolerance --shard --merge'

@@ -1,4 +1,5 @@
 /* --max and --min. */
+#include "analyze/losses.h"
 #include "base/text.h"
 #include "check/trace_rules.h"
 #include "privacy/mask.h"
@@ -70,6 +71,16 @@ static void hold_series(const struct budget *budget, const struct series *series
                       "in the mean step, which --statistic median lets pass", findings);
 }
 
+/* A step, a region and an operator last until their kernels end, and so need all of them. */
+static const char *doubt_about_times(const struct trace *trace, const struct measured *measured)
+{
+    struct losses losses = find_losses(trace);
+    /* Nothing ties the work of an unknown device to a step, so these times never include it. */
+    losses.unknown.count = 0;
+    const char *doubt = measured->doubts[METRIC_STEP];
+    return doubt ? doubt : why_device_time_is_wrong(&losses);
+}
+
 /* Fills the series, or says why it cannot be. Sets `failed` if memory ran out. */
 static const char *fill_series(const struct structure *structure, const struct measured *measured,
                                const struct budget *budget, struct series *series, bool *failed)
@@ -80,7 +91,8 @@ static const char *fill_series(const struct structure *structure, const struct m
             series->amounts[i] = step_metric(measured, i, budget->metric);
             series->lengths[i] = step_metric(measured, i, METRIC_STEP);
         }
-        return measured->doubts[budget->metric];
+        return budget->metric == METRIC_STEP ? doubt_about_times(structure->trace, measured)
+                                             : measured->doubts[budget->metric];
     }
     const step_list *steps = &structure->steps->scopes.items[0].steps;
     bool is_region = budget->subject == BUDGET_REGION;
@@ -94,12 +106,12 @@ static const char *fill_series(const struct structure *structure, const struct m
     free(name);
     if (!found)
         return is_region ? "it has no region of that name" : "it has no operator of that name";
-    return measured->doubts[METRIC_STEP];
+    return doubt_about_times(structure->trace, measured);
 }
 
 /* The table's first row is the fullest device, or else the host. */
-static void hold_memory(const struct budget *budget, const struct measured *measured,
-                        struct findings *findings)
+static void hold_memory(const struct budget *budget, const struct trace *trace,
+                        const struct measured *measured, struct findings *findings)
 {
     const struct table *memory = &measured->tables[TABLE_MEMORY];
     if (table_rows(memory) == 0) {
@@ -114,7 +126,8 @@ static void hold_memory(const struct budget *budget, const struct measured *meas
         format_short("at its %speak on %s", is_estimate ? "estimated " : "", pool);
     if (is_broken(budget, whole))
         report_breach(budget, RULE_OVER_BUDGET, whole, where.text, findings);
-    else if (!isnan(table_number(memory, 0, "refused")))
+    else if (!isnan(table_number(memory, 0, "refused")) ||
+             (trace && first_failed_allocation(trace)))
         report_unmeasured(budget, "an allocation failed, so the job needs more than its peak",
                           findings);
     else if (table_number(memory, 0, "lacks_history") > 0)
@@ -157,7 +170,7 @@ void check_budgets(const struct structure *structure, const struct measured *mea
 {
     VECTOR_EACH (const struct budget, budget, &findings->options->gate.budgets) {
         if (budget->subject == BUDGET_MEMORY) {
-            hold_memory(budget, measured, findings);
+            hold_memory(budget, structure->trace, measured, findings);
             continue;
         }
         if (measured->steps == 0) {

@@ -58,6 +58,14 @@ void findings_note_gap(struct findings *findings, enum rule rule, const struct s
     }
 }
 
+const struct gap *findings_first_gap(const struct findings *findings, enum gap_kind least)
+{
+    VECTOR_EACH (const struct gap, gap, &findings->gaps)
+        if (gap_kind_of(gap->rule) >= least)
+            return gap;
+    return NULL;
+}
+
 void findings_excuse(struct findings *findings, struct finding *finding)
 {
     finding_soften(findings, finding, TRACEFIX_NOTE);
@@ -196,8 +204,30 @@ static int by_importance(const void *first, const void *second)
     return order != 0 ? order : strcmp(a->message, b->message);
 }
 
+/*
+ * One fault gets one finding. A consequence goes if its cause is there and at least as severe, so
+ * no run passes for this. None of these has a fix, which a repair would have to count.
+ */
+static void remove_consequences(struct findings *findings)
+{
+    static const struct {
+        enum rule cause, consequence;
+    } pairs[] = {
+        {RULE_NO_KERNELS, RULE_LAUNCHES_WITHOUT_KERNELS},
+        {RULE_NO_KINETO, RULE_NO_KERNELS},
+        {RULE_OLD_TENSORBOARD, RULE_PLUGIN_MISSING},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        const struct finding *cause = findings_get(findings, pairs[i].cause);
+        const struct finding *consequence = findings_get(findings, pairs[i].consequence);
+        if (cause && consequence && cause->shown.severity >= consequence->shown.severity)
+            findings_remove(findings, pairs[i].consequence);
+    }
+}
+
 void findings_finish(struct findings *findings)
 {
+    remove_consequences(findings);
     if (findings->options->rules.ignore_fixable)
         findings_remove_if(findings, is_fixable);
     VECTOR_SORT(&findings->all, by_importance);

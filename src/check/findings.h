@@ -61,8 +61,13 @@ struct finding *findings_get(const struct findings *findings, enum rule rule);
 void findings_remove(struct findings *findings, enum rule rule);
 void findings_remove_if(struct findings *findings, bool (*unwanted)(const struct finding *finding));
 
-/* Puts them in the order of a report, and applies --ignore-fixable. */
+/* Puts them in the order of a report, drops those that repeat another, and applies
+ * --ignore-fixable. */
 void findings_finish(struct findings *findings);
+
+/* The first gap that is at least as grave as `least`, or NULL. */
+const struct gap *findings_first_gap(const struct findings *findings, enum gap_kind least);
+
 void findings_free(struct findings *findings);
 
 #endif

@@ -39,6 +39,10 @@ enum gap_kind gap_kind_of(enum rule rule)
 
     case RULE_STEPS_COVER_LITTLE:
     case RULE_LEAN_COPY:
+    /* A step ends with its kernels. Without them it is only as long as the host took. */
+    case RULE_LAUNCHES_WITHOUT_KERNELS:
+    case RULE_KERNELS_STOP_EARLY:
+    case RULE_GRAPH_WITHOUT_KERNELS:
         return GAP_STEP_TIMES;
 
     /* The file is not to blame for these, but there is no trace where the user expects one. */

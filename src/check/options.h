@@ -46,7 +46,8 @@ struct gate_options {
 /* Which figures are worked out and shown. */
 struct measuring_options {
     bool summary;
-    size_t top; /* rows of a table; 0 for the default */
+    bool only_first_screen; /* the program will render nothing else, so the rest may be left out */
+    size_t top;             /* rows of a table; 0 for the default */
     bool shapes;
     struct peaks peaks;
     char *graphs_from;

@@ -47,9 +47,6 @@ bool rule_severity(enum rule rule, enum target target, enum tracefix_severity *s
 
 enum rule rule_find(struct slice id)
 {
-    /* Stored reports and commands name it so for a Perfetto trace that was not read. */
-    if (slice_is_any_case(id, "perfetto-protobuf"))
-        return RULE_UNREAD_FILE;
     enum rule rule = 0;
     while (rule < RULE_COUNT && !slice_is_any_case(id, rules[rule].id))
         rule++;

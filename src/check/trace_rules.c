@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/losses.h"
 #include "base/text.h"
 #include "model/tally.h"
 
@@ -99,6 +100,39 @@ void check_launches(const struct trace *trace, bool is_merged, struct findings *
                  "%s of kernels have no launch in the trace, as when they were queued before it "
                  "began; a viewer's tables count them all the same",
                  format_time((double)unlaunched.duration).text);
+}
+
+/* Each message gives the fact first, and after a semicolon the profiler's fault and its remedy. */
+static void blame_damage(struct findings *findings, struct finding *finding, enum rule damage)
+{
+    char *message = string_printf("%.*s; they may have been lost with the file's damage (%s)",
+                                  (int)strcspn(finding->message, ";"), finding->message,
+                                  tracefix_rule(damage)->id);
+    findings->failed |= !message;
+    if (!message)
+        return;
+    free(finding->message);
+    finding->shown.message = finding->message = message;
+}
+
+void weigh_lost_kernels(const struct trace *trace, struct findings *findings)
+{
+    static const enum rule losses[] = {RULE_NO_KERNELS, RULE_LAUNCHES_WITHOUT_KERNELS,
+                                       RULE_KERNELS_STOP_EARLY, RULE_GRAPH_WITHOUT_KERNELS};
+    const struct gap *damage = findings_first_gap(findings, GAP_DATA);
+    for (size_t i = 0; damage && i < COUNT_OF(losses); i++) {
+        struct finding *finding = findings_get(findings, losses[i]);
+        if (finding && finding->shown.severity > TRACEFIX_NOTE)
+            blame_damage(findings, finding, damage->rule);
+    }
+    size_t kept = 0;
+    VECTOR_EACH (const struct gap, gap, &findings->gaps) {
+        struct losses lost =
+            gap->rule == RULE_LAUNCHES_WITHOUT_KERNELS ? find_losses(trace) : (struct losses){0};
+        if (lost.missing.count == 0 || is_serious_loss(&lost, lost.missing))
+            findings->gaps.items[kept++] = *gap;
+    }
+    findings->gaps.count = kept;
 }
 
 static void check_compilation(const struct trace *trace, const struct steps *steps,

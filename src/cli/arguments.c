@@ -86,13 +86,38 @@ static bool parse_command(const char *word, struct command_line *arguments)
     return complain("there is no command or file '%s'; %s", word, hint(&suggestion, "").text);
 }
 
-/* Whether the first argument starts a summary's own arguments. A command's name is never a path. */
-static bool implies_summary(const char *word)
+static bool is_command(const char *word)
 {
     for (enum command command = 0; command < COMMAND_COUNT; command++)
         if (slice_is_any_case(slice_of(word), commands[command].name))
-            return false;
-    return strcmp(word, "-") == 0 || strpbrk(word, "/.") || access(word, F_OK) == 0;
+            return true;
+    return false;
+}
+
+/* Whether the first argument starts a summary's own arguments. A command's name is never a path. */
+static bool implies_summary(const char *word)
+{
+    if (is_command(word))
+        return false;
+    return word[0] == '-' || strpbrk(word, "/.") || access(word, F_OK) == 0;
+}
+
+static bool awaits_value(const char *word)
+{
+    for (const struct option_info *option = option_table; word[0] == '-' && option->name; option++)
+        if (word[1] == '-' ? strcmp(word + 2, option->name) == 0
+                           : word[1] && word[1] == option->letter && !word[2])
+            return option->value && strcmp(option->name, "color") != 0;
+    return false;
+}
+
+/* The first word that is neither an option nor the value of one, or NULL. */
+static const char *first_operand(int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i += 1 + awaits_value(argv[i]))
+        if (argv[i][0] != '-' || !argv[i][1])
+            return argv[i];
+    return NULL;
 }
 
 static bool set_format(const char *value, struct command_line *arguments)
@@ -281,9 +306,9 @@ bool parse_arguments(int argc, char **argv, struct command_line *arguments)
                       strcmp(argv[1], "help") == 0;
     if (arguments->version || arguments->help)
         return arguments->version || argc == 2 || parse_command(argv[2], arguments);
-    if (argv[1][0] == '-' && argv[1][1])
-        return complain("a command or a path must come first, before '%s'; see `tracefix --help`",
-                        argv[1]);
+    const char *operand = first_operand(argc, argv);
+    if (operand && operand != argv[1] && is_command(operand))
+        return complain("the command must come first, as in `tracefix %s %s`", operand, argv[1]);
     int named = !implies_summary(argv[1]);
     if (!named)
         arguments->command = COMMAND_SUMMARY;

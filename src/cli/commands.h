@@ -12,6 +12,7 @@ struct command_info {
     const char *name, *operands;
     const char *question; /* what a user comes to it with, for the help of the whole program */
     const char *purpose, *examples;               /* for its own help */
+    const char *closing;                          /* of that: units and exit status, or NULL */
     const char *usual_options[MAX_USUAL_OPTIONS]; /* which that lists first */
 };
 

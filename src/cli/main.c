@@ -39,6 +39,14 @@ static bool writes_a_page(const struct command_line *arguments)
     return arguments->format == TRACEFIX_HTML;
 }
 
+static bool prints_only_first_screen(const struct command_line *arguments)
+{
+    const struct tracefix_options *options = arguments->options;
+    return arguments->command == COMMAND_SUMMARY && arguments->format == TRACEFIX_TEXT &&
+           !arguments->report_path && !arguments->extra_reports[0] &&
+           options->measuring.tables == 0 && options->measuring.top == 0 && !options->gate.baseline;
+}
+
 static struct tracefix_report *run(const struct command_line *arguments)
 {
     static const enum tracefix_command by_command[] = {
@@ -57,6 +65,7 @@ static struct tracefix_report *run(const struct command_line *arguments)
         tracefix_options_set(arguments->options, "summary", NULL);
     if (arguments->command == COMMAND_SUMMARY && writes_a_page(arguments))
         tracefix_options_set(arguments->options, "timeline", NULL);
+    arguments->options->measuring.only_first_screen = prints_only_first_screen(arguments);
     if (writes)
         signals_defer(arguments->options);
 

@@ -21,6 +21,7 @@ struct profile_facts {
     int64_t world_size, first_step, last_step; /* each is -1 if the file does not say */
     uint64_t collectives;
     struct collective_kernels collective_kernels;
+    bool is_xla; /* as in the trace; of JSON, only a command that reads names finds it out */
     bool has_nccl, has_gloo;
     bool shares_file;  /* it is one of several processes in a file, which counts as a directory */
     bool blanks_tools; /* as it is, it spoils its session for the other hosts */

@@ -8,6 +8,9 @@
 #define SNAPSHOT \
     "a PyTorch memory snapshot as JSON; tracefix reads the pickle that _dump_snapshot() writes"
 #define PICKLE "a Python pickle, and no memory snapshot"
+#define OLD_PICKLE                                                                                \
+    "a Python pickle of protocol 0 or 1; if it is a memory snapshot, dump it with protocol 2 or " \
+    "later, as _dump_snapshot() does"
 #define UTF16 "UTF-16 text, which no viewer reads; convert it with `iconv -f utf-16 -t utf-8`"
 #define ROCPROF_ADVICE "; record with `--output-format pftrace`, and give tracefix that"
 #define NOT_UNDONE ", which this build cannot read or which lies too deep in other compression; "
@@ -61,6 +64,13 @@ static const struct foreign signatures[] = {
     {FOREIGN_OTHER, SNAPSHOT, NULL, {"\"segments\""}},
     {FOREIGN_OTHER, SNAPSHOT, NULL, {"\"device_traces\""}},
     {FOREIGN_OTHER, SNAPSHOT, NULL, {"\"segment_type\""}},
+    /* Protocols 0 and 1 have no header. They start with a dict, a list or a class. */
+    {FOREIGN_OTHER, OLD_PICKLE, "(dp"},
+    {FOREIGN_OTHER, OLD_PICKLE, "(lp"},
+    {FOREIGN_OTHER, OLD_PICKLE, "}q"},
+    {FOREIGN_OTHER, OLD_PICKLE, "]q"},
+    {FOREIGN_OTHER, OLD_PICKLE, "ccopy_reg\n"},
+    {FOREIGN_OTHER, OLD_PICKLE, "ccollections\n"},
     {FOREIGN_OTHER, PICKLE, "\x80\x02"},
     {FOREIGN_OTHER, PICKLE, "\x80\x03"},
     {FOREIGN_OTHER, PICKLE, "\x80\x04"},

@@ -73,7 +73,9 @@ bool profile_check(struct profile *profile)
 {
     if (!profile->format->check(profile))
         return false;
+    profile->facts.is_xla = profile->trace.is_xla;
     if (profile->is_measurable) {
+        weigh_lost_kernels(&profile->trace, profile->findings);
         check_step_lengths(&profile->trace, profile->findings);
         check_launches(&profile->trace, profile->is_merged, profile->findings);
     }

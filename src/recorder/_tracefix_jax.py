@@ -28,6 +28,9 @@ EVENT_FILE = bytes.fromhex(
     "1800000000000000 a37f4b22 090000000000000000 1a0d627261696e2e4576656e743a32 eedf28a3"
 )
 
+# One more of an XSpace's warnings, which are its field 3. formats/xplane/xprof.c knows the text.
+OUT_OF_MEMORY = b"\x1a\x0d[OutOfMemory]"
+
 MOST_OUTPUTS = 30_000  # so that every rank is below an optimizer's
 
 Function = Callable[..., Any]
@@ -40,7 +43,7 @@ class JaxProfiler:
         self.options.python_tracer_level = int(with_stacks)
         self.step: Any = None
         self.whole_steps = 0
-        self.is_running = False
+        self.is_running = self.ran_out_of_memory = False
         self.staging = ""
 
     def start(self, label: str) -> None:
@@ -52,6 +55,9 @@ class JaxProfiler:
     def mark(self, label: str) -> None:
         with self.profiler.TraceAnnotation(label):
             pass
+
+    def mark_out_of_memory(self) -> None:
+        self.ran_out_of_memory = True
 
     def begin_step(self, number: int) -> None:
         self.step = self.profiler.StepTraceAnnotation("step", step_num=number)
@@ -80,6 +86,9 @@ class JaxProfiler:
         path = directory / "plugins/profile" / session / name
         try:
             [written] = Path(self.staging).rglob("*.xplane.pb")
+            if self.ran_out_of_memory:
+                with open(written, "ab") as xspace:
+                    xspace.write(OUT_OF_MEMORY)
             path.parent.mkdir(parents=True, exist_ok=True)
             written.replace(path)
             (directory / EVENT_FILE_NAME).write_bytes(EVENT_FILE)

@@ -54,8 +54,17 @@ def plan_of_range(steps: str) -> Plan:
     return Plan(first, light=last - first + 1, detailed=min(last - first + 1, 10))
 
 
-def range_for_short_job(count: int) -> str:
-    """The --steps that leave room for both recordings in a job of so many steps, late in it."""
+def range_for_short_job(count: int) -> str | None:
+    """The --steps that leave room for both recordings in a job of so many steps, late in it.
+
+    None do under four steps, since step 0 may be over before the recorder knows of it.
+    """
     length = max(1, min(5, (count - 2) // 3))
-    first = max(min(1, count - 1), count - 2 * length - 1)
-    return f"{first}-{first + length - 1}"
+    first = count - 2 * length - 1
+    return f"{first}-{first + length - 1}" if first > 0 else None
+
+
+def range_for_details_of(step: int) -> str | None:
+    """The --steps with which the detailed recording ends in this step, if there are any."""
+    length = min(3, (step - 1) // 2)
+    return f"{step - 2 * length}-{step - length - 1}" if length > 0 else None

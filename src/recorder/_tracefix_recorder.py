@@ -10,6 +10,7 @@ import atexit
 import contextlib
 import os
 import platform
+import re
 import signal
 import sys
 import threading
@@ -29,6 +30,8 @@ from _tracefix_stop import end_wrappers, script_may_train, stop_job
 SECONDS_BETWEEN_POLLS = 0.25
 SECONDS_TO_WAIT_FOR_STEP = 60
 MINUTES_TO_WAIT_FOR_TRAINING = 5
+# As the allocators of PyTorch, XLA, cuBLAS and cuDNN put it. Most raise a plain RuntimeError.
+NO_MEMORY = r"(?i)out of memory|(can't|cannot) allocate memory|RESOURCE_EXHAUSTED|ALLOC_FAILED"
 
 
 class Profiler(Protocol):
@@ -41,6 +44,9 @@ class Profiler(Protocol):
 
     def mark(self, label: str) -> None:
         """Leaves an event with this name in the trace."""
+
+    def mark_out_of_memory(self) -> None:
+        """Has the trace say that an allocation failed, which only a detailed one sees itself."""
 
     def begin_step(self, number: int) -> None: ...
 
@@ -70,6 +76,18 @@ class Framework(Protocol):
 
 def has_crashed() -> bool:
     return isinstance(getattr(sys, "last_value", None), Exception)
+
+
+def has_crashed_for_memory() -> bool:
+    """Trainers wrap the error in one of their own, so the whole chain counts."""
+    error, seen = getattr(sys, "last_value", None), set()
+    while isinstance(error, BaseException) and id(error) not in seen:
+        texts = (each for each in error.args if isinstance(each, str))
+        if isinstance(error, MemoryError) or any(re.search(NO_MEMORY, each) for each in texts):
+            return True
+        seen.add(id(error))
+        error = error.__cause__ or error.__context__
+    return False
 
 
 class ThreadEnd:
@@ -342,6 +360,8 @@ class Recorder:
             self.profiler.mark(f"tracefix record; kind {self.kind}; whole 1")
         elif not (self.profiler.whole_steps or has_crashed() or self.step == 0):
             self.steps_begun = 0
+        if self.steps_begun and has_crashed_for_memory():
+            self.profiler.mark_out_of_memory()
         if self.tracer and self.tracer.was_replaced():
             self.steps_begun = 0
             text = "the job began to profile Python itself, so the recording with stacks is dropped"
@@ -393,6 +413,17 @@ class Recorder:
             "give the job more work, or fewer threads"
         )
 
+    def about_memory(self) -> str:
+        steps = plans.range_for_details_of(self.step)
+        remedy = (
+            f"--steps {steps} records them in that step"
+            if steps
+            else "that is too early for `record`, so give tracefix a memory snapshot, or a trace "
+            "with profile_memory=True"
+        )
+        text = f"the job ran out of memory in step {self.step}, and no trace has its allocations"
+        return f"{text}; {remedy}"
+
     def on_sigterm(self) -> None:
         self.was_terminated = True
         if not self.is_busy:
@@ -409,12 +440,16 @@ class Recorder:
     def at_exit(self) -> None:
         lacks_details = bool(self.plan and self.step <= self.plan.first_detailed)
         was_waiting = self.is_wanted or self.plan is not None
+        has_allocations = bool(self.profiler and self.kind == "detailed" and self.steps_begun)
         # The light recording knows nothing of a crash, so the one that does must not be its twin.
         if self.kind == "detailed" and has_crashed():
             self.stamp += 1000
         self.end_on_this_thread()
         self.release_held()
         end_wrappers()
+        if not self.is_off and not has_allocations and has_crashed_for_memory():
+            tell("problem", self.about_memory())
+            return
         if self.is_off or not was_waiting or (self.has_saved and not lacks_details):
             return
         if len(self.callers) > 1 and not self.has_saved:
@@ -423,9 +458,10 @@ class Recorder:
         count = self.step + (self.leader.rank < OPTIMIZER)
         lacking = "lines and shapes" if self.has_saved else "a whole step"
         if count > 1:
-            fitting = plans.range_for_short_job(self.step)
             text = f"the job ended after {count} steps, too soon to record {lacking}"
-            tell("problem", f"{text}; --steps {fitting} would fit")
+            fitting = plans.range_for_short_job(self.step)
+            remedy = f"--steps {fitting} would fit" if fitting else "give it at least 5 steps"
+            tell("problem", f"{text}; {remedy}")
         else:
             tell(
                 "problem",

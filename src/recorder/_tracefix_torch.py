@@ -20,7 +20,7 @@ import threading
 import types
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from _tracefix_plan import Plan
 from _tracefix_recorder import recorder
@@ -28,6 +28,9 @@ from _tracefix_steps import OPTIMIZER
 
 # By this call of one module, no other is likely to be the step, and the others are left alone.
 CALLS_TO_SETTLE = 30
+# The instant that the profiler itself leaves for a failed allocation, under profile_memory.
+OUT_OF_MEMORY = "[OutOfMemory]"
+MARK_OF_FAILURE = "tracefix record; out of memory"
 
 Function = Callable[..., Any]
 
@@ -37,13 +40,14 @@ class TorchProfiler:
         self, torch: Any, is_detailed: bool, with_stacks: bool, module_call: Function
     ) -> None:
         self.torch = torch
+        self.is_detailed = is_detailed
         self.module_call = module_call
         self.thread = threading.get_ident()
         self.step: Any = None
         self.step_name = ""
         self.whole_steps = 0
         self.collection: Any = None
-        self.has_started = self.has_stopped = False
+        self.has_started = self.has_stopped = self.ran_out_of_memory = False
         self.rank = torch.distributed.get_rank() if is_distributed(torch) else None
         # Asking for a device that the job does not use would set it up, and take its memory.
         activities = torch.profiler.supported_activities()
@@ -87,6 +91,11 @@ class TorchProfiler:
     def mark(self, label: str) -> None:
         self.leave(self.enter(label))
 
+    def mark_out_of_memory(self) -> None:
+        if not self.ran_out_of_memory:
+            self.mark(MARK_OF_FAILURE)
+        self.ran_out_of_memory = True
+
     def on_collection(self, phase: str, info: dict[str, int]) -> None:
         """Marks full collections that Python starts itself. A call of gc.collect() has a frame."""
         if info["generation"] < 2 or threading.get_ident() != self.thread:
@@ -115,18 +124,22 @@ class TorchProfiler:
             self.start("")
         if self.on_collection in gc.callbacks:
             gc.callbacks.remove(self.on_collection)
+        if not self.is_detailed and counts_failed_allocation(self.torch.cuda):
+            self.mark_out_of_memory()
         self.leave(self.step)
         self.step = None
         self.profile.stop_trace()
 
-    def without_unfinished_step(self, text: bytes) -> bytes:
+    def with_instants(self, text: bytes) -> bytes:
         """What follows a job's last step is no step. PyTorch cannot take its marker back."""
-        if not (self.step_name and self.whole_steps):
-            return text
-        marker = rb'"ph": ?"X"(,\s*"cat": ?"\w+",\s*"name": ?)"%s"' % self.step_name.encode()
-        text = re.sub(marker, rb'"ph": "i", "s": "t"\1"unfinished step"', text)
-        # Where the fields come in another order, it stays a range.
-        return text.replace(b'"%s"' % self.step_name.encode(), b'"unfinished step"')
+        if self.step_name and self.whole_steps:
+            text = as_instant(text, self.step_name, "unfinished step")
+        if self.ran_out_of_memory:
+            # Readers take the event only with a level. Its lack of "Bytes" says that this is none.
+            args = rb'(?s)"%s".*?"args": ?\{' % MARK_OF_FAILURE.encode()
+            text = re.sub(args, rb'\g<0>"Total Allocated": 0, ', text)
+            text = as_instant(text, MARK_OF_FAILURE, OUT_OF_MEMORY)
+        return text
 
     def discard(self) -> None:
         """Nothing is written before save()."""
@@ -141,13 +154,37 @@ class TorchProfiler:
         try:
             self.profile.export_chrome_trace(str(raw))
             with open(raw, "rb") as source, gzip.open(packed, "wb", compresslevel=1) as sink:
-                while text := source.read(1 << 20) + source.readline():
-                    sink.write(self.without_unfinished_step(text))
+                while text := read_whole_events(source):
+                    sink.write(self.with_instants(text))
             packed.replace(path)
         finally:
             raw.unlink(missing_ok=True)
             packed.unlink(missing_ok=True)
         return path
+
+
+def counts_failed_allocation(cuda: Any) -> bool:
+    """Whether one has failed so far, even if the job has caught that."""
+    # An allocator of the job's own may keep no statistics.
+    with contextlib.suppress(RuntimeError):
+        return bool(cuda.is_initialized() and cuda.memory_stats().get("num_ooms"))
+    return False
+
+
+def read_whole_events(source: BinaryIO) -> bytes:
+    """About a megabyte. An event takes several lines, and the last of them ends in "},"."""
+    parts = [source.read(1 << 20), source.readline()]
+    while parts[-1] and not parts[-1].rstrip().endswith(b"},"):
+        parts.append(source.readline())
+    return b"".join(parts)
+
+
+def as_instant(text: bytes, name: str, new_name: str) -> bytes:
+    """Python can leave only ranges in a trace, so this makes an instant of one."""
+    old, new = (f'"{each}"'.encode() for each in (name, new_name))
+    marker = rb'"ph": ?"X"(,\s*"cat": ?"\w+",\s*"name": ?)' + re.escape(old)
+    # Where the fields come in another order, it stays a range.
+    return re.sub(marker, rb'"ph": "i", "s": "t"\1' + new, text).replace(old, new)
 
 
 def is_distributed(torch: Any) -> bool:

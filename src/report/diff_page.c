@@ -46,9 +46,15 @@ void page_add_diff(struct page *page)
 {
     const struct tracefix_report *report = page->report;
     const struct diff *diff = &report->diff;
-    if (!diff->sentence)
+    const struct table *memory = &report->memory_changes;
+    if (!diff->sentence && table_rows(memory) == 0)
         return;
     page->heading(page, "What changed");
+    /* Two snapshots have no times to explain. */
+    if (!diff->sentence) {
+        page->table(page, memory, table_rows(memory), 1);
+        return;
+    }
     page->paragraph(page, TONE_STRONG, diff->sentence);
     add_prediction(page, &diff->prediction);
     add_explanation(page, &diff->explanation);

@@ -13,7 +13,7 @@ const struct profiler *profiler_of_file(const struct file_report *file)
 void describe_file(const struct file_report *file, struct buffer *out)
 {
     static const char *const producers[] = {
-        [PRODUCER_OTHER] = "a JSON trace of another tool",
+        [PRODUCER_OTHER] = "a trace in Chrome's JSON",
         [PRODUCER_KINETO] = "PyTorch",
         [PRODUCER_LEGACY] = "PyTorch without Kineto",
         [PRODUCER_TENSORFLOW] = "TensorFlow or JAX",
@@ -30,7 +30,10 @@ void describe_file(const struct file_report *file, struct buffer *out)
         return;
     }
     const struct profiler *profiler = profiler_of_file(file);
-    buffer_puts(out, profiler ? profiler->name : producers[file->facts.producer]);
+    bool is_json_of_xla = file->facts.producer == PRODUCER_OTHER && file->facts.is_xla;
+    buffer_puts(out, profiler         ? profiler->name
+                     : is_json_of_xla ? "TensorFlow or JAX (JSON)"
+                                      : producers[file->facts.producer]);
     if (file->facts.format && file->facts.format->title)
         buffer_printf(out, " (%s)", file->facts.format->title);
     buffer_printf(out, ", %s", format_count(shown->events, "event").text);

@@ -85,6 +85,9 @@ bool finding_bears_on_figures(const struct file_report *file, const struct findi
     enum blame blame = rule_blame(finding->rule);
     if (finding->rule == RULE_DUPLICATE_RANK)
         return true;
+    /* Only the plugin divides by their length. */
+    if (finding->rule == RULE_ZERO_LENGTH_STEPS)
+        return false;
     if (blame == BLAME_FILE)
         return !finding->shown.fixable ||
                (gap_kind_of(finding->rule) == GAP_DATA && !(file && file->role == ROLE_TWIN));
@@ -99,16 +102,15 @@ bool finding_bears_on_figures(const struct file_report *file, const struct findi
 bool finding_fails(const struct tracefix_report *report, const struct file_report *file,
                    const struct finding *finding)
 {
-    if (finding->shown.fixed || report->command == TRACEFIX_DIFF ||
-        (file && file->outcome == OUTCOME_LEFT_OUT))
+    if (finding->shown.fixed || (file && file->outcome == OUTCOME_LEFT_OUT))
         return false;
     /* Where nothing at all was read there are no figures, however mild the reason. */
     if (report_is_of_figures(report) && !file && report->files.count == 0 &&
         report->sharding.shards <= 1 && gap_kind_of(finding->rule) == GAP_DATA)
         return true;
-    /* A summary fails only for want of figures or on them; under --strict, on all it warns of. */
+    /* A summary fails for want of figures, or on what it shows. What only viewers mind it hides. */
     if (report_is_of_figures(report) && !answers_an_option(finding->rule) &&
-        !(report->strict && finding_bears_on_figures(file, finding)) &&
+        !finding_bears_on_figures(file, finding) &&
         (file ? file->usable || file->role == ROLE_TWIN : finding->rule != RULE_NO_PROFILE))
         return false;
     return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);

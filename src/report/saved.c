@@ -45,13 +45,19 @@ static bool load_strings(const cJSON *array, string_list *list)
     return true;
 }
 
+/* Releases before 3.0 had a rule of its own for a Perfetto trace that was not read. */
+static enum rule saved_rule(const char *id)
+{
+    return strcmp(id, "perfetto-protobuf") == 0 ? RULE_UNREAD_FILE : rule_find(slice_of(id));
+}
+
 static bool load_findings(const cJSON *parent, bool with_paths, struct findings *findings,
                           struct error *error)
 {
     const cJSON *array = tree_member(parent, "findings");
     for (const cJSON *item = array ? array->child : NULL; item; item = item->next) {
         const char *id = tree_string(item, "rule", "");
-        struct finding finding = {.rule = rule_find(slice_of(id))};
+        struct finding finding = {.rule = saved_rule(id)};
         if (finding.rule == RULE_COUNT)
             return fail(error, UNKNOWN_RULE, id);
         finding.shown = (struct tracefix_finding){

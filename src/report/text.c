@@ -160,7 +160,11 @@ static void put_check_verdict(struct terminal *terminal, struct counts counts)
 {
     uint64_t problems = counts.by_severity[TRACEFIX_ERROR] + counts.by_severity[TRACEFIX_WARNING];
     if (problems == 0) {
-        if (terminal->report->failures.count == 0)
+        /* The shards of a repair were merged, whose inputs are as faulty as they were. */
+        if (counts.fixed > 0)
+            put_line(terminal, PLAIN, "%s fixed; no errors or warnings left",
+                     format_number(counts.fixed).text);
+        else if (terminal->report->failures.count == 0)
             put_all_sound(terminal);
         return;
     }
@@ -279,7 +283,8 @@ static void put_export(struct terminal *terminal)
         put_line(terminal, PLAIN, "Nothing was written.");
         return;
     }
-    put_line(terminal, PLAIN, "Wrote %s of %s to %s", format_count(exported->spans, "span").text,
+    put_line(terminal, PLAIN, "Wrote %s of %s to %s",
+             exported->spans > 0 ? format_count(exported->spans, "span").text : "the tables",
              format_count(exported->files, "file").text, exported->path);
 }
 

@@ -2,6 +2,7 @@
 
 #include "import/details.h"
 #include "model/recording.h"
+#include "run/side_profile.h"
 
 static bool give_twins(struct inventory *inventory, struct map *by_path)
 {
@@ -40,36 +41,38 @@ bool pair_recordings(struct inventory *inventory)
     return ok;
 }
 
+/* A damaged twin would give too low a peak of memory, and nothing would say so. */
+static bool is_whole(struct side_profile *side, struct error *error)
+{
+    if (!profile_check(&side->profile))
+        return false;
+    const struct gap *gap = findings_first_gap(&side->unreported, GAP_DATA);
+    return (!side->unreported.failed || fail_memory(error)) &&
+           (!gap || fail(error, "it is damaged (%s)", tracefix_rule(gap->rule)->id));
+}
+
 bool input_add_details(struct input_file *input)
 {
     const struct entry *twin = input->entry->detailed;
-    /* Its bytes are no part of the progress that is shown. */
-    struct meter meter = {.cancelled = input->invocation->meter.cancelled};
-    struct tracefix_options defaults = {.edits.rank = -1};
-    struct findings unreported = {.options = &defaults, .target = TARGET_TENSORBOARD};
     struct error error = {0};
-    struct source source;
-    struct profile detailed = {
-        .findings = &unreported,
-        .error = &error,
+    struct side_profile side = {
+        .path = twin->path,
+        .packed = twin->packed,
         .needs = {.import = input->profile.needs.import, .only_figures = true},
-        .where.path = twin->path,
-        .source = &source,
     };
+    const struct trace *detailed = &side.profile.trace;
     bool is_twin =
-        entry_open(twin, &source, false, &meter, &error) && profile_load(&detailed) &&
-        (!unreported.failed || fail_memory(&error)) &&
-        ((detailed.has_trace && are_twin_recordings(&input->profile.trace, &detailed.trace)) ||
-         fail(&error, "it is not of the same recording"));
-    bool ok = is_twin ? trace_add_details(&input->profile.trace, &detailed.trace, &input->error)
+        side_profile_load(&side, input, &error) &&
+        ((side.profile.has_trace && are_twin_recordings(&input->profile.trace, detailed)) ||
+         fail(&error, "it is not of the same recording")) &&
+        is_whole(&side, &error);
+    bool ok = is_twin ? trace_add_details(&input->profile.trace, detailed, &input->error)
                       : error.kind != ERROR_MEMORY || fail_memory(&input->error);
     if (ok && !is_twin)
         findings_add(
             &input->file->findings, RULE_UNREAD_FILE, ONCE, NULL,
             "%s gives this trace no lines or shapes: %s; give it alone for its own summary",
             twin->path, error.message);
-    profile_free(&detailed);
-    findings_free(&unreported);
-    source_close(&source);
+    side_profile_free(&side);
     return ok;
 }

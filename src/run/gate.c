@@ -15,15 +15,6 @@ const char *gate_contradiction(const struct tracefix_options *options)
     return NULL;
 }
 
-/* The first gap that is at least as grave as `least`, or NULL. */
-static const struct gap *first_gap(const struct findings *findings, enum gap_kind least)
-{
-    VECTOR_EACH (const struct gap, gap, &findings->gaps)
-        if (gap_kind_of(gap->rule) >= least)
-            return gap;
-    return NULL;
-}
-
 static bool has_figures(const struct file_report *file)
 {
     return (file->measured.steps > 0 && file->measured.window > 0) ||
@@ -44,7 +35,7 @@ static void judge_file(const struct tracefix_options *options, struct file_repor
 {
     /* A budget knows for itself whether it depends on the steps. */
     const struct gap *gap =
-        first_gap(&file->findings, options->gate.baseline ? GAP_STEP_TIMES : GAP_DATA);
+        findings_first_gap(&file->findings, options->gate.baseline ? GAP_STEP_TIMES : GAP_DATA);
     if (!has_evidence(options, file))
         findings_add(&file->findings, RULE_NOT_MEASURED, ONCE, NULL,
                      "nothing could be measured in this file, so it cannot pass");
@@ -117,7 +108,7 @@ void gate_demand_sound_baseline(struct tracefix_report *report,
                                 const struct tracefix_report *baseline)
 {
     VECTOR_EACH (const struct file_report, file, &baseline->files) {
-        const struct gap *gap = first_gap(&file->findings, GAP_STEP_TIMES);
+        const struct gap *gap = findings_first_gap(&file->findings, GAP_STEP_TIMES);
         if (gap && file->role != ROLE_TWIN)
             report_gap_in_baseline(&report->findings, gap, file->path);
     }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "import/file_names.h"
+#include "run/side_profile.h"
 
 /* A limit of docs/limits.md. A server writes one for each batch size. */
 #define MAX_GRAPH_SOURCES 256
@@ -39,27 +40,16 @@ static bool record_trace(struct input_file *input, const struct trace *trace, bo
 static bool read_source(struct input_file *input, const char *path, bool is_given,
                         struct error *error)
 {
-    /* Its bytes are no part of the progress that is shown. */
-    struct meter meter = {.cancelled = input->invocation->meter.cancelled};
-    struct tracefix_options defaults = {.edits.rank = -1};
-    struct findings unreported = {.options = &defaults, .target = TARGET_TENSORBOARD};
-    struct source source;
-    struct profile profile = {
-        .findings = &unreported,
-        .error = error,
+    struct side_profile side = {
+        .path = path,
         .needs.import = {.threads = input->threads,
                          .with_names = true,
                          .arguments = ARGUMENTS_MEASURED},
-        .where.path = path,
-        .source = &source,
     };
-    bool ok = source_open(&source, path, false, &meter, error) && profile_load(&profile) &&
-              (!unreported.failed || fail_memory(error)) &&
-              (profile.has_trace || fail(error, "it is no trace")) &&
-              record_trace(input, &profile.trace, is_given, error);
-    profile_free(&profile);
-    findings_free(&unreported);
-    source_close(&source);
+    bool ok = side_profile_load(&side, input, error) &&
+              (side.profile.has_trace || fail(error, "it is no trace")) &&
+              record_trace(input, &side.profile.trace, is_given, error);
+    side_profile_free(&side);
     return ok;
 }
 

@@ -98,7 +98,8 @@ struct needs needs_of(const struct input_file *input)
     return (struct needs){
         .import = import_options_of(input),
         .only_figures = invocation->command->only_figures,
-        .overview = needs_figures(input) && !options_of(input)->measuring.inside,
+        .overview = needs_figures(input) && !options_of(input)->measuring.inside &&
+                    !options_of(input)->measuring.only_first_screen,
         .repair = input->will_be_written,
         .combination = invocation->command->combines,
         .clock_shift = input_clock_shift(input),

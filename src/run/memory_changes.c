@@ -127,6 +127,19 @@ static void demand_real_peaks(struct tracefix_report *report, const struct file_
                                 : "the snapshot has no history, and no peak");
 }
 
+void diff_snapshots(struct tracefix_report *report, const struct tracefix_report *old,
+                    const struct tracefix_report *new)
+{
+    const struct file_report *sides[] = {fullest_snapshot(old), fullest_snapshot(new)};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (has_cell(sides[i], "lacks_history"))
+            report_add_failure(report, sides[i]->path,
+                               "the snapshot has no history, and so no peak to compare; call "
+                               "torch.cuda.memory._record_memory_history() first");
+    if (report->failures.count == 0)
+        compare_files(report, sides[0], sides[1]);
+}
+
 void compare_snapshots(struct tracefix_report *report, const struct tracefix_report *baseline)
 {
     const struct tracefix_options *options = report->findings.options;

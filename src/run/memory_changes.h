@@ -1,4 +1,4 @@
-/* --baseline: how the peak of memory and its parts have changed. */
+/* --baseline and `diff`: how the peak of memory and its parts have changed. */
 #ifndef RUN_MEMORY_CHANGES_H
 #define RUN_MEMORY_CHANGES_H
 
@@ -15,5 +15,9 @@ bool has_snapshots(const struct tracefix_report *report);
 
 /* The same for the fullest snapshots. They have no steps, so their peak decides the verdict. */
 void compare_snapshots(struct tracefix_report *report, const struct tracefix_report *baseline);
+
+/* For `diff`, which gives no verdict. Both summaries must have snapshots. */
+void diff_snapshots(struct tracefix_report *report, const struct tracefix_report *old,
+                    const struct tracefix_report *new);
 
 #endif

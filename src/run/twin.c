@@ -26,31 +26,16 @@ void judge_twin(struct input_file *input)
     free(cause);
 }
 
-bool original_open(struct original *original, struct input_file *twin)
+bool load_original(struct side_profile *original, struct input_file *twin)
 {
-    const struct entry *entry = twin->entry;
+    *original = (struct side_profile){.path = twin->entry->xplane,
+                                      .packed = twin->entry->packed_xplane,
+                                      .needs.import.threads = twin->threads,
+                                      .is_converted = true};
     struct profile *profile = &original->profile;
-    original->unreported =
-        (struct findings){.options = options_of(twin), .target = TARGET_PERFETTO};
-    *profile = (struct profile){
-        .findings = &original->unreported,
-        .error = &twin->error,
-        .needs.import.threads = twin->threads,
-        .where.path = entry->xplane,
-        .source = &original->source,
-    };
-    if (!source_open_either(&original->source, entry->xplane, entry->packed_xplane,
-                            &twin->invocation->meter, &twin->error) ||
-        !profile_load(profile))
+    if (!side_profile_load(original, twin, &twin->error))
         return false;
     bool is_host = profile->has_trace && profile->format->is_of_session;
     return (!is_host || profile_check(profile)) &&
            (!original->unreported.failed || fail_memory(&twin->error));
-}
-
-void original_close(struct original *original)
-{
-    profile_free(&original->profile);
-    findings_free(&original->unreported);
-    source_close(&original->source);
 }

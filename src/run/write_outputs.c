@@ -182,15 +182,15 @@ static bool repair_profile(struct input_file *input)
 
 static bool make_twin_again(struct input_file *input)
 {
-    struct original original = {0};
-    bool ok = original_open(&original, input);
+    struct side_profile original;
+    bool ok = load_original(&original, input);
     input->outputs.is_made_from_xplane = true;
     /* The output's record tells what was wrong with the twin. */
     original.profile.findings = &input->file->findings;
     if (ok && original.profile.is_usable)
         ok = output_add(input, trace_path(input, false, 0)) &&
              write_and_publish(input, &original.profile, true);
-    original_close(&original);
+    side_profile_free(&original);
     return ok;
 }
 

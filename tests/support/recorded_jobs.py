@@ -52,6 +52,18 @@ def happen(event, model):
         raise ValueError("the job's own fault")
     if event == "memory":
         torch.empty(1 << 60, dtype=torch.uint8)
+    if event == "caught_on_device":
+        # There is no GPU here, so this plays its allocator until the light recording asks.
+        real = torch.cuda.is_initialized
+
+        def memory_stats():
+            torch.cuda.is_initialized = real
+            return {"num_ooms": 1}
+
+        torch.cuda.memory_stats = memory_stats
+        torch.cuda.is_initialized = lambda: sys._getframe(1).f_code.co_filename.endswith(
+            "_tracefix_torch.py"
+        )
     if event in ("SIGINT", "SIGTERM"):
         # A shell ignores it for what runs in the background.
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 from types import SimpleNamespace
 
-from support import ENVIRONMENT, ROOT, TRACEFIX, Case, events_named
+from support import ENVIRONMENT, ROOT, TRACEFIX, Case, events_named, rules_of
 from support.viewers import OFFLINE, TensorBoard, eventually, program
 
 JOB = ROOT / "tests/support/recorded_jobs.py"
@@ -29,7 +29,7 @@ EVENTS = (
     *("import torch", "thread", "own_stacks", "import torch._dynamo"),
     *(f"plain {each} 4" for each in ("exception", "SIGINT", "SIGTERM", "profiler", "handler")),
     *("plain fork 4", "plain cprofile 0", "plain cprofile 12", "plain setprofile 12"),
-    "plain memory 12",
+    *("plain memory 12", "plain memory 4", "plain memory 1", "plain caught_on_device 4"),
 )
 
 
@@ -163,9 +163,9 @@ class Jobs(Recording):
 
 
 class Options(Recording):
-    def record(self, *arguments):
+    def record(self, *arguments, status=0):
         arguments = ["record", "--out-dir", "logs", "--report", "report.json", *arguments]
-        return self.tracefix(*arguments, env=environment(), start_new_session=True)
+        return self.tracefix(*arguments, status=status, env=environment(), start_new_session=True)
 
     def stopped(self, *command, options=()):
         """In a script whose next stage must not run."""
@@ -223,6 +223,12 @@ class Options(Recording):
         self.assertRegex(said, "too soon to record a whole step; --steps 2-2 would fit")
         self.assertFalse(list((self / "logs").rglob("*")))
         self.assertIn("The step takes", self.record("--steps", "4-6", "--", *job).err)
+
+    def test_jax_running_out_of_memory_is_a_finding(self):
+        code = "import jax\nf = jax.jit(lambda x: x + 1)\nfor _ in range(6): f(1)\n"
+        code += "jax.numpy.ones(1 << 50).block_until_ready()"
+        self.record("--steps", "3-9", "--", program("torch", "python"), "-c", code, status=1)
+        self.assertIn("out-of-memory", rules_of(self.report("check", "logs")))
 
     def test_a_signal_starts_a_recording_and_without_stop_a_script_goes_on(self):
         script = ("sh", "-c", 'TRACEFIX_PID=$PPID "$@"; echo next stage', "sh")
@@ -283,6 +289,30 @@ class Events(Recording):
         self.assertRegex(said, r"(?s)ran\s+out\s+of\s+memory.*aten::empty.*:\s+happen")
         self.assertEqual(self.steps("detailed"), [[11]])
         self.assertNotIn("unfinished", said)
+
+    def rules(self):
+        return rules_of(self.report("check", "--ignore-fixable", "logs"))
+
+    def test_a_failed_allocation_in_the_light_recording_is_a_finding(self):
+        said = self.same_as_alone("plain memory 4", status=1)
+        self.assertIn(
+            "ran out of memory in step 4, and no trace has its allocations; --steps", said
+        )
+        self.assertIn("out-of-memory", self.rules())
+        self.assertEqual(self.report("summary", "logs")["files"][0]["measured"]["memory"], [])
+
+    def test_so_is_one_that_the_job_caught_if_the_allocator_counts_it(self):
+        self.same_as_alone("plain caught_on_device 4")
+        self.assertIn("out-of-memory", self.rules())
+        self.tracefix("summary", "--max", "memory=1GB", "logs", status=1)
+
+    def test_another_exception_is_none(self):
+        self.same_as_alone("plain exception 4", status=1)
+        self.assertNotIn("out-of-memory", self.rules())
+
+    def test_a_failed_allocation_before_any_recording_is_told(self):
+        said = self.same_as_alone("plain memory 1", status=1)
+        self.assertRegex(said, "ran out of memory in step 1,.* too early for `record`")
 
     def test_a_thread_that_ends_during_the_recording(self):
         self.same_as_alone("thread")

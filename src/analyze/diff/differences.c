@@ -127,27 +127,41 @@ static void compare_shapes(const struct diff_input *input, struct table *table)
     }
 }
 
-/* Of the fullest device, or of the host. NAN if memory was not recorded. */
-static double peak_of(const measured_list *side, bool of_host)
+/* The most in a column, among the devices or of the host. NAN if memory was not recorded. */
+static double most_memory(const measured_list *side, bool of_host, const char *key)
 {
-    double peak = NAN;
+    double most = NAN;
     for (size_t i = 0; i < side->count; i++) {
         const struct table *pools = &side->items[i]->tables[TABLE_MEMORY];
         for (size_t row = 0; row < table_rows(pools); row++)
             if ((strcmp(table_text(pools, row, "device"), "CPU") == 0) == of_host)
-                peak = fmax(peak, table_number(pools, row, "peak"));
+                most = fmax(most, table_number(pools, row, key));
     }
-    return peak;
+    return most;
 }
 
+/*
+ * It takes the whole peak, as budgets and baselines do. On a host that is an estimate, of which a
+ * summary of an earlier release has only the recorded part.
+ */
 static void compare_memory(const struct diff_input *input, struct table *table)
 {
-    bool of_host = isnan(peak_of(&input->sides[SIDE_OLD], false));
-    double peaks[SIDE_COUNT] = {peak_of(&input->sides[SIDE_OLD], of_host),
-                                peak_of(&input->sides[SIDE_NEW], of_host)};
+    bool of_host = isnan(most_memory(&input->sides[SIDE_OLD], false, "peak"));
+    bool has_whole = true;
+    bool is_estimate = false;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        has_whole &= !isnan(most_memory(&input->sides[side], of_host, "whole"));
+        is_estimate |= most_memory(&input->sides[side], of_host, "estimated") > 0;
+    }
+    double peaks[SIDE_COUNT];
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        peaks[side] = most_memory(&input->sides[side], of_host, has_whole ? "whole" : "peak");
     add_numbers(table, "memory",
-                of_host ? "peak of the host's memory" : "peak of a device's memory", peaks,
-                format_bytes);
+                !of_host      ? "peak of a device's memory"
+                : !has_whole  ? "recorded part of the host's peak of memory"
+                : is_estimate ? "estimated peak of the host's memory"
+                              : "peak of the host's memory",
+                peaks, format_bytes);
 }
 
 static struct short_string describe_devices(const measured_list *side)

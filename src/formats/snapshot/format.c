@@ -37,12 +37,15 @@ static void report_end(const struct pickle *pickle, bool has_pools, struct findi
                      "does; tracefix reads only data, and has run nothing",
                      format_number(pickle->offset).text);
     else if (pickle->end != PICKLE_WHOLE)
-        findings_add(findings, RULE_SNAPSHOT_DAMAGED, ONCE, NULL, "the snapshot %s at byte %s, %s",
-                     pickle->end == PICKLE_CUT ? "ends early" : "is damaged",
-                     format_number(pickle->offset).text,
-                     has_pools ? "so the figures are of what comes before, and the real peak may "
-                                 "be higher"
-                               : "before any block or allocation");
+        finding_set_fixable(
+            findings_add(findings, RULE_TRUNCATED, ONCE, NULL, "the snapshot %s at byte %s, %s",
+                         pickle->end == PICKLE_CUT ? "ends early" : "is damaged",
+                         format_number(pickle->offset).text,
+                         has_pools
+                             ? "so the figures are of what comes before, and the real peak may "
+                               "be higher"
+                             : "before any block or allocation"),
+            false);
     else if (!has_pools)
         findings_add(findings, RULE_NO_EVENTS, ONCE, NULL,
                      "the pickle has neither blocks nor allocations; a memory snapshot has them "

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "check/file_rules.h"
+#include "check/trace_rules.h"
 #include "check/viewers.h"
 #include "formats/xplane/xspace.h"
 
@@ -171,8 +172,12 @@ static void check_xspace(struct host_file *file)
         "or ids, and viewers draw several devices as one");
     findings_add(findings, RULE_PROFILER_ERROR, (struct tally){.count = scan->errors.count},
                  "error", "the profiler reported \"%s\"", buffer_text(&scan->errors.first));
-    findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},
-                 "warning", "the profiler reported \"%s\"", buffer_text(&scan->warnings.first));
+    /* `tracefix record` adds this warning last, so it is the first only if it is alone. */
+    if (slice_is(buffer_slice(&scan->warnings.first), "[OutOfMemory]"))
+        report_unrecorded_failure(findings);
+    else
+        findings_add(findings, RULE_PROFILER_WARNING, (struct tally){.count = scan->warnings.count},
+                     "warning", "the profiler reported \"%s\"", buffer_text(&scan->warnings.first));
     if (size > PROTOBUF_LIMIT &&
         findings_add(findings, RULE_OVERSIZED_XPLANE, ONCE, NULL,
                      "%s is past protobuf's limit of 2 GiB; convert it with `tracefix repair --for "

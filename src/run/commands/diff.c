@@ -1,5 +1,6 @@
 /* `diff`: the comparison of --baseline, explained instead of judged. */
 #include "run/baseline.h"
+#include "run/memory_changes.h"
 #include "run/regression.h"
 #include "run/step_times.h"
 
@@ -8,6 +9,7 @@
 
 struct diff_side {
     struct tracefix_report *summary;
+    bool is_loaded;
     struct attempts attempts;
     const struct attempt *attempt;
     struct step_times times;
@@ -42,6 +44,9 @@ static void choose_attempt(struct tracefix_report *report, const char *path, str
     else if (side->summary->sharding.shards > 1)
         report_add_failure(report, path,
                            "it is one shard of a summary; --merge the shards, and give the result");
+    else if (!latest && has_snapshots(side->summary))
+        report_add_failure(report, path,
+                           "it is a memory snapshot, which can be compared only with another");
     else if (!latest)
         report_add_failure(report, path,
                            "there are no step times in it; give a trace, a logdir, or what "
@@ -72,8 +77,14 @@ static bool load_side(struct invocation *invocation, const char *path, struct di
         return false;
     audience_narrow(&report->audience, side->summary->audience);
     note_superseded(&report->findings, &side->attempts, "the comparison takes");
-    choose_attempt(report, path, side);
+    side->is_loaded = true;
     return true;
+}
+
+static bool has_only_snapshots(const struct diff_side *side)
+{
+    return side->is_loaded && side->attempts.all.count == 0 && side->summary->failures.count == 0 &&
+           side->summary->sharding.shards <= 1 && has_snapshots(side->summary);
 }
 
 /* Whether the change is at most twice the median absolute deviations of both sides together. */
@@ -227,6 +238,12 @@ static void run(struct invocation *invocation, const char *const *paths, size_t 
     struct diff_side sides[SIDE_COUNT] = {0};
     bool ok = load_side(invocation, paths[SIDE_OLD], &sides[SIDE_OLD]) &&
               load_side(invocation, paths[SIDE_NEW], &sides[SIDE_NEW]);
+    if (ok && has_only_snapshots(&sides[SIDE_OLD]) && has_only_snapshots(&sides[SIDE_NEW]))
+        diff_snapshots(report, sides[SIDE_OLD].summary, sides[SIDE_NEW].summary);
+    else
+        for (enum side side = 0; ok && side < SIDE_COUNT; side++)
+            if (sides[side].is_loaded)
+                choose_attempt(report, paths[side], &sides[side]);
     ok = ok && compare_sides(report, sides);
     for (struct diff_side *side = sides; side < sides + SIDE_COUNT; side++) {
         ok = ok && (!side->summary || take_files(report, side->summary));

@@ -16,15 +16,17 @@ static const char *conflict_of(const struct inventory *inventory,
                                const struct tracefix_report *report)
 {
     const struct tracefix_options *options = report->findings.options;
-    bool several = report->directories.count > 0 || inventory->entries.count > 1;
     if ((options->writing.output != NULL) + (options->writing.out_dir != NULL) +
             options->writing.in_place >
         1)
         return "give only one of -o, --out-dir and --in-place";
     if (options->writing.force && !options->writing.output)
         return "--force goes with -o; elsewhere tracefix replaces only its own outputs";
-    if (options->writing.output && several)
-        return "-o takes one input file; --out-dir takes several, or a directory";
+    if (options->writing.output && inventory->entries.count > 1)
+        return "-o takes one input trace, and there are several here; put `--out-dir DIR` in its "
+               "place for a file each, or run `tracefix combine PATH -o FILE` for one of all ranks";
+    if (options->writing.output && report->directories.count > 0)
+        return "-o takes one input file; put `--out-dir DIR` in its place for a directory";
     if (options->writing.output && options->edits.split > 0)
         return "--split writes several files, so it needs --out-dir instead of -o";
     if (options->edits.rank >= 0 && inventory->entries.count > 1)

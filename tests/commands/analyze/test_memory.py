@@ -147,6 +147,18 @@ class Memory(Case):
             rules_of(self.report("summary", "--max", "memory=1GB", "t", status=0)),
         )
 
+    def test_diff_gives_the_peaks_that_a_baseline_does_and_says_if_they_are_estimates(self):
+        for older, name in ((None, "estimated peak of the host's"), (50, "peak of a device's")):
+            self.write("old", Job(older=older, update=("aten::add_",)).trace())
+            self.write("new", Job(older=older and 90).trace())
+            held = self.report("summary", "--baseline", "old", "new")["memory_changes"][0]
+            rows = self.report("diff", "old", "new")["differences"]
+            [row] = (each for each in rows if each["kind"] == "memory")
+            self.assertEqual(
+                [row["name"], row["before"], row["after"]],
+                [f"{name} memory", held["before"], held["after"]],
+            )
+
     def test_changes_are_replayed(self):
         for question, saving in (
             ("batch=50%", 33.5),

@@ -2,12 +2,11 @@
 
 import gzip
 import os
-import pickle
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from support import FIXTURES, LIBRARIES, Case, captures, findings_of, rules_of, snapshots, zstd
+from support import FIXTURES, LIBRARIES, Case, captures, findings_of, rules_of, zstd
 from support.archives import zip_of
 from support.captures import MARKER, SESSION, SOUND, gpu, host, plane
 from support.nsight import Export, training
@@ -196,7 +195,6 @@ def graph_loop(iteration):
     return plane("/host:CPU", [("train", 0, 1000, {"step_num": 0, "_r": 1}), runs])
 
 
-SNAPSHOT = pickle.dumps(snapshots.training().snapshot())
 COLLECTIVE = {
     "Collective name": "allreduce",
     "dtype": "Float",
@@ -299,7 +297,6 @@ CASES = {
     ),
     "empty-file": (one(gzip.compress(b"")), one(b"[]")),
     "not-a-trace": (one({"schema": "1.0", "nodes": []}), one(trace(schema="1.0", nodes=[]))),
-    "snapshot-damaged": (one(SNAPSHOT[:-99], name="s.pickle"), one(SNAPSHOT, name="s.pickle")),
     "invalid-json": (one(b'{"traceEvents": [{"ph": "X", "na'), one(GOOD[:-100])),
     "no-events": (one(trace(steps=[])), one(trace(span("aten::mm", 1, 1), steps=[]))),
     "needs-conversion": (one(training(Export()).content()), one(trace())),
@@ -839,6 +836,20 @@ class Rules(Case):
                 fixable = any(f["fixable"] for f in findings_of(report) if f["rule"] == rule)
                 if (fixable or scene.repair_options) and scene.command != "repair":
                     self.assert_cured(rule, scene)
+
+    def test_one_fault_gets_one_finding_unless_that_is_ignored(self):
+        for cause, consequence in (
+            ("no-kernels", "launches-without-kernels"),
+            ("no-kineto", "no-kernels"),
+            ("old-tensorboard", "plugin-missing"),
+        ):
+            scene = CASES[cause][0]
+            self.assertEqual(rules_of(self.play(scene)) & {cause, consequence}, {cause})
+            ignoring = self.report(scene.command, *scene.options, "--ignore", cause, scene.path)
+            self.assertIn(consequence, rules_of(ignoring))
+
+    def test_a_consequence_that_is_graver_than_its_cause_stays(self):
+        self.assertIn("no-kernels", rules_of(self.play(one(LEGACY, "--require", "kernels"))))
 
     def test_no_near_miss_fires(self):
         for rule, (_, scene) in CASES.items():

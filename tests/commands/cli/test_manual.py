@@ -54,6 +54,43 @@ class Manners(Case):
             self.assertEqual(len(usual), 1 if command == "explain" else 5, command)
             self.assertCountEqual(usual + others, {*usual, *others}, command)
 
+    def test_each_commands_help_speaks_of_that_command(self):
+        for command, own, foreign in (
+            ("record", "./recording-TIME", r"repaired|keep only"),
+            ("repair", "./repaired", "recording-TIME|SQLite"),
+            ("summary", "write the report", "write the trace|keep only"),
+            ("export", "write the database", "write the trace|JSON gives"),
+            ("view", "beside this one", "saved JSON|Exit status"),
+            ("explain", "text or markdown", "junit"),
+        ):
+            text = self.tracefix(command, "--help").out
+            self.assertIn(own, text)
+            self.assertNotRegex(text, foreign)
+
+    def test_options_may_come_before_a_path_without_a_command(self):
+        path = FIXTURES / "pytorch/dataloader.pt.trace.json"
+        for options in (("--strict",), ("-j", "1"), ("--in", "check"), ("--top=2", "--")):
+            self.assertEqual(
+                self.tracefix(*options, path, status=None).out,
+                self.tracefix("summary", *options, path, status=None).out,
+            )
+
+    def test_json_is_named_after_its_writer_only_where_that_is_known(self):
+        jax, clang = (
+            FIXTURES / "other" / name for name in ("jax.json.gz", "clang-time-trace.json")
+        )
+        self.assertIn("TensorFlow or JAX (JSON)", self.tracefix(jax).out)
+        self.assertIn("a trace in Chrome's JSON", self.tracefix(clang).out)
+
+    def test_one_output_for_several_traces_says_what_to_type(self):
+        said = self.tracefix("repair", "-o", "x.json", FIXTURES / "pytorch/two-ranks", status=2).err
+        self.assertRegex(said, "`--out-dir DIR`.*`tracefix combine")
+
+    def test_the_merged_shards_of_a_repair_are_not_called_sound(self):
+        logs = FIXTURES / "pytorch/two-ranks"
+        reports = [self.write(k, self.report("repair", f"--shard={k}/2", logs)) for k in "01"]
+        self.assertRegex(self.tracefix("scan", "--merge", *reports).out, r"\d fixed; no errors")
+
     def test_wrong_usage_says_what_is_wrong(self):
         for line, message in {
             "": "Usage:",
@@ -62,6 +99,8 @@ class Manners(Case):
             "check --ignore no-step x": "did you mean 'no-steps'?",
             "explain bare-aray": "did you mean 'bare-array'?",
             "check": "needs a path",
+            "--strict": "summary needs a path",
+            "--for hta check x": "the command must come first",
             "check x --for": "needs a value",
             "check --in-place x": "does not take --in-place",
             "check --format yaml x": "not 'yaml'",

@@ -10,7 +10,7 @@ import unittest
 
 from support import ROOT, SANITIZED, Case
 from support.captures import plane
-from support.traces import annotation, span, trace
+from support.traces import allocation, annotation, instant, span, trace
 
 sys.path.insert(0, str(ROOT / "src/recorder"))
 import _tracefix_plan as plans
@@ -156,6 +156,31 @@ class Pieces(Case):
             self.assertIn("step takes", screen)
 
 
+class Memory(Case):
+    def half(self, kind, *events):
+        label = annotation(f"tracefix record; kind {kind}; id 7", 900, 1)
+        return json.dumps(trace(label, *events))
+
+    def write_both(self, light, detailed):
+        for kind, content in (("light", light), ("detailed", detailed)):
+            self.write(f"logs/{kind}/host_1.7.pt.trace.json", content)
+
+    def test_a_failure_without_figures_warns_and_passes_no_budget(self):
+        failure = instant("[OutOfMemory]", 1500, {"Total Allocated": 0})
+        for events, status in (([failure], 1), ([], 0)):
+            self.write_both(self.half("light", *events), self.half("detailed", allocation(1500, 9)))
+            self.tracefix("summary", "--strict", "logs", status=status)
+            self.tracefix("summary", "--max", "memory=1GB", "logs", status=status)
+            said = self.tracefix("check", "logs").out
+            self.assertEqual("an allocation that this trace does not have" in said, bool(status))
+
+    def test_a_detailed_recording_that_is_cut_short_gives_no_peak(self):
+        detailed = self.half("detailed", allocation(1500, 9), allocation(2500, 10**10))
+        self.write_both(self.half("light"), detailed[:-50])
+        said = self.tracefix("summary", "--max", "memory=1GB", "logs", status=1).out
+        self.assertIn("it is damaged (truncated)", " ".join(said.split()))
+
+
 class Planning(unittest.TestCase):
     def test_a_job_is_warm_once_its_steps_stop_getting_faster(self):
         self.assertTrue(plans.has_warmed_up([90, 12, 10, 11, 10, 10, 30, 10, 11, 10]))
@@ -167,6 +192,16 @@ class Planning(unittest.TestCase):
             plan = plans.plan_of_range(plans.range_for_short_job(count))
             self.assertGreater(plan.first, 0)
             self.assertLessEqual(plan.first_detailed + plan.detailed, count)
+
+    def test_none_are_offered_to_a_job_that_none_would_fit(self):
+        self.assertEqual({plans.range_for_short_job(count) for count in range(4)}, {None})
+
+    def test_the_steps_that_are_offered_for_a_failure_have_it_in_the_detailed_recording(self):
+        self.assertEqual({plans.range_for_details_of(step) for step in range(3)}, {None})
+        for step in range(3, 40):
+            plan = plans.plan_of_range(plans.range_for_details_of(step))
+            self.assertGreater(plan.first, 0)
+            self.assertEqual(plan.first_detailed + plan.detailed - 1, step)
 
     def leaders(self, calls, ranks=None):
         """For calls of things that are named by a letter, those that mark a step."""

@@ -163,7 +163,8 @@ class Exporting(Case):
     def test_damaged_traces_and_captures(self):
         for path in (*(FIXTURES / "damaged").iterdir(), *(FIXTURES / "tensorflow").iterdir()):
             with self.subTest(path.name):
-                self.export(path, "--force")
+                is_lossy = path.name in ("truncated-gzip.json.gz", "two-writers-torn-event.json")
+                self.export(path, "--force", status=int(is_lossy))
                 [(count, valid)] = self.query("SELECT COUNT(*), SUM(json_valid(args)) FROM spans")
                 self.assertGreater(count, 0)
                 self.assertEqual(valid, count)

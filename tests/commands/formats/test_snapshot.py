@@ -28,6 +28,22 @@ def bytes_by_name(rows):
 
 
 class Snapshots(Case):
+    def test_diff_compares_two_and_gives_no_verdict(self):
+        for name, size in (("old", 100), ("new", 300)):
+            self.write(name, pickle.dumps(training(activations=size * MB).snapshot()))
+        peak = self.report("diff", "old", "new", status=0)["memory_changes"][0]
+        self.assertEqual(peak["after"] - peak["before"], 200 * MB)
+        self.assertRegex(self.tracefix("diff", "old", "new").out, r"peak .* \+200 MB")
+        mixed = self.tracefix("diff", "old", self.write("t", trace()), status=2)
+        self.assertIn("only with another", mixed.err)
+        self.write("new", pickle.dumps({**training().snapshot(), "device_traces": []}))
+        self.assertIn("no history", self.tracefix("diff", "old", "new", status=2).err)
+
+    @needs_sqlite
+    def test_an_export_speaks_of_tables_and_not_of_spans(self):
+        self.write("s", pickle.dumps(training().snapshot()))
+        self.assertIn("Wrote the tables of 1 file", self.tracefix("export", "s", "-o", "a.db").out)
+
     def dump(self, content, name="s.pickle", protocol=4):
         return self.write(name, pickle.dumps(content, protocol))
 
@@ -272,12 +288,21 @@ class BadFiles(Snapshots):
         files = self.report("summary", "logs")["files"]
         self.assertEqual(
             [rules_of({"findings": [], "files": [each]}) for each in files],
-            [{"snapshot-damaged"}] * 60,
+            [{"truncated"}] * 60,
         )
         peaks = [each["measured"]["memory"][0]["peak"] for each in files if "measured" in each]
         self.assertGreater(len(peaks), 45)
         self.assertEqual(max(peaks), 143 * MB)
         self.tracefix("check", "--max", "memory=1GB", files[-1]["path"], status=1)
+        self.tracefix("check", "--ignore-fixable", files[-1]["path"], status=1)
+        self.tracefix("summary", files[-1]["path"], status=1)
+
+    def test_a_pickle_without_a_header_is_still_called_one(self):
+        for protocol in (0, 1):
+            self.write("s", pickle.dumps(training().snapshot(), protocol))
+            [finding] = findings_of(self.report("check", "s", status=1))
+            self.assertIn("pickle of protocol 0 or 1", finding["message"])
+        self.assertEqual(rules_of(self.report("check", self.write("s", "(a"))), {"invalid-json"})
 
     def test_values_of_the_wrong_type_or_size(self):
         allocator = Allocator()

@@ -142,7 +142,8 @@ class Release11(Earlier):
             self.assertEqual({row["verdict"] for row in report["verdicts"]}, {"ok"})
 
     def test_its_shards_merge_with_every_row_of_their_figures(self):
-        merged = self.report("summary", "--merge", "shard-1.json", "shard-2.json", status=0)
+        # One of its xplanes is cut short.
+        merged = self.report("summary", "--merge", "shard-1.json", "shard-2.json", status=1)
         whole = self.saved("summary.json")
         self.assertEqual(findings_of(merged), findings_of(whole))
         for new, old in zip(merged["files"], whole["files"], strict=True):
@@ -150,3 +151,23 @@ class Release11(Earlier):
         self.assertEqual(
             [[row["rank"], row["wait"]] for row in merged["runs"][0]["ranks"]], [[0, 1800], [1, 0]]
         )
+
+
+class Release20(Earlier):
+    """It had the rule perfetto-protobuf, and gave two findings for a trace without kernels."""
+
+    release = "release-2.0"
+
+    def test_its_shards_merge(self):
+        merged = self.report("scan", "--merge", "shard-1.json", "shard-2.json", status=0)
+        self.assertLessEqual({"unread-file", "no-kernels"}, rules_of(merged))
+        self.tracefix("scan", "--ignore", "perfetto-protobuf", "logs", status=2)
+
+    def test_its_summary_opens(self):
+        self.assertIn("as it did before", self.tracefix("diff", "summary.json", "summary.json").out)
+
+    def test_its_copy_is_brought_up_to_date(self):
+        report = self.report("repair", "logs", status=0)
+        self.assertFalse(rules_of(report) & {"stray-trace", "output-kept", "name-taken"})
+        self.tracefix("repair", "--out-dir", "fresh", "logs")
+        self.assertEqual(self.contents("repaired/logs"), self.contents("fresh/logs"))

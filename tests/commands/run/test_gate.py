@@ -401,8 +401,47 @@ class Evidence(Case):
             self.tracefix("check", "--ignore", rule, "--require", "steps", path, status=1)
         self.tracefix("check", "--ignore", "not-measured", "--require", "steps", "cut", status=2)
 
-    def test_a_summary_that_is_no_gate_still_shows_what_is_left(self):
-        self.assertIn("truncated", self.tracefix("summary", self.write("cut", CUT)).out)
+    def test_figures_of_a_damaged_trace_are_shown_and_the_error_sets_the_status(self):
+        self.write("cut", CUT)
+        for command in (("summary", "cut"), ("diff", "old", "cut")):
+            self.assertRegex(self.tracefix(*command, status=1).out, "(?s)truncated.*1.00 ms")
+            self.tracefix(*command, "--ignore", "truncated")
+        # This is an error only to viewers, since no event is lost.
+        self.tracefix("summary", self.write("quote", WHOLE.replace(b"::mm", b'::"mm"')))
+
+    def test_no_time_passes_without_the_kernels_that_would_end_it(self):
+        def lacking(count, name="cudaLaunchKernel"):
+            work = [
+                (launch(1100 + 9 * i, 1, i + 1), kernel(1110 + 9 * i, 5, 1, i + 1))
+                for i in range(40)
+            ]
+            events = [each for pair in work[count:] for each in pair]
+            events += [{**call, "name": name} for call, _ in work[:count]]
+            return trace(
+                span("ProfilerStep#1", 1000, 900), span("op", 1090, 500), *events, steps=[]
+            )
+
+        self.write("old", lacking(0))
+        hidden = "--ignore=no-kernels,launches-without-kernels,graph-without-kernels"
+        for content, status in (
+            (lacking(40), 1),
+            (lacking(2), 1),
+            (lacking(1, "cudaGraphLaunch"), 1),
+            (lacking(1), 0),
+        ):
+            self.write("t", content)
+            for gate in (("--max", "step=1s"), ("--max", "operator:op=1s"), ("--baseline", "old")):
+                self.tracefix("summary", hidden, *gate, "t", status=status)
+            self.tracefix("summary", "--baseline", "t", "old", status=status)
+
+    def test_kernels_that_went_with_the_end_of_a_file_are_not_blamed_on_the_profiler(self):
+        whole = trace(*(launch(3500 + 9 * i, 303, 9000 + i) for i in range(9)))
+        for content, blame in ((whole, "CUPTI"), (json.dumps(whole)[:-2], "file's damage")):
+            found = findings_of(self.report("check", self.write("t", content)))
+            [message] = (each["message"] for each in found if each["rule"] == "kernels-stop-early")
+            self.assertEqual(
+                [word for word in ("CUPTI", "file's damage") if word in message], [blame]
+            )
 
     def test_a_repaired_copy_is_judged_as_it_is(self):
         self.tracefix("check", "--max", "step=1s", self.repaired(self.write("cut", CUT)))

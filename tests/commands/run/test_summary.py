@@ -75,7 +75,8 @@ class Figures(Case):
 
     def test_a_damaged_trace_needs_no_repair_first(self):
         damaged = text(trace()).replace(b"aten::mm", b'aten::"mm"')[:-3]
-        self.assertEqual(self.summary(damaged)["breakdown"], self.summary(trace())["breakdown"])
+        [file] = self.report("summary", self.write("cut", damaged), status=1)["files"]
+        self.assertEqual(file["breakdown"], self.summary(trace())["breakdown"])
 
     def test_a_repair_changes_no_figure(self):
         for path in sorted((FIXTURES / "pytorch").glob("*.json*")):

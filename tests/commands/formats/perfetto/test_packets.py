@@ -90,15 +90,6 @@ class Packets(PacketCase):
             report = self.report("scan", "logs", status=0)
             self.assertEqual([f["rule"] for f in report["findings"]], ["unread-file"])
 
-    def test_the_former_name_of_that_finding_is_still_known(self):
-        self.write("logs/w0.pftrace", Cuspy().loop().content())
-        self.write("logs/w1.pftrace", b"")
-        ignoring = self.report("scan", "--ignore", "perfetto-protobuf", "logs")
-        self.assertNotIn("unread-file", rules_of(ignoring))
-        saved = self.tracefix("scan", "--format", "json", "logs").out
-        self.write("old.json", saved.replace("unread-file", "perfetto-protobuf"))
-        self.assertIn("unread-file", rules_of(self.report("scan", "--merge", "old.json")))
-
     def test_a_logdir_finds_it_by_its_content_and_json_is_not_taken_for_it(self):
         self.write("logs/a.bin", Rocprofv3().loop().content())
         self.write("logs/b.pftrace.gz", gzip.compress(Cuspy().loop().content()))
