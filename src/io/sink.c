@@ -33,6 +33,8 @@ bool sink_put(struct sink *sink, struct piece *piece, struct error *error)
 {
     if (piece->text.failed || piece->deflated.failed)
         return fail_memory(error);
+    if (sink->relay)
+        return relay_put(sink->relay, &piece->text, error);
     struct slice bytes = buffer_slice(sink->gzip ? &piece->deflated : &piece->text);
     if (sink->gzip)
         sink->crc = (uint32_t)crc32_combine(sink->crc, piece->crc, (z_off_t)piece->text.size);

@@ -3,12 +3,14 @@
 #define IO_SINK_H
 
 #include "io/codec.h"
+#include "io/relay.h"
 #include "io/staged.h"
 
 #define PIECE_SIZE MIB
 
 struct sink {
     struct staged_file file;
+    struct relay *relay; /* if not NULL, it takes the text, and the sink has no file */
     bool gzip;
     uint64_t size; /* of the content so far, before compression */
     uint32_t crc;

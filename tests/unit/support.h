@@ -38,4 +38,12 @@ static inline uint32_t random_below(uint64_t *seed, uint32_t limit)
     return (uint32_t)(*seed >> 33) % limit;
 }
 
+static inline const char *pick(uint64_t *seed, const char *const *choices, size_t count)
+{
+    return choices[random_below(seed, (uint32_t)count)];
+}
+
+#define PICK(seed, ...) \
+    pick(seed, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
+
 #endif

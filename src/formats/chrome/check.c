@@ -147,6 +147,7 @@ bool chrome_check(struct profile *profile)
         .source = profile->source,
         .cache = &state->cache,
         .threads = check->threads,
+        .before = state->before,
     };
     if (!json_check_run(check))
         return false;

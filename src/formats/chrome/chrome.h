@@ -7,10 +7,13 @@
 
 struct chrome_state {
     struct json_notes notes;
-    struct parse_cache cache; /* only for a repair */
+    struct parse_cache cache; /* only for a repair of a file */
     struct json_check check;
     struct repair repair;
     struct selection selection; /* what the outputs hold */
+    /* Either may be NULL; see follow_up.h. */
+    const struct repair *before; /* whose output this trace is */
+    struct follow_up *follow_up; /* the last */
 };
 
 extern const struct format chrome_format;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "check/viewers.h"
+#include "formats/chrome/follow_up.h"
 #include "formats/chrome/viewers/json_viewer.h"
 #include "formats/chrome/write/redaction.h"
 #include "formats/chrome/write/rewrite.h"
@@ -56,14 +57,17 @@ static bool import(struct profile *profile)
     const struct tracefix_options *options = profile_options(profile);
     struct chrome_state *state = profile->state;
     enum target target = profile->findings->target;
+    /* The text of a follow-up differs between passes, since the record at its start grows. */
+    bool fills_cache = profile->needs.repair && !state->before;
     struct chrome_options importing = {
         .import = profile->needs.import,
         .reader = {.threads = profile->needs.import.threads,
                    .block_size = options->work.block_size,
-                   .fills_cache = profile->needs.repair ? &state->cache : NULL},
+                   .fills_cache = fills_cache ? &state->cache : NULL},
         .keeps_flows = target == TARGET_UNSET                ? FLOWS_UNLESS_PYTORCH
                        : json_viewer_of(target)->draws_flows ? FLOWS_ALWAYS
                                                              : FLOWS_NEVER,
+        .keeps_moments = state->before && options->edits.has_steps,
         .dropped = slice_of(options->edits.dropped ? options->edits.dropped : ""),
     };
     if (!import_chrome(profile->source, &importing, &profile->trace, &state->notes, profile->error))
@@ -91,6 +95,8 @@ static bool outline_repair(struct profile *profile, struct repair_outline *outli
     bool ok = profile->where.is_twin
                   ? (!profile_options(profile)->edits.redact || redaction_plan(&state->repair)) &&
                         (selection_of_all(&state->selection) || fail_memory(profile->error))
+              : needs_reading_back(&state->repair)
+                  ? follow_up_plan(profile)
                   : rewrite_plan(&state->repair, &state->selection);
     outline->files = state->selection.windows.count;
     return ok;
@@ -99,7 +105,8 @@ static bool outline_repair(struct profile *profile, struct repair_outline *outli
 static bool repair(struct profile *profile, struct sink *sinks)
 {
     struct chrome_state *state = profile->state;
-    if (!rewrite_run(&state->repair, &state->selection, sinks))
+    if (!(state->follow_up ? follow_up_run(state->follow_up, sinks)
+                           : rewrite_run(&state->repair, &state->selection, sinks)))
         return false;
     uint64_t split = profile_options(profile)->edits.split;
     uint64_t largest = 0;
@@ -118,6 +125,7 @@ static bool repair(struct profile *profile, struct sink *sinks)
 static void release(void *context)
 {
     struct chrome_state *state = context;
+    follow_up_free(state->follow_up);
     free(state->selection.windows.items);
     identities_free(&state->repair.identities);
     json_check_free(&state->check);

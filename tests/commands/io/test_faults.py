@@ -59,6 +59,7 @@ class EachCallFails(Case):
 
     def test_repairing_a_file(self):
         self.assert_exit_2_or_the_same(f"repair --for hta --redact {TRACE}", "alloc")
+        self.assert_exit_2_or_the_same(f"repair --steps 2 {TRACE}", "alloc")
         self.assert_exit_2_or_the_same(f"repair --split 1kB {TRACE}", "write", "sync", "rename")
 
     def test_repairing_a_logdir(self):

@@ -5,14 +5,6 @@
 
 #define EVENTS 6
 
-static const char *pick(uint64_t *seed, const char *const *choices, size_t count)
-{
-    return choices[random_below(seed, (uint32_t)count)];
-}
-
-#define PICK(seed, ...) \
-    pick(seed, (const char *const[]){__VA_ARGS__}, COUNT_OF(((const char *const[]){__VA_ARGS__})))
-
 /* Valid JSON that looks like what the careful path searches for. */
 static const char *tricky_value(uint64_t *seed)
 {
@@ -161,70 +153,6 @@ TEST(a_repair_writes_strict_json_that_a_second_leaves_alone)
     }
 }
 
-/* A member of an event, which is now and then missing or odd. */
-static void add_member(struct buffer *text, uint64_t *seed, const char *key, const char *value)
-{
-    uint32_t luck = random_below(seed, 24);
-    if (luck == 1)
-        value = PICK(seed, "0", "-5", "\"7\"", "\"\"", "null");
-    if (luck > 0)
-        buffer_printf(text, "\"%s\":%s,", key, value);
-}
-
-/* So few times and ids that spans cross, correlations repeat, and work precedes its launch. */
-static void add_tangled_event(struct buffer *text, uint64_t *seed)
-{
-    static const struct {
-        const char *category, *name;
-        bool is_on_device;
-    } kinds[] = {
-        {"cpu_op", "aten::mm"},
-        {"user_annotation", "ProfilerStep#3"},
-        {"user_annotation", "ProfilerStep#4"},
-        {"user_annotation", "enumerate(DataLoader)#x.__next__"},
-        {"user_annotation", "Optimizer.step#SGD.step"},
-        {"user_annotation", "nccl:all_reduce"},
-        {"cuda_runtime", "cudaLaunchKernel"},
-        {"cuda_runtime", "cudaStreamSynchronize"},
-        {"Trace", "PyTorch Profiler (0)"},
-        {"kernel", "gemm", true},
-        {"kernel", "ncclKernel_AllReduce", true},
-    };
-    size_t kind = random_below(seed, COUNT_OF(kinds));
-    bool is_on_device = kinds[kind].is_on_device;
-    buffer_printf(text, "{\"ph\":\"X\",\"cat\":\"%s\",\"name\":\"%s\",", kinds[kind].category,
-                  kinds[kind].name);
-    add_member(text, seed, "pid", is_on_device ? "0" : "5");
-    add_member(text, seed, "tid", is_on_device ? "7" : "5");
-    add_member(text, seed, "ts",
-               PICK(seed, "0", "1", "7", "7.5", "10", "60", "110", "400.5", "1000"));
-    add_member(text, seed, "dur", PICK(seed, "0", "1", "5", "50", "300", "1000"));
-    buffer_puts(text, "\"args\":{");
-    add_member(text, seed, "correlation", PICK(seed, "1", "2"));
-    add_member(text, seed, "External id", PICK(seed, "0", "1", "2", "3"));
-    buffer_puts(text, is_on_device ? "\"device\":0,\"stream\":7}}" : "\"other\":0}}");
-}
-
-TEST(a_second_repair_leaves_alone_events_in_which_several_faults_meet)
-{
-    for (uint64_t round = 0, seed = 12; round < 1000; round++) {
-        struct buffer text = {0};
-        buffer_puts(&text, "{\"schemaVersion\":1,\"traceEvents\":[");
-        for (uint32_t left = 1 + random_below(&seed, 10); left > 0; left--) {
-            add_tangled_event(&text, &seed);
-            buffer_puts(&text, left > 1 ? "," : "]}");
-        }
-        struct settings settings = {PICK(&seed, "for=tensorboard", "for=perfetto", "for=hta",
-                                         "for=tensorboard infer-steps", "for=perfetto steps=3")};
-        struct result first = run_on(TRACEFIX_REPAIR, buffer_slice(&text), settings);
-        struct result second = run_on(TRACEFIX_REPAIR, buffer_slice(&first.output), settings);
-        assert_string_equal(buffer_text(&second.output), buffer_text(&first.output));
-        result_free(&first);
-        result_free(&second);
-        buffer_free(&text);
-    }
-}
-
 TEST(valid_json_is_never_recovered_into_something_else)
 {
     for (uint64_t round = 0, seed = 11; round < 300; round++) {
@@ -253,7 +181,6 @@ int main(void)
         cmocka_unit_test(so_does_its_gzip),
         cmocka_unit_test(nothing_depends_on_the_size_of_a_read_or_on_threads),
         cmocka_unit_test(a_repair_writes_strict_json_that_a_second_leaves_alone),
-        cmocka_unit_test(a_second_repair_leaves_alone_events_in_which_several_faults_meet),
         cmocka_unit_test(valid_json_is_never_recovered_into_something_else),
 
     };

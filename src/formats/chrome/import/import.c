@@ -1,6 +1,7 @@
 #include "formats/chrome/import/import.h"
 
 #include "base/text.h"
+#include "check/overflow.h"
 #include "formats/chrome/import/argument_reader.h"
 #include "formats/chrome/import/entries.h"
 #include "formats/chrome/import/extra_events.h"
@@ -21,6 +22,7 @@ struct importer {
     day_list days;
     struct map day_numbers;
     struct map category_numbers;
+    struct map tracks_by_home; /* the first with device work of each stream and its overflow */
     bool keeps_flows;
     edge_list edges;
     struct buffer name;     /* room for one that had to be decoded */
@@ -106,6 +108,24 @@ static ALWAYS_INLINE bool settle_id(struct builder *builder, const struct event 
            ids_intern(&builder->trace->ids, event_value(event, field), id, builder->error);
 }
 
+/* A stream's first work names its device, also for the work that a repair has moved off it. */
+static bool set_device(struct importer *importer, const struct event *event, uint32_t number)
+{
+    struct builder *builder = &importer->builder;
+    struct track *track = builder_track(builder, number);
+    uint64_t home = hash_pair((uint64_t)track->home.pid, (uint64_t)track->home.tid);
+    uint32_t first = map_get(&importer->tracks_by_home, home);
+    if (first != NONE) {
+        track->device = builder_track(builder, first)->device;
+        return true;
+    }
+    /* A pid that a repair made up says no more of the device than the one that it replaced. */
+    int64_t device = read_device(event);
+    bool is_made_up = device >= FIRST_NEW_ID && device <= INT32_MAX;
+    return map_put(&importer->tracks_by_home, home, number) &&
+           builder_set_device(builder, number, is_made_up ? 0 : device, EMPTY_SLICE);
+}
+
 /* Reads what only some kinds of span have. */
 static bool read_particulars(struct importer *importer, const struct event *event,
                              struct new_span *span)
@@ -128,7 +148,7 @@ static bool read_particulars(struct importer *importer, const struct event *even
                builder_track(builder, span->track)->device == NONE) {
         if (!trace->backend)
             trace->backend = backend_of_device_category(event_text(event, FIELD_CAT));
-        return builder_set_device(builder, span->track, read_device(event), EMPTY_SLICE);
+        return set_device(importer, event, span->track);
     } else if ((span->kind == KIND_OPERATOR || span->kind == KIND_RECORDING) && !trace->backend) {
         trace->backend = backend_of_telltale(name);
     } else if (span->kind == KIND_OTHER && trace->has_names) {
@@ -324,6 +344,9 @@ static bool add_event(struct importer *importer, const struct event *event,
     }
     if (is_span_phase(info->phase))
         return add_span(importer, event, entry, track);
+    if (importer->options->keeps_moments && info->timed && !info_has(info, FLAG_WINDOW) &&
+        !VECTOR_PUSH(&notes->moments, (struct instant){info->start, track}))
+        return false;
     /* An allocation is drawn as part of its memory's curve, unless it failed. */
     bool is_allocation =
         entry->is_memory && !slice_is(event_text(event, FIELD_NAME), OUT_OF_MEMORY);
@@ -433,6 +456,7 @@ bool import_chrome(struct source *source, const struct chrome_options *options, 
     free(importer.edges.items);
     map_free(&importer.day_numbers);
     map_free(&importer.category_numbers);
+    map_free(&importer.tracks_by_home);
     buffer_free(&importer.name);
     buffer_free(&importer.category);
     argument_reader_free(&importer.arguments);
@@ -448,6 +472,7 @@ void json_notes_free(struct json_notes *notes)
     free(notes->flows.items);
     map_free(&notes->instant_of_day);
     free(notes->instants.items);
+    free(notes->moments.items);
     names_free(&notes->wide_flow_ids);
     names_free(&notes->categories.names);
 }

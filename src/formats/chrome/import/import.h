@@ -27,7 +27,7 @@ struct flow_event {
 
 typedef VECTOR(struct flow_event) flow_list;
 
-/* An i, I or R event, which a flow can bind to. */
+/* When and where an event happens that is no span. */
 struct instant {
     int64_t time;
     uint32_t track;
@@ -57,17 +57,20 @@ struct json_notes {
 
     /* In the order of the file. They are kept only while the target may need them. */
     flow_list flows;
-    VECTOR(struct instant) instants; /* each track's first of each day, since a day may be stray */
-    struct map instant_of_day;       /* by track and day: a place in `instants` */
+    /* The i, I and R events, to which flows bind: each track's first of each day. */
+    VECTOR(struct instant) instants;
+    struct map instant_of_day; /* by track and day, which may be stray: a place in `instants` */
     struct names wide_flow_ids;
     int64_t largest_flow_id;
     struct category_sizes categories;
+    VECTOR(struct instant) moments; /* if asked for: every event that a cut places and is no span */
 };
 
 struct chrome_options {
     struct import_options import;
     struct reader_options reader;
     enum { FLOWS_NEVER, FLOWS_UNLESS_PYTORCH, FLOWS_ALWAYS } keeps_flows;
+    bool keeps_moments;
     struct slice dropped; /* categories to leave out, with commas between them */
 };
 

@@ -47,7 +47,8 @@ static bool apply_rules(struct json_check *check)
     check_times(check);
     check_rank_option(check);
     if (!check_steps(check) || !close_python_calls(check) || !check_causality(check) ||
-        !viewer->check(check) || !assign_tracks(check))
+        !viewer->check(check) || !assign_tracks(check) ||
+        (viewer->check_placed && !viewer->check_placed(check)))
         return false;
     check_recording(check);
     return true;

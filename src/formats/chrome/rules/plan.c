@@ -71,16 +71,16 @@ bool plan_sort(struct repair_plan *plan, const struct track *track)
     return sort_positions(plan->order + track->first, track->count, comes_before, plan);
 }
 
-/* Spans with any of the `unseen` edits are passed over. */
+/* `planned` is the one of the plan's tracks to look on, or NONE for the track and its overflow. */
 static const struct span *open_span_at(const struct repair_plan *plan, const struct track *track,
-                                       int64_t time, unsigned unseen)
+                                       int64_t time, uint32_t planned)
 {
     /* Starts never change, so the trace's own order gives the same count. */
     size_t count = track_count_until(plan->trace, track, time);
     for (size_t back = 1; back <= MIN(count, LOOK_BACK); back++) {
         const struct span *span = plan_track_span(plan, track, count - back);
         if ((time < plan_end(plan, span) || time == span->start) &&
-            !(plan_edits(plan, span) & unseen))
+            (planned == NONE || plan_track(plan, span) == planned))
             return span;
     }
     return NULL;
@@ -89,14 +89,13 @@ static const struct span *open_span_at(const struct repair_plan *plan, const str
 const struct span *plan_span_at(const struct repair_plan *plan, const struct track *track,
                                 int64_t time)
 {
-    return open_span_at(plan, track, time, 0);
+    return open_span_at(plan, track, time, NONE);
 }
 
 const struct span *plan_span_beside(const struct repair_plan *plan, const struct span *span,
                                     int64_t time)
 {
-    return open_span_at(plan, trace_track(plan->trace, span->track), time,
-                        ~plan_edits(plan, span) & EDIT_MOVED);
+    return open_span_at(plan, trace_track(plan->trace, span->track), time, plan_track(plan, span));
 }
 
 const struct span *plan_span_after(const struct repair_plan *plan, const struct track *track,

@@ -183,7 +183,7 @@ const struct span *plan_span_after(const struct repair_plan *plan, const struct 
 /* The innermost span of a track that is open at a time, or NULL. */
 const struct span *plan_span_at(const struct repair_plan *plan, const struct track *track,
                                 int64_t time);
-/* The same on a span's track. If that span stays there, those that move away do not count. */
+/* The same on the track that a span will have in the output, once tracks are assigned. */
 const struct span *plan_span_beside(const struct repair_plan *plan, const struct span *span,
                                     int64_t time);
 

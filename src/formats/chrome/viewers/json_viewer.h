@@ -31,6 +31,8 @@ struct json_viewer {
 
     /* Its own rules, which run after the general ones. False after setting the error. */
     bool (*check)(struct json_check *check);
+    /* Those that need to know the track of each span in the output. May be NULL. */
+    bool (*check_placed)(struct json_check *check);
 };
 
 extern const struct json_viewer tensorboard_viewer, perfetto_viewer, hta_viewer;

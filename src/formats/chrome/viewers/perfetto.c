@@ -133,7 +133,7 @@ static bool check_for_perfetto(struct json_check *check)
     check_opening(check);
     if (!check_graph_streams(check))
         return fail_memory(check->error);
-    return (!wants(check, RULE_OVERLAPPING_SPANS) || check_overlaps(check)) && plan_flows(check);
+    return !wants(check, RULE_OVERLAPPING_SPANS) || check_overlaps(check);
 }
 
 const struct json_viewer perfetto_viewer = {
@@ -143,4 +143,5 @@ const struct json_viewer perfetto_viewer = {
     .step_category = "user_annotation",
     .refuses_member = refuses_member,
     .check = check_for_perfetto,
+    .check_placed = plan_flows,
 };

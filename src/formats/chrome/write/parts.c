@@ -20,7 +20,7 @@ struct measure {
     struct edges {
         uint64_t starting, ending;
     } * edges;
-    struct tally left_out, made_lean;
+    struct omissions omissions;
 };
 
 static bool add_up(const struct pass *pass, struct edited *edited, struct error *error)
@@ -33,9 +33,7 @@ static bool add_up(const struct pass *pass, struct edited *edited, struct error 
         measure->edges[event->run.end].ending += event->end - start;
         start = event->end;
     }
-    measure->made_lean.count += edited->made_lean;
-    measure->left_out.count += edited->left_out;
-    measure->left_out.amount += edited->left_out_bytes;
+    omissions_add(&measure->omissions, edited);
     return true;
 }
 
@@ -93,6 +91,21 @@ static void report_missing_steps(struct repair *repair)
             trace->steps.items[0].number, trace->steps.items[repair->plan->step_count - 1].number);
 }
 
+void rewrite_report(struct repair *repair, struct selection *selection,
+                    const struct omissions *omissions)
+{
+    if (!omissions->keeps_any && repair->options->edits.dropped) {
+        findings_add(repair->findings, RULE_NO_EVENTS, ONCE, NULL, "--drop leaves no events");
+        selection->windows.count = 0;
+        return;
+    }
+    struct tally left_out = omissions->left_out;
+    findings_add(repair->findings, RULE_LEFT_OUT, left_out, NULL, "%s of %s left out, as asked",
+                 format_count(left_out.count, "event").text, format_size(left_out.amount).text);
+    findings_add(repair->findings, RULE_LEAN, omissions->made_lean, "event",
+                 "running ids are left out of args, as asked");
+}
+
 static bool measure_and_pack(struct repair *repair, struct selection *selection,
                              struct measure *measure)
 {
@@ -104,16 +117,7 @@ static bool measure_and_pack(struct repair *repair, struct selection *selection,
         measure->edges[i].starting += measure->edges[i - 1].starting;
         measure->edges[i].ending += measure->edges[i - 1].ending;
     }
-    if (measure->edges[count].starting == 0) {
-        findings_add(repair->findings, RULE_NO_EVENTS, ONCE, NULL, "--drop leaves no events");
-        selection->windows.count = 0;
-        return true;
-    }
-    findings_add(repair->findings, RULE_LEFT_OUT, measure->left_out, NULL,
-                 "%s of %s left out, as asked", format_count(measure->left_out.count, "event").text,
-                 format_size(measure->left_out.amount).text);
-    findings_add(repair->findings, RULE_LEAN, measure->made_lean, "event",
-                 "running ids are left out of args, as asked");
+    rewrite_report(repair, selection, &measure->omissions);
     pack(repair, measure, selection);
     return selection->windows.count <= MAX_PARTS ||
            fail(repair->error, "--split would make %s, past the limit of %d; give it a larger size",
@@ -150,19 +154,26 @@ static void report_absent_categories(struct repair *repair)
     }
 }
 
-bool rewrite_plan(struct repair *repair, struct selection *selection)
+bool rewrite_select(struct repair *repair, struct selection *selection)
 {
     const struct tracefix_options *options = repair->options;
     if (options->edits.redact && !redaction_plan(repair))
         return false;
     report_absent_categories(repair);
-    bool by_steps = options->edits.has_steps || options->edits.split > 0;
-    if (!(by_steps ? selection_of_steps(repair->plan, options, selection)
-                   : selection_of_all(selection)))
+    if (!(options->edits.split > 0   ? selection_of_steps(repair->plan, options, selection)
+          : options->edits.has_steps ? selection_of_cut(repair->plan, options, selection)
+                                     : selection_of_all(selection)))
         return fail_memory(repair->error);
     if (selection->windows.count == 0)
         report_missing_steps(repair);
-    if (selection->windows.count == 0 || !options_select(&options->edits))
+    return true;
+}
+
+bool rewrite_plan(struct repair *repair, struct selection *selection)
+{
+    if (!rewrite_select(repair, selection))
+        return false;
+    if (selection->windows.count == 0 || !options_select(&repair->options->edits))
         return true;
     struct measure measure = {.edges = calloc(selection->windows.count + 1, sizeof *measure.edges)};
     bool ok =

@@ -33,6 +33,13 @@ static bool selects_steps(const struct tracefix_options *options)
     return options->edits.has_steps || options->edits.split > 0;
 }
 
+/* Whether an event is more than what the profiler says of every recording. */
+static bool is_of_the_job(const struct repair *repair, const struct event_info *info)
+{
+    return info->phase != 'M' && !info_has(info, FLAG_WINDOW) &&
+           !(info->kind == KIND_RECORDING && trace_is_pytorch(repair->trace));
+}
+
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
@@ -46,7 +53,9 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         if (!find_records(repair, &before, &planned))
             return fail(error, CHANGED_WHILE_READ);
         struct event room;
-        if (planned.event->is_partial && partial_event_suffices_for(repair->plan, planned.span))
+        /* Only its fields tell whether an event is the job's, and one in each batch is enough. */
+        if (planned.event->is_partial && edited->keeps_any &&
+            partial_event_suffices_for(repair->plan, planned.span))
             event_info_of_partial(planned.event, &planned.info);
         else if ((planned.event = filled_in(planned.event, &room)))
             event_info_of(planned.event, &planned.info);
@@ -55,14 +64,15 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         if (event_is_set_aside(repair, &planned))
             continue;
         const struct event *event = planned.event;
-        struct window_run run =
-            selects ? selection_place(pass->selection, repair, event, &planned.info, planned.span)
-                    : (struct window_run){0, 1};
+        struct window_run run = selects ? selection_place(pass->selection, repair->plan, event,
+                                                          &planned.info, planned.span)
+                                        : (struct window_run){0, 1};
         if (run.first >= run.end || (dropped.size > 0 && event_in_categories(event, dropped))) {
             edited->left_out++;
             edited->left_out_bytes += event->size;
             continue;
         }
+        edited->keeps_any = edited->keeps_any || is_of_the_job(repair, &planned.info);
         size_t start = edited->piece.text.size;
         buffer_puts(&edited->piece.text, EVENT_SEPARATOR);
         edit_event(&edited->editor, repair, &planned, &edited->piece.text);
@@ -87,6 +97,7 @@ static bool prepare(const void *context, void *state, const struct batch *batch,
     struct edited *edited = state;
     edited->piece.text.size = edited->events.count = 0;
     edited->left_out = edited->left_out_bytes = edited->made_lean = edited->redactions = 0;
+    edited->keeps_any = false;
     names_free(&edited->unknown_keys);
     return (batch->count == 0 || edit_batch(pass, batch, edited, error)) &&
            (!pass->prepare || pass->prepare(pass, edited, error));
@@ -110,6 +121,14 @@ static void release(void *state)
     VECTOR_EACH (struct piece, share, &edited->shares)
         piece_free(share);
     free(edited->shares.items);
+}
+
+void omissions_add(struct omissions *omissions, const struct edited *edited)
+{
+    omissions->made_lean.count += edited->made_lean;
+    omissions->left_out.count += edited->left_out;
+    omissions->left_out.amount += edited->left_out_bytes;
+    omissions->keeps_any |= edited->keeps_any;
 }
 
 bool pass_run(struct pass *pass)

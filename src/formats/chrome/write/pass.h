@@ -3,8 +3,7 @@
 #define FORMATS_CHROME_WRITE_PASS_H
 
 #include "formats/chrome/write/edit.h"
-#include "formats/chrome/write/selection.h"
-#include "io/sink.h"
+#include "formats/chrome/write/rewrite.h"
 
 /* An event as it is written, and the windows that it belongs to. */
 struct placed_event {
@@ -18,6 +17,7 @@ struct edited {
     struct piece piece;
     VECTOR(struct placed_event) events;
     uint64_t left_out, left_out_bytes, made_lean, redactions;
+    bool keeps_any;            /* of the job's events */
     struct names unknown_keys; /* see struct redaction */
     struct deflater *deflater;
     /* For a pass that writes: the events of each window, from `first_window` on. */
@@ -33,6 +33,9 @@ struct pass {
     bool (*prepare)(const struct pass *pass, struct edited *edited, struct error *error);
     bool (*commit)(const struct pass *pass, struct edited *edited, struct error *error);
 };
+
+/* Adds those of a batch. */
+void omissions_add(struct omissions *omissions, const struct edited *edited);
 
 /* Fails if the file is not as it was in the first pass. */
 bool pass_run(struct pass *pass);

@@ -79,45 +79,69 @@ static bool is_refused(const struct repair *repair, struct slice key, struct sli
            viewer->refuses_member(key, value);
 }
 
-/* In microseconds. A device's is in addition to the host's. */
-static void write_clock_shifts(const struct repair_plan *plan, struct buffer *out)
+/*
+ * In microseconds, and summed over a repair and those before it. A device's is in addition to the
+ * host's.
+ */
+static void write_clock_shifts(const struct repair *last, struct buffer *out)
 {
-    buffer_puts(out, ",\"clock_shifts\":{\"host\":");
-    number_write(out, plan->host_shift, 3);
-    VECTOR_EACH (const struct device, device, &plan->trace->devices) {
-        if (device->clock_shift == 0 || !plan->fixing[RULE_DEVICE_CLOCK])
-            continue;
-        buffer_printf(out, ",\"device %" PRId64 "\":", device->number);
-        number_write(out, device->clock_shift, 3);
+    VECTOR(struct device) sums = {0};
+    struct map by_number = {0};
+    int64_t host_shift = 0;
+    for (const struct repair *repair = last; repair; repair = repair->before) {
+        const struct repair_plan *plan = repair->plan;
+        host_shift += plan->host_shift;
+        VECTOR_EACH (const struct device, device, &repair->trace->devices) {
+            if (device->clock_shift == 0 || !plan->fixing[RULE_DEVICE_CLOCK])
+                continue;
+            struct device *sum = FIND_OR_ADD(&sums, &by_number, (uint64_t)device->number,
+                                             (struct device){device->number});
+            out->failed |= !sum;
+            if (sum)
+                sum->clock_shift += device->clock_shift;
+        }
     }
-    buffer_putc(out, '}');
+    if (host_shift != 0 || sums.count > 0) {
+        buffer_puts(out, ",\"clock_shifts\":{\"host\":");
+        number_write(out, host_shift, 3);
+        VECTOR_EACH (const struct device, sum, &sums) {
+            buffer_printf(out, ",\"device %" PRId64 "\":", sum->number);
+            number_write(out, sum->clock_shift, 3);
+        }
+        buffer_putc(out, '}');
+    }
+    free(sums.items);
+    map_free(&by_number);
 }
 
-/* `earlier` is the value of the input's own record, or empty. */
-static void write_record(const struct repair *repair, struct slice earlier, struct buffer *out)
+/* One record tells of a repair and its follow-ups, whose fixes are among the first's findings. */
+static void write_record(const struct repair *last, struct buffer *out)
 {
-    record_begin(out, repair->findings, repair->trace->producer, false);
-    record_add_fixes(out, repair->findings);
-    if (repair->plan->has_clock_shifts)
-        write_clock_shifts(repair->plan, out);
-    if (earlier.size > 0)
-        buffer_printf(out, ",\"earlier\":%.*s", SLICE_ARGS(earlier));
-    buffer_putc(out, '}');
+    const struct repair *first = last;
+    while (first->before)
+        first = first->before;
+    struct slice earlier = document_get(&first->notes->reading.document, "tracefix");
+    size_t start = out->size;
+    if (earlier.size > 0 && !changes_anything(first)) {
+        buffer_printf(out, "\"tracefix\":%.*s", SLICE_ARGS(earlier));
+    } else {
+        record_begin(out, first->findings, first->trace->producer, false);
+        record_add_fixes(out, first->findings);
+        write_clock_shifts(last, out);
+        if (earlier.size > 0)
+            buffer_printf(out, ",\"earlier\":%.*s", SLICE_ARGS(earlier));
+        buffer_putc(out, '}');
+    }
+    redact_written_record(first, out, start);
 }
 
 void write_header(const struct repair *repair, struct buffer *out)
 {
     static const char *const written_apart[] = {"tracefix", "distributedInfo", "traceEvents", NULL};
     const struct document *document = &repair->notes->reading.document;
-    struct slice earlier = document_get(document, "tracefix");
     struct names changed_keys = {0};
     buffer_putc(out, '{');
-    size_t start = out->size;
-    if (earlier.size > 0 && !changes_anything(repair))
-        buffer_printf(out, "\"tracefix\":%.*s", SLICE_ARGS(earlier));
-    else
-        write_record(repair, earlier, out);
-    redact_written_record(repair, out, start);
+    write_record(repair, out);
     write_distributed_info(repair, out);
 
     VECTOR_EACH (const struct member, member, &document->members) {
@@ -126,7 +150,7 @@ void write_header(const struct repair *repair, struct buffer *out)
             (repair->plan->shift != 0 && slice_is(key, "baseTimeNanoseconds")))
             continue;
         buffer_putc(out, ',');
-        start = out->size;
+        size_t start = out->size;
         if (is_refused(repair, key, member_value(document, member)))
             buffer_printf(out, "\"original %.*s\"", SLICE_ARGS(key));
         else

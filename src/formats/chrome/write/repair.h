@@ -18,6 +18,8 @@ struct repair {
     struct source *source;
     const struct parse_cache *cache;
     unsigned threads;
+    /* If the source is the output of another repair, that one (follow_up.h); else NULL. */
+    const struct repair *before;
 
     /* For --redact. They start zeroed; free the identities when done. */
     struct identities identities;

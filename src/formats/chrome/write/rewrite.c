@@ -6,6 +6,7 @@
 struct writer {
     struct sink *sinks;
     bool has_events[MAX_PARTS];
+    struct omissions omissions;
 };
 
 /* Deals the batch's events out to their windows. */
@@ -71,6 +72,7 @@ static bool write_first_events(struct writer *writer, size_t window, struct piec
 static bool write_shares(const struct pass *pass, struct edited *edited, struct error *error)
 {
     struct writer *writer = pass->context;
+    omissions_add(&writer->omissions, edited);
     for (size_t i = 0; i < edited->shares.count; i++) {
         struct piece *share = &edited->shares.items[i];
         size_t window = edited->first_window + i;
@@ -104,16 +106,17 @@ static bool add_events(const struct repair *repair, struct writer *writer, size_
     return true;
 }
 
-bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks)
+static bool write_traces(struct repair *repair, const struct selection *selection,
+                         struct writer *writer)
 {
-    struct writer writer = {.sinks = sinks};
-    struct pass pass = {repair, selection, &writer, deflate_shares, write_shares};
+    struct sink *sinks = writer->sinks;
+    struct pass pass = {repair, selection, writer, deflate_shares, write_shares};
     struct piece piece = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
         write_header(repair, &piece.text);
         ok = sink_write(&sinks[i], &piece, repair->error) &&
-             add_events(repair, &writer, i, selection->windows.items[i].host, &piece);
+             add_events(repair, writer, i, selection->windows.items[i].host, &piece);
     }
     ok = ok && pass_run(&pass);
     for (size_t i = 0; ok && i < selection->windows.count; i++) {
@@ -121,6 +124,21 @@ bool rewrite_run(struct repair *repair, const struct selection *selection, struc
         ok = sink_write(&sinks[i], &piece, repair->error);
     }
     piece_free(&piece);
+    return ok;
+}
+
+bool rewrite_run(struct repair *repair, const struct selection *selection, struct sink *sinks)
+{
+    return write_traces(repair, selection, &(struct writer){.sinks = sinks});
+}
+
+bool rewrite_relay(struct repair *repair, const struct selection *selection, struct relay *relay,
+                   struct omissions *omissions)
+{
+    struct writer writer = {.sinks = &(struct sink){.relay = relay}};
+    assert(selection->windows.count == 1);
+    bool ok = write_traces(repair, selection, &writer);
+    *omissions = writer.omissions;
     return ok;
 }
 

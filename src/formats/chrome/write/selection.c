@@ -104,33 +104,19 @@ static size_t count_until(const struct selection *selection, enum edge edge, int
     return at;
 }
 
-/* The GPU work that an event is, or is about: a flow's end, or an annotation over kernels. */
-static const struct span *work_of(const struct trace *trace, const struct event *event,
-                                  const struct event_info *info, const struct span *span)
+/* The GPU work that an event is about: a flow's end, or an annotation over kernels. */
+static const struct span *work_under(const struct trace *trace, const struct track *track,
+                                     struct range time)
 {
-    if (span && span->kind != KIND_GPU_ANNOTATION)
-        return span_is(span, DEVICE_KINDS) ? span : NULL;
-    uint32_t number = tracks_find(&trace->tracks, track_key_of(event));
-    const struct track *track = number == NONE ? NULL : trace_track(trace, number);
-    if (!track || !(track->kinds & DEVICE_KINDS))
+    if (!(track->kinds & DEVICE_KINDS))
         return NULL;
-    size_t first = track_count_until(trace, track, info->start - 1);
+    size_t first = track_count_until(trace, track, time.start - 1);
     for (size_t i = first; i < MIN(track->count, first + LOOK_AHEAD); i++) {
         const struct span *work = track_span(trace, track, i);
-        if (span_is(work, DEVICE_KINDS) && work->start <= (span ? span->end : info->start))
+        if (span_is(work, DEVICE_KINDS) && work->start <= time.end)
             return work;
     }
     return NULL;
-}
-
-/* When an event that is no span happens, by the host's clock. */
-static int64_t time_of(const struct repair_plan *plan, const struct event *event,
-                       const struct event_info *info)
-{
-    uint32_t track =
-        plan->has_clock_shifts ? tracks_find(&plan->trace->tracks, track_key_of(event)) : NONE;
-    return info->start +
-           (track == NONE ? 0 : plan->tracks.items[track].clock_shift - plan->host_shift);
 }
 
 static struct window_run windows_at(const struct selection *selection, int64_t time)
@@ -139,15 +125,20 @@ static struct window_run windows_at(const struct selection *selection, int64_t t
                                count_until(selection, START, time)};
 }
 
-/* `anchor` is when the span starts, or was launched. */
 static struct window_run place_span(const struct selection *selection,
-                                    const struct repair_plan *plan, const struct span *span,
-                                    int64_t anchor)
+                                    const struct repair_plan *plan, const struct span *span)
 {
-    struct window_run run = windows_at(selection, anchor);
+    const struct trace *trace = plan->trace;
+    const struct span *work =
+        span->kind == KIND_GPU_ANNOTATION
+            ? work_under(trace, trace_track(trace, span->track), span_time(span))
+        : span_is(span, DEVICE_KINDS) ? span
+                                      : NULL;
+    const struct span *launch = work ? launch_of(trace, work) : NULL;
+    struct range time = plan_time(plan, span);
+    struct window_run run = windows_at(selection, launch ? launch->start : time.start);
     if (span_is(span, KIND_BIT(KIND_STEP) | KIND_BIT(KIND_GPU_ANNOTATION)))
         return run;
-    struct range time = plan_time(plan, span);
     /* Work that starts before all windows runs in the tail of none, however late its launch. */
     if (count_until(selection, START, time.start) > 0)
         run.first = MIN(run.first, count_until(selection, TAIL, time.start));
@@ -156,30 +147,64 @@ static struct window_run place_span(const struct selection *selection,
     return run;
 }
 
-struct window_run selection_place(const struct selection *selection, const struct repair *repair,
+/* An event that is no span. */
+static struct window_run place_moment(const struct selection *selection,
+                                      const struct repair_plan *plan, struct instant moment)
+{
+    const struct trace *trace = plan->trace;
+    if (moment.track == NONE)
+        return windows_at(selection, moment.time);
+    const struct span *work = work_under(trace, trace_track(trace, moment.track),
+                                         (struct range){moment.time, moment.time});
+    const struct span *launch = work ? launch_of(trace, work) : NULL;
+    int64_t shift = plan->tracks.items[moment.track].clock_shift - plan->host_shift;
+    return windows_at(selection, launch ? launch->start : moment.time + shift);
+}
+
+/* An event whose phase is X, B or E. An E event goes wherever its B event goes. */
+static struct window_run place_edge(const struct selection *selection,
+                                    const struct repair_plan *plan, const struct span *span)
+{
+    if (span->kind == KIND_RECORDING)
+        return (struct window_run){0, selection->windows.count};
+    if (span->kind == KIND_END && span->begin != NONE)
+        span = &plan->trace->spans.items[span->begin];
+    /* An allocation that was written as a span will be an instant, and reach into no later step. */
+    bool is_moment =
+        span->kind == KIND_END || (span->kind == KIND_MEMORY && plan->fixing[RULE_MEMORY_SPANS]);
+    return is_moment ? place_moment(selection, plan, (struct instant){span->start, span->track})
+                     : place_span(selection, plan, span);
+}
+
+struct window_run selection_place(const struct selection *selection, const struct repair_plan *plan,
                                   const struct event *event, const struct event_info *info,
                                   const struct span *span)
 {
-    const struct trace *trace = repair->trace;
-    if (!info->timed || info->kind == KIND_RECORDING || info_has(info, FLAG_WINDOW))
+    if (!info->timed || info_has(info, FLAG_WINDOW))
         return (struct window_run){0, selection->windows.count};
+    if (span)
+        return place_edge(selection, plan, span);
+    uint32_t track = tracks_find(&plan->trace->tracks, track_key_of(event));
+    return place_moment(selection, plan, (struct instant){info->start, track});
+}
 
-    /* An E event goes wherever its B event goes. */
-    if (span && span->kind == KIND_END)
-        span = span->begin == NONE ? NULL : &trace->spans.items[span->begin];
-    const struct span *work = work_of(trace, event, info, span);
-    const struct span *launch = work ? launch_of(trace, work) : NULL;
-    if (!span)
-        return windows_at(selection, launch ? launch->start : time_of(repair->plan, event, info));
-    int64_t anchor = launch ? launch->start : plan_time(repair->plan, span).start;
-    return place_span(selection, repair->plan, span, anchor);
+static bool is_empty(struct window_run run)
+{
+    return run.first >= run.end;
+}
+
+uint64_t selection_count_outside(const struct selection *selection, const struct repair *repair)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < repair->trace->spans_in_file; i++)
+        count += is_empty(place_edge(selection, repair->plan, &repair->trace->spans.items[i]));
+    VECTOR_EACH (const struct instant, moment, &repair->notes->moments)
+        count += is_empty(place_moment(selection, repair->plan, *moment));
+    return count;
 }
 
 bool selection_holds(const struct selection *selection, const struct repair_plan *plan,
                      const struct span *span)
 {
-    const struct span *launch = span_is(span, DEVICE_KINDS) ? launch_of(plan->trace, span) : NULL;
-    struct window_run run =
-        place_span(selection, plan, span, launch ? launch->start : plan_time(plan, span).start);
-    return run.first < run.end;
+    return !is_empty(place_span(selection, plan, span));
 }

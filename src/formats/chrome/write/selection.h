@@ -41,9 +41,12 @@ void selection_join(struct selection *selection, struct window_run run, size_t s
  * those whose GPU work is still running when it starts, since it counts towards their last step.
  * Times are those that the repair leaves.
  */
-struct window_run selection_place(const struct selection *selection, const struct repair *repair,
+struct window_run selection_place(const struct selection *selection, const struct repair_plan *plan,
                                   const struct event *event, const struct event_info *info,
                                   const struct span *span);
+
+/* How many events belong to no window. The notes must have their `moments`. */
+uint64_t selection_count_outside(const struct selection *selection, const struct repair *repair);
 
 /* Whether a span belongs to any window. */
 bool selection_holds(const struct selection *selection, const struct repair_plan *plan,
