@@ -55,6 +55,14 @@ export function withoutLead(section, lead) {
 }
 
 /**
+ * The name of a cause's prediction is only a key, such as "launches".
+ * @param {Row} row
+ */
+function wordsOfChange({ kind, name }) {
+  return kind === "question" ? name : `Less time for ${name}`;
+}
+
+/**
  * @param {TableBlock} table
  * @returns {Row[]}
  */
@@ -67,7 +75,7 @@ export function rowsOfBlock({ key, columns, rows }) {
     .filter(({ saving, kind }) => saving !== 0 || kind === "question")
     .map((row) => ({
       ...row,
-      name: WORDS_FOR_CHANGES[String(row.kind)] || row.name,
+      name: WORDS_FOR_CHANGES[String(row.kind)] || wordsOfChange(row),
       kind: "",
     }));
 }

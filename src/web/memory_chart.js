@@ -36,6 +36,30 @@ function sumOfBytes(numbers) {
   return numbers.reduce((sum, bytes) => sum + bytes, 0);
 }
 
+/**
+ * What is live in a column, the largest first. Stacks that end in one line and hold the same part
+ * would read alike, so they are one entry.
+ * @param {MemoryPicture} picture
+ * @param {number} column
+ */
+export function linesOfMemory({ columns, holders, texts }, column) {
+  /** @typedef {{size: number, text: string}} Stack */
+  /** @type {Map<string, {site: string, part: number, bytes: number, blocks: number, stacks: Stack[]}>} */
+  const lines = new Map();
+  const { live } = columns[column];
+  for (let i = 0; i < live.length; i += 3) {
+    const { site, part, frames } = holders[live[i]];
+    const key = `${part} ${texts[site]}`;
+    const line = lines.get(key) || { site: texts[site], part, bytes: 0, blocks: 0, stacks: [] };
+    const text = frames.map((frame) => texts[frame]).join("\n") || "No stack was recorded.";
+    line.bytes += live[i + 1];
+    line.blocks += frames.length > 0 ? live[i + 2] : 0;
+    line.stacks.push({ size: live[i + 1], text });
+    lines.set(key, line);
+  }
+  return [...lines.values()].sort((a, b) => b.bytes - a.bytes);
+}
+
 class MemoryChart {
   /** @param {MemoryPicture} picture */
   constructor(picture) {
@@ -148,37 +172,35 @@ class MemoryChart {
 
   /** @param {number} column */
   choose(column) {
-    const { columns, holders, texts } = this.picture;
+    const { columns } = this.picture;
     this.chosen = clamp(column, 0, columns.length - 1);
     const x = String(CHART.left + (this.chosen + 0.5) * this.pitch);
     this.cursor.setAttribute("x1", x);
     this.cursor.setAttribute("x2", x);
-    const { live, phase } = columns[this.chosen];
+    const { phase } = columns[this.chosen];
     let rest = this.totals[this.chosen];
     const when = `${this.nameOf(this.chosen)}${phase === "other" ? "" : ` (${phase})`}${this.chosen === this.peak ? ", the peak" : ""}`;
     this.svg.setAttribute("aria-valuetext", when);
     this.live.replaceChildren(element("p", "strong", `${formatSize(rest)} is live at ${when}`));
-    for (let i = 0; i < live.length; i += 3) {
-      const { site, part, frames } = holders[live[i]];
+    for (const { site, part, bytes, blocks, stacks } of linesOfMemory(this.picture, this.chosen)) {
       const figures = element(
         "span",
         "figure",
-        ` ${MEMORY_PARTS[part]}${frames.length > 0 ? `, ${formatCount(live[i + 2], "block")}` : ""}`,
+        ` ${MEMORY_PARTS[part]}${blocks > 0 ? `, ${formatCount(blocks, "block")}` : ""}`,
       );
       const line = element(
         "summary",
         "",
         memorySwatch(memoryColor(part, MEMORY_PARTS.length)),
-        element("b", "", formatSize(live[i + 1])),
-        ` ${texts[site]}`,
+        element("b", "", formatSize(bytes)),
+        ` ${site}`,
         figures,
       );
-      const stack =
-        frames.length > 0
-          ? frames.map((frame) => texts[frame]).join("\n")
-          : "No stack was recorded.";
-      this.live.append(element("details", "", line, element("pre", "", stack)));
-      rest -= live[i + 1];
+      const texts = stacks.map(({ size, text }) =>
+        element("pre", "", stacks.length > 1 ? `${formatSize(size)}:\n${text}` : text),
+      );
+      this.live.append(element("details", "", line, ...texts));
+      rest -= bytes;
     }
     if (rest > 0)
       this.live.append(element("p", "soft", `Smaller stacks hold the other ${formatSize(rest)}.`));
