@@ -75,7 +75,8 @@ static bool add_column(struct comparison *comparison, const struct measured *mea
         smallest = MIN(smallest, all);
         comparison->has_rows[which][side] = true;
     }
-    comparison->unknown_below[which][side] += table->is_cut && table_rows(table) > 0 ? smallest : 0;
+    /* A table that was not saved at all may have had rows of any size. */
+    comparison->unknown_below[which][side] += table->is_cut ? smallest : 0;
     return true;
 }
 
