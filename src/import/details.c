@@ -423,18 +423,13 @@ static bool join_traces(struct join *join, size_t *chosen)
     return builder_sort_spans(&join->builder);
 }
 
-static const marker_list *markers_of(const struct trace *trace)
-{
-    return trace->steps.count > 0 ? &trace->steps : &trace->iterations;
-}
-
 bool trace_add_details(struct trace *light, const struct trace *detailed, struct error *error)
 {
     struct join join = {
         .builder = {.trace = light, .options = {.threads = 1, .with_names = true}, .error = error},
         .traces = {light, detailed},
-        .steps = {markers_of(light), markers_of(detailed)},
-        .detailed_steps = MIN(markers_of(detailed)->count, MOST_DETAILED_STEPS),
+        .steps = {host_markers(light), host_markers(detailed)},
+        .detailed_steps = MIN(host_markers(detailed)->count, MOST_DETAILED_STEPS),
     };
     if (join.steps[LIGHT]->count == 0 || join.detailed_steps == 0)
         return true;

@@ -21,9 +21,7 @@ const char no_whole_step[] = "no whole step was recorded";
 
 bool lacks_whole_step(const struct trace *trace)
 {
-    /* The first are PyTorch's markers, and the others JAX's. */
-    size_t steps = trace->steps.count > 0 ? trace->steps.count : trace->iterations.count;
-    return steps == 1 && recording_field(trace, "kind").size > 0 &&
+    return host_markers(trace)->count == 1 && recording_field(trace, "kind").size > 0 &&
            recording_field(trace, "whole").size == 0;
 }
 

@@ -281,6 +281,12 @@ static inline const struct span *track_span(const struct trace *trace, const str
     return &trace->spans.items[trace->order[track->first + i]];
 }
 
+/* What marks the host's steps: the profiler's own markers, or else the program's iterations. */
+static inline const marker_list *host_markers(const struct trace *trace)
+{
+    return trace->steps.count > 0 ? &trace->steps : &trace->iterations;
+}
+
 static inline const struct span *marker_span(const struct trace *trace, const struct marker *marker)
 {
     return &trace->spans.items[marker->span];

@@ -225,9 +225,8 @@ static bool add_steps(const struct process *process, size_t limit)
 
 static bool has_numbered_steps(const struct trace *trace)
 {
-    const marker_list *markers = trace->device_steps.count > 0 ? &trace->device_steps
-                                 : trace->steps.count > 0      ? &trace->steps
-                                                               : &trace->iterations;
+    const marker_list *markers =
+        trace->device_steps.count > 0 ? &trace->device_steps : host_markers(trace);
     return markers->count > 0 && markers->items[0].number >= 0 && !trace->inferred_from;
 }
 
