@@ -31,6 +31,23 @@ void measured_free(struct measured *measured)
     free(measured->leads.items);
 }
 
+const char *remark_of_kind(const struct measured *measured, const char *kind)
+{
+    const struct table *remarks = &measured->tables[TABLE_REMARKS];
+    for (size_t row = 0; row < table_rows(remarks); row++)
+        if (strcmp(table_text(remarks, row, "kind"), kind) == 0)
+            return table_text(remarks, row, "description");
+    return NULL;
+}
+
+const char *why_steps_are_partial(const struct measured *measured)
+{
+    return remark_of_kind(measured, "left-out")
+               ? "the inferred steps leave out much of the work; choose a range with `summary --in "
+                 "NAME`, or all with --ignore inferred-steps"
+               : NULL;
+}
+
 struct step_sums *sums_of_step(const struct measurement *measurement, const struct scope *scope,
                                size_t position)
 {

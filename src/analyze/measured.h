@@ -75,6 +75,12 @@ static inline bool has_tables(const struct measured *measured)
     return measured->steps > 0 || has_only_memory(measured);
 }
 
+/* The sentence of the first remark of a kind, such as "trend"; or NULL. */
+const char *remark_of_kind(const struct measured *measured, const char *kind);
+
+/* Why no gate may pass on the strength of the steps, though their figures are sound; or NULL. */
+const char *why_steps_are_partial(const struct measured *measured);
+
 struct measure_options {
     size_t rows; /* of a table that ranks names */
     unsigned threads;

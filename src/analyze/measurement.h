@@ -42,8 +42,10 @@ struct measurement {
     float *shares_of_peak;
     VECTOR(struct step_sums) steps;
     /* Both are normalized. In a recording of one step, start-up is its first calls. */
-    range_list start_up;         /* the time that the measured step leaves out */
-    range_list occasional;       /* the whole of each step that holds occasional work */
+    range_list start_up;                    /* the time that the measured step leaves out */
+    range_list occasional;                  /* the whole of each step that holds occasional work */
+    struct slow_step slow[MOST_SLOW_STEPS]; /* the slowest first */
+    size_t slow_count;
     struct map steps_by_number;  /* only where there are several scopes */
     struct diagnosis *diagnosis; /* what attribute_time() leaves for measure_causes() */
 };

@@ -19,6 +19,8 @@ static const char *const measured[] = {
     "kernel",
     /* It shows whether the kernel of a graph ran on the same sizes as an eager one. */
     "grid",
+    /* It shows that a range is a library's. */
+    NVTX_DOMAIN,
     /* Cuspy says only here what a copy is. */
     "copy kind", "src kind", "dst kind",
     /* Of XLA's operations. */

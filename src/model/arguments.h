@@ -11,6 +11,9 @@
 #define MAX_ARGUMENT_SETS (1U << 20)
 #define MAX_ARGUMENTS_SIZE (128 * MIB)
 
+/* The key of a range's domain. Programs use the default one, whose ranges lack this argument. */
+#define NVTX_DOMAIN "NVTX domain"
+
 /* Which arguments a command asks for. */
 enum argument_choice {
     ARGUMENTS_NONE,

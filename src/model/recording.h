@@ -1,6 +1,6 @@
 /*
  * What `tracefix record` says of a trace. It leaves one event in it, before the first step, with a
- * name such as "tracefix record; kind light; id 17; unprofiled 2100 2050; versions PyTorch 2.9.0".
+ * name such as "tracefix record; kind light; id 17; unprofiled 2100 2050; cpus 8; versions ...".
  */
 #ifndef MODEL_RECORDING_H
 #define MODEL_RECORDING_H

@@ -22,7 +22,7 @@ static void add_prediction(struct page *page, const struct table *prediction)
 static void add_explanation(struct page *page, const struct table *rows)
 {
     const struct tracefix_report *report = page->report;
-    size_t room = report->top > 0 ? report->top : page->draw_file ? SIZE_MAX : rows->type->brief;
+    size_t room = report->top > 0 ? report->top : page->lists_all ? SIZE_MAX : rows->type->brief;
     double least = report->top > 0 ? 0 : NOTABLE * report->comparison.baseline[METRIC_STEP];
     struct table shown = {rows->type};
     size_t row = 0;

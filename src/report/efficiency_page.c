@@ -30,7 +30,7 @@ void page_add_flops(struct page *page, const struct measured *measured, bool is_
     struct buffer text = {0};
     /* A page gives it unasked, and a rate that rests on a small part of the work would mislead. */
     if (table_number(flops, 0, "rate") > 0 &&
-        (!page->draw_file || table_number(flops, 0, "coverage") >= 0.5))
+        (!page->lists_all || table_number(flops, 0, "coverage") >= 0.5))
         describe_rate(flops, &text);
     if (!has_share)
         buffer_printf(&text, "%sNo share of the peak: %s.", text.size > 0 ? " " : "",

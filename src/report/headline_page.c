@@ -8,6 +8,11 @@
 #define NOTABLE 0.02
 #define LARGE_SHARE 0.1
 #define MOST_KINDS_NAMED 3
+/* A step within this factor of the mean is like it. A gap of the second parts short from long. */
+#define NEAR 1.25
+#define APART 1.5
+/* Steps differ widely only if the longest takes this many times the shortest. */
+#define WIDELY 2
 
 /* Appends " on NVIDIA H100", or " on 8 x NVIDIA H100". */
 static void name_devices(const struct table *devices, struct buffer *text)
@@ -137,6 +142,62 @@ static void say_start_up(const struct measured *measured, size_t count, struct b
                       time.text);
 }
 
+static bool names_kinds(const struct measured *measured)
+{
+    size_t kinds = table_rows(&measured->tables[TABLE_STEPS]);
+    return measured->further_token > 0 || (kinds > 1 && kinds <= MOST_KINDS_NAMED);
+}
+
+/* Appends "20 take 6.51 ms to 7.44 ms" for some lengths, which are in order. */
+static void say_lengths(const double *lengths, size_t count, struct buffer *text)
+{
+    struct short_string least = format_time(lengths[0]);
+    struct short_string most = format_time(lengths[count - 1]);
+    buffer_printf(text, "%s take%s %s", format_number(count).text, count == 1 ? "s" : "",
+                  least.text);
+    if (strcmp(least.text, most.text) != 0)
+        buffer_printf(text, " to %s", most.text);
+}
+
+/*
+ * Appends how long the steady steps are, if most are far from their mean. Where they fall into
+ * short and long ones, as a server's decodes and prefills do, it gives the two groups.
+ */
+static void say_spread(const struct measured *measured, struct buffer *text)
+{
+    const struct table *steps = &measured->tables[TABLE_EACH_STEP];
+    VECTOR(double) lengths = {0};
+    double sum = 0;
+    for (size_t row = 0; row < table_rows(steps); row++) {
+        double length = step_metric(measured, row, METRIC_STEP);
+        if (strcmp(table_text(steps, row, "role"), step_role_names[STEP_STEADY]) == 0 &&
+            length > 0) {
+            text->failed |= !VECTOR_PUSH(&lengths, length);
+            sum += length;
+        }
+    }
+    VECTOR_SORT(&lengths, compare_doubles);
+    double mean = sum / (double)MAX(lengths.count, 1);
+    size_t near = 0;
+    size_t first_long = 0;
+    double widest_gap = APART;
+    for (size_t i = 0; i < lengths.count; i++) {
+        near += MAX(lengths.items[i], mean) <= NEAR * MIN(lengths.items[i], mean);
+        double gap = i > 0 ? lengths.items[i] / lengths.items[i - 1] : 0;
+        first_long = gap > widest_gap ? i : first_long;
+        widest_gap = MAX(widest_gap, gap);
+    }
+    if (lengths.count > 1 && 2 * near <= lengths.count &&
+        VECTOR_LAST(&lengths) >= WIDELY * lengths.items[0]) {
+        if (first_long > 0) {
+            say_lengths(lengths.items, first_long, text);
+            buffer_puts(text, ", and ");
+        }
+        say_lengths(lengths.items + first_long, lengths.count - first_long, text);
+    }
+    free(lengths.items);
+}
+
 /* A mean over steps that differ describes none of them, so this says what it is made of. */
 static void say_parts_of_mean(const struct measured *measured, const struct roles *roles,
                               size_t files, struct buffer *text)
@@ -149,7 +210,7 @@ static void say_parts_of_mean(const struct measured *measured, const struct role
                           format_time(measured->first_token).text);
         buffer_printf(text, " Each further one takes %s: %.*f tokens a second for each sequence.",
                       format_time(measured->further_token).text, rate < 9.95, rate);
-    } else if (table_rows(kinds) > 1 && table_rows(kinds) <= MOST_KINDS_NAMED) {
+    } else if (names_kinds(measured)) {
         for (size_t row = 0; row < table_rows(kinds); row++)
             buffer_printf(text, "%s %.0f %s of %s",
                           row == 0                      ? " The steps are"
@@ -193,16 +254,6 @@ static void say_unprofiled_step(const struct measured *measured, struct buffer *
                   format_time(table_number(recording, 0, "unprofiled_high")).text);
 }
 
-/* The sentence on steps that grow or shrink, or NULL. */
-static const char *trend_of(const struct measured *measured)
-{
-    const struct table *remarks = &measured->tables[TABLE_REMARKS];
-    for (size_t row = 0; row < table_rows(remarks); row++)
-        if (strcmp(table_text(remarks, row, "kind"), "trend") == 0)
-            return table_text(remarks, row, "description");
-    return NULL;
-}
-
 static void say_no_whole_step(struct page *page, const struct measured *measured, double piece)
 {
     struct buffer text = {0};
@@ -216,6 +267,18 @@ static void say_no_whole_step(struct page *page, const struct measured *measured
     buffer_free(&text);
 }
 
+/* The subject of the first sentence. `inside` is the value of --in, or NULL. */
+static const char *what_is_timed(const struct measured *measured, const char *inside)
+{
+    const struct table *kinds = &measured->tables[TABLE_STEPS];
+    if (inside && read_stretch(slice_of(inside), &(struct range){0}))
+        return "That stretch";
+    /* A kind of step, such as decode, keeps those steps whole. Any other name keeps a part. */
+    if (inside && (table_rows(kinds) == 0 || strcmp(inside, table_text(kinds, 0, "name")) != 0))
+        return measured->steps > 1 ? "In a step, that" : "That";
+    return !measured->has_markers ? "The recording" : measured->steps == 1 ? "The step" : "A step";
+}
+
 static void add_headline(struct page *page, const struct measured *measured, double step,
                          double share, size_t files)
 {
@@ -224,33 +287,40 @@ static void add_headline(struct page *page, const struct measured *measured, dou
         return;
     }
     struct roles roles = count_roles(measured);
-    const char *trend = trend_of(measured);
-    bool is_mixed = trend || roles.counts[STEP_OCCASIONAL] > 0 ||
+    const char *trend = remark_of_kind(measured, "trend");
+    const char *left_out = remark_of_kind(measured, "left-out");
+    struct buffer spread = {0};
+    /* A trend, or the kinds of step, say better how they differ. */
+    if (!trend && !names_kinds(measured))
+        say_spread(measured, &spread);
+    bool is_mixed = trend || spread.size > 0 || roles.counts[STEP_OCCASIONAL] > 0 ||
                     table_rows(&measured->tables[TABLE_STEPS]) > 1;
     struct buffer text = {0};
-    bool is_stretch =
-        page->report->inside && read_stretch(slice_of(page->report->inside), &(struct range){0});
     if (page->report->inside)
         buffer_printf(&text, "Only what lies in %s is measured. ", page->report->inside);
-    buffer_printf(&text, "%s takes %s%s",
-                  is_stretch               ? "That stretch"
-                  : !measured->has_markers ? "The recording"
-                  : measured->steps == 1   ? "The step"
-                                           : "A step",
+    buffer_printf(&text, "%s takes %s%s", what_is_timed(measured, page->report->inside),
                   format_time(step).text, is_mixed ? " on average" : "");
     say_how_busy(measured, share, files, &text);
     if (trend)
         buffer_printf(&text, " %s", trend);
     say_start_up(measured, roles.counts[STEP_START_UP], &text);
     say_parts_of_mean(measured, &roles, files, &text);
+    if (spread.size > 0)
+        buffer_printf(&text, " The %ssteps differ widely: %s.",
+                      roles.counts[STEP_STEADY] < measured->steps ? "steady " : "",
+                      buffer_text(&spread));
+    text.failed |= spread.failed;
+    buffer_free(&spread);
     if (!page->report->inside)
         say_unprofiled_step(measured, &text);
+    if (left_out)
+        buffer_printf(&text, " %s", left_out);
     page_add_text(page, TONE_STRONG, &text);
 
     double between = time_between_markers(measured);
     if (measured->unmarked_recording > 0)
-        buffer_puts(&text, "No steps are marked, so they are inferred from what repeats; "
-                           "--no-infer-steps turns that off.");
+        buffer_printf(&text, "No steps are marked, so they are inferred from what repeats%s.",
+                      left_out ? "" : "; --ignore inferred-steps turns that off");
     else if (!measured->has_markers && table_rows(&measured->tables[TABLE_THREADS]) == 0)
         buffer_puts(
             &text,

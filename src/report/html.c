@@ -26,19 +26,6 @@ static void add_heading(struct page *page, const char *text)
     html_text(page->out, "<h2>@</h2>\n", text);
 }
 
-/* The scripts draw, but a page that has these two lists every row. */
-static void draw_file(struct page *page, const struct file_report *file)
-{
-    (void)page;
-    (void)file;
-}
-
-static void draw_run(struct page *page, const struct run *run)
-{
-    (void)page;
-    (void)run;
-}
-
 static void add_paragraph(struct page *page, enum tone tone, const char *text)
 {
     static const char *const classes[] = {[TONE_PLAIN] = "plain",
@@ -209,8 +196,7 @@ void html_write_page(const struct tracefix_report *report, const struct served *
                         .heading = add_heading,
                         .paragraph = add_paragraph,
                         .table = add_table,
-                        .draw_file = draw_file,
-                        .draw_run = draw_run};
+                        .lists_all = true};
     add_head(served, out);
     buffer_puts(out, "<body>\n<main id=\"report\" class=\"document\">\n");
     if (served)

@@ -175,7 +175,8 @@ static struct page begin_blocks(struct blocks *blocks, const char *key,
                          .table = add_table,
                          .draw_file = draw_file,
                          .draw_run = draw_run,
-                         .item = add_item};
+                         .item = add_item,
+                         .lists_all = true};
 }
 
 void html_write_blocks(struct writer *writer, const char *key, const struct tracefix_report *report,
@@ -206,6 +207,7 @@ void html_write_lead(struct writer *writer, const char *key, const struct tracef
     struct blocks blocks = {.writer = writer};
     struct page page = begin_blocks(&blocks, key, &plain);
     page.is_screen = true;
+    page.lists_all = false;
     page.draw_file = NULL;
     page.draw_run = end_lead;
     if (run)

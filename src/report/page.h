@@ -53,12 +53,13 @@ struct page {
     void (*paragraph)(struct page *page, enum tone tone, const char *text);
     /* The first `rows` of a table that has some. Its totals are shown for each of `steps`. */
     void (*table)(struct page *page, const struct table *table, size_t rows, double steps);
-    /* These are NULL in a format that cannot draw. One that can also lists every row. */
+    /* These are NULL in a format that cannot draw. */
     void (*draw_file)(struct page *page, const struct file_report *file);
     void (*draw_run)(struct page *page, const struct run *run);
     /* NULL in a format that writes an item as a paragraph. */
     void (*item)(struct page *page, const struct advice_item *item);
 
+    bool lists_all;          /* a reader can scroll, so it gets every table and every row */
     bool has_findings_above; /* so a failed allocation has been told already */
     bool is_screen;          /* the first screen: only what a newcomer needs, and only what fits */
     enum detail dropped;     /* the details before this one are left out */

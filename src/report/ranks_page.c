@@ -47,7 +47,12 @@ static void describe_stragglers(const struct rank_comparison *ranks, struct buff
     bool is_alone = ranks->stragglers.count == 1;
     struct short_string lead = format_time(ranks->lead / (ranks->steps > 0 ? ranks->steps : 1));
     name_stragglers(ranks, text);
-    if (isnan(ranks->bubble))
+    if (isnan(ranks->bubble) && ranks->steps == 1)
+        buffer_printf(text,
+                      " comes last: the others wait %s longer than it does. One step cannot show "
+                      "whether it always does.",
+                      lead.text);
+    else if (isnan(ranks->bubble))
         buffer_printf(text, " %s: the others wait %s longer than %s does in each step.",
                       is_alone ? "is the straggler" : "are stragglers", lead.text,
                       is_alone ? "it" : "the first");
@@ -72,6 +77,9 @@ static void add_verdict(struct page *page, const struct rank_comparison *ranks)
         describe_stragglers(ranks, &text);
     else if (!isnan(ranks->bubble))
         buffer_puts(&text, "No stage of the pipeline holds the others up in most steps.");
+    else if (ranks->steps == 1 && ranks->paired > 0 && predicts(ranks, "balance"))
+        buffer_puts(&text, "The ranks wait for each other; one step cannot show whether one is "
+                           "steadily the slow one.");
     else if (predicts(ranks, "balance"))
         buffer_puts(&text, "The ranks wait for each other, but none is steadily the slow one.");
     else if (ranks->imbalance >= NOTABLE && predicts(ranks, "occasional"))
@@ -116,7 +124,7 @@ static bool is_among_worst(const struct rank_comparison *ranks, size_t count, do
 static void add_ranks(struct page *page, const struct rank_comparison *ranks)
 {
     size_t all = table_rows(&ranks->ranks);
-    size_t room = page->draw_run ? MOST_RANK_ROWS : MAX(rows_to_show(page, &ranks->ranks), 2);
+    size_t room = page->lists_all ? MOST_RANK_ROWS : MAX(rows_to_show(page, &ranks->ranks), 2);
     size_t worst = MIN(ranks->stragglers.count, MIN(room / 2, MOST_NAMED_STRAGGLERS));
     size_t others = 0;
     struct table shown = {ranks->ranks.type};
@@ -143,7 +151,7 @@ void page_add_ranks(struct page *page, const struct rank_comparison *ranks)
         page->table(page, &ranks->meanwhile, rows_to_show(page, &ranks->meanwhile), 1);
     if (page_shows(page, DETAIL_OF_RANKS))
         add_ranks(page, ranks);
-    if (page->draw_run && !page->is_screen && ranks->stragglers.count > 0)
+    if (page->lists_all && ranks->stragglers.count > 0)
         page->paragraph(
             page, TONE_SOFT,
             "These are each rank's means. A straggler is held against the typical other "

@@ -15,7 +15,7 @@ static size_t rows_to_show(const struct page *page, const struct table *table)
 {
     if (!table->type || !table->type->title)
         return 0;
-    if (page->draw_file)
+    if (page->lists_all)
         return MIN(table_rows(table), MOST_ROWS);
     const struct tracefix_report *report = page->report;
     size_t rows = report->tables ? CHOSEN_ROWS : table->type->brief;
@@ -79,7 +79,7 @@ static bool is_worth_listing(const struct page *page, const struct measured *mea
         return measured->steps > 1;
     /* Without a peak, a rate says little. */
     if (id == TABLE_EFFICIENCY)
-        return page->draw_file || !isnan(table_number(table, 0, "least_time"));
+        return page->lists_all || !isnan(table_number(table, 0, "least_time"));
     /* A job on a device may also allocate a few scalars on the host. */
     return id != TABLE_MEMORY || table_rows(table) != 1 ||
            table_number(table, 0, "peak") > (double)KIB ||
@@ -125,7 +125,7 @@ static bool is_asked_for(const struct page *page, const struct measured *measure
     /* These are put into words, unless the format lists everything. */
     bool is_in_words = id == TABLE_PHASES || id == TABLE_WHAT_IF || id == TABLE_MEMORY_WHAT_IF;
     return rows_to_show(page, &measured->tables[id]) > 0 && is_worth_listing(page, measured, id) &&
-           (!is_in_words || page->draw_file);
+           (!is_in_words || page->lists_all);
 }
 
 static uint32_t choose_tables(const struct page *page, const struct measured *measured)
@@ -136,13 +136,14 @@ static uint32_t choose_tables(const struct page *page, const struct measured *me
     return chosen;
 }
 
-/* The headline has told a trend. The verdict goes before the advice, the rest after the causes. */
+/* The headline has told those on the steps. The verdict goes before the advice, the rest later. */
 static void add_remarks(struct page *page, const struct measured *measured, bool of_verdict)
 {
     const struct table *remarks = &measured->tables[TABLE_REMARKS];
     for (size_t row = 0; row < table_rows(remarks); row++)
         if ((strcmp(table_text(remarks, row, "kind"), "verdict") == 0) == of_verdict &&
-            strcmp(table_text(remarks, row, "kind"), "trend") != 0)
+            strcmp(table_text(remarks, row, "kind"), "trend") != 0 &&
+            strcmp(table_text(remarks, row, "kind"), "left-out") != 0)
             page->paragraph(page, of_verdict ? TONE_STRONG : TONE_PLAIN,
                             table_text(remarks, row, "description"));
 }
@@ -176,7 +177,7 @@ static bool is_in_verdict(const struct measured *measured, const char *advice)
 {
     const struct table *remarks = &measured->tables[TABLE_REMARKS];
     for (size_t row = 0; row < table_rows(remarks); row++)
-        if (strstr(table_text(remarks, row, "description"), advice))
+        if (strcmp(table_text(remarks, row, "advice"), advice) == 0)
             return true;
     return false;
 }
@@ -222,11 +223,11 @@ static void add_sentences(struct page *page, const struct file_report *file)
     add_remarks(page, &file->measured, false);
     if (table_rows(&file->measured.tables[TABLE_THREADS]) == 0)
         add_breakdown(page, file);
-    if (!page->draw_file)
+    if (!page->lists_all)
         add_phases(page, &file->measured);
     if (page->report->tables)
         add_viewer_difference(page, file);
-    page_add_flops(page, &file->measured, page->draw_file || page->report->tables);
+    page_add_flops(page, &file->measured, page->lists_all || page->report->tables);
     page_add_graph_matches(page, &file->measured);
     if (!memory_leads(&file->measured))
         page_add_memory(page, &file->measured);
@@ -380,7 +381,7 @@ static void add_figures_of_file(struct page *page, const struct file_report *fil
         if (page->draw_file)
             page->draw_file(page, file);
     }
-    if (is_default && page->draw_file)
+    if (is_default && page->lists_all)
         add_table(page, &file->overview.devices, 1);
 }
 

@@ -1,5 +1,6 @@
 /* Which functions and regions are the user's own, and so are theirs to change. */
 #include "analyze/causes/causes.h"
+#include "json/value.h"
 
 /* These stand between a region and the function that is decorated with it. */
 #define REGION_PLUMBING "contextlib.py*|torch/autograd/profiler.py*"
@@ -81,12 +82,28 @@ static const struct tree_node *opener_of(const struct structure *structure,
     return NULL;
 }
 
-bool is_users_to_change(const struct structure *structure, const struct tree_node *node)
+/*
+ * Whether a range of an outside profiler may be a library's, such as TensorRT's. Only its domain
+ * tells, and that is not known in a brief measurement, which reads no arguments.
+ */
+static bool may_be_in_librarys_domain(const struct measurement *measurement,
+                                      const struct tree_node *range)
 {
+    const struct trace *trace = measurement->trace;
+    const struct names *sets = &trace->arguments.sets;
+    return trace->profiler &&
+           (measurement->options.is_brief || range->argument_set == LEFT_OUT_ARGUMENT_SET ||
+            json_member(names_get(sets, range->argument_set), NVTX_DOMAIN).size > 0);
+}
+
+bool is_users_to_change(const struct measurement *measurement, const struct tree_node *node)
+{
+    const struct structure *structure = measurement->structure;
     if (node->kind != NODE_REGION)
         return is_users_frame(structure, node);
     const struct tree_node *opener = opener_of(structure, node);
     return is_named_by_user(structure, node) && !has_trait(structure, node->name, TRAIT_LIBRARY) &&
+           !may_be_in_librarys_domain(measurement, node) &&
            (!opener || is_users_frame(structure, opener));
 }
 

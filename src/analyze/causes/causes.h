@@ -14,7 +14,6 @@
 
 /* A cause with this share of the window is worth a row of its own, a prediction and advice. */
 #define LARGE_SHARE 0.05
-#define MOST_SLOW_STEPS 3
 
 enum cause_kind {
     CAUSE_KERNEL,
@@ -113,6 +112,7 @@ struct cause {
     double time;
     double steady, brief;                 /* as an attribution's */
     double inner;                         /* the part that was spread below its node */
+    double of_autograd;                   /* the part on the thread of the backward pass */
     double by_class[MOST_SLOW_STEPS + 1]; /* as an attribution's `slow` */
     struct place places[PLACE_SORT_COUNT];
     const struct attribution *largest;
@@ -125,11 +125,6 @@ static inline bool is_spread(const struct cause *cause)
 {
     return cause->inner > cause->time / 4 && cause->largest->time <= cause->time / 2;
 }
-
-struct slow_step {
-    size_t position; /* in the measurement's steps */
-    double median;
-};
 
 struct diagnosis {
     struct measurement *measurement;
@@ -194,11 +189,19 @@ double largest_loss_told(const struct what_if *what_if);
 /* Whether a cause is the computing that a model is made of, and so no loss. */
 bool is_models_work(const struct diagnosis *diagnosis, const struct cause *cause);
 
+/* The steady step that has most of a cause's time, and what it has more than the others' mean. */
+struct concentration {
+    const struct step *step; /* NULL if the cause is not mostly that excess */
+    double excess;
+};
+
+struct concentration concentration_of(const struct diagnosis *diagnosis, const struct cause *cause);
+
 /*
  * Lets a prediction compete for the top of the summary, by giving it a description of the loss and
- * its advice. It gets neither if it saves too little or removes the whole job. `steady` is the time
- * of all causes that it changes, of which `cause` is the largest; `topic` is their common name, or
- * NULL.
+ * its advice. It gets neither if it saves too little, removes the whole job, or rests on one step.
+ * `steady` is the time of all causes that it changes, of which `cause` is the largest; `topic` is
+ * their common name, or NULL.
  */
 struct lead {
     const struct cause *cause;
@@ -218,7 +221,7 @@ uint32_t named_node(const struct structure *structure, const struct attribution 
 bool is_named_by_user(const struct structure *structure, const struct tree_node *node);
 
 /* The same, where nothing suggests a library either. Only such a node is to be made cheaper. */
-bool is_users_to_change(const struct structure *structure, const struct tree_node *node);
+bool is_users_to_change(const struct measurement *measurement, const struct tree_node *node);
 
 /* The name of the innermost function of a library between a node and the user's line, or NONE. */
 uint32_t library_caller(const struct structure *structure, uint32_t node);

@@ -291,7 +291,7 @@ static fact_set facts_of_node(const struct evidence *evidence, const struct caus
     bool is_own = cause->inner > 0 || !(BIT(cause->key.kind) & HOST_WORK_CAUSES) ||
                   evidence->own_time[position] >= NEARLY_ALL * evidence->spans_time[position];
     return fact_if(is_own, FACT(OWN_TIME)) |
-           fact_if(is_users_to_change(structure, node) && !only_dispatches(measurement, number),
+           fact_if(is_users_to_change(measurement, node) && !only_dispatches(measurement, number),
                    FACT(USERS)) |
            fact_if(measurement->tree.nodes[number].device_total > 0, FACT(LAUNCHES));
 }

@@ -75,6 +75,36 @@ static bool gather_launch_bound(struct diagnosis *diagnosis)
     return true;
 }
 
+/* Whether an attribution is of the backward pass, on a thread that the loop only waits for. */
+static bool is_on_autograd_thread(const struct structure *structure,
+                                  const struct attribution *attribution)
+{
+    if (attribution->node == NONE || attribution->span == NONE ||
+        structure->nodes.items[attribution->node].phase != PHASE_BACKWARD)
+        return false;
+    const struct span *span = &structure->trace->spans.items[attribution->span];
+    span = span_is(span, DEVICE_KINDS) ? launch_of(structure->trace, span) : span;
+    return span && thread_of_track(&structure->threads, span->track) != structure->threads.loop;
+}
+
+/*
+ * The user's line that an attribution lies in. Autograd's work hangs under the line that calls
+ * backward(), but does not run there. It has a line only inside a function of the user's own, such
+ * as a hook.
+ */
+static uint32_t source_of(const struct structure *structure, const struct attribution *attribution,
+                          uint32_t source)
+{
+    if (source == NONE || !is_on_autograd_thread(structure, attribution))
+        return source;
+    for (uint32_t at = attribution->node;
+         at != NONE && structure->nodes.items[at].phase == PHASE_BACKWARD;
+         at = structure->nodes.items[at].parent)
+        if (structure->nodes.items[at].name == source)
+            return source;
+    return NONE;
+}
+
 static uint32_t name_in_place(const struct structure *structure,
                               const struct attribution *attribution, enum place_sort sort)
 {
@@ -83,7 +113,7 @@ static uint32_t name_in_place(const struct structure *structure,
                                    : structure->nodes.items[attribution->node].location;
     const uint32_t names[] = {location.operation, location.region, location.module,
                               location.source};
-    return names[sort];
+    return sort == PLACE_SOURCE ? source_of(structure, attribution, names[sort]) : names[sort];
 }
 
 /*
@@ -107,6 +137,7 @@ static void add_to_cause(const struct structure *structure, const struct attribu
     cause->holds_operators |= attribution->was_operator;
     cause->steady += attribution->steady;
     cause->brief += attribution->brief;
+    cause->of_autograd += is_on_autograd_thread(structure, attribution) ? attribution->time : 0;
     cause->inner += attribution->is_inner ? attribution->time : 0;
     cause->by_class[attribution->slow] += attribution->time;
     if (attribution->time > cause->largest->time)

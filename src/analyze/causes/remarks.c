@@ -6,11 +6,15 @@
 #define COST_OF_OPERATOR (0.5 * MICROSECOND)
 /* The overhead is worth a remark from this share of the window, unless a device hides it. */
 #define NOTABLE_OVERHEAD 0.1
+/* Inferred steps stand for the job if they leave out no more than this share of its kernels' time.
+ */
+#define MOST_LEFT_OUT 0.25
 
 static const struct column columns[] = {
     {"kind", NULL, UNIT_TEXT},
     {"time", NULL, UNIT_TIME},
     {"description", "Remark", UNIT_TEXT},
+    {"advice", NULL, UNIT_TEXT}, /* that of a cause, if the description quotes it */
 };
 const struct table_type remarks_table = {"remarks", NULL, COLUMNS(columns)};
 
@@ -18,7 +22,7 @@ static bool add_remark(const struct measurement *measurement, const char *kind, 
                        struct buffer *text)
 {
     TABLE_ADD(table_of(measurement, TABLE_REMARKS), TEXT(slice_of(kind)), NUMBER(time),
-              TEXT(buffer_slice(text)));
+              TEXT(buffer_slice(text)), TEXT(EMPTY_SLICE));
     bool ok = !text->failed;
     buffer_free(text);
     return ok;
@@ -82,8 +86,46 @@ static bool remark_on_capture(const struct measurement *measurement)
     return add_remark(measurement, "capture", NAN, &text);
 }
 
+/*
+ * Inferred steps are a guess at which work the user cares about. What lies around them may be a
+ * warm-up, or the other half of a benchmark, and nothing in the trace says which.
+ */
+static bool remark_on_work_left_out(const struct measurement *measurement)
+{
+    const struct trace *trace = measurement->trace;
+    /* With --in NAME, the user has said which work is meant. */
+    if (measurement->structure->steps->unmarked_recording == 0 || measurement->structure->selected)
+        return true;
+    struct range steps = {trace->loop.turns.items[0].start, VECTOR_LAST(&trace->loop.turns).end};
+    double all = 0;
+    double before = 0;
+    double after = 0;
+    VECTOR_EACH (const struct device_op, op, &trace->device_ops) {
+        const struct span *work = work_span(trace, op);
+        const struct span *launch = launch_of(trace, work);
+        /* A collective lasts as long as it waits, which at start-up is very long. */
+        if (!launch || work->kind != KIND_KERNEL || (work->flags & SPAN_VOID))
+            continue;
+        double time = (double)range_length(span_time(work));
+        all += time;
+        before += launch->start < steps.start ? time : 0;
+        after += launch->start >= steps.end ? time : 0;
+    }
+    if (before + after <= MOST_LEFT_OUT * all)
+        return true;
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "The inferred steps leave out %.0f%% of the kernels' time, which comes %s them. "
+                  "--in NAME measures a range of your choice, and --ignore inferred-steps all.",
+                  100 * (before + after) / all,
+                  MIN(before, after) > (before + after) / 10 ? "before and after"
+                  : before > after                           ? "before"
+                                                             : "after");
+    return add_remark(measurement, "left-out", NAN, &text);
+}
+
 bool measure_remarks(struct measurement *measurement)
 {
-    return remark_on_capture(measurement) && remark_on_graph_breaks(measurement) &&
-           remark_on_overhead(measurement);
+    return remark_on_work_left_out(measurement) && remark_on_capture(measurement) &&
+           remark_on_graph_breaks(measurement) && remark_on_overhead(measurement);
 }

@@ -1,6 +1,10 @@
 #include "analyze/causes/settings.h"
 
+#include <inttypes.h>
+
 #include "analyze/causes/training.h"
+#include "model/recording.h"
+#include "json/number.h"
 
 /* NVIDIA's tensor cores have bfloat16 from this compute capability on. */
 #define FIRST_WITH_BF16 8
@@ -38,6 +42,24 @@ static const char *find_setting(struct slice key, fact_set facts)
     return "";
 }
 
+/* More workers than CPUs only get in each other's way. Only `record` notes how many a job has. */
+static void write_first_workers(const struct diagnosis *diagnosis, const struct cause *cause,
+                                struct buffer *out)
+{
+    const int64_t on_any_machine = 2;
+    int64_t workers = workers_needed(diagnosis, cause);
+    int64_t cpus;
+    if (diagnosis->measurement->structure->steps->is_narrowed)
+        buffer_printf(out, "%" PRId64 " or more", workers);
+    else if (!number_read_whole(recording_field(diagnosis->measurement->trace, "cpus"), &cpus) ||
+             cpus < 1)
+        buffer_printf(out, "%" PRId64 "%s", workers,
+                      workers > on_any_machine ? " (at most one per free CPU)" : "");
+    else
+        buffer_printf(out, "%" PRId64 "%s", MIN(workers, cpus),
+                      workers > cpus ? " (it has CPUs for no more, so some wait will remain)" : "");
+}
+
 /* False if the key is none of those that the trace or the subject has a value for. */
 static bool write_value(const struct diagnosis *diagnosis, const struct subject *subject,
                         struct slice key, struct buffer *out)
@@ -65,6 +87,8 @@ static bool write_value(const struct diagnosis *diagnosis, const struct subject 
         buffer_add(out, optimizer_class(measurement->trace, subject->cause));
     else if (slice_is(key, "workers"))
         buffer_printf(out, "%d", workers_needed(diagnosis, subject->cause));
+    else if (slice_is(key, "first workers"))
+        write_first_workers(diagnosis, subject->cause, out);
     else
         return false;
     return true;

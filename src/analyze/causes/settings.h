@@ -26,6 +26,7 @@ struct subject {
  *   {ranges}, {skip start-up}, {see into graphs}  those of an outside profiler (FACT_FROM_OUTSIDE)
  *   {optimizer}         the class of the optimizer that the cause lies in
  *   {workers}           what workers_needed() says of the cause
+ *   {first workers}     the same for a loader that has none, held to the job's CPUs
  */
 void fill_in_advice(const struct evidence *evidence, const struct subject *subject,
                     const char *text, struct buffer *out);

@@ -65,6 +65,9 @@ fact_set facts_of_training(const struct structure *structure)
  */
 int workers_needed(const struct diagnosis *diagnosis, const struct cause *cause)
 {
+    /* Under --in the rest of the step is not measured, so this is the least that may do. */
+    if (diagnosis->measurement->structure->steps->is_narrowed)
+        return 2;
     double steady_time = 0;
     VECTOR_EACH (const struct cause, each, &diagnosis->causes)
         steady_time += each->steady;

@@ -20,6 +20,8 @@
 #define NEARLY_NOTHING 0.02
 /* Causes that share their advice go by the largest if that has this share of their time. */
 #define NEARLY_ALL 0.8
+/* Times have three digits, so a smaller share of the step is lost in their rounding. */
+#define VISIBLE_SHARE 0.005
 
 /* What XLA's programs and JAX's runtime do that is no computing. */
 #define XLA_CHORES JAX_TRANSFERS "|copy|pure_callback|io_callback|debug_callback|debug_print"
@@ -111,13 +113,65 @@ static bool count_calls(const struct diagnosis *diagnosis, const struct cause *c
     return true;
 }
 
+struct concentration concentration_of(const struct diagnosis *diagnosis, const struct cause *cause)
+{
+    const struct measurement *measurement = diagnosis->measurement;
+    const struct scope *scope = measurement->structure->steps->scopes.items;
+    /* Of two steps, neither is the odd one. */
+    if (diagnosis->steady_steps < 3 || measurement->structure->steps->scopes.count > 1)
+        return (struct concentration){0};
+    /* A prefill is expected to differ from the decodes. */
+    VECTOR_EACH (const struct step, step, &scope->steps)
+        if (step->label != scope->steps.items[0].label)
+            return (struct concentration){0};
+    size_t worst = 0;
+    double most = 0;
+    /* The device's time is summed for slow steps only. The host's is listed piece by piece. */
+    for (size_t i = 0; i < diagnosis->slow_count; i++) {
+        size_t position = diagnosis->slow[i].position;
+        if (measurement->steps.items[position].role == STEP_STEADY &&
+            cause->by_class[i + 1] > most) {
+            worst = position;
+            most = cause->by_class[i + 1];
+        }
+    }
+    size_t position = 0;
+    double time = 0;
+    VECTOR_EACH (const struct host_piece, piece, &diagnosis->pieces) {
+        for (; position + 1 < scope->steps.count &&
+               scope->steps.items[position].bounds.end <= piece->time.start;
+             position++)
+            time = 0;
+        if (cause_of_piece(diagnosis, piece) == cause)
+            time += time_measured(measurement, piece->time);
+        worst = time > most ? position : worst;
+        most = MAX(most, time);
+    }
+    double excess = most - (cause->steady - most) / (diagnosis->steady_steps - 1);
+    return excess > cause->steady / 2 ? (struct concentration){&scope->steps.items[worst], excess}
+                                      : (struct concentration){0};
+}
+
+/*
+ * Whether a loss is large only because one step had much more of it, as on a busy machine. The
+ * exceptions come in bursts by their nature, so that a short recording may well hold only one.
+ */
+static bool rests_on_one_step(const struct diagnosis *diagnosis, struct lead lead)
+{
+    const uint32_t in_bursts = BIT(CAUSE_INPUT) | BIT(CAUSE_GC) | BIT(CAUSE_COMPILE);
+    double excess = concentration_of(diagnosis, lead.cause).excess;
+    return excess > 0 && !(BIT(lead.cause->key.kind) & in_bursts) &&
+           share_of_step(diagnosis, lead.steady - excess) < LARGE_SHARE;
+}
+
 bool lead_with(const struct diagnosis *diagnosis, struct lead lead, struct prediction *prediction)
 {
     if (removes_whole_job(diagnosis, lead.cause, prediction)) {
         prediction->step = NAN;
         return true;
     }
-    if (!saves_enough(&diagnosis->measurement->measured->what_if, prediction))
+    if (!saves_enough(&diagnosis->measurement->measured->what_if, prediction) ||
+        rests_on_one_step(diagnosis, lead))
         return true;
     /* Where there is no cure, the number of calls is the best clue to one. */
     uint64_t calls = 0;
@@ -126,7 +180,7 @@ bool lead_with(const struct diagnosis *diagnosis, struct lead lead, struct predi
     struct buffer loss = {0};
     bool is_one_cause = !lead.topic || lead.cause->steady >= NEARLY_ALL * lead.steady;
     double steady = is_one_cause && lead.topic ? lead.cause->steady : lead.steady;
-    prediction->time_lost = steady / diagnosis->steady_steps;
+    prediction->time_lost = lead.steady / diagnosis->steady_steps;
     /* With no device and no other rank, nothing waits for the loss, so no more than it can go. */
     const struct measurement *measurement = diagnosis->measurement;
     if (!(measurement->structure->kinds & (DEVICE_KINDS | COLLECTIVE_KINDS)))
@@ -136,6 +190,9 @@ bool lead_with(const struct diagnosis *diagnosis, struct lead lead, struct predi
         describe_loss(diagnosis, lead.cause, steady, &loss);
     else
         buffer_printf(&loss, "%s go to %s", format_time(prediction->time_lost).text, lead.topic);
+    /* The saving is that of all, and would otherwise seem to exceed the loss. */
+    if (share_of_step(diagnosis, lead.steady - steady) > VISIBLE_SHARE)
+        buffer_printf(&loss, " (%s with related causes)", format_time(prediction->time_lost).text);
     if (calls >= MANY_OPERATORS)
         buffer_printf(&loss, ", in %s%s", format_count(calls, "call").text,
                       measurement->measured->has_markers ? " a step" : "");

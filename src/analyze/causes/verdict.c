@@ -66,6 +66,12 @@ static struct survey take_survey(const struct diagnosis *diagnosis)
     return survey;
 }
 
+/* The tables give tenths, so a share that is nearly all is not rounded away from theirs. */
+static struct short_string percent_of(double share)
+{
+    return format_short("%.*f%%", share >= 0.99 && share < 0.9995, 100 * MIN(share, 1));
+}
+
 static void write_cause(const struct diagnosis *diagnosis, const struct cause *cause,
                         struct buffer *out)
 {
@@ -92,7 +98,7 @@ static void write_computing(const struct diagnosis *diagnosis, const struct surv
         buffer_puts(out, "The framework runs the model");
     else
         buffer_puts(out, "Operators run");
-    buffer_printf(out, " for %.0f%% of the time.", floor(100 * survey->computing / survey->steady));
+    buffer_printf(out, " for %s of the time.", percent_of(survey->computing / survey->steady).text);
     /* XLA's runtime is one cause and its operations are many, so it must outweigh them all. */
     bool is_runtime = survey->work->key.kind == CAUSE_REGION && survey->operation;
     if (!is_runtime || survey->work->steady > survey->operations) {
@@ -109,17 +115,18 @@ static void write_computing(const struct diagnosis *diagnosis, const struct surv
     }
 }
 
-static void write_loss(const struct diagnosis *diagnosis, const struct cause *cause,
-                       struct buffer *out)
+/* It returns the advice that it quotes, or NULL. */
+static const char *write_loss(const struct diagnosis *diagnosis, const struct cause *cause,
+                              struct buffer *out)
 {
     const struct structure *structure = diagnosis->measurement->structure;
+    const char *advice = NULL;
     bool is_largest = true;
     VECTOR_EACH (const struct cause, other, &diagnosis->causes)
         is_largest &= other->steady <= cause->steady;
-    double percent = 100 * share_of_step(diagnosis, cause->steady);
-    buffer_printf(out, "The largest cause %sholds %.0f%% of the time: ",
-                  is_largest ? "" : "beside computing ",
-                  percent < 100 ? MIN(round(percent), 99) : 100);
+    buffer_printf(
+        out, "The largest cause %sholds %s of the time: ", is_largest ? "" : "beside computing ",
+        percent_of(share_of_step(diagnosis, cause->steady)).text);
     write_cause(diagnosis, cause, out);
     if (cause->key.kind == CAUSE_WAIT && cause->key.name != NONE)
         buffer_puts(out, " That is the time of earlier work on the device, and this trace cannot "
@@ -129,11 +136,14 @@ static void write_loss(const struct diagnosis *diagnosis, const struct cause *ca
                          "for the one that runs it.");
     /* A function that is the whole step cannot be what to make cheaper. */
     else if (cause->advice && !(cause->key.kind == CAUSE_PYTHON && cause->is_explained))
-        buffer_printf(out, " Advice: %s.", cause->advice);
+        advice = cause->advice;
+    if (advice)
+        buffer_printf(out, " Advice: %s.", advice);
+    return advice;
 }
 
-/* Appends nothing where the first prediction says what matters most. */
-static void write_verdict(const struct diagnosis *diagnosis, struct buffer *out)
+/* Appends nothing where the first prediction says what matters most. It returns as write_loss(). */
+static const char *write_verdict(const struct diagnosis *diagnosis, struct buffer *out)
 {
     struct survey survey = take_survey(diagnosis);
     double loss = survey.loss ? share_of_step(diagnosis, survey.loss->steady) : 0;
@@ -147,29 +157,27 @@ static void write_verdict(const struct diagnosis *diagnosis, struct buffer *out)
     bool work_leads =
         !has_device && survey.work && survey.work->is_explained && survey.saving >= LARGE_SAVING;
     bool is_large = survey.loss && loss >= LARGE_CAUSE;
-    if (is_large && is_untold && loss > told) {
-        write_loss(diagnosis, survey.loss, out);
-        return;
-    }
+    if (is_large && is_untold && loss > told)
+        return write_loss(diagnosis, survey.loss, out);
     if (survey.work && !has_device && !survey.work->is_explained && survey.has_news &&
         share_of_step(diagnosis, survey.work->steady) > MAX(factor * survey.saving, LARGE_WORK)) {
         write_computing(diagnosis, &survey, out);
-        return;
+        return NULL;
     }
     if (survey.has_news || work_leads || survey.steady == 0)
-        return;
+        return NULL;
     if (survey.work && survey.computing >= MOSTLY_COMPUTING * survey.steady) {
         if (!survey.work->is_explained)
             write_computing(diagnosis, &survey, out);
     } else if (is_large) {
-        write_loss(diagnosis, survey.loss, out);
+        return write_loss(diagnosis, survey.loss, out);
     } else if (survey.loss) {
         buffer_printf(
-            out,
-            "No one loss stands out, though only %.0f%% of the time is computing. Of the rest, ",
-            floor(100 * survey.computing / survey.steady));
+            out, "No one loss stands out, though only %s of the time is computing. Of the rest, ",
+            percent_of(survey.computing / survey.steady).text);
         write_cause(diagnosis, survey.loss, out);
     }
+    return NULL;
 }
 
 bool measure_verdict(struct measurement *measurement)
@@ -178,10 +186,10 @@ bool measure_verdict(struct measurement *measurement)
     if (measurement->measured->doubts[PART_OTHER] || measurement->structure->steps->is_narrowed)
         return true;
     struct buffer text = {0};
-    write_verdict(measurement->diagnosis, &text);
+    const char *advice = write_verdict(measurement->diagnosis, &text);
     if (text.size > 0)
         TABLE_ADD(table_of(measurement, TABLE_REMARKS), TEXT(slice_of("verdict")), NUMBER(NAN),
-                  TEXT(buffer_slice(&text)));
+                  TEXT(buffer_slice(&text)), TEXT(slice_of(advice ? advice : "")));
     bool ok = !text.failed;
     buffer_free(&text);
     return ok;

@@ -312,6 +312,11 @@ static void describe_places(const struct trace *trace, const struct cause *cause
     /* The table of kernels has their lines. */
     if (cause->key.kind != CAUSE_KERNEL)
         describe_place(trace, cause, PLACE_SOURCE, is_launched ? "called at" : "at", out);
+    /* The name of a kernel's operator, or of an operator, says so already. */
+    if (cause->key.kind == CAUSE_CALL && cause->of_autograd > cause->time / 2 &&
+        cause->places[PLACE_OPERATOR].name == NONE && cause->places[PLACE_SOURCE].name == NONE)
+        buffer_printf(out, ", %.0f%% in the backward pass",
+                      floor(100 * cause->of_autograd / cause->time));
 }
 
 /* What comes before a cause's name, and whether the name follows at all. */
@@ -471,6 +476,9 @@ void describe_loss(const struct diagnosis *diagnosis, const struct cause *cause,
         buffer_puts(out, "code that the profiler did not record");
         describe_surroundings(diagnosis, cause, out);
     }
+    const struct step *step = concentration_of(diagnosis, cause).step;
+    if (step)
+        buffer_printf(out, ", most of it in step %" PRId64, step->number);
 }
 
 void describe_call(const struct structure *structure, const struct span *span, struct buffer *out)

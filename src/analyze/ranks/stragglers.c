@@ -182,6 +182,9 @@ static bool is_straggler(const struct tally_of_kind *tally, const struct record 
     if (record->lead >= PLAIN_LEAD * record->length &&
         record->lead_as_last >= NEARLY_ALL * noise->lead_as_last)
         return true;
+    /* One step has no variance to hold a lead against. */
+    if (record->steps < 2)
+        return false;
     /* Hosts that never wait for their devices drift apart by chance, and that costs nothing. */
     if (tally->is_starved || 2 * tally->largest_cost * record->steps < record->lead)
         return false;

@@ -119,7 +119,7 @@ static bool write_advice(const struct measurement *measurement, const struct out
                     "it runs in the other steps too and is fast there, so look for a garbage "
                     "collection, work that it does only at times, or a busy machine");
     else if (work->kind == EXTRA_NAMED &&
-             is_users_to_change(structure, &structure->nodes.items[outlier->node]))
+             is_users_to_change(measurement, &structure->nodes.items[outlier->node]))
         buffer_puts(&text, "run it less often, make it cheaper, or move it off the loop's thread");
     else if (work->kind == EXTRA_NAMED && outlier->is_usual_call)
         buffer_puts(&text, "it is fast in the other steps, so look for an unusual input or a busy "

@@ -64,6 +64,30 @@ static bool find_outliers(const struct measurement *measurement, struct slow_ste
     return true;
 }
 
+static bool is_plainly_slow(const struct slow_steps *slow, const struct outlier *outlier)
+{
+    return outlier->excess > PLAIN_EXCESS * slow->typical;
+}
+
+static bool list_slowest(struct measurement *measurement, const struct slow_steps *slow)
+{
+    ranking slowest = {0};
+    bool ok = true;
+    /* Of two steps, neither is the usual one. */
+    bool has_median = slow->usual_count + slow->outliers.count > 2;
+    VECTOR_EACH (const struct outlier, outlier, &slow->outliers) {
+        uint32_t position = (uint32_t)(outlier->sums - measurement->steps.items);
+        if (has_median && is_plainly_slow(slow, outlier))
+            ok = ok && VECTOR_PUSH(&slowest, (struct ranked){outlier->excess, position});
+    }
+    ranking_keep_top(&slowest, MOST_SLOW_STEPS);
+    VECTOR_EACH (const struct ranked, step, &slowest)
+        measurement->slow[measurement->slow_count++] =
+            (struct slow_step){step->item, slow->typical};
+    free(slowest.items);
+    return ok;
+}
+
 static bool is_of_input(enum extra_kind kind)
 {
     return kind == EXTRA_WORKERS || kind == EXTRA_EPOCH || kind == EXTRA_BATCH;
@@ -102,14 +126,14 @@ static bool is_start_up(const struct measurement *measurement, const struct slow
     /* A single other step may have been cut short by the end of the recording. */
     const double same_work = 1.5;
     if (slow->usual_count == 1)
-        return outlier->excess > PLAIN_EXCESS * slow->typical && outlier->work_ratio < same_work;
+        return is_plainly_slow(slow, outlier) && outlier->work_ratio < same_work;
     return outlier->excess > START_UP_EXCESS * slow->typical;
 }
 
 static bool is_occasional(const struct measurement *measurement, const struct slow_steps *slow,
                           const struct outlier *outlier)
 {
-    bool is_plain = outlier->excess > PLAIN_EXCESS * slow->typical && slow->usual_count > 1;
+    bool is_plain = is_plainly_slow(slow, outlier) && slow->usual_count > 1;
     switch (outlier->kind) {
     case EXTRA_MORE:
         return false;
@@ -184,7 +208,7 @@ static bool assign_among_steps(struct measurement *measurement)
 {
     struct slow_steps slow = {0};
     range_list first_calls = {0};
-    bool ok = find_outliers(measurement, &slow);
+    bool ok = find_outliers(measurement, &slow) && list_slowest(measurement, &slow);
     if (ok && slow.outliers.count > 0) {
         ok = find_extra_work(measurement, &slow) &&
              (slow.outliers.items[0].position > 0 || list_first_calls(measurement, &first_calls));

@@ -6,6 +6,7 @@
  *     measured.step               the mean step without start-up, from which all predictions start
  *     measurement.start_up        the time that is left out of that mean
  *     measurement.occasional      the time of the steps that hold occasional work
+ *     measurement.slow            the slowest few steps
  *     measured.occasional_work    what that work is, and what it cost
  */
 #ifndef ANALYZE_STEPS_ROLES_H
@@ -56,6 +57,14 @@ struct occasional_work {
 typedef VECTOR(struct occasional_work) occasional_work_list;
 
 void occasional_work_free(occasional_work_list *list);
+
+#define MOST_SLOW_STEPS 3
+
+/* A step that takes over twice the median of the commonest kind, whatever its role. */
+struct slow_step {
+    size_t position; /* in the measurement's steps */
+    double median;
+};
 
 struct measurement;
 

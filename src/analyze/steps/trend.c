@@ -82,7 +82,7 @@ static bool add_remark(const struct measurement *measurement, const struct step_
                       format_count(after, "operator").text);
     buffer_puts(&text, is_steady ? "." : "; a busier machine or larger inputs can do that.");
     TABLE_ADD(table_of(measurement, TABLE_REMARKS), TEXT(slice_of("trend")), NUMBER(NAN),
-              TEXT(buffer_slice(&text)));
+              TEXT(buffer_slice(&text)), TEXT(EMPTY_SLICE));
     bool ok = !text.failed;
     buffer_free(&text);
     return ok;

@@ -343,7 +343,32 @@ class Advice(Case):
     def test_there_are_enough_workers_to_hide_the_loading_and_one_more(self):
         for loading, workers in ((1000, 2), (3000, 3), (13000, 8)):
             [advice] = self.advice(steady(region(LOADER, loading)))
-            self.assertTrue(advice.endswith(f"num_workers={workers}"), advice)
+            limit = " (at most one per free CPU)" * (workers > 2)
+            self.assertTrue(advice.endswith(f"num_workers={workers}{limit}"), advice)
+
+    def test_there_are_no_more_workers_than_the_job_has_cpus(self):
+        for cpus, workers in ((4, "4 (it has CPUs for no more"), (64, "8")):
+            content = steady(region(LOADER, 13000))
+            note = {"ph": "X", "cat": "user_annotation", "pid": 100, "tid": 100, "ts": 1, "dur": 1}
+            content["traceEvents"].append({**note, "name": f"tracefix record; cpus {cpus}"})
+            [advice] = self.advice(content)
+            self.assertIn(f"num_workers={workers}", advice)
+            self.assertEqual("CPU" in advice, cpus == 4)
+
+    def test_a_saving_for_several_causes_gives_their_sum(self):
+        def loss(*things):
+            rows = self.measured(steady(*things))["what_if"]
+            return next(row["loss"] for row in rows if row["name"] == "pinned allocations")
+
+        pins = call("cudaHostAlloc", 9000)
+        self.assertIn("with related causes", loss(pins, call("cudaFreeHost", 1500)))
+        self.assertNotIn("related", loss(pins))
+
+    def test_a_part_of_the_step_does_not_show_how_many_workers_it_needs(self):
+        self.write("t", steady(region("fetch", 1, region(LOADER, 3000))))
+        screen = " ".join(self.tracefix("summary", "--in", "fetch", "t").out.split())
+        self.assertIn("In a step, that takes 3.00 ms", screen)
+        self.assertIn("num_workers=2 or more", screen)
 
     def test_a_prediction_has_only_what_its_advice_would_save(self):
         two_loaders = steady(region(LOADER, 3000), region(WORKERS, 1000))

@@ -2,7 +2,7 @@
 
 from support import Case
 from support.captures import plane
-from support.jobs import frame, op, recording, region
+from support.jobs import call, frame, op, recording, region, run, silence, sync
 
 MAIN = "train.py(1): main"
 
@@ -59,3 +59,25 @@ class Authors(Case):
         self.assert_advised(True, "pre_forward")
         for name in ("FullyShardedDataParallel._pre_forward", "gpu_model_runner: preprocess"):
             self.assert_advised(False, name)
+
+
+class Places(Case):
+    def cause(self, thread, *around):
+        free = call("cudaFree", 5000)
+        things = [free]
+        for name in around:
+            things.append(frame(name, 1, things[-1]))
+        things.append(op("autograd::engine::evaluate_function: MmBackward0", 1, things[-1]))
+        for thing in things:
+            thing.thread = thread
+        content = recording([frame(MAIN, 1, run("gemm", 500), sync(), silence(10), things[-1])])
+        return self.measured(content)["causes"][0]
+
+    def test_autograds_thread_does_not_run_the_line_that_waits_for_it(self):
+        cause = self.cause(101)
+        self.assertIsNone(cause["source"])
+        self.assertNotIn(MAIN, cause["description"])
+        self.assertEqual(self.cause(100)["source"], MAIN)
+
+    def test_a_hook_on_that_thread_keeps_its_line(self):
+        self.assertEqual(self.cause(101, "train.py(7): hook")["source"], "train.py(7): hook")

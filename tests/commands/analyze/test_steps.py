@@ -25,6 +25,42 @@ class Steps(Case):
         return [[row["kind"], row["count"], row["time"]] for row in rows]
 
 
+class Spread(Steps):
+    def opening(self, *lengths):
+        self.write("t", recording(lambda n: [run("gemm", 1000 * lengths[n]), sync()], len(lengths)))
+        return " ".join(self.tracefix("summary", "t").out.split())
+
+    def test_short_and_long_steps_are_not_told_by_their_mean_alone(self):
+        screen = self.opening(6, 6, 150, 6, 7, 160, 6, 6)
+        self.assertIn("on average", screen)
+        self.assertIn(
+            "differ widely: 6 take 6.02 ms to 7.02 ms, and 2 take 150 ms to 160 ms", screen
+        )
+
+    def test_steps_of_all_lengths_get_their_range(self):
+        self.assertIn(
+            "widely: 6 take 100 ms to 400 ms.", self.opening(300, 100, 400, 140, 190, 260)
+        )
+
+    def test_nothing_is_said_where_most_steps_are_near_the_mean(self):
+        for lengths in ((10, 12, 9, 11, 10), (10, 10, 10, 22, 10, 10, 10, 10), (10, 17)):
+            self.assertNotIn("differ", self.opening(*lengths))
+
+
+class OneOutlier(Steps):
+    def losses(self, *times):
+        job = recording(lambda n: [op("aten::mm", 20_000), silence(times[n])], len(times))
+        return [row["loss"] for row in self.measured(job)["what_if"] if row["advice"]]
+
+    def test_a_loss_that_one_step_makes_large_does_not_lead(self):
+        self.assertNotIn("did not record", str(self.losses(600, 600, 9000, 600)))
+        self.assertIn("did not record", str(self.losses(2600, 2600, 3000, 2600)))
+
+    def test_a_loss_that_is_large_anyway_names_the_step(self):
+        self.assertIn("most of it in step 2", str(self.losses(2000, 2000, 14_000, 2000)))
+        self.assertNotIn("in step", str(self.losses(4000, 4000, 8000, 4000)))
+
+
 class Trends(Steps):
     def trends(self, job, steps=8):
         remarks = self.measured(recording(job, steps=steps))["remarks"]

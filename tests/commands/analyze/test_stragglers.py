@@ -37,6 +37,15 @@ class Job(Case):
         return self.tracefix("summary", "logs").out
 
 
+class OneStep(Job):
+    def test_it_shows_who_came_last_and_no_more(self):
+        work = (400, 400, 400, 400, 400, 650, 700, 900)
+        self.assertEqual(self.compare(data_parallel([work]))["stragglers"], [7])
+        self.assertIn("Rank 7 comes last", self.text())
+        self.assertEqual(self.compare(data_parallel([work] * 4))["stragglers"], [7, 6, 5])
+        self.assertIn("are stragglers", self.text())
+
+
 class Pairing(Job):
     WORK = ((400, 200),) * 4
 

@@ -18,10 +18,14 @@ class Verdicts(Case):
 
 
 class Computing(Verdicts):
+    def test_a_share_that_is_nearly_all_reads_as_in_the_tables(self):
+        for gap, share in ((1, "100%"), (36, "99.6%"), (200, "98%")):
+            self.assertIn(f"for {share} of", self.verdict(recording([MODEL, silence(gap)])))
+
     def test_a_job_that_mostly_computes_is_told_what_takes_most(self):
         self.assertEqual(
             self.verdict(recording([MODEL, silence(500)])),
-            "Operators run for 94% of the time. Most of all, 9.00 ms go to operator aten::mm.",
+            "Operators run for 95% of the time. Most of all, 9.00 ms go to operator aten::mm.",
         )
         self.assertRegex(self.verdict(recording([run("gemm_bf16", 9000), sync()])), "^The GPU comp")
 

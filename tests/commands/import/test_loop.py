@@ -75,9 +75,9 @@ class Inference(Case):
         self.assertEqual(self.lengths(things), [2200, 2200, 2300, 2200, 2200, 2200])
 
     def test_a_user_can_turn_it_off(self):
-        self.assertEqual(self.lengths(FORWARD * 4, "--no-infer-steps"), [8800])
+        self.assertEqual(self.lengths(FORWARD * 4, "--ignore=inferred-steps"), [8800])
         self.tracefix("check", "--max", "step=3ms", "t", status=0)
-        self.tracefix("check", "--max", "step=3ms", "--no-infer-steps", "t", status=1)
+        self.tracefix("check", "--max", "step=3ms", "--ignore=inferred-steps", "t", status=1)
 
     def test_a_fetch_that_no_training_follows_starts_no_step(self):
         train, validate = [region(LOADER, 100), *FORWARD, BACKWARD], [region(LOADER, 100), *FORWARD]

@@ -20,7 +20,7 @@ class Dispatches(Case):
     def test_a_step_runs_from_one_call_of_the_rarest_function_to_the_next(self):
         content = job(["init", *["split", "layer", "layer"] * 4])
         self.assertEqual(self.lengths(content), [3000] * 4)
-        self.assertEqual(self.lengths(content, "--no-infer-steps"), [13_000])
+        self.assertEqual(self.lengths(content, "--ignore=inferred-steps"), [13_000])
 
     def test_the_layers_of_one_pass_are_no_steps(self):
         self.assertEqual(self.lengths(job([*["layer"] * 8, "loss"])), [9000])

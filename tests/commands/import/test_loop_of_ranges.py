@@ -135,6 +135,21 @@ class Graphs(LoopCase):
             self.assertEqual(self.steps(), passes)
 
 
+class WorkLeftOut(LoopCase):
+    def benchmark(self, warm_ups):
+        self.start_again()
+        self.repeat("warm-up {}", warm_ups, GEMM, "backward", "update")
+        with self.job.range("benchmark"):
+            self.repeat("forward", 10, GEMM)
+        return self.write("t", self.export.content())
+
+    def test_the_opening_says_when_the_steps_leave_out_much(self):
+        screen = " ".join(self.tracefix("summary", self.benchmark(5)).out.split())
+        self.assertIn("leave out 50% of the kernels' time, which comes before them", screen)
+        self.assertNotIn("leave out", self.tracefix("summary", "--in", "benchmark", "t").out)
+        self.assertNotIn("leave out", self.tracefix("summary", self.benchmark(1)).out)
+
+
 class WithoutLoop(LoopCase):
     def test_host_time_may_be_start_up_only_if_the_recording_has_that(self):
         for call, is_blamed in (("cuInit", False), ("cudaEventQuery_v3020", True)):
