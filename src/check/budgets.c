@@ -177,6 +177,10 @@ void check_budgets(const struct structure *structure, const struct measured *mea
             report_unmeasured(budget, "it has nothing to measure", findings);
             continue;
         }
+        if (why_steps_are_partial(measured)) {
+            report_unmeasured(budget, why_steps_are_partial(measured), findings);
+            continue;
+        }
         if (budget->subject == BUDGET_MFU) {
             hold_share_of_peak(budget, &measured->tables[TABLE_FLOPS], findings);
             continue;

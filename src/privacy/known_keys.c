@@ -134,7 +134,7 @@ static const struct known_key arguments = {
         "inferred from", "original name", "original pid", "original tid", "original dur"),
     .figures = KEYS(
         /* PyTorch's operators and memory. */
-        "Input Dims", "Input dims", "Input Strides", "Sequence number", "Fwd thread id", "Ev Idx",
+        "Input Dims", "Input dims", "Input Strides", "Sequence number", "Fwd thread id", "Ev Idx", "NVTX domain",
         "Record function id", "Op count", "Addr", "Bytes", "Device Id", "Device Type",
         "Total Allocated", "Total Reserved", "kernel_flop", "kernel_num_gb", "num_stages",
         "num_warps",

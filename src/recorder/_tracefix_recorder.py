@@ -90,6 +90,15 @@ def has_crashed_for_memory() -> bool:
     return False
 
 
+def cpus_of_process() -> int:
+    """How many CPUs it may use, if the ranks on this machine share them evenly."""
+    everyone = os.cpu_count() or 0
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else everyone
+    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
+    sharers = max(int(ranks), 1) if ranks.isdecimal() else 1
+    return min(allowed, max(everyone // sharers, 1))
+
+
 class ThreadEnd:
     """Kept in a thread's local storage, it is destroyed on that thread as the thread ends."""
 
@@ -320,6 +329,7 @@ class Recorder:
         return (
             f"tracefix record; kind {self.kind}; id {self.stamp}; "
             f"unprofiled {' '.join(str(int(seconds * 1e9)) for seconds in unprofiled)}; "
+            f"cpus {cpus_of_process()}; "
             f"versions {framework.version}, Python {platform.python_version()}"
         )
 

@@ -43,6 +43,9 @@ static void judge_file(const struct tracefix_options *options, struct file_repor
         findings_add(&file->findings, RULE_NOT_MEASURED, ONCE, NULL,
                      "what this trace holds may not be what the job did (%s), so it cannot pass",
                      tracefix_rule(gap->rule)->id);
+    else if (options->gate.baseline && why_steps_are_partial(&file->measured))
+        findings_add(&file->findings, RULE_NOT_MEASURED, ONCE, NULL, "it cannot pass, since %s",
+                     why_steps_are_partial(&file->measured));
 }
 
 /* Whether a twin repeats a file beside it, which is then judged in its place. */
@@ -111,6 +114,11 @@ void gate_demand_sound_baseline(struct tracefix_report *report,
         const struct gap *gap = findings_first_gap(&file->findings, GAP_STEP_TIMES);
         if (gap && file->role != ROLE_TWIN)
             report_gap_in_baseline(&report->findings, gap, file->path);
+        else if (file->role != ROLE_TWIN && why_steps_are_partial(&file->measured))
+            findings_add_at(&report->findings, RULE_NOT_MEASURED,
+                            slice_of(report->findings.options->gate.baseline), 1,
+                            "nothing can pass against this baseline, since %s",
+                            why_steps_are_partial(&file->measured));
     }
     VECTOR_EACH (const struct gap, gap, &baseline->findings.gaps)
         report_gap_in_baseline(&report->findings, gap, gap->path);

@@ -101,23 +101,40 @@ struct together {
     bool *chosen; /* beside the tree's nodes, or NULL */
 };
 
+/* Both return a string to free, or NULL if memory ran out. */
+static char *how_to_checkpoint(struct slice module)
+{
+    return string_printf("Call each %.*s through torch.utils.checkpoint.checkpoint(module, "
+                         "x, use_reentrant=False). Its forward pass then runs twice.",
+                         SLICE_ARGS(module));
+}
+
+static char *how_to_change_batch(double factor)
+{
+    return factor == 0.5 ? strdup("Halve the batch.")
+                         : string_printf("Make the batch %.3g times as large.", factor);
+}
+
 static bool answer(const struct predictor *predictor, const struct question *question,
                    struct together *together)
 {
     struct memory_change change = NO_MEMORY_CHANGE;
     struct buffer why_not = {0};
     const char *obstacle = why_no_replay(predictor->pool);
+    char *advice = NULL;
     bool ok = true;
     if (obstacle) {
         buffer_puts(&why_not, obstacle);
     } else if (question->about == QUESTION_BATCH) {
         change.batch = together->batch = question->factor;
         together->batches++;
+        advice = how_to_change_batch(question->factor);
     } else {
         /* The trace's names have been masked, so one that the user gave must be too. */
         char *name = mask_to_string(slice_from(slice_of(question->text), strlen("checkpoint:")));
         ok = name && find_checkpoints(predictor, slice_of(name), &change.checkpointed,
                                       together->chosen, &why_not);
+        advice = ok ? how_to_checkpoint(slice_of(name)) : NULL;
         free(name);
     }
     together->count += why_not.size == 0;
@@ -125,7 +142,9 @@ static bool answer(const struct predictor *predictor, const struct question *que
         TABLE_ADD(predictor->table, NUMBER(NAN), NUMBER(NAN), TEXT(slice_of(question->text)),
                   TEXT(buffer_slice(&why_not)), TEXT(slice_of("question")));
     else
-        ok = ok && add_row(predictor, predictor->table, question->text, &change, "", "question");
+        ok = ok && advice &&
+             add_row(predictor, predictor->table, question->text, &change, advice, "question");
+    free(advice);
     ok = ok && !why_not.failed;
     buffer_free(&why_not);
     free(change.checkpointed.items);
@@ -156,9 +175,7 @@ static bool try_checkpoint(const struct predictor *predictor, struct slice class
     struct memory_change change = NO_MEMORY_CHANGE;
     struct buffer why_not = {0};
     char *name = string_printf("checkpoint:%.*s", SLICE_ARGS(class));
-    char *advice = string_printf("Call each %.*s through torch.utils.checkpoint.checkpoint(module, "
-                                 "x, use_reentrant=False). Its forward pass then runs twice.",
-                                 SLICE_ARGS(class));
+    char *advice = how_to_checkpoint(class);
     bool ok = name && advice &&
               find_checkpoints(predictor, class, &change.checkpointed, NULL, &why_not) &&
               add_row(predictor, tried, name, &change, advice, "checkpoint");

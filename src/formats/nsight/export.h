@@ -34,6 +34,7 @@ struct loose_range {
     struct range time;
     int64_t thread; /* a global id */
     uint32_t name;  /* in `loose_names`; NONE for a pushed range, which is only there to compare */
+    int64_t domain;
     bool has_no_end, crosses;
 };
 

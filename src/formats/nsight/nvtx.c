@@ -2,18 +2,22 @@
 #include "base/text.h"
 #include "formats/nsight/export.h"
 #include "formats/range_labels.h"
+#include "model/arguments.h"
 
 /* Values of the column eventType. */
 enum { MARK = 34, PUSH_POP_RANGE = 59, START_END_RANGE = 60 };
 
-enum { START, END, TYPE, THREAD, END_THREAD, TEXT, TEXT_ID, PAYLOAD };
+/* The columns of a payload start with its domain. */
+enum { START, END, TYPE, THREAD, END_THREAD, TEXT, TEXT_ID, PAYLOAD, DOMAIN_ID = PAYLOAD };
 #define COLUMNS "start,end,eventType,globalTid,endGlobalTid?,text?,textId?," PAYLOAD_COLUMNS
 
 static void write_range(struct nsight_export *export, struct slice text, int64_t thread,
-                        struct range time)
+                        int64_t domain, struct range time)
 {
     write_labelled_range(export->out, read_range_label(text), track_of_thread(export, thread),
                          time);
+    if (domain != 0)
+        kineto_integer(export->out, NVTX_DOMAIN, domain);
 }
 
 static struct slice text_in_row(const struct nsight_export *export, const struct sqlite_scan *scan)
@@ -28,6 +32,7 @@ static bool add_range(struct nsight_export *export, const struct sqlite_scan *sc
 {
     struct slice text = text_in_row(export, scan);
     int64_t thread = sqlite_integer(scan, THREAD, 0);
+    int64_t domain = sqlite_integer(scan, DOMAIN_ID, 0);
     struct range time = time_of_row(export, scan);
     bool has_no_end = time.end == time.start && sqlite_integer(scan, END, INT64_MIN) == INT64_MIN;
     if (!is_pushed || has_no_end) {
@@ -37,11 +42,12 @@ static bool add_range(struct nsight_export *export, const struct sqlite_scan *sc
         return name != NONE &&
                VECTOR_PUSH(&export->loose_ranges, (struct loose_range){.time = time,
                                                                        .thread = thread,
+                                                                       .domain = domain,
                                                                        .name = name,
                                                                        .has_no_end = has_no_end,
                                                                        .crosses = changes_thread});
     }
-    write_range(export, text, thread, time);
+    write_range(export, text, thread, domain, time);
     return !slice_starts(text, "nccl") || process_of(thread) != export->pid ||
            nccl_note_range(&export->nccl, text, thread_key(thread), time,
                            nccl_read_payload(&export->nccl, scan, PAYLOAD));
@@ -135,7 +141,7 @@ bool write_loose_ranges(struct nsight_export *export)
             kineto_async_range(export->out, text, track_of_thread(export, range->thread),
                                range->time, (int64_t)i + 1);
         else
-            write_range(export, text, range->thread, range->time);
+            write_range(export, text, range->thread, range->domain, range->time);
     }
     return true;
 }

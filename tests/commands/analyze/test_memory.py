@@ -170,6 +170,7 @@ class Memory(Case):
             with self.subTest(question):
                 row = self.measured(Job().trace(), "--what-if", question)["memory_what_if"][0]
                 self.assertEqual([row["name"], row["saving"] / MB], [question, saving])
+                self.assertRegex(row["advice"], "batch|checkpoint")
         rows = self.measured(Job().trace(), "--what-if", "checkpoint:Layer,batch=50%")[
             "memory_what_if"
         ]

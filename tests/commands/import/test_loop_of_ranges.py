@@ -149,6 +149,37 @@ class WorkLeftOut(LoopCase):
         self.assertNotIn("leave out", self.tracefix("summary", "--in", "benchmark", "t").out)
         self.assertNotIn("leave out", self.tracefix("summary", self.benchmark(1)).out)
 
+    def test_no_gate_passes_on_such_steps(self):
+        self.write("sound", self.report("summary", self.benchmark(1)))
+        self.tracefix("check", "--max", "step=1s", "t")
+        self.tracefix("summary", "--baseline", "sound", "t")
+        self.tracefix("summary", "--baseline", self.write("b", (self / "t").read_bytes()), "t")
+        self.write("partial", self.report("summary", self.benchmark(5)))
+        for refused in (
+            ("check", "--max", "step=1s", "t"),
+            ("summary", "--baseline", "sound", "t"),
+            ("summary", "--baseline", "partial", "b"),
+        ):
+            self.assertIn(
+                "much of the work", " ".join(self.tracefix(*refused, status=1).out.split())
+            )
+        self.tracefix("summary", "--max", "step=1s", "--in", "benchmark", "t")
+        self.tracefix("check", "--max", "step=1s", "--ignore=inferred-steps", "t")
+
+
+class Domains(LoopCase):
+    def test_a_range_in_a_domain_is_a_librarys_and_not_to_be_made_cheaper(self):
+        for domain, kind in ((0, 59), (1, 59), (0, 60), (1, 60)):
+            self.start_again()
+            for _ in range(4):
+                with self.job.range("step"):
+                    with self.job.range("execute", domainId=domain, eventType=kind):
+                        self.job.now += 5000
+                    self.job.launch(GEMM, time=2000)
+                    self.job.synchronize()
+            self.assertEqual("make execute cheaper" in self.advice(), domain == 0)
+            self.assertNotIn("wrap suspects", self.advice())
+
 
 class WithoutLoop(LoopCase):
     def test_host_time_may_be_start_up_only_if_the_recording_has_that(self):
