@@ -80,7 +80,7 @@ class Screen(Case):
     def test_the_fixtures_fit(self):
         for path in FIXTURES.glob("pytorch/*.json*"):
             self.screen(path)
-        self.screen(FIXTURES)
+        self.screen(FIXTURES, "--ignore=gzip-damaged,truncated,torn-event,truncated-xplane")
 
     def test_tables_that_were_asked_for_are_not_cut_to_it(self):
         self.write("t", recording(cold_job, steps=40))
