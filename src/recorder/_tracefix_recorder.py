@@ -470,7 +470,7 @@ class Recorder:
         if count > 1:
             text = f"the job ended after {count} steps, too soon to record {lacking}"
             fitting = plans.range_for_short_job(self.step)
-            remedy = f"--steps {fitting} would fit" if fitting else "give it at least 5 steps"
+            remedy = f"--steps {fitting} would fit" if fitting else "run 5 or more, with --steps 1-1"
             tell("problem", f"{text}; {remedy}")
         else:
             tell(

@@ -72,14 +72,6 @@ void report_add_failure(struct tracefix_report *report, const char *path, const 
         report->findings.failed = true;
 }
 
-/* Whether a rule speaks of what an option asked for. */
-static bool answers_an_option(enum rule rule)
-{
-    return rule == RULE_OVER_BUDGET || rule == RULE_NOT_MEASURED || rule == RULE_REGRESSION ||
-           rule == RULE_INCONCLUSIVE || rule == RULE_NOT_COMPARED || rule == RULE_NO_SUCH_STEPS ||
-           rule == RULE_NO_SUCH_NAME || rule == RULE_OUT_OF_MEMORY;
-}
-
 bool finding_bears_on_figures(const struct file_report *file, const struct finding *finding)
 {
     enum blame blame = rule_blame(finding->rule);
@@ -104,13 +96,15 @@ bool finding_fails(const struct tracefix_report *report, const struct file_repor
 {
     if (finding->shown.fixed || (file && file->outcome == OUTCOME_LEFT_OUT))
         return false;
+    /* `diff` is no gate, even where a saved summary brings the verdict of one along. */
+    if (report->command == TRACEFIX_DIFF && gap_kind_of(finding->rule) != GAP_DATA)
+        return false;
     /* Where nothing at all was read there are no figures, however mild the reason. */
     if (report_is_of_figures(report) && !file && report->files.count == 0 &&
         report->sharding.shards <= 1 && gap_kind_of(finding->rule) == GAP_DATA)
         return true;
     /* A summary fails for want of figures, or on what it shows. What only viewers mind it hides. */
-    if (report_is_of_figures(report) && !answers_an_option(finding->rule) &&
-        !finding_bears_on_figures(file, finding) &&
+    if (report_is_of_figures(report) && !finding_bears_on_figures(file, finding) &&
         (file ? file->usable || file->role == ROLE_TWIN : finding->rule != RULE_NO_PROFILE))
         return false;
     return finding->shown.severity >= (report->strict ? TRACEFIX_WARNING : TRACEFIX_ERROR);

@@ -42,7 +42,7 @@ class Report:
         """By name, such as "causes", "operators" or "ranks". A row's `path` says whose it is."""
         holders = [(file["path"], file.get("measured", {})) for file in self.files]
         holders += [(run["path"], run) for run in self.data.get("runs", [])]
-        compared = ("changes", "explanation", "differences")
+        compared = ("changes", "explanation", "differences", "memory_changes")
         tables = {name: self.data[name] for name in compared if name in self.data}
         for path, holder in holders:
             for name, rows in tables_in(holder).items():

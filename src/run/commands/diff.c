@@ -178,8 +178,13 @@ static bool take_files(struct tracefix_report *report, struct tracefix_report *s
 {
     if (!VECTOR_RESERVE(&report->files, summary->files.count))
         return false;
-    VECTOR_EACH (const struct file_report, file, &summary->files)
+    VECTOR_EACH (struct file_report, file, &summary->files) {
+        /* A saved summary was made without this run's --ignore. */
+        for (enum rule rule = 0; rule < RULE_COUNT; rule++)
+            if (report->findings.options->rules.ignored[rule])
+                findings_remove(&file->findings, rule);
         report->files.items[report->files.count++] = *file;
+    }
     summary->files.count = 0;
     return true;
 }

@@ -409,6 +409,13 @@ class Evidence(Case):
         # This is an error only to viewers, since no event is lost.
         self.tracefix("summary", self.write("quote", WHOLE.replace(b"::mm", b'::"mm"')))
 
+    def test_diff_fails_on_the_damage_in_a_saved_summary_and_not_on_its_budget(self):
+        self.write("slow.json", self.report("summary", "--max", "step=1us", "old", status=1))
+        self.tracefix("diff", "slow.json", "old")
+        self.write("cut.json", self.report("summary", self.write("cut", CUT)))
+        self.tracefix("diff", "cut.json", "old", status=1)
+        self.tracefix("diff", "--ignore", "truncated", "cut.json", "old")
+
     def test_no_time_passes_without_the_kernels_that_would_end_it(self):
         def lacking(count, name="cudaLaunchKernel"):
             work = [
