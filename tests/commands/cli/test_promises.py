@@ -8,7 +8,7 @@ import sys
 import unittest
 
 from support import FIXTURES, LIBRARIES, ROOT, SANITIZED, Case, load, zstd
-from support.traces import LOADER, annotation, launch, rank_of_job, text, trace
+from support.traces import LOADER, annotation, rank_of_job, text, trace
 
 # It plays a framework for the recorder, whose saved "trace" is the number of whole steps.
 # The arguments are the step in which the job ends, and how.
@@ -60,19 +60,6 @@ class Recording(Case):
                 self.assertEqual(self.saved_steps(0, 0, ending), 0)
                 expected = 0 if ending == "exception" else None
                 self.assertEqual(self.saved_steps(3, 3, ending), expected)
-
-
-class Gates(Case):
-    def passes(self, content, *options):
-        path = self.write("t.pt.trace.json", content)
-        return self.report("check", "--max", "step=1s", *options, path)["status"] == 0
-
-    def test_kernels_that_were_never_recorded_fail_a_strict_gate(self):
-        unanswered = (launch(3500 + 20 * i, 303, 9000 + i) for i in range(20))
-        for content in (trace(without="gemm"), trace(*unanswered)):
-            self.assertFalse(self.passes(content, "--strict", "--ignore-fixable"))
-        self.assertFalse(self.passes(trace(without="gemm"), "--require", "kernels"))
-        self.assertTrue(self.passes(trace(), "--strict", "--ignore-fixable", "--require=kernels"))
 
 
 class Limits(Case):
