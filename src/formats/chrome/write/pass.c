@@ -40,6 +40,18 @@ static bool is_of_the_job(const struct repair *repair, const struct event_info *
            !(info->kind == KIND_RECORDING && trace_is_pytorch(repair->trace));
 }
 
+static bool needs_no_fields(const struct repair *repair, const struct edited *edited,
+                            const struct span *span)
+{
+    /*
+     * A cut places a span by what the trace has of it, and any other event by its own time. Only
+     * its fields tell whether such an event is the job's, and one that is will do for a batch.
+     */
+    bool is_in_trace = span && !(span->flags & SPAN_VOID);
+    return (is_in_trace || (edited->keeps_any && !selects_steps(repair->options))) &&
+           partial_event_suffices_for(repair->plan, span);
+}
+
 static bool edit_batch(const struct pass *pass, const struct batch *batch, struct edited *edited,
                        struct error *error)
 {
@@ -53,9 +65,7 @@ static bool edit_batch(const struct pass *pass, const struct batch *batch, struc
         if (!find_records(repair, &before, &planned))
             return fail(error, CHANGED_WHILE_READ);
         struct event room;
-        /* Only its fields tell whether an event is the job's, and one in each batch is enough. */
-        if (planned.event->is_partial && edited->keeps_any &&
-            partial_event_suffices_for(repair->plan, planned.span))
+        if (planned.event->is_partial && needs_no_fields(repair, edited, planned.span))
             event_info_of_partial(planned.event, &planned.info);
         else if ((planned.event = filled_in(planned.event, &room)))
             event_info_of(planned.event, &planned.info);
@@ -136,8 +146,7 @@ bool pass_run(struct pass *pass)
     struct repair *repair = pass->repair;
     struct reader_options options = {repair->threads, repair->options->work.block_size,
                                      output_dialect(repair), .reads_cache = repair->cache,
-                                     .wants_whole_events = selects_steps(repair->options) ||
-                                                           !partial_events_can_suffice(repair)};
+                                     .wants_whole_events = !partial_events_can_suffice(repair)};
     struct consumer consumer = {pass, sizeof(struct edited), prepare, commit, release};
     struct reading reading = {0};
     bool ok = source_unchanged(repair->source, repair->error) &&

@@ -180,7 +180,8 @@ struct window_run selection_place(const struct selection *selection, const struc
                                   const struct event *event, const struct event_info *info,
                                   const struct span *span)
 {
-    if (!info->timed || info_has(info, FLAG_WINDOW))
+    bool has_time = info->timed || (span && !(span->flags & SPAN_VOID));
+    if (!has_time || info_has(info, FLAG_WINDOW))
         return (struct window_run){0, selection->windows.count};
     if (span)
         return place_edge(selection, plan, span);

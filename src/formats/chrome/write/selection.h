@@ -39,7 +39,7 @@ void selection_join(struct selection *selection, struct window_run run, size_t s
  * Most events belong to one window: that in which they start, or GPU work in which it was
  * launched. Metadata belongs to all. A span also belongs to those that it reaches into, and to
  * those whose GPU work is still running when it starts, since it counts towards their last step.
- * Times are those that the repair leaves.
+ * Times are those that the repair leaves. The event may be partial if its span is not void.
  */
 struct window_run selection_place(const struct selection *selection, const struct repair_plan *plan,
                                   const struct event *event, const struct event_info *info,
