@@ -5,7 +5,7 @@
 #include "formats/chrome/write/rewrite.h"
 #include "write/record.h"
 
-/* Each takes a pass over the input. Made-up traces that are full of faults need up to three. */
+/* Each takes a pass over the input. */
 #define MAX_FOLLOW_UPS 8
 
 struct follow_up {
@@ -31,8 +31,10 @@ struct follow_up {
 static bool is_foreseen(enum rule rule)
 {
     switch (rule) {
-    /* They change a name, a category or the header. */
+    /* They change the header, or how one event is spelt. */
     case RULE_NEEDS_CONVERSION:
+    case RULE_QUOTED_NUMBER:
+    case RULE_MISSING_DEVICE:
     case RULE_MISSING_CATEGORY:
     case RULE_NEW_CATEGORIES:
     case RULE_RUNTIME_HIDDEN:
@@ -64,6 +66,7 @@ static bool is_foreseen(enum rule rule)
     case RULE_COLLECTIVE_UNLINKED:
     case RULE_HOST_STREAM:
     case RULE_STREAM_ZERO:
+    case RULE_BAD_THREAD_ID:
     case RULE_WIDE_ID:
     case RULE_MIXED_ID:
     case RULE_BROKEN_FLOW:
@@ -108,6 +111,15 @@ static bool hides_inner_step(const struct repair_plan *plan)
     return false;
 }
 
+/* The rules that move spans pass over added steps, and HTA cannot have one this short. */
+static bool adds_tiny_step(const struct trace *trace)
+{
+    VECTOR_EACH (const struct marker, step, &trace->steps)
+        if (step->span >= trace->spans_in_file && range_length(step->time) < MICROSECOND)
+            return true;
+    return false;
+}
+
 bool needs_reading_back(const struct repair *repair)
 {
     if (repair->options->edits.split > 0)
@@ -115,8 +127,11 @@ bool needs_reading_back(const struct repair *repair)
     VECTOR_EACH (const struct finding, finding, &repair->findings->all)
         if (record_lists(finding) && !is_foreseen(finding->rule))
             return true;
-    return repair->options->edits.has_steps || drops_evidence(repair) ||
-           regroups_device_work(repair->plan) || hides_inner_step(repair->plan);
+    /* Once one of two crossing frames has moved, the other may show as the caller of a third. */
+    const struct repair_plan *plan = repair->plan;
+    bool parts_frames = plan->has_crossing_frames && plan->has_moves;
+    return repair->options->edits.has_steps || drops_evidence(repair) || parts_frames ||
+           regroups_device_work(plan) || hides_inner_step(plan) || adds_tiny_step(repair->trace);
 }
 
 /* It runs on the relay's thread, and so has an error of its own. */
@@ -207,19 +222,30 @@ static bool read_back(struct follow_up *follow_up, const struct source *input)
            (!follow_up->findings.failed || fail_memory(profile->error));
 }
 
-/* Copies the findings that the follow-up fixes, and returns whether there are any. */
-static bool report_fixes(const struct follow_up *follow_up, struct findings *findings)
+static bool changes_anything(const struct follow_up *follow_up)
 {
-    bool has_any = false;
-    VECTOR_EACH (const struct finding, finding, &follow_up->findings.all) {
-        if (!record_lists(finding) || follow_up->state.selection.windows.count == 0)
-            continue;
-        struct finding copy = *finding;
-        copy.message = string_printf("after the other changes, %s", finding->message);
-        findings_adopt(findings, copy);
-        has_any = true;
+    VECTOR_EACH (const struct finding, finding, &follow_up->findings.all)
+        if (record_lists(finding))
+            return follow_up->state.selection.windows.count > 0;
+    return false;
+}
+
+/* Copies the findings that the follow-ups fix, in their order. */
+static void report_fixes(const struct follow_up *last, struct findings *findings)
+{
+    const struct follow_up *all[MAX_FOLLOW_UPS];
+    size_t count = 0;
+    for (; last; last = last->before)
+        all[count++] = last;
+    while (count-- > 0) {
+        VECTOR_EACH (const struct finding, finding, &all[count]->findings.all) {
+            if (!record_lists(finding))
+                continue;
+            struct finding copy = *finding;
+            copy.message = string_printf("after the other changes, %s", finding->message);
+            findings_adopt(findings, copy);
+        }
     }
-    return has_any;
 }
 
 /* Returns the one before it. */
@@ -248,11 +274,15 @@ bool follow_up_plan(struct profile *profile)
             return false;
         if (round == 0)
             rewrite_report(&state->repair, &state->selection, &next->omissions);
-        if (!report_fixes(next, profile->findings)) {
+        if (!changes_anything(next)) {
             state->follow_up = free_last(next);
-            break;
+            report_fixes(state->follow_up, profile->findings);
+            return true;
         }
     }
+    /* A fix that is found again and again is no fix, and to repeat it could only do harm. */
+    follow_up_free(state->follow_up);
+    state->follow_up = NULL;
     return true;
 }
 

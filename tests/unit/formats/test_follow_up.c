@@ -8,8 +8,9 @@
 /* No fix writes these categories, or a second --drop would take out what it wrote. */
 static const char *pick_options(uint64_t *seed)
 {
-    return PICK(seed, "", "", "infer-steps", "steps=3-4", "steps=4 drop=ac2g", "drop=cuda_runtime",
-                "drop=python_function,fwdbwd", "infer-steps steps=0 drop=gpu_memcpy");
+    return PICK(seed, "", "rank=3", "infer-steps", "steps=3-4", "steps=4 drop=ac2g",
+                "drop=cuda_runtime", "drop=python_function,fwdbwd",
+                "infer-steps steps=0 drop=gpu_memcpy");
 }
 
 TEST(a_second_repair_leaves_alone_events_in_which_several_faults_meet)

@@ -70,7 +70,8 @@ struct repair_plan {
     bool keeps_synonyms; /* collectives will not be renamed */
     atomic_bool has_moves;
     bool has_new_ids, has_clock_shifts;
-    bool fixing[RULE_COUNT]; /* the rules whose fixes are carried out */
+    bool has_crossing_frames; /* Python's, of which neither is known to have called the other */
+    bool fixing[RULE_COUNT];  /* the rules whose fixes are carried out */
 };
 
 /* Starts a zeroed plan that changes nothing. False if memory ran out; free it even then. */

@@ -143,6 +143,7 @@ bool close_python_calls(struct json_check *check)
         for (int round = 0; ok && sweep.changed && round < MAX_ROUNDS; round++) {
             ok = sweep_track(&sweep, track) && (!sweep.changed || plan_sort(&check->plan, track));
         }
+        check->plan.has_crossing_frames |= sweep.crossed;
     }
     free(sweep.stack.items);
     findings_add(check->findings, RULE_UNCLOSED_CALL, with_line_number(check->trace, sweep.trimmed),

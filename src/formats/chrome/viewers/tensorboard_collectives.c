@@ -11,6 +11,7 @@
 struct collective_node {
     const struct span *span;
     uint32_t kernels;
+    bool is_shadowed; /* a later collective has its id, and so gets any kernel with that id */
 };
 
 typedef VECTOR(struct collective_node) node_list;
@@ -31,9 +32,13 @@ static bool list_nodes(const struct repair_plan *plan, node_list *nodes, struct 
             return false;
     }
     VECTOR_SORT(nodes, by_start);
-    for (uint32_t i = 0; i < nodes->count; i++)
+    for (uint32_t i = 0; i < nodes->count; i++) {
+        uint32_t earlier = map_get(by_id, nodes->items[i].span->external_id);
+        if (earlier != NONE)
+            nodes->items[earlier].is_shadowed = true;
         if (!map_put(by_id, nodes->items[i].span->external_id, i))
             return false;
+    }
     return true;
 }
 
@@ -80,6 +85,11 @@ static bool has_unanswered_launch(const struct trace *trace, const struct span *
     return false;
 }
 
+static bool has_lost_kernel(const struct trace *trace, const struct collective_node *node)
+{
+    return node->kernels == 0 && !node->is_shadowed && has_unanswered_launch(trace, node->span);
+}
+
 static uint32_t hash_of_counts(const node_list *nodes)
 {
     uint64_t hash = 0;
@@ -93,7 +103,7 @@ static bool plan_placeholders(struct json_check *check, node_list *nodes, uint32
     const struct trace *trace = check->trace;
     struct span_tally lost = {0};
     VECTOR_EACH (const struct collective_node, node, nodes)
-        if (node->kernels == 0 && has_unanswered_launch(trace, node->span))
+        if (has_lost_kernel(trace, node))
             span_tally_add(&lost, node->span);
     if (lost.count > MAX(nodes->count / TOLERATED_LOSS, 1) ||
         !findings_add(check->findings, RULE_COLLECTIVE_KERNEL_LOST,
@@ -108,7 +118,7 @@ static bool plan_placeholders(struct json_check *check, node_list *nodes, uint32
         if (work->launch != NONE && !(work_span(trace, work)->flags & SPAN_VOID))
             earliest = MIN(earliest, plan_time(&check->plan, work_span(trace, work)).start);
     VECTOR_EACH (struct collective_node, node, nodes) {
-        if (node->kernels > 0 || !has_unanswered_launch(trace, node->span))
+        if (!has_lost_kernel(trace, node))
             continue;
         node->kernels++;
         struct placeholder kernel = {

@@ -146,3 +146,24 @@ class WholeTraces(Settled):
         events = [region, kernel(0, 300, 1, 1), operator("aten::mm", 200, 9, 1), *arrow(200, 1)]
         self.assertEqual(self.follow_ups(events, *PERFETTO), [])
         self.assertIn("kernel-before-launch", load(self.output)["tracefix"]["fixes"])
+
+    def test_a_frame_shows_as_a_caller_once_another_has_moved(self):
+        def frame(ts, dur, number, **more):
+            args = {"Python id": number, "Python parent id": 2, **more}
+            return span(f"a.py({number}): f", ts, dur, "python_function", args)
+
+        events = [frame(0, 5, 3, **{"Python module id": 0}), operator("ProfilerStep#3", 1, 9, 1)]
+        events += [frame(2, 50, 2), frame(20, 1000, 1)]
+        self.assertEqual(self.follow_ups(events), ["unclosed-call"])
+
+    def test_an_added_step_may_be_too_short_for_hta(self):
+        for length, expected in ((0.1, ["sub-microsecond"]), (9, [])):
+            found = self.follow_ups([kernel(60.7, length, 1, 1)], "--for", "hta", "--infer-steps")
+            self.assertEqual(found, expected)
+
+    def test_no_kernel_stands_in_for_a_collective_whose_id_another_has(self):
+        for number, added in ((2, []), (3, [1])):
+            events = [operator("nccl:all_reduce", 1, 30, number), launch(5, number, 1)]
+            events += [operator("nccl:all_reduce", 300, 9, 2), kernel(400, 9, 2, 3)]
+            self.assertEqual(self.follow_ups(events, "--rank", 1), [])
+            self.assertEqual(self.starts("(kernel not recorded)"), added)
