@@ -3,7 +3,7 @@
 
 _tracefix_options() {
   local traces='--jobs --format --report --color --quiet --help'
-  local measuring='--no-infer-steps --peak --graphs-from'
+  local measuring='--peak --graphs-from'
   local budgets="--max --min --statistic $measuring"
   local checks="--for --require --strict --ignore --ignore-fixable --env --shard $budgets"
   local writes='--ignore --output --force --align-clocks --steps --drop --lean'
@@ -13,7 +13,7 @@ _tracefix_options() {
     scan) echo "$checks --merge $traces" ;;
     combine) echo "$writes --ranks $traces" ;;
     export) echo "--output --force --ignore --infer-steps --top $measuring $traces" ;;
-    diff) echo '--ignore --output --top --in --graphs-from --no-infer-steps --jobs --format --report --color --help' ;;
+    diff) echo '--ignore --output --top --in --graphs-from --jobs --format --report --color --help' ;;
     explain) echo '--format --color --help' ;;
     view)
       echo "$measuring" '--infer-steps --steps --top --in --shapes --baseline --port --no-browser --memory'

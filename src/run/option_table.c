@@ -52,8 +52,6 @@ const struct option_info option_table[] = {
      "keep only text that viewers need, without credentials, hosts or users", FLAG(edits.redact)},
     {"infer-steps", 0, NULL, REPAIR | SUMMARY | EXPORT | VIEW, "add steps to a trace that has none",
      FLAG(edits.infer_steps)},
-    {"no-infer-steps", 0, NULL, CHECK | SCAN | SUMMARY | EXPORT | VIEW | DIFF,
-     "measure a trace that marks no steps as a whole", FLAG(rules.ignored[RULE_INFERRED_STEPS])},
     {"align-clocks", 0, NULL, REPAIR | COMBINE,
      "move the times of a device or a host whose clock is off", FLAG(edits.align_clocks)},
     {"rank", 0, "N", CHECK | REPAIR, "give the trace this rank", .parse = set_rank},

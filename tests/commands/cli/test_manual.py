@@ -75,6 +75,16 @@ class Manners(Case):
                 self.tracefix("summary", *options, path, status=None).out,
             )
 
+    def test_diff_and_export_measure_a_trace_as_a_whole_if_no_steps_may_be_inferred(self):
+        path = FIXTURES / "pytorch/no-steps.pt.trace.json.gz"
+        commands = [("diff", path, path)] + [("export", path, "-o", "a.db")] * (
+            "SQLITE" in LIBRARIES
+        )
+        for command in commands:
+            reports = (self.report(*command, *more) for more in ((), ("--ignore=inferred-steps",)))
+            inferred, whole = (each["files"][0]["measured"]["step_count"] for each in reports)
+            self.assertEqual([inferred > 1, whole], [True, 1])
+
     def test_json_is_named_after_its_writer_only_where_that_is_known(self):
         jax, clang = (
             FIXTURES / "other" / name for name in ("jax.json.gz", "clang-time-trace.json")
