@@ -72,6 +72,37 @@ static void check_absent_kernels(struct json_check *check, const struct losses *
     buffer_free(&cause);
 }
 
+/* The id of a rule under which an earlier repair mended damage that took events; or NULL. */
+static const char *repaired_damage(const struct json_check *check)
+{
+    static const enum rule losses[] = {RULE_GZIP_DAMAGED, RULE_ARCHIVE_DAMAGED, RULE_TRUNCATED,
+                                       RULE_TORN_EVENT, RULE_NUL_TAIL};
+    const int most_records = 16;
+    struct slice record = document_get(&check->notes->reading.document, "tracefix");
+    for (int depth = 0; record.size > 0 && depth < most_records; depth++) {
+        for (size_t i = 0; i < COUNT_OF(losses); i++)
+            if (json_member(json_member(record, "fixes"), tracefix_rule(losses[i])->id).size > 0)
+                return tracefix_rule(losses[i])->id;
+        record = json_member(record, "earlier");
+    }
+    return NULL;
+}
+
+static void report_early_stop(struct json_check *check, struct span_tally launches,
+                              const char *quote)
+{
+    const struct backend *backend = trace_backend(check->trace);
+    const char *damage = repaired_damage(check);
+    struct short_string cause =
+        damage ? format_short("they may have been lost with damage that was repaired (%s)", damage)
+               : format_short("the buffer of %s filled or it failed: record fewer steps",
+                              backend->tracer);
+    findings_add(check->findings, RULE_KERNELS_STOP_EARLY, with_line_number(check->trace, launches),
+                 "launch",
+                 "kernels stop while launches go on, so the %s looks idle at the end; %s%s",
+                 backend->device, cause.text, quote);
+}
+
 /* `quote` is what the profiler warned of, if anything. */
 static void check_losses(struct json_check *check, const char *quote)
 {
@@ -92,12 +123,7 @@ static void check_losses(struct json_check *check, const char *quote)
         "start the profiler before the graph is captured, or record without graphs%s",
         backend->device, quote);
     if (is_serious_loss(&losses, losses.trailing)) {
-        findings_add(
-            findings, RULE_KERNELS_STOP_EARLY, with_line_number(check->trace, losses.trailing),
-            "launch",
-            "kernels stop while launches go on, so the %s looks idle at the end; the buffer of %s "
-            "filled or it failed: record fewer steps%s",
-            backend->device, backend->tracer, quote);
+        report_early_stop(check, losses.trailing, quote);
         return;
     }
     struct finding *finding = findings_add(
