@@ -93,14 +93,18 @@ static void report_early_stop(struct json_check *check, struct span_tally launch
 {
     const struct backend *backend = trace_backend(check->trace);
     const char *damage = repaired_damage(check);
-    struct short_string cause =
-        damage ? format_short("they may have been lost with damage that was repaired (%s)", damage)
-               : format_short("the buffer of %s filled or it failed: record fewer steps",
-                              backend->tracer);
+    struct buffer cause = {0};
+    if (damage)
+        buffer_printf(&cause, "they may have been lost with damage that was repaired (%s)", damage);
+    else
+        buffer_printf(&cause, "the buffer of %s filled or it failed: record fewer steps",
+                      backend->tracer);
     findings_add(check->findings, RULE_KERNELS_STOP_EARLY, with_line_number(check->trace, launches),
                  "launch",
                  "kernels stop while launches go on, so the %s looks idle at the end; %s%s",
-                 backend->device, cause.text, quote);
+                 backend->device, buffer_text(&cause), quote);
+    check->findings->failed |= cause.failed;
+    buffer_free(&cause);
 }
 
 /* `quote` is what the profiler warned of, if anything. */
