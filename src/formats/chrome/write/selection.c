@@ -119,6 +119,14 @@ static const struct span *work_under(const struct trace *trace, const struct tra
     return NULL;
 }
 
+/* An annotation that a repair has moved off its stream is still about that stream's work. */
+static const struct span *annotated_work(const struct trace *trace, const struct span *annotation)
+{
+    uint32_t home = tracks_find(&trace->tracks, trace_track(trace, annotation->track)->home);
+    return work_under(trace, trace_track(trace, home == NONE ? annotation->track : home),
+                      span_time(annotation));
+}
+
 static struct window_run windows_at(const struct selection *selection, int64_t time)
 {
     return (struct window_run){count_until(selection, END, time),
@@ -129,11 +137,9 @@ static struct window_run place_span(const struct selection *selection,
                                     const struct repair_plan *plan, const struct span *span)
 {
     const struct trace *trace = plan->trace;
-    const struct span *work =
-        span->kind == KIND_GPU_ANNOTATION
-            ? work_under(trace, trace_track(trace, span->track), span_time(span))
-        : span_is(span, DEVICE_KINDS) ? span
-                                      : NULL;
+    const struct span *work = span->kind == KIND_GPU_ANNOTATION ? annotated_work(trace, span)
+                              : span_is(span, DEVICE_KINDS)     ? span
+                                                                : NULL;
     const struct span *launch = work ? launch_of(trace, work) : NULL;
     struct range time = plan_time(plan, span);
     struct window_run run = windows_at(selection, launch ? launch->start : time.start);

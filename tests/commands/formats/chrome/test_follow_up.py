@@ -91,6 +91,12 @@ class Cuts(Settled):
         self.assertEqual(self.follow_ups(events["traceEvents"], "--steps", 2), [])
         self.assertEqual(self.starts("[memory]"), [2500])
 
+    def test_an_annotation_that_moves_off_its_stream_stays_with_its_kernel(self):
+        events = [operator("ProfilerStep#1", 0, 100, 1), launch(10, 1, 1), kernel(500, 300, 1, 1)]
+        events += [span("region", 490, 50, "gpu_user_annotation", pid=0, tid=7)]
+        self.assertEqual(self.follow_ups(events, *PERFETTO, "--steps", 1), [])
+        self.assertEqual(self.starts("region"), [490])
+
     def test_the_output_is_still_redacted(self):
         events = [*early_in_step_2(), span("/home/maria/train.py(1): f", 1100, 9)]
         found = self.follow_ups(events, *PERFETTO, "--steps", 2, "--redact")
