@@ -9,7 +9,7 @@ from support import FIXTURES, needs_libarchive
 from support.archives import zip_of
 from support.ranks import data_parallel
 from support.server import PIECE, ServerCase, light_of_cause
-from support.traces import (
+from support.traces import (, instant
     LOADER,
     allocation,
     annotation,
@@ -60,6 +60,12 @@ class Timelines(ServerCase):
         self.assertEqual((gaps[1].start, gaps[1].length), (800 * US, 600 * US))
         self.assertIn("input: a DataLoader", gaps[1].label)
         self.assertIn("short operators and launches", gaps[2].label)
+
+    def test_a_failure_without_figures_draws_no_memory(self):
+        for args, is_drawn in (({}, False), ({"Bytes": 4096}, True)):
+            failure = instant("[OutOfMemory]", 1500, {"Total Allocated": 0, **args})
+            tracks = self.serve_trace(trace(failure)).get("trace")["layout"]["tracks"]
+            self.assertEqual("memory" in [track["type"] for track in tracks], is_drawn)
 
     def test_memory_keeps_its_peak_at_any_zoom(self):
         totals = [1000 + i % 7 for i in range(300)]
