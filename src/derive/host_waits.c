@@ -24,6 +24,8 @@
 #define MOST_WAKING_SHARE 0.25
 /* A fetch that takes this share of a step has found its workers behind. */
 #define STARVED_SHARE 0.2
+/* Workers that were behind at the last fetch are still behind if this one takes this share. */
+#define STILL_STARVED_SHARE 0.05
 
 struct search {
     const struct structure *structure;
@@ -490,13 +492,17 @@ static void find_waits_for_input(struct search *search)
         kind_set kinds =
             prefetched | (thread == structure->threads.loop ? KIND_BIT(KIND_DATALOADER) : 0);
         int64_t previous_end = INT64_MIN;
+        bool is_starved = false;
         for (size_t i = 0; (thread->kinds & kinds) && i < thread->count; i++) {
             const struct span *span = thread_span(search->trace, thread, i);
             if (!span_is(span, kinds) || span->start < previous_end ||
-                (double)(span->end - span->start) < STARVED_SHARE * step ||
                 !(span_is(span, prefetched) || span_has_trait(structure, span, TRAIT_HAS_WORKERS)))
                 continue;
             previous_end = span->end;
+            is_starved = (double)(span->end - span->start) >=
+                         (is_starved ? STILL_STARVED_SHARE : STARVED_SHARE) * step;
+            if (!is_starved)
+                continue;
             await_span(search, span);
             add_wait(search, WAIT_INPUT, span, span_time(span));
         }

@@ -8,6 +8,7 @@ import random
 from collections import defaultdict
 
 from support import Case
+from support.simulator import LOADER
 from support.traces import span, trace
 
 CALL = 8
@@ -187,6 +188,22 @@ class OnTheHost(Case):
 
             found = self.measure([10_000] * 3, events, "operator:aten::mm=0")
             self.assertEqual(found, (10_000, saving), in_loop)
+
+    def test_workers_that_were_behind_stay_so_while_a_fetch_takes_a_twentieth_of_the_step(self):
+        """A loop that waits for its workers gains nothing by being faster."""
+        for first, later, still_waits in (
+            (2100, 510, True),
+            (2100, 490, False),
+            (1900, 1900, False),
+        ):
+
+            def events(start, length, first=first, later=later):
+                fetch = later if start else first
+                loader = span(LOADER.format("MultiProcessing"), start, fetch, "user_annotation")
+                return [loader, span("aten::mm", start + fetch, length - fetch)]
+
+            _, saving = self.measure([10_000] * 20, events, "operator:aten::mm=2x")
+            self.assertEqual(saving < 500, still_waits, (first, later, saving))
 
     def test_a_step_of_start_up_does_not_dilute_a_saving(self):
         def events(start, length):
