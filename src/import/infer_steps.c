@@ -15,6 +15,19 @@ static bool list_iterations(const struct trace *trace, const struct track *track
     return true;
 }
 
+/* An iteration of no length becomes no step, so it is no sign of a loop. */
+static kind_set kinds_of(const struct trace *trace, const struct track *track)
+{
+    for (size_t i = 0; (track->kinds & KIND_BIT(KIND_ITERATION)) && i < trace->iterations.count;
+         i++) {
+        const struct marker *marker = &trace->iterations.items[i];
+        if (range_length(marker->time) > 0 &&
+            trace_track(trace, marker_span(trace, marker)->track) == track)
+            return track->kinds;
+    }
+    return track->kinds & ~KIND_BIT(KIND_ITERATION);
+}
+
 /* How likely a track is to be the thread that runs the loop. */
 static size_t merit_of(const struct trace *trace, const struct track *track)
 {
@@ -25,7 +38,8 @@ static size_t merit_of(const struct trace *trace, const struct track *track)
                                      KIND_BIT(KIND_OPTIMIZER_STEP),
                                      KIND_BIT(KIND_ITERATION)};
     size_t merit = COUNT_OF(signs);
-    while (merit > 0 && !(track->kinds & signs[merit - 1]))
+    kind_set kinds = kinds_of(trace, track);
+    while (merit > 0 && !(kinds & signs[merit - 1]))
         merit--;
     return merit +
            (trace->profiler ? COUNT_OF(signs) * (size_t)rank_as_loop_thread(trace, track) : 0);
@@ -34,11 +48,13 @@ static size_t merit_of(const struct trace *trace, const struct track *track)
 static const struct track *main_track(const struct trace *trace)
 {
     const struct track *best = NULL;
+    size_t best_merit = 0;
     VECTOR_EACH (const struct track, track, &trace->tracks.all) {
-        size_t best_merit = best ? merit_of(trace, best) : 0;
-        if (merit_of(trace, track) > best_merit ||
-            (best && merit_of(trace, track) == best_merit && track->count > best->count))
+        size_t merit = merit_of(trace, track);
+        if (merit > best_merit || (best && merit == best_merit && track->count > best->count)) {
             best = track;
+            best_merit = merit;
+        }
     }
     return best;
 }
@@ -97,7 +113,7 @@ static bool choose_steps(struct builder *builder, const struct track *track, str
     struct trace *trace = builder->trace;
     const struct import_options *options = &builder->options;
     range_list *ranges = &steps->turns;
-    if ((track->kinds & KIND_BIT(KIND_ITERATION)) &&
+    if ((kinds_of(trace, track) & KIND_BIT(KIND_ITERATION)) &&
         (options->infer_steps || options->makes_iterations_steps)) {
         trace->inferred_from = "the server's iteration markers";
         return list_iterations(trace, track, ranges);
