@@ -57,7 +57,7 @@ static bool add_whole_recording(struct build *build, struct range time)
 static bool add_marked_steps(struct build *build, const step_list *steps)
 {
     const struct trace *trace = build->trace;
-    const marker_list *markers = trace->steps.count > 0 ? &trace->steps : &trace->iterations;
+    const marker_list *markers = host_markers(trace);
     size_t next = 0;
     for (size_t i = 0; i < steps->count; i++) {
         const struct step *step = &steps->items[i];

@@ -67,10 +67,11 @@ struct prediction *what_if_find(const struct what_if *what_if, enum change_kind 
 static void write_loss(const struct what_if *what_if, const struct prediction *prediction,
                        struct buffer *out)
 {
-    const double noticeably_more = 1.2;
+    /* Times have three digits, so a smaller share of the step is lost in their rounding. */
+    const double visible_share = 0.005;
     double saving = saving_of(what_if, prediction);
     buffer_puts(out, prediction->loss ? prediction->loss : "");
-    if (prediction->time_lost > 0 && saving > noticeably_more * prediction->time_lost)
+    if (prediction->time_lost > 0 && saving > prediction->time_lost + visible_share * what_if->step)
         buffer_printf(out, " (%s with the waiting that follows)", format_time(saving).text);
 }
 

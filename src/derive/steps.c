@@ -332,7 +332,7 @@ static void choose_steps(struct steps *steps, struct range chosen)
 
 bool steps_build(const struct trace *trace, struct range chosen, struct steps *steps)
 {
-    const marker_list *markers = trace->steps.count > 0 ? &trace->steps : &trace->iterations;
+    const marker_list *markers = host_markers(trace);
     steps->loop_track = markers->count > 0 ? marker_span(trace, markers->items)->track : NONE;
     if (!(trace->device_steps.count > 0 ? add_device_scopes : add_host_scope)(trace, steps))
         return false;

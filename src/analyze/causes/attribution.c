@@ -19,8 +19,6 @@
 #define VERY_BRIEF_PIECE (100 * MICROSECOND)
 /* On a CPU, .item() takes about a microsecond. One that takes this long has waited. */
 #define SLOW_FETCH (100 * MICROSECOND)
-/* A step is slow from this many times the median of its kind. */
-#define SLOW_FACTOR 2
 
 /* Follows the work of a scope's devices in order of start, to say what ends each gap. */
 struct gap_cursor {
@@ -403,13 +401,13 @@ static bool attribute(struct attributing *attributing, const struct step_cursor 
 
 static struct step_cursor cursor_at(const struct attributing *attributing, size_t position)
 {
-    const struct diagnosis *diagnosis = attributing->diagnosis;
-    struct step_sums *sums = sums_of_step(attributing->measurement, attributing->scope, position);
+    const struct measurement *measurement = attributing->measurement;
+    struct step_sums *sums = sums_of_step(measurement, attributing->scope, position);
     struct step_cursor cursor = {.step = &attributing->scope->steps.items[position],
                                  .sums = sums,
                                  .weight = 1 / sums->scopes};
-    for (size_t i = 0; i < diagnosis->slow_count; i++)
-        if (&attributing->measurement->steps.items[diagnosis->slow[i].position] == sums)
+    for (size_t i = 0; i < measurement->slow_count; i++)
+        if (&measurement->steps.items[measurement->slow[i].position] == sums)
             cursor.slow = (uint8_t)(i + 1);
     return cursor;
 }
@@ -432,38 +430,6 @@ static bool sweep_scope(struct attributing *attributing, const struct scope *sco
     return activity_sweep_free(attributing->sweep) && ok;
 }
 
-/* Finds the slowest few among the steps of the commonest kind. */
-static bool find_slow_steps(struct diagnosis *diagnosis)
-{
-    const struct measurement *measurement = diagnosis->measurement;
-    const struct step_sums *steps = measurement->steps.items;
-    /* The Boyer-Moore majority vote finds the label that over half of the steps have, if any. */
-    uint32_t label = NONE;
-    size_t lead = 0;
-    VECTOR_EACH (const struct step_sums, sums, &measurement->steps) {
-        label = lead == 0 ? sums->step->label : label;
-        lead = sums->step->label == label ? lead + 1 : lead - 1;
-    }
-    ranking longest = {0};
-    for (uint32_t i = 0; i < measurement->steps.count; i++) {
-        if (steps[i].step->label == label &&
-            !VECTOR_PUSH(&longest, (struct ranked){step_length(&steps[i]), i})) {
-            free(longest.items);
-            return false;
-        }
-    }
-    ranking_keep_top(&longest, SIZE_MAX);
-    assert(longest.count > 0);
-    struct ranked median = longest.items[longest.count / 2];
-    for (size_t i = 0; i < MOST_SLOW_STEPS && longest.count > 2 &&
-                       longest.items[i].weight > SLOW_FACTOR * median.weight;
-         i++)
-        diagnosis->slow[diagnosis->slow_count++] =
-            (struct slow_step){longest.items[i].item, median.weight};
-    free(longest.items);
-    return true;
-}
-
 bool attribute_time(struct measurement *measurement)
 {
     struct diagnosis *diagnosis = measurement->diagnosis = calloc(1, sizeof *diagnosis);
@@ -475,7 +441,7 @@ bool attribute_time(struct measurement *measurement)
         diagnosis->steady_steps += sums->role == STEP_STEADY;
     diagnosis->unexplained = calloc(measurement->steps.count + 1, sizeof *diagnosis->unexplained);
     struct attributing attributing = {diagnosis, measurement, measurement->trace};
-    bool ok = diagnosis->unexplained && find_slow_steps(diagnosis) &&
+    bool ok = diagnosis->unexplained &&
               list_captures(measurement->structure, &attributing.captures) &&
               list_programs(measurement->structure, &attributing.programs);
     VECTOR_EACH (const struct scope, scope, &measurement->structure->steps->scopes)

@@ -114,8 +114,8 @@ static void add_causes(const struct diagnosis *diagnosis, struct words *words)
 static void add_slow_steps(const struct diagnosis *diagnosis, struct words *words)
 {
     const struct measurement *measurement = diagnosis->measurement;
-    double ordinary_steps = (double)(measurement->steps.count - diagnosis->slow_count);
-    for (size_t i = 0; i < diagnosis->slow_count; i++) {
+    double ordinary_steps = (double)(measurement->steps.count - measurement->slow_count);
+    for (size_t i = 0; i < measurement->slow_count; i++) {
         const struct cause *culprit = NULL;
         double most = 0;
         VECTOR_EACH (const struct cause, cause, &diagnosis->causes) {
@@ -125,11 +125,11 @@ static void add_slow_steps(const struct diagnosis *diagnosis, struct words *word
         }
         if (!culprit)
             continue;
-        const struct step_sums *sums = &measurement->steps.items[diagnosis->slow[i].position];
+        const struct step_sums *sums = &measurement->steps.items[measurement->slow[i].position];
         find_words(diagnosis, culprit, words);
         TABLE_ADD(table_of(measurement, TABLE_SLOW_STEPS), NUMBER(sums->step->number),
-                  NUMBER(step_length(sums)), NUMBER(diagnosis->slow[i].median),
-                  NUMBER(step_length(sums) - diagnosis->slow[i].median),
+                  NUMBER(step_length(sums)), NUMBER(measurement->slow[i].median),
+                  NUMBER(step_length(sums) - measurement->slow[i].median),
                   TEXT(buffer_slice(&words->description)),
                   TEXT(slice_of(cause_kind_names[culprit->key.kind])),
                   TEXT(buffer_slice(&words->name)), NUMBER(most));

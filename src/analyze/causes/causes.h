@@ -129,8 +129,6 @@ static inline bool is_spread(const struct cause *cause)
 struct diagnosis {
     struct measurement *measurement;
     VECTOR(struct attribution) attributions;
-    struct slow_step slow[MOST_SLOW_STEPS];
-    size_t slow_count;
     double *unexplained;              /* for each step, and last for the time between steps */
     VECTOR(struct cause) causes;      /* the largest first */
     VECTOR(struct host_piece) pieces; /* of the first scope, in order of time */

@@ -127,8 +127,8 @@ struct concentration concentration_of(const struct diagnosis *diagnosis, const s
     size_t worst = 0;
     double most = 0;
     /* The device's time is summed for slow steps only. The host's is listed piece by piece. */
-    for (size_t i = 0; i < diagnosis->slow_count; i++) {
-        size_t position = diagnosis->slow[i].position;
+    for (size_t i = 0; i < measurement->slow_count; i++) {
+        size_t position = measurement->slow[i].position;
         if (measurement->steps.items[position].role == STEP_STEADY &&
             cause->by_class[i + 1] > most) {
             worst = position;

@@ -168,12 +168,13 @@ class Words(Leads):
         self.assertNotIn("longest", loss([2]))
 
     def test_a_saving_above_the_time_lost_is_explained(self):
-        def loss(*more):
-            layer = [*[run("tiny", 5, "aten::relu", 40)] * 10, *more]
+        def loss(*more, launches=10):
+            layer = [*[run("tiny", 5, "aten::relu", 40)] * launches, *more]
             leads = self.leads(recording([*layer * 10, sync()]))
             return next(row["loss"] for row in leads if row["name"] == "launches")
 
         self.assertRegex(loss(op("aten::view", 300)), r"ms with the waiting that follows\)$")
+        self.assertIn("follows", loss(op("aten::view", 300), launches=40))
         self.assertNotIn("follows", loss())
 
     def test_a_gap_is_not_said_to_have_no_span_open(self):
