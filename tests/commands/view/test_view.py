@@ -9,10 +9,11 @@ from support import FIXTURES, needs_libarchive
 from support.archives import zip_of
 from support.ranks import data_parallel
 from support.server import PIECE, ServerCase, light_of_cause
-from support.traces import (, instant
+from support.traces import (
     LOADER,
     allocation,
     annotation,
+    instant,
     kernel,
     launch,
     rank_of_job,
