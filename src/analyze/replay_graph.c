@@ -525,8 +525,10 @@ static bool list_work_of_loop(const struct structure *structure, const range_lis
         size_t next = 0;
         for (size_t i = 0; i < thread->count && next < times->count; i++) {
             const struct span *span = thread_span(structure->trace, thread, i);
-            while (next < times->count && times->items[next].end < span->start)
-                next++;
+            if (times->items[next].end < span->start) {
+                PARTITION_POINT(later, next, times->count, times->items[later].end < span->start);
+                next = later;
+            }
             if (next < times->count && times->items[next].start <= span->end &&
                 is_at_work(structure, span) && !node_of(structure, span)->is_beside_loop &&
                 !ranges_add(working, span_time(span)))

@@ -108,6 +108,23 @@ TEST(spans_that_all_overlap)
     }
 }
 
+/* Beside one long step, each thread has an operator in the first half and one in the second. */
+static void write_threads(struct buffer *out, size_t count, const char *piece)
+{
+    const char *event = "{\"ph\":\"X\",\"cat\":\"cpu_op\",\"pid\":1";
+    buffer_printf(out, "[%s,\"tid\":1,\"name\":\"ProfilerStep#1\",\"ts\":0,\"dur\":%zu}", event,
+                  20 * count);
+    for (size_t i = 0; i < 2 * count; i++)
+        buffer_printf(out, ",%s,\"tid\":%zu,\"name\":\"%s\",\"ts\":%zu,\"dur\":5}", event,
+                      2 + i % count, piece, 10 * i);
+    buffer_putc(out, ']');
+}
+
+TEST(many_threads_beside_the_loop)
+{
+    assert_true(is_linear(TRACEFIX_SUMMARY, NULL, write_threads, 2000, "aten::mm"));
+}
+
 /* Twenty events, whose arguments are nested `count` deep. */
 static void write_nested(struct buffer *out, size_t count, const char *piece)
 {
@@ -203,6 +220,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recovery_from_any_repeated_damage),
         cmocka_unit_test(spans_that_all_overlap),
+        cmocka_unit_test(many_threads_beside_the_loop),
         cmocka_unit_test(the_search_for_what_is_private),
         cmocka_unit_test(a_huge_symbol_among_its_namesakes),
         cmocka_unit_test(many_device_planes),
