@@ -74,9 +74,27 @@ static void count_unknown_work(const struct trace *trace, struct losses *losses)
     }
 }
 
+bool has_untimed_kernels(const struct trace *trace)
+{
+    const unsigned unusable = SPAN_VOID | SPAN_BAD_DURATION;
+    uint64_t untimed = 0;
+    bool any_has_length = false;
+    VECTOR_EACH (const struct device_op, work, &trace->device_ops) {
+        const struct span *span = work_span(trace, work);
+        if (!span_is(span, KERNEL_KINDS))
+            continue;
+        untimed += (span->flags & unusable) != 0;
+        any_has_length |= span->end > span->start;
+        if (any_has_length && !(trace->span_flags & unusable))
+            return false;
+    }
+    return trace->kernel_count > 0 &&
+           (!any_has_length || untimed * TOLERATED_LOSS >= trace->kernel_count);
+}
+
 struct losses find_losses(const struct trace *trace)
 {
-    struct losses losses = {0};
+    struct losses losses = {.has_untimed_kernels = has_untimed_kernels(trace)};
     if (!trace_framework(trace)->records_launches)
         return losses;
     count_launches(trace, &losses);
@@ -96,6 +114,8 @@ const char *why_device_time_is_wrong(const struct losses *losses)
 {
     if (losses->unknown.count > 0)
         return "the trace has an accelerator that tracefix does not understand";
+    if (losses->has_untimed_kernels)
+        return "kernels have no usable times";
     if (losses->replays.count > 0)
         return "graph replays recorded no kernels";
     return is_serious_loss(losses, losses->missing) ? "launches lack their kernels" : NULL;

@@ -12,9 +12,13 @@ struct losses {
     struct span_tally collectives; /* those of the missing that a collective launched */
     /* Spans of a process that is neither the host nor a device which tracefix understands. */
     struct span_tally unknown;
+    bool has_untimed_kernels;
 };
 
 struct losses find_losses(const struct trace *trace);
+
+/* Whether none of the kernels has a length, or too many have a time that cannot be true. */
+bool has_untimed_kernels(const struct trace *trace);
 
 /* Whether so many of the launches lack their kernels that device time is wrong. */
 bool is_serious_loss(const struct losses *losses, struct span_tally lost);

@@ -133,6 +133,8 @@ void weigh_lost_kernels(const struct trace *trace, struct findings *findings)
             findings->gaps.items[kept++] = *gap;
     }
     findings->gaps.count = kept;
+    if (has_untimed_kernels(trace))
+        findings_note_gap(findings, RULE_LAUNCHES_WITHOUT_KERNELS, NULL);
 }
 
 static void check_compilation(const struct trace *trace, const struct steps *steps,

@@ -15,8 +15,8 @@ void check_launches(const struct trace *trace, bool is_merged, struct findings *
 void check_trace(const struct trace *trace, const struct steps *steps, struct findings *findings);
 
 /*
- * Follows a format's own rules about launches that lack their kernels. A few are no gap, and in a
- * damaged file the profiler is not to blame.
+ * Follows a format's own rules about launches that lack their kernels. A few are no gap, kernels
+ * without times count as lacking, and in a damaged file the profiler is not to blame.
  */
 void weigh_lost_kernels(const struct trace *trace, struct findings *findings);
 

@@ -76,6 +76,7 @@ struct baseline_comparison {
 struct tracefix_report {
     enum tracefix_command command;
     bool strict;
+    bool has_budgets;
     bool by_run;     /* files are compared, and shown by directory */
     bool is_one_run; /* its files are ranks of one job, wherever they lie */
     uint32_t tables; /* BIT(id) for each that --tables names; 0 for the default */

@@ -159,6 +159,9 @@ static void put_all_sound(struct terminal *terminal)
 static void put_check_verdict(struct terminal *terminal, struct counts counts)
 {
     uint64_t problems = counts.by_severity[TRACEFIX_ERROR] + counts.by_severity[TRACEFIX_WARNING];
+    if (terminal->report->has_budgets && counts.by_severity[TRACEFIX_ERROR] == 0 &&
+        terminal->report->failures.count == 0)
+        put_line(terminal, GREEN, "Every budget was measured, and is kept.");
     if (problems == 0) {
         /* The shards of a repair were merged, whose inputs are as faulty as they were. */
         if (counts.fixed > 0)

@@ -49,6 +49,7 @@ static const char *contradiction_in(const struct invocation *invocation)
 static bool start_report(struct tracefix_report *report, const struct tracefix_options *options)
 {
     report->strict = options->rules.strict;
+    report->has_budgets = options->gate.budgets.count > 0;
     report->findings = (struct findings){.options = options, .target = options->rules.target};
     report->sharding.shard = options->work.shard;
     report->sharding.shards = options->work.shards;

@@ -24,7 +24,10 @@ bool list_files(struct invocation *invocation, const char *const *paths, size_t 
     VECTOR_EACH (const struct entry, entry, &inventory->entries)
         if (entry->role != ROLE_COMPANION)
             audience_narrow(&report->audience, entry->audience);
-    ok = ok && (!invocation->command->joins_recordings || pair_recordings(inventory));
+    /* A budget must not judge the detailed recording's times, which its profiler inflates. */
+    bool joins =
+        invocation->command->joins_recordings || invocation->options->gate.budgets.count > 0;
+    ok = ok && (!joins || pair_recordings(inventory));
     report->by_run =
         invocation->command->by_run || report->directories.count > 0 || report->sharding.shards > 1;
     ok = ok && !report->findings.failed && (!report->by_run || inventory_group(inventory));

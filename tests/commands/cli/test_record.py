@@ -174,6 +174,13 @@ class Memory(Case):
             said = self.tracefix("check", "logs").out
             self.assertEqual("an allocation that this trace does not have" in said, bool(status))
 
+    def test_a_budget_takes_times_from_the_light_recording_and_memory_from_the_other(self):
+        slow = annotation("ProfilerStep#9", 9000, 10**6), span("aten::mm", 9001, 900_000)
+        self.write_both(self.half("light"), self.half("detailed", allocation(1500, 9), *slow))
+        self.tracefix("check", "--max", "step=10ms", "--max", "memory=1GB", "logs")
+        self.tracefix("check", "--max", "step=10ms", "logs/detailed", status=1)
+        self.assertEqual(len(self.report("check", "logs")["files"]), 2)
+
     def test_a_detailed_recording_that_is_cut_short_gives_no_peak(self):
         detailed = self.half("detailed", allocation(1500, 9), allocation(2500, 10**10))
         self.write_both(self.half("light"), detailed[:-50])

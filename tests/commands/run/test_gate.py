@@ -181,6 +181,15 @@ class Changes(Gate):
                 [[r[k] for k in ("name", "time", "before", "after")] for r in rows], expected
             )
 
+    def test_an_operator_that_grew_little_beside_the_rest_is_not_blamed(self):
+        def job(in_operator, outside):
+            step = span("ProfilerStep#1", 0, in_operator + outside)
+            return trace(step, span("aten::mm", 0, in_operator), steps=[])
+
+        for growth, is_blamed in ((90, False), (110, True)):
+            report = self.compare(job(400, 100), job(400 + growth, 1100), status=1)
+            self.assertEqual("aten::mm grew most" in report["findings"][0]["message"], is_blamed)
+
     def test_each_row_shows_one_time_and_a_renamed_kernel_is_not_blamed(self):
         def job(name, length):
             events = [span("ProfilerStep#1", 0, length + 200)]
@@ -450,8 +459,43 @@ class Evidence(Case):
                 [word for word in ("CUPTI", "file's damage") if word in message], [blame]
             )
 
-    def test_a_repaired_copy_is_judged_as_it_is(self):
-        self.tracefix("check", "--max", "step=1s", self.repaired(self.write("cut", CUT)))
+    def test_a_repaired_copy_still_lacks_what_was_lost_unless_that_is_accepted(self):
+        copy = self.repaired(self.write("cut", CUT))
+        for path in (copy, self.repaired(copy, "--for", "perfetto", "-o", "again.json")):
+            self.tracefix("check", path)
+            self.tracefix("check", "--max", "step=1s", path, status=1)
+            self.tracefix("check", "--max", "step=1s", "--ignore", "truncated", path)
+        self.tracefix("check", "--max", "step=1s", self.repaired(self.write("whole", WHOLE)))
+
+    def test_no_time_passes_if_kernels_have_no_usable_times(self):
+        def with_kernels(count, **fields):
+            kernels = [kernel(1110 + 9 * i, 5, 1, i + 1) for i in range(40)]
+            kernels[:count] = ({**each, **fields} for each in kernels[:count])
+            launches = (launch(1100 + 9 * i, 1, i + 1) for i in range(40))
+            step = span("ProfilerStep#1", 1000, 900)
+            return trace(step, span("op", 1090, 500), *launches, *kernels, steps=[])
+
+        self.write("old", with_kernels(0))
+        for content, status in (
+            (with_kernels(2, dur=-1), 1),
+            (with_kernels(2, ts=10**12), 1),
+            (with_kernels(40, dur=0), 1),
+            (with_kernels(1, dur=-1), 0),
+            (with_kernels(39, dur=0), 0),
+        ):
+            self.write("t", content)
+            for gate in (("--max", "kernel=1s"), ("--max", "step=1s"), ("--baseline", "old")):
+                self.tracefix("summary", *gate, "t", status=status)
+
+    def test_a_check_says_that_its_budgets_are_kept(self):
+        self.write("t", WHOLE)
+        for options, status, says in (
+            (["--max", "step=1s"], 0, True),
+            (["--max", "step=1us"], 1, False),
+            ([], 0, False),
+        ):
+            said = self.tracefix("check", *options, "t", status=status).out
+            self.assertEqual("Every budget was measured, and is kept" in said, says)
 
     def test_files_that_were_not_read(self):
         for name, content in {

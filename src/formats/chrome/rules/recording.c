@@ -72,39 +72,29 @@ static void check_absent_kernels(struct json_check *check, const struct losses *
     buffer_free(&cause);
 }
 
-/* The id of a rule under which an earlier repair mended damage that took events; or NULL. */
-static const char *repaired_damage(const struct json_check *check)
+static bool loses_events(enum rule rule)
 {
-    static const enum rule losses[] = {RULE_GZIP_DAMAGED, RULE_ARCHIVE_DAMAGED, RULE_TRUNCATED,
-                                       RULE_TORN_EVENT, RULE_NUL_TAIL};
+    return rule == RULE_GZIP_DAMAGED || rule == RULE_ARCHIVE_DAMAGED || rule == RULE_TRUNCATED ||
+           rule == RULE_DAMAGED_HEAD || rule == RULE_TORN_EVENT || rule == RULE_NUL_TAIL;
+}
+
+/*
+ * A repair makes a damaged file valid, but brings back no event. So the damage that its record
+ * names is still a gap, unless the user accepts that with --ignore.
+ */
+static void note_repaired_damage(struct json_check *check)
+{
     const int most_records = 16;
     struct slice record = document_get(&check->notes->reading.document, "tracefix");
     for (int depth = 0; record.size > 0 && depth < most_records; depth++) {
-        for (size_t i = 0; i < COUNT_OF(losses); i++)
-            if (json_member(json_member(record, "fixes"), tracefix_rule(losses[i])->id).size > 0)
-                return tracefix_rule(losses[i])->id;
+        for (struct json_items fix = json_items_of(json_member(record, "fixes"));
+             json_next(&fix);) {
+            enum rule rule = rule_find(fix.key);
+            if (loses_events(rule) && !check->options->rules.ignored[rule])
+                findings_note_gap(check->findings, rule, NULL);
+        }
         record = json_member(record, "earlier");
     }
-    return NULL;
-}
-
-static void report_early_stop(struct json_check *check, struct span_tally launches,
-                              const char *quote)
-{
-    const struct backend *backend = trace_backend(check->trace);
-    const char *damage = repaired_damage(check);
-    struct buffer cause = {0};
-    if (damage)
-        buffer_printf(&cause, "they may have been lost with damage that was repaired (%s)", damage);
-    else
-        buffer_printf(&cause, "the buffer of %s filled or it failed: record fewer steps",
-                      backend->tracer);
-    findings_add(check->findings, RULE_KERNELS_STOP_EARLY, with_line_number(check->trace, launches),
-                 "launch",
-                 "kernels stop while launches go on, so the %s looks idle at the end; %s%s",
-                 backend->device, buffer_text(&cause), quote);
-    check->findings->failed |= cause.failed;
-    buffer_free(&cause);
 }
 
 /* `quote` is what the profiler warned of, if anything. */
@@ -127,7 +117,11 @@ static void check_losses(struct json_check *check, const char *quote)
         "start the profiler before the graph is captured, or record without graphs%s",
         backend->device, quote);
     if (is_serious_loss(&losses, losses.trailing)) {
-        report_early_stop(check, losses.trailing, quote);
+        findings_add(findings, RULE_KERNELS_STOP_EARLY,
+                     with_line_number(check->trace, losses.trailing), "launch",
+                     "kernels stop while launches go on, so the %s looks idle at the end; the "
+                     "buffer of %s filled or it failed: record fewer steps%s",
+                     backend->device, backend->tracer, quote);
         return;
     }
     struct finding *finding = findings_add(
@@ -225,6 +219,7 @@ static void check_requirements(struct json_check *check)
 
 void check_recording(struct json_check *check)
 {
+    note_repaired_damage(check);
     struct findings *findings = check->findings;
     const struct trace *trace = check->trace;
     if (!is_pytorch(check)) {
