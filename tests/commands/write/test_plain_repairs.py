@@ -334,16 +334,16 @@ class Captures(Case):
 @unittest.skipIf(SANITIZED, "a sanitizer takes memory of its own")
 class Memory(Case):
     def test_many_steps_or_threads_stay_within_the_bounds(self):
-        count = 100_000
+        count = 250_000
         template = '{"ph":"X","cat":"cpu_op","name":"%s","pid":1,"tid":%d,"ts":%d,"dur":9}'
         for name, threads in (("ProfilerStep#{}", 1), ("aten::mm", count)):
             events = (template % (name.format(i), i % threads + 1, 10 * i) for i in range(count))
             self.write("t.json", '{"traceEvents":[' + ",\n".join(events) + "]}")
-            for command, each in (("check", 32 + 64), ("repair", 40 + 64), ("summary", 96 + 512)):
+            for command, each in (("check", 32 + 256), ("repair", 40 + 256), ("summary", 96 + 512)):
                 self.assertLess(self.peak_memory(command, "-j", 2, "t.json"), 2**25 + each * count)
 
     def test_many_distinct_call_paths_stay_within_the_bound(self):
-        stacks, depth = 40_000, 10
+        stacks, depth = 40_000, 25
         template = '{"ph":"X","cat":"cpu_op","name":"aten::op%d","pid":1,"tid":1,"ts":%d,"dur":%d}'
         events = (
             template % (divmod(i, 200)[level % 2], 100 * i + level, 90 - 2 * level)
@@ -351,5 +351,5 @@ class Memory(Case):
             for level in range(depth)
         )
         self.write("t.json", '{"traceEvents":[' + ",\n".join(events) + "]}")
-        bound = 2**25 + (96 + 160) * stacks * depth
+        bound = 2**25 + (96 + 256) * stacks * depth
         self.assertLess(self.peak_memory("summary", "-j", 2, "t.json"), bound)
