@@ -120,16 +120,28 @@ static bool is_real(const struct comparison *comparison, const struct difference
     return fabs(change->time[AFTER] - change->time[BEFORE]) > 1;
 }
 
+/* The most that any row of any table grew. */
+static double largest_growth(const struct comparison *comparison)
+{
+    double largest = 0;
+    VECTOR_EACH (const struct difference, change, &comparison->changes)
+        if (is_real(comparison, change))
+            largest = MAX(largest, change->time[AFTER] - change->time[BEFORE]);
+    return largest;
+}
+
 /*
- * Appends the row that grew most. A new kernel is passed over, since it may only have been renamed,
- * and its operator or its class then says more.
+ * Appends the row that grew most, unless that is little beside a row of another table. A new kernel
+ * is passed over, since it may only have been renamed, and its operator or its class then says
+ * more.
  */
 static void name_largest_growth(const struct comparison *comparison, const ranking *growth,
                                 struct buffer *explanation)
 {
+    double least = largest_growth(comparison) / 10;
     VECTOR_EACH (const struct ranked, each, growth) {
         const struct difference *change = VECTOR_AT(&comparison->changes, each->item);
-        if (each->weight <= 0 || each->weight < growth->items[0].weight / 10)
+        if (each->weight <= 0 || each->weight < least)
             return;
         if (compared[change->compared].table == TABLE_KERNELS && change->time[BEFORE] == 0)
             continue;

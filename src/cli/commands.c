@@ -16,9 +16,11 @@ const struct command_info commands[COMMAND_COUNT] = {
     {.name = "record",
      .operands = "-- COMMAND...",
      .question = "My job is slow, and I have no trace yet. Why?",
-     .purpose = "Run a PyTorch or JAX job unchanged, profile it, and say why it is slow",
+     .purpose = "Profile an unchanged PyTorch or JAX job, and say why it is slow or out of memory",
      .closing =
-         "The summary goes to standard error. Input, output and the exit status are the job's.\n",
+         "The summary goes to standard error. Input, output and the exit status are the job's.\n"
+         "DIR/light has the times, and DIR/detailed the lines and memory; give other commands "
+         "DIR.\n",
      .usual_options = {"stop", "out-dir", "steps", "on-signal", "report"},
      .examples =
          "  tracefix record -- python train.py\n"

@@ -426,10 +426,11 @@ class Recorder:
     def about_memory(self) -> str:
         steps = plans.range_for_details_of(self.step)
         remedy = (
-            f"--steps {steps} records them in that step"
+            f"run `record` again with --steps {steps}: it takes memory in the steps after those"
             if steps
-            else "that is too early for `record`, so give tracefix a memory snapshot, or a trace "
-            "with profile_memory=True"
+            else "that is too early for `record`. With PyTorch, run the job inside `with "
+            "torch.profiler.profile(profile_memory=True, with_stack=True, on_trace_ready="
+            'torch.profiler.tensorboard_trace_handler("logs")):`, and then run `tracefix logs`'
         )
         text = f"the job ran out of memory in step {self.step}, and no trace has its allocations"
         return f"{text}; {remedy}"
@@ -457,8 +458,9 @@ class Recorder:
         self.end_on_this_thread()
         self.release_held()
         end_wrappers()
-        if not self.is_off and not has_allocations and has_crashed_for_memory():
-            tell("problem", self.about_memory())
+        if not self.is_off and has_crashed_for_memory():
+            if not has_allocations:
+                tell("problem", self.about_memory())
             return
         if self.is_off or not was_waiting or (self.has_saved and not lacks_details):
             return
@@ -470,7 +472,9 @@ class Recorder:
         if count > 1:
             text = f"the job ended after {count} steps, too soon to record {lacking}"
             fitting = plans.range_for_short_job(self.step)
-            remedy = f"--steps {fitting} would fit" if fitting else "run 5 or more, with --steps 1-1"
+            remedy = (
+                f"--steps {fitting} would fit" if fitting else "run 5 or more, with --steps 1-1"
+            )
             tell("problem", f"{text}; {remedy}")
         else:
             tell(

@@ -121,11 +121,12 @@ static void say_how_busy(const struct measured *measured, double share, size_t f
     buffer_putc(text, '.');
 }
 
-static void say_start_up(const struct measured *measured, size_t count, struct buffer *text)
+static void say_start_up(const struct measured *measured, double start_up, size_t count,
+                         struct buffer *text)
 {
     const struct table *steps = &measured->tables[TABLE_EACH_STEP];
-    struct short_string time = format_time(measured->start_up);
-    if (measured->start_up <= 0)
+    struct short_string time = format_time(start_up);
+    if (start_up <= 0)
         return;
     if (measured->steps == 1)
         buffer_printf(text,
@@ -262,7 +263,10 @@ static void say_no_whole_step(struct page *page, const struct measured *measured
                   "all that the trace shows.",
                   format_time(piece).text);
     say_unprofiled_step(measured, &text);
-    buffer_puts(&text, " Record earlier steps with --steps, or let the job take more.");
+    /* A job that ran out of memory was recorded for that very step. */
+    const struct table *memory = &measured->tables[TABLE_MEMORY];
+    if (table_rows(memory) == 0 || isnan(table_number(memory, 0, "refused")))
+        buffer_puts(&text, " Record earlier steps with --steps, or let the job take more.");
     page_add_text(page, TONE_STRONG, &text);
     buffer_free(&text);
 }
@@ -280,7 +284,7 @@ static const char *what_is_timed(const struct measured *measured, const char *in
 }
 
 static void add_headline(struct page *page, const struct measured *measured, double step,
-                         double share, size_t files)
+                         double start_up, double share, size_t files)
 {
     if (measured->doubts[METRIC_STEP] == no_whole_step) {
         say_no_whole_step(page, measured, step);
@@ -303,7 +307,7 @@ static void add_headline(struct page *page, const struct measured *measured, dou
     say_how_busy(measured, share, files, &text);
     if (trend)
         buffer_printf(&text, " %s", trend);
-    say_start_up(measured, roles.counts[STEP_START_UP], &text);
+    say_start_up(measured, start_up, roles.counts[STEP_START_UP], &text);
     say_parts_of_mean(measured, &roles, files, &text);
     if (spread.size > 0)
         buffer_printf(&text, " The %ssteps differ widely: %s.",
@@ -335,7 +339,7 @@ static void add_headline(struct page *page, const struct measured *measured, dou
 
 void page_add_headline(struct page *page, const struct measured *measured)
 {
-    add_headline(page, measured, measured->step, share_of_device(measured), 1);
+    add_headline(page, measured, measured->step, measured->start_up, share_of_device(measured), 1);
 }
 
 double step_of_run(const struct run *run)
@@ -372,5 +376,11 @@ double share_of_devices(const struct run *run)
 void page_add_headline_of_ranks(struct page *page, const struct run *run,
                                 const struct measured *example)
 {
-    add_headline(page, example, step_of_run(run), share_of_devices(run), count_measured_files(run));
+    /* Without steps, start-up is a part of the recording, and so a mean like the rest of that. */
+    size_t files = count_measured_files(run);
+    double start_up = 0;
+    for (const struct file_report *file = run->files; file < run->files + run->count; file++)
+        start_up += file->measured.start_up / (double)files;
+    add_headline(page, example, step_of_run(run),
+                 example->steps == 1 ? start_up : example->start_up, share_of_devices(run), files);
 }

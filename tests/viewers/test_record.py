@@ -296,7 +296,8 @@ class Events(Recording):
     def test_a_failed_allocation_in_the_light_recording_is_a_finding(self):
         said = self.same_as_alone("plain memory 4", status=1)
         self.assertIn(
-            "ran out of memory in step 4, and no trace has its allocations; --steps", said
+            "ran out of memory in step 4, and no trace has its allocations; run `record` again",
+            said,
         )
         self.assertIn("out-of-memory", self.rules())
         self.assertEqual(self.report("summary", "logs")["files"][0]["measured"]["memory"], [])

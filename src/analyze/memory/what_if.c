@@ -29,12 +29,24 @@ struct predictor {
 static bool add_row(const struct predictor *predictor, struct table *table, const char *name,
                     const struct memory_change *change, const char *advice, const char *kind)
 {
+    struct memory_change granting = *change;
+    granting.grants = predictor->pool->refusal.size > 0;
     struct peak after;
-    if (!peak_after(predictor->pool, change, &after))
+    struct peak needed = {0};
+    if (!peak_after(predictor->pool, change, &after) ||
+        (granting.grants && !peak_after(predictor->pool, &granting, &needed)))
         return false;
+    struct buffer text = {0};
+    /* After a failure, only as much as was allocated before it is known to fit. */
+    if (needed.bytes > predictor->peak)
+        buffer_printf(&text, "That may not be enough: the failed allocation would raise it to %s.",
+                      format_bytes((double)needed.bytes).text);
+    buffer_printf(&text, "%s%s", text.size > 0 && *advice ? " " : "", advice);
     TABLE_ADD(table, NUMBER(after.bytes), NUMBER(predictor->peak - after.bytes),
-              TEXT(slice_of(name)), TEXT(slice_of(advice)), TEXT(slice_of(kind)));
-    return !table->failed;
+              TEXT(slice_of(name)), TEXT(buffer_slice(&text)), TEXT(slice_of(kind)));
+    bool ok = !table->failed && !text.failed;
+    buffer_free(&text);
+    return ok;
 }
 
 static bool has_scaling_blocks(const struct pool *pool)

@@ -212,6 +212,15 @@ class Memory(Case):
         self.assertIn("out-of-memory", rules_of(self.report("check", "t")))
         self.tracefix("summary", "--max", "memory=500MB", "t", status=1)
 
+    def test_a_change_says_so_if_it_makes_no_room_for_the_failed_allocation(self):
+        job = Job(older=36)
+        for size, is_doubted in ((990 * MB, True), (1000, False)):
+            args = allocation(0, 36 * MB, Bytes=size)["args"]
+            self.write("t", job.trace(instant("[OutOfMemory]", job.time - 5, args)))
+            [file] = self.report("summary", "--what-if", "batch=50%", "t")["files"]
+            advice = file["measured"]["memory_what_if"][0]["advice"]
+            self.assertEqual("may not be enough" in advice, is_doubted, advice)
+
     def test_a_baseline_compares_the_peak_and_its_parts(self):
         self.write("old", Job(update=["aten::add_", "aten::sub_"]).trace())
         rows = self.report("summary", "--baseline", "old", self.write("t", Job().trace()))[

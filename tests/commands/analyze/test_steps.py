@@ -161,6 +161,14 @@ class StartUp(Steps):
 
         self.assertEqual([figures(8995), figures(2995)], [[9000, 9000], [0, 0]])
 
+    def test_several_ranks_leave_out_the_mean_of_their_first_calls(self):
+        for rank, first in enumerate((8995, 995)):
+            content = recording([run("k", 5, host=first), *[run("k", 5, host=995)] * 2], steps=1)
+            content["distributedInfo"] = {"rank": rank, "world_size": 2}
+            self.write(f"logs/rank{rank}.json", content)
+        screen = " ".join(self.tracefix("summary", "logs").out.split())
+        self.assertIn("leaves out 4.50 ms of start-up", screen)
+
 
 class OccasionalWork(Steps):
     def test_each_kind_is_named_and_stays_in_the_mean(self):
