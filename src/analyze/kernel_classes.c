@@ -25,7 +25,7 @@ static const struct row {
 /* Each holds a word of the table by accident: Gemma is no GEMM, and Hadamard no Adam. */
 static const char *const misleading_words[] = {"gemma", "Gemma", "fbgemm", "hadamard", "Hadamard"};
 
-static enum kernel_class look_up(enum evidence_sort sort, struct slice name)
+static enum kernel_class match_rows(enum evidence_sort sort, struct slice name)
 {
     char lower[256];
     name.size = MIN(name.size, sizeof lower);
@@ -41,6 +41,20 @@ static enum kernel_class look_up(enum evidence_sort sort, struct slice name)
         if (rows[i].sort == sort && name_matches((struct slice){lower, name.size}, rows[i].pattern))
             return rows[i].class;
     return CLASS_OTHER;
+}
+
+/* The ranks of a job have the same kernels, so each thread remembers its latest answers. */
+static enum kernel_class look_up(enum evidence_sort sort, struct slice name)
+{
+    static _Thread_local struct known_name {
+        uint64_t hash;
+        enum kernel_class class;
+    } names[1024];
+    uint64_t hash = hash_pair(sort, hash_bytes(name)) | 1;
+    struct known_name *known = &names[(hash >> 1) % COUNT_OF(names)];
+    if (known->hash != hash)
+        *known = (struct known_name){hash, match_rows(sort, name)};
+    return known->class;
 }
 
 /* "foreach_add" for "aten::_foreach_add_", and "MatMul" for TensorFlow's "dense/MatMul:MatMul". */

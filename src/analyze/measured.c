@@ -187,6 +187,19 @@ static bool run_analysis(void *context, size_t position)
     return analyses[position].round != round->number || analyses[position].run(round->measurement);
 }
 
+/* The tables of thousands of ranks are kept until the report, so their spare room adds up. */
+static bool shrink_to_fit(struct table *table)
+{
+    if (table->cells.count == 0)
+        return true;
+    struct cell *cells = realloc(table->cells.items, table->cells.count * sizeof *cells);
+    if (!cells)
+        return false;
+    table->cells.items = cells;
+    table->cells.capacity = table->cells.count;
+    return true;
+}
+
 bool measure(const struct structure *structure, struct measure_options options,
              struct measured *measured)
 {
@@ -211,7 +224,7 @@ bool measure(const struct structure *structure, struct measure_options options,
         ok = team_run_each(threads_worth_using(trace, options.threads), COUNT_OF(analyses),
                            run_analysis, &round);
     for (enum table_id id = 0; id < TABLE_COUNT; id++)
-        ok = ok && !measured->tables[id].failed;
+        ok = ok && !measured->tables[id].failed && shrink_to_fit(&measured->tables[id]);
     diagnosis_free(measurement.diagnosis);
     kernel_names_free(&measurement.kernel_names);
     free(measurement.classes);

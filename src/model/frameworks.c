@@ -171,7 +171,7 @@ bool is_communication_kernel_name(struct slice name)
     return false;
 }
 
-uint32_t traits_of_name(struct slice name)
+static uint32_t match_traits(struct slice name)
 {
     static const struct {
         enum trait trait;
@@ -185,6 +185,20 @@ uint32_t traits_of_name(struct slice name)
         if (!(traits & BIT(rows[i].trait)) && name_matches(name, rows[i].pattern))
             traits |= BIT(rows[i].trait);
     return traits;
+}
+
+/* The ranks of a job have the same names, and matching them anew would take a tenth of the time. */
+uint32_t traits_of_name(struct slice name)
+{
+    static _Thread_local struct known_name {
+        uint64_t hash;
+        uint32_t traits;
+    } names[2048];
+    uint64_t hash = hash_bytes(name) | 1;
+    struct known_name *known = &names[(hash >> 1) % COUNT_OF(names)];
+    if (known->hash != hash)
+        *known = (struct known_name){hash, match_traits(name)};
+    return known->traits;
 }
 
 /* What follows the first occurrence of a mark, or all of the text if there is none. */
