@@ -77,6 +77,7 @@ void names_free(struct names *names);
 /* Valid until the next addition. A NUL follows it. */
 static inline struct slice names_get(const struct names *names, uint32_t number)
 {
+    assert(names->ends.items);
     size_t start = number > 0 ? names->ends.items[number - 1] : 0;
     return (struct slice){names->text.data + start, names->ends.items[number] - start - 1};
 }
