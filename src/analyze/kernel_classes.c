@@ -46,15 +46,11 @@ static enum kernel_class match_rows(enum evidence_sort sort, struct slice name)
 /* The ranks of a job have the same kernels, so each thread remembers its latest answers. */
 static enum kernel_class look_up(enum evidence_sort sort, struct slice name)
 {
-    static _Thread_local struct known_name {
-        uint64_t hash;
-        enum kernel_class class;
-    } names[1024];
-    uint64_t hash = hash_pair(sort, hash_bytes(name)) | 1;
-    struct known_name *known = &names[(hash >> 1) % COUNT_OF(names)];
-    if (known->hash != hash)
-        *known = (struct known_name){hash, match_rows(sort, name)};
-    return known->class;
+    static _Thread_local struct remembered names[1024];
+    struct remembered *known;
+    if (!recall(names, COUNT_OF(names), hash_pair(sort, hash_bytes(name)), &known))
+        known->answer = match_rows(sort, name);
+    return known->answer;
 }
 
 /* "foreach_add" for "aten::_foreach_add_", and "MatMul" for TensorFlow's "dense/MatMul:MatMul". */

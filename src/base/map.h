@@ -62,6 +62,25 @@ void map_free(struct map *map);
          ? &(vector)->items[map_get(map, key)]                                             \
          : NULL)
 
+/* One place of a direct-mapped cache of a slow function's answers. A zeroed one is empty. */
+struct remembered {
+    uint64_t hash;
+    uint32_t answer;
+};
+
+/*
+ * Sets `*place` to where a hash belongs, and says whether the answer there is for that hash. If
+ * not, the caller must put the answer in.
+ */
+static inline bool recall(struct remembered *cache, size_t count, uint64_t hash,
+                          struct remembered **place)
+{
+    *place = &cache[(hash >> 1) % count];
+    bool is_known = (*place)->hash == (hash | 1);
+    (*place)->hash = hash | 1;
+    return is_known;
+}
+
 /* Distinct strings, numbered from 0 in order of arrival. */
 struct names {
     struct map by_hash;

@@ -190,15 +190,11 @@ static uint32_t match_traits(struct slice name)
 /* The ranks of a job have the same names, and matching them anew would take a tenth of the time. */
 uint32_t traits_of_name(struct slice name)
 {
-    static _Thread_local struct known_name {
-        uint64_t hash;
-        uint32_t traits;
-    } names[2048];
-    uint64_t hash = hash_bytes(name) | 1;
-    struct known_name *known = &names[(hash >> 1) % COUNT_OF(names)];
-    if (known->hash != hash)
-        *known = (struct known_name){hash, match_traits(name)};
-    return known->traits;
+    static _Thread_local struct remembered names[2048];
+    struct remembered *known;
+    if (!recall(names, COUNT_OF(names), hash_bytes(name), &known))
+        known->answer = match_traits(name);
+    return known->answer;
 }
 
 /* What follows the first occurrence of a mark, or all of the text if there is none. */

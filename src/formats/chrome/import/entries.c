@@ -24,10 +24,7 @@ struct memo {
     /* KNOWN_TEMPLATES of them; NULL until the first, which spares small files */
     struct known_template *templates;
     /* A trace has few distinct calls and kernels, and finding a kind means searching the name. */
-    struct known_name {
-        uint64_t hash;
-        enum kind kind;
-    } names[1024];
+    struct remembered names[1024];
 };
 
 const size_t entries_memo_size = sizeof(struct memo);
@@ -95,14 +92,12 @@ static enum kind refine_kind(const struct preparer *preparer, enum kind kind, st
     if (kind != KIND_RUNTIME && !(with_names && kind == KIND_KERNEL))
         return kind;
     struct memo *memo = preparer->memo;
-    uint64_t hash = (hash_bytes(name) ^ (uint64_t)kind << 1) | 1;
-    struct known_name *known = &memo->names[(hash >> 1) % COUNT_OF(memo->names)];
-    if (known->hash != hash)
-        *known = (struct known_name){hash, kind == KIND_RUNTIME ? kind_of_call(name)
-                                           : is_communication_kernel_name(name)
-                                               ? KIND_COMMUNICATION_KERNEL
-                                               : KIND_KERNEL};
-    return known->kind;
+    struct remembered *known;
+    if (!recall(memo->names, COUNT_OF(memo->names), hash_bytes(name) ^ (uint64_t)kind << 1, &known))
+        known->answer = kind == KIND_RUNTIME                 ? kind_of_call(name)
+                        : is_communication_kernel_name(name) ? KIND_COMMUNICATION_KERNEL
+                                                             : KIND_KERNEL;
+    return known->answer;
 }
 
 static unsigned span_flags_of(const struct event *event, const struct event_info *info,
