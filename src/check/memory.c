@@ -31,7 +31,7 @@ void check_memory(const struct trace *trace, const struct measured *measured,
         }
     }
     const struct memory_sample *failure = trace ? first_failed_allocation(trace) : NULL;
-    if (failure && failure->change == 0)
+    if (failure && !sample_has_figures(failure))
         report_unrecorded_failure(findings);
     else if (failure)
         findings_add(findings, RULE_OUT_OF_MEMORY, ONCE, NULL,

@@ -158,6 +158,12 @@ struct memory_sample {
     bool has_failed; /* the allocator ran out, and `change` is what it was asked for */
 };
 
+/* `tracefix record` may know that an allocation failed, and nothing else about it. */
+static inline bool sample_has_figures(const struct memory_sample *sample)
+{
+    return !sample->has_failed || sample->change != 0;
+}
+
 struct trace {
     enum producer producer;
     bool is_xla; /* TensorFlow or JAX recorded it, even if it came as JSON */

@@ -259,9 +259,8 @@ static bool add_memory(struct trace_view *view)
     bool ok = order.items;
     for (uint32_t i = 0; ok && i < trace->memory.count; i++) {
         const struct memory_sample *sample = &trace->memory.items[i];
-        /* The recorder may know that an allocation failed, and nothing else about it. */
-        bool has_figures = !sample->has_failed || sample->change != 0;
-        if (has_figures && sample->time >= trace->extent.start && sample->time <= trace->extent.end)
+        if (sample_has_figures(sample) && sample->time >= trace->extent.start &&
+            sample->time <= trace->extent.end)
             order.items[order.count++] = i;
     }
     ok = ok && sort_positions(order.items, order.count, sample_comes_before, trace->memory.items);

@@ -169,8 +169,7 @@ static bool add_sample(struct filler *filler, const struct memory_sample *sample
 {
     const struct structure *structure = filler->structure;
     /* A failure without figures says nothing of any pool. Only check/memory.c speaks of it. */
-    if ((sample->has_failed && sample->change == 0) ||
-        sample->time < structure->trace->extent.start ||
+    if (!sample_has_figures(sample) || sample->time < structure->trace->extent.start ||
         sample->time > structure->trace->extent.end)
         return true;
     uint32_t thread = structure->threads.of_track[sample->track];
